@@ -1,0 +1,5 @@
+alias(
+    name = "buildifier",
+    actual = "root/bin/buildifier",
+    visibility = ["//visibility:public"],
+)

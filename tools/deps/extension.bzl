@@ -1,0 +1,53 @@
+"""Every dependency and its pin. Each is fetched only when a build needs it."""
+
+load(":repositories.bzl", "conda_repository", "pip_repository", "python_repository")
+
+def _library(repository, name, packages, **kwargs):
+    repository(
+        name = name,
+        id = name,
+        build_file = Label(":{}.BUILD".format(name)),
+        packages = packages,
+        **kwargs
+    )
+
+def _python_packages(name, requirements):
+    pip_repository(
+        name = name,
+        id = name,
+        build_file = Label(":python_packages.BUILD"),
+        requirements = [Label(path) for path in requirements],
+    )
+
+def _deps_impl(_ctx):
+    python_repository(name = "python")
+
+    _python_packages("installer", [":installer.txt"])
+    _python_packages("build_packages", [":build.txt"])
+    _python_packages("runtime_packages", [":runtime.txt"])
+    _python_packages("test_packages", [":test.txt", ":runtime.txt"])
+    _python_packages("lint_packages", [":lint.txt"])
+
+    _library(conda_repository, "buildifier", ["buildifier=8.5.1"])
+    _library(conda_repository, "dlpack", ["dlpack=1.3"])
+    _library(conda_repository, "googletest", ["gtest=1.14.0"])
+    _library(conda_repository, "highway", ["libhwy=1.4.0"])
+
+    # The oldest Python that the abi3 extension serves.
+    _library(conda_repository, "python_headers", ["python=3.10.22"], subfolder = "include/python3.10")
+    _library(pip_repository, "nanobind", ["nanobind==3.1.0"], subfolder = "nanobind")
+    _library(
+        pip_repository,
+        "cuda",
+        [
+            "nvidia-cuda-cccl==13.0.85",
+            "nvidia-cuda-crt==13.0.88",
+            "nvidia-cuda-nvcc==13.0.88",
+            "nvidia-cuda-runtime==13.0.96",
+            "nvidia-nvvm==13.0.88",
+        ],
+        home = "CUDA_HOME",
+        subfolder = "nvidia/cu13",
+    )
+
+deps = module_extension(implementation = _deps_impl)

@@ -1,0 +1,87 @@
+"""Repository rules that install pinned packages with pip or from conda-forge.
+
+Both take a local folder instead, when there is one: the folder in the rule's
+`home` variable, else `$INFINI_OPS_DEPS/<repository>`.
+"""
+
+def _run(ctx, what, command, **kwargs):
+    ctx.report_progress(what)
+    result = ctx.execute(command, timeout = 3600, **kwargs)
+    if result.return_code:
+        fail("{} failed:\n{}{}".format(what, result.stdout, result.stderr))
+    return result.stdout
+
+def _interpreter(ctx):
+    return ctx.read(Label("@python//:path"))
+
+def _local_folder(ctx):
+    home = ctx.attr.home and ctx.getenv(ctx.attr.home)
+    if home:
+        if not ctx.path(home).is_dir:
+            fail("{} is set to {}, which is not a folder".format(ctx.attr.home, home))
+        return ctx.path(home)
+    deps = ctx.getenv("INFINI_OPS_DEPS")
+    if deps and ctx.path(deps).get_child(ctx.attr.id).exists:
+        return ctx.path(deps).get_child(ctx.attr.id)
+    return None
+
+def _provide(ctx, install):
+    """Makes `root` the local folder, else the one that `install` fills."""
+    local = _local_folder(ctx)
+    if not local:
+        install(ctx)
+    ctx.symlink(local or ctx.path("installed").get_child(ctx.attr.subfolder), "root")
+    ctx.template("BUILD.bazel", ctx.attr.build_file, {"%{root}": str(ctx.path("root"))})
+
+_COMMON_ATTRS = {
+    "build_file": attr.label(mandatory = True, doc = "Describes the files under `root`."),
+    "home": attr.string(doc = "An environment variable that names a local folder."),
+    "id": attr.string(mandatory = True, doc = "The repository's name in MODULE.bazel."),
+    "subfolder": attr.string(doc = "The part of the installation that becomes `root`."),
+}
+
+def _pip_install(ctx):
+    command = [_interpreter(ctx), "-m", "pip", "install", "--quiet", "--target", "installed"]
+    if ctx.attr.packages:
+        command += ["--no-deps"] + ctx.attr.packages
+    for requirements in ctx.attr.requirements:
+        ctx.watch(requirements)
+        command += ["-r", ctx.path(requirements)]
+    _run(ctx, "Installing {} with pip".format(ctx.attr.id), command)
+
+pip_repository = repository_rule(
+    implementation = lambda ctx: _provide(ctx, _pip_install),
+    attrs = _COMMON_ATTRS | {
+        "packages": attr.string_list(doc = "Pins, installed without their dependencies."),
+        "requirements": attr.label_list(doc = "Requirements files."),
+    },
+)
+
+def _conda_install(ctx):
+    installer = ctx.path(Label("@installer//:BUILD.bazel")).dirname.get_child("root")
+    _run(
+        ctx,
+        "Installing {} from conda-forge".format(ctx.attr.id),
+        [_interpreter(ctx), ctx.path(Label(":conda.py")), "--prefix=installed"] + ctx.attr.packages,
+        environment = {"PYTHONPATH": str(installer)},
+    )
+
+conda_repository = repository_rule(
+    implementation = lambda ctx: _provide(ctx, _conda_install),
+    attrs = _COMMON_ATTRS | {
+        "packages": attr.string_list(doc = "Pins, installed without their dependencies."),
+    },
+)
+
+def _python_repository_impl(ctx):
+    name = ctx.getenv("INFINI_OPS_PYTHON") or "python3"
+    probe = "import sys; assert sys.version_info >= (3, 10); print(sys.executable, end='')"
+    path = _run(ctx, "Looking for Python 3.10+ as " + name, [name, "-c", probe])
+    ctx.file("path", path)
+    ctx.file("interpreter.bzl", "INTERPRETER = {}\n".format(repr(path)))
+    ctx.file("BUILD.bazel")
+
+python_repository = repository_rule(
+    implementation = _python_repository_impl,
+    doc = "Finds the interpreter: `$INFINI_OPS_PYTHON`, else `python3`.",
+)

@@ -1,0 +1,5 @@
+"""Bazel 7's built-in CcInfo."""
+
+load(":builtins.bzl", "BuiltinCcInfo")
+
+CcInfo = BuiltinCcInfo

@@ -1,0 +1,35 @@
+"""C++ rules with the project's flags, so that no consumer needs them in a .bazelrc."""
+
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_cc//cc:cc_test.bzl", "cc_test")
+
+COPTS = [
+    "-std=c++17",
+    "-Wall",
+    "-Wextra",
+    # Only an explicit MulAdd fuses, so all paths through a kernel round alike.
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-semantic-interposition",
+] + select({
+    Label("//platforms:debug"): [],
+    "//conditions:default": ["-O2"],
+})
+
+# nanobind's types are hidden, and so must be the types that hold them.
+BINDING_COPTS = ["-fvisibility=hidden"]
+
+def infini_cc_library(name, copts = [], **kwargs):
+    cc_library(name = name, copts = COPTS + copts, linkstatic = True, **kwargs)
+
+def infini_cc_test(name, deps, size = "small", **kwargs):
+    """A GoogleTest program, from `<name>.cc`."""
+    cc_test(
+        name = name,
+        size = size,
+        srcs = [name + ".cc"],
+        # Optimizing a test's own code takes far longer than it saves.
+        copts = COPTS + ["-O0", "-U_FORTIFY_SOURCE"],
+        deps = deps + [Label("@googletest")],
+        **kwargs
+    )

@@ -1,0 +1,125 @@
+"""The macro that declares an operator's package."""
+
+load(":cc.bzl", "BINDING_COPTS", "infini_cc_library")
+load(":gpu.bzl", "gpu_library")
+load(":package.bzl", "infini_python_package")
+load(":python.bzl", "python_test")
+
+# The accelerators that run a "gpu" kernel.
+_GPU_PLATFORMS = ["nvidia"]
+
+def _generate_impl(ctx):
+    args = ctx.actions.args()
+    args.add("--name", ctx.attr.operator)
+    args.add("--schema", ctx.file.schema)
+    args.add("--output", ctx.outputs.outs[0].dirname)
+    for platform, source in ctx.attr.kernels.items():
+        args.add("--kernel", "{}={}/{}".format(platform, ctx.label.package, source))
+    ctx.actions.run(
+        executable = ctx.executable._generator,
+        arguments = [args],
+        inputs = [ctx.file.schema],
+        outputs = ctx.outputs.outs,
+        mnemonic = "GenerateOperator",
+        progress_message = "Generating from %{input}",
+        # The interpreter may lie in /tmp, which a consumer's sandbox hides.
+        execution_requirements = {"no-sandbox": ""},
+        use_default_shell_env = True,
+    )
+
+_generate = rule(
+    implementation = _generate_impl,
+    attrs = {
+        "kernels": attr.string_dict(),
+        "operator": attr.string(),
+        "outs": attr.output_list(),
+        "schema": attr.label(allow_single_file = [".py"]),
+        "_generator": attr.label(default = "//tools/generator", cfg = "exec", executable = True),
+    },
+)
+
+def _kernels_of_build(kernels):
+    """Selects the source for each platform that the build holds."""
+    cpu = {"cpu": kernels["cpu"]} if "cpu" in kernels else {}
+    choices = {"//conditions:default": cpu}
+    for platform in _GPU_PLATFORMS:
+        source = kernels.get(platform, kernels.get("gpu"))
+        if source:
+            choices[Label("//platforms:" + platform)] = cpu | {platform: source}
+    return select(choices)
+
+def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, deps = []):
+    """Declares an operator from `schema.py`, `checks.cc`, its kernels and `<name>_test.py`.
+
+    The targets are `<name>` (the C++ library), `binding`, `stub`, `reference`,
+    `benchmark` (`<name>_bench.py`, if there is one) and `test`.
+
+    Args:
+      name: The operator's name, and its package's.
+      kernels: The source for "cpu", for "gpu" (all CUDA-like vendors), and for
+        a vendor that overrides "gpu". Each defines the class `<Name>Kernel`.
+      deps: Libraries that the checks and the kernels share with other operators.
+    """
+    visibility = [Label("//ops:users")]
+    _generate(
+        name = "generate",
+        operator = name,
+        schema = "schema.py",
+        kernels = _kernels_of_build(kernels),
+        outs = [name + suffix for suffix in [".h", ".cc", "_cpu.cc", "_gpu.cu", "_python.cc", ".pyi", ".md"]],
+    )
+    sources = depset(kernels.values()).to_list()
+
+    infini_cc_library(
+        name = "header",
+        hdrs = [name + ".h"],
+        include_prefix = "infini/ops",
+        strip_include_prefix = ".",
+        deps = [Label("//runtime")],
+    )
+    infini_cc_library(
+        name = "cpu",
+        srcs = [name + "_cpu.cc"],
+        textual_hdrs = sources,
+        deps = deps + [":header", Label("//platforms/cpu")],
+    )
+    gpu_library(
+        name = "gpu",
+        srcs = [name + "_gpu.cu"],
+        hdrs = sources,
+        deps = deps + [":header", Label("//platforms/gpu")],
+    )
+    infini_cc_library(
+        name = name,
+        srcs = [name + ".cc", "checks.cc"],
+        implementation_deps = deps + [":cpu"] + select({
+            Label("//platforms:cpu_only"): [],
+            "//conditions:default": [":gpu"],
+        }),
+        deps = [":header", Label("//platforms/cpu:threads")],
+        visibility = visibility,
+    )
+
+    infini_cc_library(
+        name = "binding",
+        srcs = [name + "_python.cc"],
+        copts = BINDING_COPTS,
+        deps = [name, Label("//bindings/python:core")],
+        alwayslink = True,
+        visibility = visibility,
+    )
+    native.filegroup(name = "stub", srcs = [name + ".pyi"], visibility = visibility)
+    native.filegroup(name = "reference", srcs = [name + ".md"], visibility = visibility)
+    native.filegroup(
+        name = "benchmark",
+        srcs = native.glob([name + "_bench.py"], allow_empty = True),
+        visibility = visibility,
+    )
+
+    # The test sees this operator alone, so that no other's change reruns it.
+    infini_python_package(name = "package", operators = [""])
+    python_test(
+        name = "test",
+        srcs = [name + "_test.py"],
+        deps = [":package", Label("//tests/harness")],
+    )

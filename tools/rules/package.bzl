@@ -1,0 +1,57 @@
+"""The `infini.ops` Python package, for a list of operators."""
+
+load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load(":python.bzl", "PythonInfo", "runfiles_path")
+
+def _python_tree_impl(ctx):
+    files = []
+    root = None
+    for target, folder in ctx.attr.contents.items():
+        for source in target.files.to_list():
+            link = ctx.actions.declare_file("/".join([ctx.label.name, folder, source.basename]))
+            ctx.actions.symlink(output = link, target_file = source)
+            files.append(link)
+            root = runfiles_path(ctx, link).removesuffix("/{}/{}".format(folder, source.basename))
+    return [DefaultInfo(files = depset(files), runfiles = ctx.runfiles(files)), PythonInfo(path = depset([root]))]
+
+_python_tree = rule(
+    implementation = _python_tree_impl,
+    doc = "Lays files out as they are installed.",
+    attrs = {"contents": attr.label_keyed_string_dict(allow_files = True, doc = "Each target's folder.")},
+)
+
+def infini_python_package(name, operators, with_benchmarks = False, **kwargs):
+    """Builds `infini.ops`, laid out under `<name>/` as in a wheel.
+
+    Args:
+      name: The target's name. Python targets depend on it.
+      operators: The operators' packages, such as "//ops/add".
+      with_benchmarks: Whether to add `infini.ops.bench`.
+      **kwargs: Attributes that all rules have.
+    """
+    script = Label(":extension.lds")
+    cc_binary(
+        name = name + "_parts/_C.abi3.so",
+        additional_linker_inputs = [script],
+        linkopts = ["-Wl,--version-script=$(location {})".format(script)] + select({
+            Label("//platforms:debug"): [],
+            "//conditions:default": ["-Wl,--strip-debug", "-Wl,--gc-sections"],
+        }),
+        linkshared = True,
+        deps = [Label("//bindings/python:module")] + [op + ":binding" for op in operators],
+    )
+    native.genrule(
+        name = name + "_stub",
+        srcs = [Label("//bindings/python:core.pyi")] + [op + ":stub" for op in operators],
+        outs = [name + "_parts/_C.pyi"],
+        cmd = "cat $(SRCS) >$@",
+    )
+    contents = {
+        name + "_parts/_C.abi3.so": "infini/ops",
+        name + "_stub": "infini/ops",
+        Label("//bindings/python:sources"): "infini/ops",
+    }
+    if with_benchmarks:
+        for target in [Label("//tools/bench:sources")] + [op + ":benchmark" for op in operators]:
+            contents[target] = "infini/ops/bench"
+    _python_tree(name = name, contents = contents, **kwargs)

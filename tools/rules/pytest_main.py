@@ -1,0 +1,13 @@
+"""Runs pytest as a Bazel test."""
+
+import os
+import sys
+
+import pytest
+
+if __name__ == "__main__":
+    options = ["-q", "-rfEs", "-p", "no:cacheprovider", "--import-mode=importlib"]
+    options.append(f"--junitxml={os.environ['XML_OUTPUT_FILE']}")
+    if keywords := os.environ.get("TESTBRIDGE_TEST_ONLY"):
+        options += ["-k", keywords]
+    sys.exit(pytest.main([*options, *sys.argv[1:]]))

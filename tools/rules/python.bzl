@@ -1,0 +1,112 @@
+"""Python libraries, programs and tests, run by the interpreter that `@python` found."""
+
+load("@python//:interpreter.bzl", "INTERPRETER")
+
+PythonInfo = provider(
+    doc = "What a Python target adds to `sys.path`.",
+    fields = {"path": "A depset of folders: absolute, or relative to the runfiles."},
+)
+
+def runfiles_path(ctx, file):
+    """Returns where `file` lies under the runfiles folder."""
+    if file.short_path.startswith("../"):
+        return file.short_path.removeprefix("../")
+    return ctx.workspace_name + "/" + file.short_path
+
+def _python_site_impl(ctx):
+    return [
+        DefaultInfo(runfiles = ctx.runfiles(ctx.files.pins)),
+        PythonInfo(path = depset([ctx.attr.folder])),
+    ]
+
+python_site = rule(
+    implementation = _python_site_impl,
+    doc = "Installed packages, used where they lie: torch has too many files to link for each test.",
+    attrs = {
+        "folder": attr.string(doc = "An absolute path."),
+        "pins": attr.label_list(allow_files = True, doc = "Files that change with the packages."),
+    },
+)
+
+def _collect(ctx, files):
+    """Returns the runfiles and the path of `files`, the rule's data and its deps."""
+    runfiles = ctx.runfiles(files + ctx.files.data).merge_all(
+        [target[DefaultInfo].default_runfiles for target in ctx.attr.deps + ctx.attr.data],
+    )
+    path = depset(
+        [ctx.label.workspace_name or ctx.workspace_name],
+        transitive = [dep[PythonInfo].path for dep in ctx.attr.deps],
+        order = "preorder",
+    )
+    return runfiles, path
+
+_ATTRS = {
+    "data": attr.label_list(allow_files = True),
+    "deps": attr.label_list(providers = [PythonInfo]),
+    "srcs": attr.label_list(allow_files = [".py"]),
+}
+
+def _python_library_impl(ctx):
+    runfiles, path = _collect(ctx, ctx.files.srcs)
+    return [DefaultInfo(files = depset(ctx.files.srcs), runfiles = runfiles), PythonInfo(path = path)]
+
+python_library = rule(
+    implementation = _python_library_impl,
+    doc = "Modules that are imported by their path from the repository's root.",
+    attrs = _ATTRS,
+)
+
+_LAUNCHER = """\
+#!/bin/sh
+runfiles="$0.runfiles"
+[ -d "$runfiles" ] || runfiles="$RUNFILES_DIR"
+runfiles=$(cd "$runfiles" && pwd)
+export PYTHONPATH="{path}${{PYTHONPATH:+:$PYTHONPATH}}" PYTHONDONTWRITEBYTECODE=1
+exec "{interpreter}" {main} "$@"
+"""
+
+def _python_executable_impl(ctx):
+    runfiles, path = _collect(ctx, ctx.files.srcs + ctx.files.main)
+    if ctx.attr.module:
+        main = "-m " + ctx.attr.module
+    else:
+        main = '"$runfiles/{}"'.format(runfiles_path(ctx, ctx.file.main))
+    launcher = ctx.actions.declare_file(ctx.label.name + ".sh")
+    ctx.actions.write(launcher, is_executable = True, content = _LAUNCHER.format(
+        interpreter = INTERPRETER,
+        main = main,
+        path = ":".join([p if p.startswith("/") else "$runfiles/" + p for p in path.to_list()]),
+    ))
+    return [
+        DefaultInfo(executable = launcher, runfiles = runfiles),
+        RunEnvironmentInfo(inherited_environment = getattr(ctx.attr, "env_inherit", [])),
+    ]
+
+_EXECUTABLE_ATTRS = _ATTRS | {
+    "main": attr.label(allow_single_file = [".py"], doc = "The script to run."),
+    "module": attr.string(doc = "The module to run, instead of a script."),
+}
+
+python_binary = rule(
+    implementation = _python_executable_impl,
+    attrs = _EXECUTABLE_ATTRS,
+    executable = True,
+)
+
+_python_test = rule(
+    implementation = _python_executable_impl,
+    attrs = _EXECUTABLE_ATTRS | {"env_inherit": attr.string_list()},
+    test = True,
+)
+
+def python_test(name, srcs, deps = [], **kwargs):
+    """Runs pytest on `srcs`. `--test_filter` selects cases, as pytest's `-k` does."""
+    _python_test(
+        name = name,
+        srcs = srcs,
+        main = Label(":pytest_main.py"),
+        args = ["$(rootpath {})".format(src) for src in srcs],
+        deps = deps + [Label("@test_packages//:site")],
+        env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],
+        **kwargs
+    )
