@@ -1,0 +1,165 @@
+// The members of Operator<Op>, for the one unit that instantiates it:
+//
+//   template class infini::ops::Operator<MyOp>;
+
+#ifndef INFINI_OPS_RUNTIME_OPERATOR_IMPL_H_
+#define INFINI_OPS_RUNTIME_OPERATOR_IMPL_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <typeinfo>
+#include <utility>
+#include <vector>
+
+#include "infini/ops/runtime/operator.h"
+#include "infini/ops/runtime/operator_cache.h"
+#include "infini/ops/runtime/trace.h"
+
+namespace infini::ops {
+namespace internal {
+
+template <class Op>
+StatusOr<Implementation<Op>> FindImplementation(Device::Type type,
+                                                std::optional<int> index) {
+  std::string others;
+  for (const Implementation<Op>& candidate : Op::Implementations()) {
+    if (candidate.device_type != type) continue;
+    if (!index || *index == candidate.index) return candidate;
+    others += (others.empty() ? "" : ", ") + std::to_string(candidate.index);
+  }
+  if (others.empty()) {
+    return Failure(StatusCode::kUnimplemented, "this build has no kernel for ",
+                   NameOf(type), " tensors");
+  }
+  return Failure(StatusCode::kUnimplemented, "`implementation_index` must be one of ",
+                 others, " on ", NameOf(type), ", got ", *index);
+}
+
+}  // namespace internal
+
+template <class Op>
+Status Operator<Op>::Call(const Handle& handle, const Config& config, const Args& args) {
+  CacheKey key = KeyOf(args);
+  const size_t split = key.words().size();
+  key.Add(reinterpret_cast<uintptr_t>(&typeid(config)));
+  key.Add(config.implementation_index());
+  key.Add(config.CacheFingerprint());
+  key.Add(split);  // No builder's words can then pass for a config's.
+
+  std::shared_ptr<const void> op = cache().Find(key);
+  if (!op) {
+    const HandleScope scope(handle);
+    INFINI_OPS_ASSIGN_OR_RETURN(made, Make(config, args));
+    op = std::make_shared<const Op>(std::move(made));
+    cache().Insert(key, op);
+  }
+  return static_cast<const Op*>(op.get())->Run(handle, args);
+}
+
+template <class Op>
+StatusOr<Op> Operator<Op>::Make(const Config& config, const Args& args) {
+  StatusOr<Op> op = Plan(config, args);
+  if (!op.ok()) return op.status().In(Schema<Op>::kName);
+  return op;
+}
+
+template <class Op>
+auto Operator<Op>::Infer(const Args& args) -> StatusOr<Outputs> {
+  StatusOr<Outputs> outputs = CheckAll(args);
+  if (!outputs.ok()) return outputs.status().In(Schema<Op>::kName);
+  return outputs;
+}
+
+template <class Op>
+std::vector<int> Operator<Op>::active_implementation_indices(Device::Type type) {
+  std::vector<int> indices;
+  for (const Implementation<Op>& candidate : Op::Implementations()) {
+    if (candidate.device_type == type) indices.push_back(candidate.index);
+  }
+  return indices;
+}
+
+template <class Op>
+size_t Operator<Op>::cache_size() {
+  return cache().size();
+}
+
+template <class Op>
+void Operator<Op>::clear_cache() {
+  cache().Clear();
+}
+
+template <class Op>
+Status Operator<Op>::operator()(const Handle& handle, const Args& args) const {
+  if (KeyOf(args).words() != key_) {
+    return InvalidArgument(Schema<Op>::kName,
+                           ": the arguments must have the shapes, strides, dtypes, "
+                           "device and attributes that this operator was made for");
+  }
+  return Run(handle, args);
+}
+
+template <class Op>
+Status Operator<Op>::set_handle(const Handle& handle) {
+  INFINI_OPS_ASSIGN_OR_RETURN(clone, CheckedClone(handle));
+  handle_ = std::move(clone);
+  return {};
+}
+
+template <class Op>
+internal::OperatorCache& Operator<Op>::cache() {
+  // Never destroyed: other threads may still call while the process exits.
+  static auto* const cache = new internal::OperatorCache;
+  return *cache;
+}
+
+template <class Op>
+CacheKey Operator<Op>::KeyOf(const Args& args) {
+  CacheKey key = CacheKeyBuilder<Op>()(args);
+  key.Add(internal::DeviceOf(Schema<Op>::Tensors(args)));
+  return key;
+}
+
+template <class Op>
+auto Operator<Op>::CheckAll(const Args& args) -> StatusOr<Outputs> {
+  INFINI_OPS_RETURN_IF_ERROR(internal::CheckGeometry(Schema<Op>::Tensors(args)));
+  return Op::Check(args);
+}
+
+template <class Op>
+StatusOr<Op> Operator<Op>::Plan(const Config& config, const Args& args) {
+  INFINI_OPS_ASSIGN_OR_RETURN(outputs, CheckAll(args));
+  INFINI_OPS_RETURN_IF_ERROR(internal::CheckOutputs(Schema<Op>::Tensors(args), outputs));
+  const Device::Type type = internal::DeviceOf(Schema<Op>::Tensors(args)).type();
+  INFINI_OPS_ASSIGN_OR_RETURN(
+      implementation, internal::FindImplementation<Op>(type, config.implementation_index()));
+  INFINI_OPS_ASSIGN_OR_RETURN(clone, CheckedClone(config));
+  INFINI_OPS_ASSIGN_OR_RETURN(kernel, implementation.make(*clone, args));
+
+  const CacheKey key = KeyOf(args);
+  Operator op;
+  op.config_ = std::move(clone);
+  op.kernel_ = std::move(kernel);
+  op.key_.assign(key.words().begin(), key.words().end());
+  op.device_type_ = type;
+  op.implementation_index_ = implementation.index;
+  return Op{std::move(op)};
+}
+
+template <class Op>
+Status Operator<Op>::Run(const Handle& handle, const Args& args) const {
+  Status status = internal::CheckMemory(Schema<Op>::Tensors(args));
+  if (status.ok()) status = Op::CheckValues(args);
+  if (status.ok()) {
+    internal::TraceCall(Schema<Op>::kClassName, device_type_, implementation_index_);
+    const HandleScope scope(handle);
+    status = kernel_->Run(args);
+  }
+  return status.ok() ? Status() : status.In(Schema<Op>::kName);
+}
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_RUNTIME_OPERATOR_IMPL_H_

@@ -1,0 +1,66 @@
+#include "infini/ops/runtime/promotion.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace infini::ops {
+namespace {
+
+int KindOf(DataType dtype) {
+  return dtype == DataType::kBool ? 0 : IsFloat(dtype) ? 2 : 1;
+}
+
+int PriorityOf(const Operand& operand) {
+  return operand.is_number() ? 0 : operand.tensor().rank() == 0 ? 1 : 2;
+}
+
+// A number stands for the default dtype of its kind.
+DataType TypeOf(const Operand& operand) {
+  const DataType dtype = operand.tensor().dtype();
+  if (!operand.is_number() || dtype == DataType::kBool) return dtype;
+  return IsFloat(dtype) ? DataType::kFloat32 : DataType::kInt64;
+}
+
+// Returns the smallest dtype that holds both of one kind.
+StatusOr<DataType> Promote(DataType a, DataType b) {
+  if (a == b) return a;
+  if (SizeOf(a) > SizeOf(b)) std::swap(a, b);
+  if (IsFloat(a)) return SizeOf(a) == SizeOf(b) ? DataType::kFloat32 : b;
+  if (IsUnsigned(a) == IsUnsigned(b)) return b;
+  if (IsUnsigned(a) && SizeOf(a) < SizeOf(b)) return b;
+  if (SizeOf(b) == 1) return DataType::kInt16;
+  if (SizeOf(b) == 2) return DataType::kInt32;
+  if (SizeOf(b) == 4) return DataType::kInt64;
+  return InvalidType("`input` and `other` must have a common dtype, got ", a, " and ", b);
+}
+
+}  // namespace
+
+bool CanCast(DataType from, DataType to) { return KindOf(from) <= KindOf(to); }
+
+StatusOr<DataType> ResultType(const Operand& input, const Operand& other) {
+  const DataType a = TypeOf(input);
+  const DataType b = TypeOf(other);
+  if (KindOf(a) != KindOf(b)) return KindOf(a) > KindOf(b) ? a : b;
+  if (PriorityOf(input) == PriorityOf(other)) return Promote(a, b);
+  return PriorityOf(input) > PriorityOf(other) ? a : b;
+}
+
+StatusOr<TensorSpec> BroadcastResult(const Operand& input, const Operand& other) {
+  INFINI_OPS_ASSIGN_OR_RETURN(dtype, ResultType(input, other));
+  const Tensor& a = input.tensor();
+  const Tensor& b = other.tensor();
+  TensorSpec result{{}, dtype};
+  for (int dim = -std::max(a.rank(), b.rank()); dim < 0; ++dim) {
+    const int64_t in_a = -dim <= a.rank() ? a.size(dim) : 1;
+    const int64_t in_b = -dim <= b.rank() ? b.size(dim) : 1;
+    if (in_a != in_b && in_a != 1 && in_b != 1) {
+      return InvalidArgument("`input` and `other` must broadcast together, got shapes ",
+                             a.shape(), " and ", b.shape());
+    }
+    result.shape.push_back(in_a == 1 ? in_b : in_a);
+  }
+  return result;
+}
+
+}  // namespace infini::ops

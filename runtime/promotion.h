@@ -1,0 +1,25 @@
+// The shape and dtype of a result from two operands, by PyTorch's rules.
+
+#ifndef INFINI_OPS_RUNTIME_PROMOTION_H_
+#define INFINI_OPS_RUNTIME_PROMOTION_H_
+
+#include "infini/ops/runtime/data_type.h"
+#include "infini/ops/runtime/operand.h"
+#include "infini/ops/runtime/status.h"
+#include "infini/ops/runtime/tensor.h"
+
+namespace infini::ops {
+
+// Whether `to` is of the kind of `from` or a higher one: bool, integer, float.
+bool CanCast(DataType from, DataType to);
+
+// A 0-d tensor counts only if it is of a higher kind than an operand with
+// dimensions, and a number only if it is of a higher kind than any tensor.
+StatusOr<DataType> ResultType(const Operand& input, const Operand& other);
+
+// Returns the shape that both operands broadcast to, and their result type.
+StatusOr<TensorSpec> BroadcastResult(const Operand& input, const Operand& other);
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_RUNTIME_PROMOTION_H_
