@@ -1,0 +1,28 @@
+"""Writes an operator's generated files from its schema."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from absl import app, flags
+
+from tools.generator import parser, render
+
+_NAME = flags.DEFINE_string("name", None, "The operator's name.", required=True)
+_SCHEMA = flags.DEFINE_string("schema", None, "Its schema.py.", required=True)
+_KERNEL = flags.DEFINE_multi_string("kernel", [], "A kernel, as PLATFORM=SOURCE.")
+_OUTPUT = flags.DEFINE_string("output", None, "The folder to write.", required=True)
+
+
+def main(_: Sequence[str]) -> None:
+    try:
+        op = parser.parse(Path(_SCHEMA.value), _NAME.value)
+    except parser.SchemaError as error:
+        sys.exit(str(error))
+    kernels = dict(kernel.split("=", 1) for kernel in _KERNEL.value)
+    for name, text in render.render(op, kernels).items():
+        Path(_OUTPUT.value, name).write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    app.run(main)

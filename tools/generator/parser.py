@@ -1,0 +1,172 @@
+"""Reads a schema file, and names the line of any mistake in it."""
+
+import ast
+import dataclasses
+import math
+import re
+from pathlib import Path
+from typing import NoReturn
+
+from tools.generator import model, schema
+
+_DTYPE_SETS = {name: getattr(schema, name) for name in ("FLOATS", "INTEGERS", "NUMBERS")}
+_OPTIONS = ("dtypes", "in_place", "short_forms")
+# Every call takes these.
+_RESERVED = ("stream", "handle", "config", "implementation_index")
+
+
+class SchemaError(Exception):
+    """A mistake in a schema. The message starts with its file and line."""
+
+
+def parse(path: Path, name: str) -> model.Operator:
+    """Returns the operator `name`, which the file at `path` must describe."""
+    try:
+        module = ast.parse(path.read_bytes(), str(path))
+    except SyntaxError as error:
+        raise SchemaError(f"{path}:{error.lineno or 1}: {error.msg}") from None
+    return _Parser(path).operator(module, name)
+
+
+@dataclasses.dataclass
+class _Parser:
+    path: Path
+
+    def fail(self, node: ast.AST, message: str) -> NoReturn:
+        raise SchemaError(f"{self.path}:{getattr(node, 'lineno', 1)}: {message}")
+
+    def operator(self, module: ast.Module, name: str) -> model.Operator:
+        functions = [n for n in module.body if isinstance(n, ast.FunctionDef)]
+        if len(functions) != 1:
+            where = functions[1] if functions else module
+            self.fail(where, f"a schema has one function, got {len(functions)}")
+        (function,) = functions
+        if function.name != name:
+            self.fail(function, f"the function must be `{name}`, got `{function.name}`")
+        doc = ast.get_docstring(function)
+        if not doc:
+            self.fail(function, f"`{name}` needs a docstring")
+
+        options = self.options(function)
+        parameters = self.parameters(function)
+        for node, target in self.strings(options.get("in_place")):
+            found = parameters.get(target)
+            if not found or found.kind.role != model.Role.INPUT:
+                self.fail(node, f"`in_place` must name inputs, got `{target}`")
+            parameters[target] = dataclasses.replace(found, in_place=True)
+        forms = [tuple(parameters.values())]
+        for node, text in self.strings(options.get("short_forms")):
+            forms.append(self.short_form(node, text, parameters, forms))
+        dtypes = self.dtypes(options["dtypes"])
+        return model.Operator(name, doc, dtypes, forms[0], tuple(forms[1:]))
+
+    def options(self, function: ast.FunctionDef) -> dict[str | None, ast.expr]:
+        match function.decorator_list:
+            case [ast.Call(func=ast.Name(id="operator"), args=[]) as call]:
+                for option in call.keywords:
+                    if option.arg not in _OPTIONS:
+                        self.fail(
+                            option,
+                            f"unknown option `{option.arg}`; use {', '.join(_OPTIONS)}",
+                        )
+                if any(option.arg == "dtypes" for option in call.keywords):
+                    return {option.arg: option.value for option in call.keywords}
+        self.fail(function, "the function needs one decorator: @operator(dtypes=...)")
+
+    def strings(self, node: ast.expr | None) -> list[tuple[ast.expr, str]]:
+        match node:
+            case None:
+                return []
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return [pair for item in items for pair in self.item(item)]
+        self.fail(node, f"expected a list of strings, got `{ast.unparse(node)}`")
+
+    def item(self, node: ast.expr) -> list[tuple[ast.expr, str]]:
+        match node:
+            case ast.Constant(value=str(text)):
+                return [(node, text)]
+            case ast.Starred(value=ast.Name(id=name)) if name in _DTYPE_SETS:
+                return [(node, dtype) for dtype in _DTYPE_SETS[name]]
+        self.fail(node, f"expected a string, got `{ast.unparse(node)}`")
+
+    def dtypes(self, node: ast.expr) -> tuple[str, ...]:
+        if isinstance(node, ast.Name):
+            if node.id not in _DTYPE_SETS:
+                self.fail(node, f"unknown set `{node.id}`; use {', '.join(_DTYPE_SETS)}")
+            return tuple(_DTYPE_SETS[node.id])
+        items = self.strings(node)
+        for item, dtype in items:
+            if dtype not in model.CPP_DTYPES:
+                self.fail(item, f"unknown dtype `{dtype}`")
+        if not items:
+            self.fail(node, "`dtypes` is empty")
+        return tuple(dtype for _, dtype in items)
+
+    def parameters(self, function: ast.FunctionDef) -> dict[str, model.Parameter]:
+        args = function.args
+        if extra := args.vararg or args.kwarg or next(iter(args.posonlyargs), None):
+            self.fail(extra, f"`{extra.arg}` must be a plain parameter")
+        required = [None] * (len(args.args) - len(args.defaults))
+        defaults = [*required, *args.defaults, *args.kw_defaults]
+        parameters: dict[str, model.Parameter] = {}
+        role = model.Role.INPUT
+        for node, default in zip([*args.args, *args.kwonlyargs], defaults, strict=True):
+            parameter = self.parameter(node, default)
+            if node.arg in parameters:
+                self.fail(node, f"`{node.arg}` is declared twice")
+            is_output = parameter.kind.role == model.Role.OUTPUT
+            if parameter.kind.role < role or is_output != (node in args.kwonlyargs):
+                self.fail(
+                    node, f"`{node.arg}` is out of order: inputs, attributes, *, outputs"
+                )
+            role = parameter.kind.role
+            parameters[node.arg] = parameter
+        if not any(p.kind.role == model.Role.INPUT for p in parameters.values()):
+            self.fail(function, "an operator needs an input")
+        return parameters
+
+    def parameter(self, node: ast.arg, default: ast.expr | None) -> model.Parameter:
+        name = node.arg
+        if name in _RESERVED:
+            self.fail(node, f"the name `{name}` is reserved")
+        annotation = ast.unparse(node.annotation) if node.annotation else ""
+        per_call = re.fullmatch(r"PerCall\[(.*)\]", annotation)
+        kind = model.KINDS.get(per_call[1] if per_call else annotation)
+        if not kind:
+            self.fail(
+                node,
+                f"`{name}` must be one of {', '.join(model.KINDS)}; got `{annotation}`",
+            )
+        if per_call and kind.role != model.Role.ATTRIBUTE:
+            self.fail(node, f"only an attribute can be PerCall, and `{name}` is not one")
+        text = self.default(default, name, kind) if default else None
+        return model.Parameter(name, kind, text, per_call=bool(per_call))
+
+    def default(self, node: ast.expr, name: str, kind: model.Kind) -> str:
+        try:
+            value = ast.literal_eval(node)
+        except ValueError:
+            self.fail(node, f"the default of `{name}` must be a literal")
+        if type(value) not in kind.default_types or not math.isfinite(value or 0):
+            self.fail(node, f"`{name}` ({kind.summary}) cannot default to {value!r}")
+        return repr(value)
+
+    def short_form(
+        self,
+        node: ast.expr,
+        text: str,
+        parameters: dict[str, model.Parameter],
+        earlier: list[model.Form],
+    ) -> model.Form:
+        names = [name.strip() for name in text.split(",")]
+        for name in names:
+            if name not in parameters or names.count(name) > 1:
+                self.fail(node, f"the form has an unknown or repeated name, `{name}`")
+        for name, parameter in parameters.items():
+            if name not in names and parameter.default is None:
+                self.fail(node, f"the form leaves out `{name}`, which has no default")
+        form = tuple(parameters[name] for name in names)
+        types = [p.kind.cpp_type for p in form]
+        if any(types == [p.kind.cpp_type for p in other] for other in earlier):
+            self.fail(node, "the form has the same types as an earlier one")
+        return form

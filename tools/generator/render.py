@@ -1,0 +1,69 @@
+"""Turns an operator into the text of each generated file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import jinja2
+
+from tools.generator import model
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def _cpp_arguments(op: model.Operator, form: model.Form) -> str:
+    values = [p.name if p in form else str(p.cpp_default) for p in op.parameters]
+    return f"Args{{{', '.join(values)}}}"
+
+
+def _cpp_parameters(form: model.Form) -> str:
+    return ", ".join(f"{p.kind.cpp_type} {p.name}" for p in form)
+
+
+def _python_parameters(op: model.Operator, form: model.Form, typed: bool) -> list[str]:
+    """Lists the form's parameters, `*`, and those that it leaves out."""
+
+    def declare(p: model.Parameter, with_default: bool) -> str:
+        # The first input's type is that of the outputs that the call allocates.
+        python_type = p.kind.python_type
+        if p is op.parameters[0]:
+            python_type = python_type.replace("Tensor", "_T")
+        text = f"{p.name}: {python_type}" if typed else p.name
+        equals = " = " if typed else "="
+        return f"{text}{equals}{p.python_default}" if with_default else text
+
+    positional = [
+        declare(p, all(later.python_default for later in form[i:]))
+        for i, p in enumerate(form)
+    ]
+    by_name = [declare(p, True) for p in op.parameters if p not in form]
+    return [*positional, "*", *by_name]
+
+
+def render(op: model.Operator, kernels: Mapping[str, str]) -> dict[str, str]:
+    """Returns each file's text by its name.
+
+    Args:
+        op: The operator.
+        kernels: The kernel source for each platform of the build, by its name.
+    """
+    backends = {"cpu" if name == "cpu" else "gpu": name for name in kernels}
+    context = {
+        "op": op,
+        "kernels": kernels,
+        "backends": backends,
+        "cpp_dtypes": model.CPP_DTYPES,
+        "cpp_arguments": _cpp_arguments,
+        "cpp_parameters": _cpp_parameters,
+        "python_parameters": _python_parameters,
+    }
+    files = {}
+    for template in _ENVIRONMENT.list_templates():
+        name = template.removesuffix(".jinja").replace("op", op.name, 1)
+        files[name] = _ENVIRONMENT.get_template(template).render(context)
+    return files
