@@ -121,5 +121,6 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, de
     python_test(
         name = "test",
         srcs = [name + "_test.py"],
+        data = ["schema.py"],
         deps = [":package", Label("//tests/harness")],
     )

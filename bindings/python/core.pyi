@@ -1,0 +1,35 @@
+# The start of _C.pyi. Each operator's generated stub follows it.
+
+from typing import Any, Protocol, TypeVar, overload, type_check_only  # noqa: F401
+
+__version__: str
+
+@type_check_only
+class Tensor(Protocol):
+    """A torch tensor, a NumPy array or any other DLPack producer."""
+
+    def __dlpack__(self) -> Any: ...
+
+_T = TypeVar("_T", bound=Tensor)  # noqa: PYI018
+
+class Config:
+    """Chooses how an operator computes."""
+
+    implementation_index: int | None
+    def __init__(self, implementation_index: int | None = None) -> None: ...
+
+class Handle:
+    """What a call runs with: a raw stream address, and a tensor of scratch memory."""
+
+    stream: int | None
+    workspace: Tensor | None
+    def __init__(self, stream: int | None = None, workspace: Tensor | None = None) -> None: ...
+
+def set_num_threads(count: int) -> None:
+    """Sets how many threads the CPU kernels use."""
+
+def get_num_threads() -> int:
+    """Returns how many threads the CPU kernels use."""
+
+def simd_target() -> str:
+    """Returns the instruction set of the CPU kernels: avx512, avx2 or baseline."""

@@ -1,0 +1,32 @@
+#include "bindings/python/errors.h"
+
+namespace infini::ops::python {
+namespace {
+
+PyObject* ExceptionFor(StatusCode code) {
+  switch (code) {
+    case StatusCode::kInvalidArgument:
+      return PyExc_ValueError;
+    case StatusCode::kInvalidType:
+      return PyExc_TypeError;
+    case StatusCode::kOutOfRange:
+      return PyExc_IndexError;
+    case StatusCode::kUnimplemented:
+      return PyExc_NotImplementedError;
+    default:
+      return PyExc_RuntimeError;
+  }
+}
+
+}  // namespace
+
+void Raise(const Status& failure) {
+  PyErr_SetString(ExceptionFor(failure.code()), failure.message().c_str());
+  throw nb::python_error();
+}
+
+std::string TypeNameOf(nb::handle object) {
+  return object.is_none() ? "None" : nb::inst_name(object).c_str();
+}
+
+}  // namespace infini::ops::python

@@ -1,0 +1,157 @@
+#include "bindings/python/producer.h"
+
+#include <dlpack/dlpack.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+
+#include <vector>
+
+#include "bindings/python/errors.h"
+#include "bindings/python/formats.h"
+
+namespace infini::ops::python {
+namespace {
+
+// How the objects of one Python type show their memory, fastest way first.
+struct Producer {
+  enum Way { kExchangeApi, kNumpy, kCapsule, kOpaque, kNotATensor };
+
+  PyTypeObject* type;
+  Way way = kNotATensor;
+  const DLPackExchangeAPI* api = nullptr;
+  PyObject* is_neg = nullptr;  // torch's method, since its views hide a lazy negation.
+};
+
+// Returns a class of a module that is imported already, else null.
+nb::object LoadedClass(const char* module, const char* name) {
+  PyObject* loaded = PyDict_GetItemString(PyImport_GetModuleDict(), module);
+  return loaded ? nb::getattr(loaded, name, nb::handle()) : nb::object();
+}
+
+bool Derives(PyTypeObject* type, nb::handle base) {
+  return base && base.is_type() &&
+         PyType_IsSubtype(type, reinterpret_cast<PyTypeObject*>(base.ptr()));
+}
+
+const DLPackExchangeAPI* ExchangeApiOf(nb::handle type) {
+  constexpr char kName[] = "dlpack_exchange_api";
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), kName)) return nullptr;
+  const auto* api = static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+  const bool usable = api->header.version.major == DLPACK_MAJOR_VERSION &&
+                      api->dltensor_from_py_object_no_sync;
+  return usable ? api : nullptr;
+}
+
+Producer Inspect(PyTypeObject* type) {
+  const nb::handle cls(reinterpret_cast<PyObject*>(type));
+  Producer producer{type};
+  if (const nb::object torch = LoadedClass("torch", "Tensor"); Derives(type, torch)) {
+    // Fake, distributed and other such tensors keep their values elsewhere.
+    if (!cls.attr("__torch_dispatch__").is(torch.attr("__torch_dispatch__"))) {
+      return {type, Producer::kOpaque};
+    }
+    producer.is_neg = nb::object(torch.attr("is_neg")).release().ptr();
+  }
+  if (Derives(type, LoadedClass("numpy.ma", "MaskedArray"))) {
+    producer.way = Producer::kOpaque;
+  } else if (Derives(type, LoadedClass("numpy", "ndarray"))) {
+    producer.way = Producer::kNumpy;
+  } else if ((producer.api = ExchangeApiOf(cls))) {
+    producer.way = Producer::kExchangeApi;
+  } else if (nb::hasattr(cls, "__dlpack__")) {
+    producer.way = Producer::kCapsule;
+  }
+  return producer;
+}
+
+// The GIL guards the list. It holds its types, so that no address is reused.
+Producer ProducerOf(nb::handle object) {
+  constexpr size_t kMaxKnown = 64;
+  static auto& known = *new std::vector<Producer>;
+  PyTypeObject* type = Py_TYPE(object.ptr());
+  for (const Producer& producer : known) {
+    if (producer.type == type) return producer;
+  }
+  const Producer producer = Inspect(type);
+  if (known.size() < kMaxKnown) {
+    Py_INCREF(reinterpret_cast<PyObject*>(type));
+    known.push_back(producer);
+  }
+  return producer;
+}
+
+nb::object Helper(const char* name) {
+  static PyObject* module = nullptr;
+  if (!module) module = nb::module_::import_("infini.ops._producers").release().ptr();
+  return nb::getattr(module, name);
+}
+
+Status ViewByExchangeApi(const DLPackExchangeAPI& api, nb::handle object, Tensor& tensor,
+                         Stream& stream) {
+  DLTensor source;
+  if (api.dltensor_from_py_object_no_sync(object.ptr(), &source) != 0) throw nb::python_error();
+  INFINI_OPS_RETURN_IF_ERROR(ViewDlpack(source, true, tensor));
+  if (stream || tensor.device().is_cpu()) return {};
+  void* current = nullptr;
+  if (api.current_work_stream(source.device.device_type, source.device.device_id, &current) != 0) {
+    throw nb::python_error();
+  }
+  stream = reinterpret_cast<uintptr_t>(current);
+  return {};
+}
+
+bool IsNegated(const Producer& producer, nb::handle object) {
+  if (!producer.is_neg) return false;
+  PyObject* result = PyObject_CallFunctionObjArgs(producer.is_neg, object.ptr(), nullptr);
+  if (!result) throw nb::python_error();
+  return nb::steal(result).is(Py_True);
+}
+
+// Returns the first line of the error's message: torch adds a C++ stack trace.
+std::string Summary(const nb::python_error& error) {
+  const std::string text = nb::str(error.value()).c_str();
+  return text.substr(0, text.find('\n'));
+}
+
+}  // namespace
+
+bool IsTensor(nb::handle object) { return ProducerOf(object).way != Producer::kNotATensor; }
+
+Status View(nb::handle object, Tensor& tensor, nb::object& keep_alive, Stream& stream) try {
+  const Producer producer = ProducerOf(object);
+  if (IsNegated(producer, object)) {
+    return InvalidArgument("must hold its values in memory, got a lazily negated ",
+                           "tensor; call resolve_neg() on it");
+  }
+  switch (producer.way) {
+    case Producer::kExchangeApi:
+      return ViewByExchangeApi(*producer.api, object, tensor, stream);
+    case Producer::kNumpy:
+      return ViewNumpy(object, tensor);
+    case Producer::kCapsule: {
+      const nb::object exported = Helper("export")(object, stream);
+      keep_alive = exported[0];
+      stream = nb::cast<Stream>(exported[1]);
+      return ViewDlpackCapsule(keep_alive, tensor);
+    }
+    default:
+      return InvalidType("must hold its values in memory, got ", TypeNameOf(object));
+  }
+} catch (const nb::python_error& error) {
+  if (!error.matches(PyExc_Exception)) throw;
+  return InvalidArgument("must be a plain strided tensor, and its library says: ", Summary(error));
+}
+
+StatusOr<nb::object> Allocate(nb::handle like, const TensorSpec& spec, Stream stream) {
+  const nb::object shape = nb::steal(PyTuple_New(spec.shape.size()));
+  if (!shape) throw nb::python_error();
+  for (size_t i = 0; i < spec.shape.size(); ++i) {
+    PyTuple_SetItem(shape.ptr(), i, nb::int_(spec.shape[i]).release().ptr());
+  }
+  nb::object tensor = Helper("empty")(like, shape, NameOf(spec.dtype), stream);
+  if (!tensor.is_none()) return tensor;
+  return InvalidType("must be given, since there is no way to allocate a ", TypeNameOf(like));
+}
+
+}  // namespace infini::ops::python

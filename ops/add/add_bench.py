@@ -1,0 +1,37 @@
+import torch
+
+from infini import ops
+from infini.ops.bench import Call, Case, Contender, Measure
+
+
+def cases(device: str) -> list[Case]:
+    tiny = Case("8, per call", [[8], [8]], Measure.CALL)
+    token = Case("1 x 4096", [[1, 4096]] * 2, Measure.LATENCY)
+    if device == "cpu":
+        return [tiny, token, Case("512 x 4096", [[512, 4096]] * 2)]
+    square = [16384, 16384]
+    return [
+        tiny,
+        token,
+        Case("16384 x 16384", [square, square]),
+        Case("16384 x 16384, row broadcast", [square, square[1:]]),
+        Case("2097152 x 128, row broadcast", [[2**21, 128], [128]]),
+        Case("16384 x 16384, transposed", [square, square], transposed=1),
+    ]
+
+
+def reference(input: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
+    return input + other
+
+
+def _infiniops(input: torch.Tensor, other: torch.Tensor) -> Call:
+    out = torch.empty_like(input)
+    return lambda: ops.add(input, other, out)
+
+
+def _torch(input: torch.Tensor, other: torch.Tensor) -> Call:
+    out = torch.empty_like(input)
+    return lambda: torch.add(input, other, out=out)
+
+
+CONTENDERS: dict[str, Contender] = {"infiniops": _infiniops, "torch": _torch}

@@ -1,0 +1,19 @@
+#include "infini/ops/add.h"
+#include "infini/ops/runtime/promotion.h"
+
+namespace infini::ops {
+
+StatusOr<Add::Outputs> Add::Check(const Args& args) {
+  INFINI_OPS_ASSIGN_OR_RETURN(out, BroadcastResult(args.input, args.other));
+  return Outputs{out};
+}
+
+Status Add::CheckValues(const Args& args) {
+  if (args.alpha.IsWhole()) return {};
+  const DataType dtype = *ResultType(args.input, args.other);
+  if (IsFloat(dtype)) return {};
+  return InvalidArgument("`alpha` must be a whole number for a result of dtype ",
+                         dtype, ", got ", args.alpha.AsDouble());
+}
+
+}  // namespace infini::ops

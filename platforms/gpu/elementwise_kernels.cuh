@@ -1,0 +1,172 @@
+// The three kernels behind the elementwise launcher. Operand 0 is the output.
+
+#ifndef INFINI_OPS_PLATFORMS_GPU_ELEMENTWISE_KERNELS_CUH_
+#define INFINI_OPS_PLATFORMS_GPU_ELEMENTWISE_KERNELS_CUH_
+
+#include <cstdint>
+#include <utility>
+
+#include "platforms/gpu/element.cuh"
+#include "platforms/gpu/indexer.cuh"
+
+namespace infini::ops::gpu {
+
+// How a kernel reads an input.
+enum class Access : uint8_t {
+  kAlong,      // Its elements lie side by side where the output's do.
+  kAcross,     // They lie side by side along the tile's other axis.
+  kRepeated,   // One element serves a whole pack.
+  kImmediate,  // It is a number from the host.
+};
+
+template <class Formula, int kInputs>
+struct Mapping {
+  // Applies the formula, with `read(i)` for each input that is in memory.
+  template <class V, class Read>
+  INFINI_OPS_INLINE V Apply(Read read) const {
+    return Apply<V>(read, std::make_integer_sequence<int, kInputs>());
+  }
+
+  template <class V, class Read, int... kInput>
+  INFINI_OPS_INLINE V Apply(Read read, std::integer_sequence<int, kInput...>) const {
+    return formula((access[kInput] == Access::kImmediate ? immediates[kInput].template As<V>()
+                                                         : Cast<V>(read(kInput)))...);
+  }
+
+  template <class T, int kSize>
+  INFINI_OPS_INLINE Pack<T, kSize> ApplyToPacks(const Pack<T, kSize> (&in)[kInputs]) const {
+    return Pack<T, kSize>::From([&](int k) {
+      return Cast<T>(Apply<Compute<T>>([&](int i) { return in[i][k]; }));
+    });
+  }
+
+  Formula formula;
+  Access access[kInputs];
+  Constant immediates[kInputs];
+};
+
+// Operands of one dtype. A thread takes `kUnroll` packs of `kSize` elements,
+// and has all its loads in flight before it computes.
+template <class T, int kSize, int kUnroll, class Formula, int kInputs>
+__global__ void MapPacks(Mapping<Formula, kInputs> mapping, Indexer<kInputs + 1> indexer) {
+  using Elements = Pack<T, kSize>;
+  const uint32_t first = blockIdx.x * kUnroll * blockDim.x + threadIdx.x;
+  Addresses<kInputs + 1> addresses[kUnroll];
+  Elements in[kUnroll][kInputs] = {};
+#pragma unroll
+  for (int u = 0; u < kUnroll; ++u) addresses[u] = indexer(first + u * blockDim.x);
+  vendor::AwaitEarlierKernels();
+#pragma unroll
+  for (int u = 0; u < kUnroll; ++u) {
+    if (first + u * blockDim.x >= indexer.size()) break;
+#pragma unroll
+    for (int i = 0; i < kInputs; ++i) {
+      const char* from = addresses[u][i + 1];
+      if (mapping.access[i] == Access::kAlong) {
+        in[u][i] = Elements::Load(from);
+      } else if (kSize > 1 && mapping.access[i] == Access::kRepeated) {
+        in[u][i] = Elements::Filled(*reinterpret_cast<const T*>(from));
+      }
+    }
+  }
+#pragma unroll
+  for (int u = 0; u < kUnroll; ++u) {
+    if (first + u * blockDim.x >= indexer.size()) break;
+    mapping.ApplyToPacks(in[u]).Store(addresses[u][0]);
+  }
+}
+
+// The two axes of a tile: the output is contiguous along the columns, and the
+// transposed inputs along the rows.
+template <int kOperands>
+struct TileAxes {
+  // A block's threads. A warp spans 8 x 4 squares, so it moves at least 64
+  // consecutive bytes in either direction.
+  static constexpr int kWarpColumns = 8;
+  static constexpr int kSide = 16;
+
+  uint32_t columns;  // In squares.
+  uint32_t rows;
+  Divisor column_tiles;
+  Divisor row_tiles;
+  int64_t column_strides[kOperands];
+  int64_t row_strides[kOperands];
+};
+
+template <class T, int kSize>
+INFINI_OPS_INLINE void Transpose(Pack<T, kSize> (&square)[kSize]) {
+  Pack<T, kSize> columns[kSize];
+#pragma unroll
+  for (int c = 0; c < kSize; ++c) columns[c] = square[c].Now();
+#pragma unroll
+  for (int r = 0; r < kSize; ++r) {
+    square[r] = Pack<T, kSize>::From([&](int c) { return columns[c][r]; });
+  }
+}
+
+// Operands of one dtype, some of them transposed. A thread takes a square of
+// elements, a pack wide, and transposes it in its registers.
+template <class T, class Formula, int kInputs>
+__global__ void MapTiles(Mapping<Formula, kInputs> mapping, Indexer<kInputs + 1> planes,
+                         TileAxes<kInputs + 1> axes) {
+  constexpr int kSize = kPackSize<T>;
+  uint32_t block = blockIdx.x;
+  const uint32_t column =
+      axes.column_tiles.Divide(block) * axes.kSide + threadIdx.z * axes.kWarpColumns + threadIdx.x;
+  const uint32_t row = axes.row_tiles.Divide(block) * axes.kSide + threadIdx.y;
+  const Addresses<kInputs + 1> plane = planes(block);
+  const auto corner = [&](int i) {
+    return plane[i] + (column * axes.column_strides[i] + row * axes.row_strides[i]) * kSize;
+  };
+  vendor::AwaitEarlierKernels();
+  if (column >= axes.columns || row >= axes.rows) return;
+
+  Pack<T> in[kInputs][kSize] = {};
+#pragma unroll
+  for (int i = 0; i < kInputs; ++i) {
+    if (mapping.access[i] == Access::kImmediate) continue;
+    const bool across = mapping.access[i] == Access::kAcross;
+    const int64_t stride = across ? axes.column_strides[i + 1] : axes.row_strides[i + 1];
+#pragma unroll
+    for (int k = 0; k < kSize; ++k) in[i][k] = Pack<T>::Load(corner(i + 1) + k * stride);
+  }
+#pragma unroll
+  for (int i = 0; i < kInputs; ++i) {
+    if (mapping.access[i] == Access::kAcross) Transpose(in[i]);
+  }
+#pragma unroll
+  for (int r = 0; r < kSize; ++r) {
+    Pack<T> packs[kInputs];
+#pragma unroll
+    for (int i = 0; i < kInputs; ++i) packs[i] = in[i][r].Now();
+    mapping.ApplyToPacks(packs).Store(corner(0) + r * axes.row_strides[0]);
+  }
+}
+
+template <int kOperands>
+struct MixedTypes {
+  DataType result;
+  DataType of[kOperands];
+};
+
+// Operands of any dtypes, computed as `V`. A thread takes one element.
+template <class V, class Formula, int kInputs>
+__global__ void MapMixed(Mapping<Formula, kInputs> mapping, Indexer<kInputs + 1> indexer,
+                         MixedTypes<kInputs + 1> types) {
+  const uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
+  const Addresses<kInputs + 1> addresses = indexer(index);
+  vendor::AwaitEarlierKernels();
+  if (index >= indexer.size()) return;
+  const V result = mapping.template Apply<V>(
+      [&](int i) { return LoadAs<V>(addresses[i + 1], types.of[i + 1]); });
+  if (std::is_integral_v<V> && types.result == DataType::kUInt64) {
+    StoreAs(static_cast<uint64_t>(result), addresses[0], types.of[0]);
+  } else {
+    StoreAs(types.of[0] == types.result ? result : RoundTo(result, types.result), addresses[0],
+            types.of[0]);
+  }
+}
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_PLATFORMS_GPU_ELEMENTWISE_KERNELS_CUH_

@@ -1,0 +1,49 @@
+#ifndef INFINI_OPS_PLATFORMS_GPU_LAUNCH_CUH_
+#define INFINI_OPS_PLATFORMS_GPU_LAUNCH_CUH_
+
+#include <cstdint>
+
+#include INFINI_OPS_GPU_ADAPTER
+
+#include "infini/ops/runtime/handle.h"
+#include "infini/ops/runtime/status.h"
+
+// A kernel's code stands between these two.
+#define INFINI_OPS_BEGIN_KERNEL \
+  namespace infini::ops::gpu {  \
+  namespace {
+#define INFINI_OPS_END_KERNEL \
+  }                           \
+  }
+#define INFINI_OPS_INLINE __device__ __forceinline__
+
+namespace infini::ops::gpu {
+
+constexpr int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// Queues `kernel` on the current handle's stream, on card `device`, and leaves
+// the thread's current card as it was. The kernel starts with
+// `vendor::AwaitEarlierKernels()`.
+template <class... Parameters>
+Status Launch(int device, void (*kernel)(Parameters...), dim3 grid, dim3 block,
+              const Parameters&... parameters) {
+  void* arguments[] = {const_cast<Parameters*>(&parameters)...};
+  int current = device;
+  vendor::Error error = vendor::GetDevice(&current);
+  if (error == vendor::kSuccess && current != device) error = vendor::SetDevice(device);
+  if (error == vendor::kSuccess) {
+    error = vendor::Launch(reinterpret_cast<const void*>(kernel), grid, block, arguments, device,
+                           HandleScope::current().stream());
+    if (current != device) {
+      const vendor::Error restored = vendor::SetDevice(current);
+      if (error == vendor::kSuccess) error = restored;
+    }
+  }
+  if (error == vendor::kSuccess) return {};
+  return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device, ": ",
+                 vendor::Describe(error));
+}
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_PLATFORMS_GPU_LAUNCH_CUH_

@@ -1,0 +1,75 @@
+// The index space that several strided tensors are walked over together.
+
+#ifndef INFINI_OPS_PLATFORMS_PORTABLE_LOOP_H_
+#define INFINI_OPS_PLATFORMS_PORTABLE_LOOP_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "infini/ops/runtime/small_vector.h"
+#include "infini/ops/runtime/span.h"
+#include "infini/ops/runtime/tensor.h"
+
+namespace infini::ops {
+
+inline constexpr int kMaxOperands = 4;
+
+// A number of bytes for each operand. The output is operand 0.
+using Offsets = std::array<int64_t, kMaxOperands>;
+
+struct Axis {
+  int64_t size;
+  Offsets strides;
+};
+
+// Has as few axes as the layouts allow, and at least one. The axis along which
+// the output steps least comes first.
+class Loop {
+ public:
+  // The other operands broadcast to the shape of the first. The loop leaves
+  // out the last `skipped` dimensions, for the kernel to walk.
+  explicit Loop(Span<const Tensor*> operands, int skipped = 0);
+
+  Span<Axis> axes() const { return axes_; }
+  int64_t size() const { return size_; }
+
+ private:
+  SmallVector<Axis, 4> axes_;
+  int64_t size_ = 1;
+};
+
+// Walks positions `begin` to `end`. For each run along the first axis, it calls
+// `visit(offsets, length)` with the offsets of the run's start.
+template <class Visit>
+void ForEachRun(Span<Axis> axes, int64_t begin, int64_t end, Visit visit) {
+  if (begin >= end) return;
+  SmallVector<int64_t, Tensor::kMaxRank> index;
+  Offsets offsets{};
+  const auto step = [&](size_t axis, int64_t distance) {
+    index[axis] += distance;
+    for (int i = 0; i < kMaxOperands; ++i) offsets[i] += distance * axes[axis].strides[i];
+  };
+  int64_t rest = begin;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    index.push_back(0);
+    if (rest == 0) continue;
+    step(axis, rest % axes[axis].size);
+    rest /= axes[axis].size;
+  }
+  while (true) {
+    const int64_t length = std::min(axes[0].size - index[0], end - begin);
+    visit(offsets, length);
+    if ((begin += length) == end) return;
+    size_t axis = 0;
+    do {
+      step(axis, -index[axis]);
+      ++axis;
+    } while (index[axis] + 1 == axes[axis].size);
+    step(axis, 1);
+  }
+}
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_PLATFORMS_PORTABLE_LOOP_H_

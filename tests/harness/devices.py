@@ -1,0 +1,26 @@
+"""The devices that tests run on."""
+
+import pytest
+import torch
+
+from infini import ops
+
+
+def _why_no_gpu(op_class):
+    if not op_class.active_implementation_indices("cuda"):
+        return "GPU cases skipped: this build has no accelerator (see --config=nvidia)"
+    if not torch.cuda.is_available():
+        return f"GPU cases skipped: torch {torch.__version__} sees no GPU"
+    return None
+
+
+def targets(class_name, devices):
+    """Returns pytest parameters: each device with each of its implementations."""
+    op_class = getattr(ops, class_name)
+    parameters = []
+    for device in devices:
+        reason = device == "cuda" and _why_no_gpu(op_class)
+        marks = [pytest.mark.skip(reason=reason)] if reason else []
+        for index in op_class.active_implementation_indices(device) or [0]:
+            parameters.append(pytest.param((device, index), marks=marks, id=f"{device}-{index}"))
+    return parameters
