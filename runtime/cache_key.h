@@ -54,6 +54,7 @@ class CacheKey {
 
   void Add(Device device);
   void Add(std::string_view text);
+  void Add(const char* text) { Add(std::string_view(text)); }
 
   // These add the dtype, device, shape and strides, and never the address.
   void Add(const Tensor& tensor);

@@ -4,16 +4,7 @@ namespace infini::ops {
 
 // Products are unsigned here: an absurd shape wraps, and operators refuse it.
 
-Tensor::Tensor(Address data, Shape shape, DataType dtype, Device device,
-               Strides strides)
-    : data_(data.pointer),
-      shape_(std::move(shape)),
-      strides_(std::move(strides)),
-      device_(device),
-      dtype_(dtype),
-      writable_(data.writable),
-      defined_(true) {
-  if (!strides_.empty()) return;
+void Tensor::SetRowMajorStrides() {
   strides_.Extend(shape_.size());
   uint64_t stride = 1;
   for (int dim = rank() - 1; dim >= 0; --dim) {

@@ -20,12 +20,12 @@ template <class T, class = void>
 inline constexpr bool kIsTensorLike = false;
 
 template <class T>
-inline constexpr bool kIsTensorLike<
-    T, std::void_t<decltype(std::declval<T&>().data()),
-                   decltype(std::declval<T&>().shape()),
-                   decltype(std::declval<T&>().strides()),
-                   decltype(std::declval<T&>().dtype()),
-                   decltype(std::declval<T&>().device())>> = true;
+inline constexpr bool
+    kIsTensorLike<T, std::void_t<decltype(std::declval<T&>().data()),
+                                 decltype(std::declval<T&>().shape()),
+                                 decltype(std::declval<T&>().strides()),
+                                 decltype(std::declval<T&>().dtype()),
+                                 decltype(std::declval<T&>().device())>> = true;
 
 // A view of memory that the caller owns. It keeps its own copy of the shape
 // and strides, with no allocation up to rank 8. Strides count elements, and
@@ -53,13 +53,24 @@ class Tensor {
   Tensor() {}
   Tensor(std::nullopt_t) {}
 
-  // Without `strides`, the layout is row-major.
-  Tensor(Address data, Shape shape, DataType dtype = DataType::kFloat32,
-         Device device = {}, Strides strides = {});
+  // `shape` and `strides` are braced lists or ranges of integers. Without
+  // `strides`, the layout is row-major.
+  template <class Sizes = Shape, class Steps = Strides>
+  Tensor(Address data, const Sizes& shape, DataType dtype = DataType::kFloat32,
+         Device device = {}, const Steps& strides = {})
+      : data_(data.pointer),
+        shape_(shape),
+        strides_(strides),
+        device_(device),
+        dtype_(dtype),
+        writable_(data.writable),
+        defined_(true) {
+    if (strides_.empty()) SetRowMajorStrides();
+  }
 
-  template <class T, class = std::enable_if_t<
-                         kIsTensorLike<T> &&
-                         !std::is_same_v<std::decay_t<T>, Tensor>>>
+  template <class T,
+            class = std::enable_if_t<kIsTensorLike<T> &&
+                                     !std::is_same_v<std::decay_t<T>, Tensor>>>
   Tensor(T&& other)
       : Tensor(other.data(), other.shape(), other.dtype(), other.device(),
                other.strides()) {}
@@ -83,9 +94,13 @@ class Tensor {
 
   // A negative `dim` counts from the end.
   int64_t size(int dim) const { return shape_[dim < 0 ? dim + rank() : dim]; }
-  int64_t stride(int dim) const { return strides_[dim < 0 ? dim + rank() : dim]; }
+  int64_t stride(int dim) const {
+    return strides_[dim < 0 ? dim + rank() : dim];
+  }
 
  private:
+  void SetRowMajorStrides();
+
   void* data_ = nullptr;
   Shape shape_;
   Strides strides_;

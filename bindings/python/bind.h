@@ -5,6 +5,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <exception>
+#include <functional>
 #include <iterator>
 #include <new>
 #include <optional>
@@ -34,55 +36,112 @@ std::optional<Device::Type> PlatformNamed(nb::handle device);
 
 nb::list ToList(const std::vector<int>& values);
 
+// Calls `function` on the arguments of a nanobind function.
+void WithArguments(const nb::args& args, const nb::kwargs& kwargs,
+                   const std::function<void(const Arguments&)>& function);
+
 // Reads a call's arguments, allocates the outputs that it leaves out, and gives
 // all to `run(invocation, args)`. Returns the outputs.
 template <class Op, class Run>
-nb::object Invoke(const nb::args& args, const nb::kwargs& kwargs, Invocation::Takes takes, Run run) {
+nb::object Invoke(const Arguments& arguments, Invocation::Takes takes,
+                  Run run) {
   using B = Binding<Op>;
-  static constexpr Signature kSignature{Schema<Op>::kName, B::kParameters, B::kForms};
+  static constexpr Signature kSignature{Schema<Op>::kName, B::kParameters,
+                                        B::kForms};
   Slot slots[std::size(B::kParameters)];
-  Invocation invocation(kSignature, slots, args, kwargs, takes);
-  const typename Op::Args arguments = B::ArgsOf(slots);
-  if (invocation.lacks_outputs()) invocation.AllocateOutputs(ValueOrRaise(Op::Infer(arguments)));
-  Status status;
-  if (invocation.IsLong()) {
-    const nb::gil_scoped_release released;
-    status = run(invocation, arguments);
-  } else {
-    status = run(invocation, arguments);
-  }
+  Invocation invocation(kSignature, slots, arguments, takes);
+  const typename Op::Args args = B::ArgsOf(slots);
+  if (invocation.lacks_outputs())
+    invocation.AllocateOutputs(ValueOrRaise(Op::Infer(args)));
+  std::optional<nb::gil_scoped_release> released;
+  if (invocation.IsLong()) released.emplace();
+  const Status status = run(invocation, args);
+  released.reset();
   RaiseIfError(status);
   return invocation.Result();
 }
 
 template <class Op>
+nb::object CallFunction(PyObject*, const Arguments& arguments) {
+  return Invoke<Op>(arguments, Invocation::kAllOptions,
+                    [](const Invocation& call, const auto& args) {
+                      return Op::Call(call, call.config(), args);
+                    });
+}
+
+template <class Op>
+nb::object CallObject(PyObject* self, const Arguments& arguments) {
+  if (!nb::inst_ready(self))
+    Raise(InvalidType(Schema<Op>::kClassName, ".__init__ was not called"));
+  return Invoke<Op>(
+      arguments, Invocation::kRunOptions,
+      [op = nb::inst_ptr<Op>(self)](const Invocation& call, const auto& args) {
+        return (*op)(call, args);
+      });
+}
+
+template <class Op>
+void Construct(Op* self, nb::args positional, nb::kwargs keywords) {
+  WithArguments(positional, keywords, [self](const Arguments& arguments) {
+    Invoke<Op>(arguments, Invocation::kPlanOptions,
+               [self](const Invocation& call, const auto& args) {
+                 StatusOr<Op> op = Op::Make(call.config(), args);
+                 if (op.ok()) new (self) Op(std::move(*op));
+                 return op.status();
+               });
+  });
+}
+
+// Describes `kFunction` to Python as a vectorcall. nanobind's `*args, **kwargs`
+// would build a tuple and a dict for each call.
+template <nb::object (*kFunction)(PyObject*, const Arguments&)>
+PyMethodDef* Vectorcall(const char* name, const char* doc) {
+  const auto entry =
+      +[](PyObject* self, PyObject* const* values, Py_ssize_t positional,
+          PyObject* keywords) -> PyObject* {
+    try {
+      return kFunction(self,
+                       {values, static_cast<size_t>(positional), keywords})
+          .release()
+          .ptr();
+    } catch (nb::python_error& error) {
+      error.restore();
+    } catch (const std::exception& error) {
+      PyErr_SetString(PyExc_RuntimeError, error.what());
+    }
+    return nullptr;
+  };
+  static PyMethodDef definition{
+      name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(entry)),
+      METH_FASTCALL | METH_KEYWORDS, doc};
+  return &definition;
+}
+
+template <class Op>
 void Bind(nb::module_& module) {
-  using Args = typename Op::Args;
+  const char* name = Schema<Op>::kName.data();
   const char* doc = Binding<Op>::kDoc;
+  const nb::object module_name = module.attr("__name__");
+  module.attr(name) =
+      nb::steal(PyCFunction_NewEx(Vectorcall<CallFunction<Op>>(name, doc),
+                                  module.ptr(), module_name.ptr()));
 
-  module.def(Schema<Op>::kName.data(), [](nb::args args, nb::kwargs kwargs) {
-    return Invoke<Op>(args, kwargs, Invocation::kAllOptions, [](const Invocation& call, const Args& arguments) {
-      return Op::Call(call, call.config(), arguments);
-    });
-  }, doc);
-
-  nb::class_<Op>(module, Schema<Op>::kClassName.data(), doc)
-      .def("__init__", [](Op* self, nb::args args, nb::kwargs kwargs) {
-        Invoke<Op>(args, kwargs, Invocation::kPlanOptions, [&](const Invocation& call, const Args& arguments) {
-          StatusOr<Op> op = Op::Make(call.config(), arguments);
-          if (op.ok()) new (self) Op(std::move(*op));
-          return op.status();
-        });
-      })
-      .def("__call__", [](const Op& op, nb::args args, nb::kwargs kwargs) {
-        return Invoke<Op>(args, kwargs, Invocation::kRunOptions,
-                          [&](const Invocation& call, const Args& arguments) { return op(call, arguments); });
-      })
-      .def_prop_ro("implementation_index", [](const Op& op) { return op.implementation_index(); })
-      .def_static("active_implementation_indices", [](nb::handle device) {
-        const std::optional<Device::Type> platform = PlatformNamed(device);
-        return platform ? ToList(Op::active_implementation_indices(*platform)) : nb::list();
-      }, nb::arg("device"))
+  nb::class_<Op> type(module, Schema<Op>::kClassName.data(), doc);
+  type.attr("__call__") =
+      nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()),
+                                  Vectorcall<CallObject<Op>>("__call__", doc)));
+  type.def("__init__", &Construct<Op>)
+      .def_prop_ro("implementation_index",
+                   [](const Op& op) { return op.implementation_index(); })
+      .def_static(
+          "active_implementation_indices",
+          [](nb::handle device) {
+            const std::optional<Device::Type> platform = PlatformNamed(device);
+            return platform
+                       ? ToList(Op::active_implementation_indices(*platform))
+                       : nb::list();
+          },
+          nb::arg("device"))
       .def_static("cache_size", &Op::cache_size)
       .def_static("clear_cache", &Op::clear_cache);
 }

@@ -23,7 +23,9 @@ class Handle:
 
     stream: int | None
     workspace: Tensor | None
-    def __init__(self, stream: int | None = None, workspace: Tensor | None = None) -> None: ...
+    def __init__(
+        self, stream: int | None = None, workspace: Tensor | None = None
+    ) -> None: ...
 
 def set_num_threads(count: int) -> None:
     """Sets how many threads the CPU kernels use."""

@@ -1,5 +1,6 @@
 #include "bindings/python/formats.h"
 
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -24,40 +25,55 @@ struct ArrayInterface {
   void* data;
 };
 
-std::optional<DataType> DataTypeOf(int code, int bits) {
-  const auto pick = [bits](std::optional<DataType> of8, std::optional<DataType> of16,
-                           std::optional<DataType> of32, std::optional<DataType> of64) {
-    return bits == 32 ? of32 : bits == 16 ? of16 : bits == 64 ? of64 : bits == 8 ? of8 : std::nullopt;
-  };
-  using D = DataType;
-  switch (code) {
-    case kDLInt:
-      return pick(D::kInt8, D::kInt16, D::kInt32, D::kInt64);
-    case kDLUInt:
-      return pick(D::kUInt8, D::kUInt16, D::kUInt32, D::kUInt64);
-    case kDLFloat:
-      return pick({}, D::kFloat16, D::kFloat32, D::kFloat64);
-    case kDLBfloat:
-      return pick({}, D::kBFloat16, {}, {});
-    case kDLBool:
-      return pick(D::kBool, {}, {}, {});
-    case kDLFloat8_e4m3fn:
-      return pick(D::kFloat8E4M3, {}, {}, {});
-    case kDLFloat8_e5m2:
-      return pick(D::kFloat8E5M2, {}, {}, {});
+constexpr int Format(int code, int bits) { return code * 1024 + bits; }
+
+inline std::optional<DataType> DataTypeOf(int code, int bits) {
+  switch (Format(code, bits)) {
+    case Format(kDLBool, 8):
+      return DataType::kBool;
+    case Format(kDLInt, 8):
+      return DataType::kInt8;
+    case Format(kDLInt, 16):
+      return DataType::kInt16;
+    case Format(kDLInt, 32):
+      return DataType::kInt32;
+    case Format(kDLInt, 64):
+      return DataType::kInt64;
+    case Format(kDLUInt, 8):
+      return DataType::kUInt8;
+    case Format(kDLUInt, 16):
+      return DataType::kUInt16;
+    case Format(kDLUInt, 32):
+      return DataType::kUInt32;
+    case Format(kDLUInt, 64):
+      return DataType::kUInt64;
+    case Format(kDLFloat8_e4m3fn, 8):
+      return DataType::kFloat8E4M3;
+    case Format(kDLFloat8_e5m2, 8):
+      return DataType::kFloat8E5M2;
+    case Format(kDLBfloat, 16):
+      return DataType::kBFloat16;
+    case Format(kDLFloat, 16):
+      return DataType::kFloat16;
+    case Format(kDLFloat, 32):
+      return DataType::kFloat32;
+    case Format(kDLFloat, 64):
+      return DataType::kFloat64;
     default:
       return std::nullopt;
   }
 }
 
-std::optional<DataType> DataTypeOf(const ArrayInterface& source, nb::handle array) {
+std::optional<DataType> DataTypeOf(const ArrayInterface& source,
+                                   nb::handle array) {
   const int bits = source.item_size * 8;
   if (source.kind == 'f' && bits > 8) return DataTypeOf(kDLFloat, bits);
   if (source.kind == 'i') return DataTypeOf(kDLInt, bits);
   if (source.kind == 'u') return DataTypeOf(kDLUInt, bits);
   if (source.kind == 'b') return DataTypeOf(kDLBool, bits);
   const nb::str name(array.attr("dtype").attr("type").attr("__name__"));
-  for (DataType dtype : {DataType::kBFloat16, DataType::kFloat8E4M3, DataType::kFloat8E5M2}) {
+  for (DataType dtype :
+       {DataType::kBFloat16, DataType::kFloat8E4M3, DataType::kFloat8E5M2}) {
     if (NameOf(dtype) == name.c_str()) return dtype;
   }
   return std::nullopt;
@@ -76,16 +92,21 @@ std::optional<Device> DeviceOf(DLDevice device) {
   }
 }
 
-Tensor::Address AddressOf(void* data, bool writable) {
+// Builds the tensor where it stands: an assignment would copy its metadata
+// twice.
+void Emplace(Tensor& tensor, void* data, bool writable, Span<int64_t> shape,
+             DataType dtype, Device device, Span<int64_t> strides) {
   Tensor::Address address(data);
   address.writable = writable;
-  return address;
+  std::destroy_at(&tensor);
+  new (&tensor) Tensor(address, shape, dtype, device, strides);
 }
 
 }  // namespace
 
 Status ViewDlpack(const DLTensor& source, bool writable, Tensor& tensor) {
-  const std::optional<DataType> dtype = DataTypeOf(source.dtype.code, source.dtype.bits);
+  const std::optional<DataType> dtype =
+      DataTypeOf(source.dtype.code, source.dtype.bits);
   if (!dtype || source.dtype.lanes != 1) {
     return InvalidType("must have a bool, integer or float dtype, got ",
                        source.dtype.code == kDLComplex ? "a complex one, " : "",
@@ -94,41 +115,53 @@ Status ViewDlpack(const DLTensor& source, bool writable, Tensor& tensor) {
   }
   const std::optional<Device> device = DeviceOf(source.device);
   if (!device) {
-    return Failure(StatusCode::kUnimplemented, "must be on the CPU or a CUDA device, got ",
+    return Failure(StatusCode::kUnimplemented,
+                   "must be on the CPU or a CUDA device, got ",
                    "DLPack device type ", source.device.device_type);
   }
   char* data = static_cast<char*>(source.data);
-  tensor = Tensor(AddressOf(data ? data + source.byte_offset : nullptr, writable),
-                  Span<int64_t>(source.shape, source.ndim), *dtype, *device,
-                  Span<int64_t>(source.strides, source.strides ? source.ndim : 0));
+  const size_t rank = source.ndim;
+  Emplace(tensor, data ? data + source.byte_offset : nullptr, writable,
+          {source.shape, rank}, *dtype, *device,
+          {source.strides, source.strides ? rank : 0});
   return {};
 }
 
 Status ViewDlpackCapsule(nb::handle capsule, Tensor& tensor) {
   const auto find = [&](const char* name) {
-    return PyCapsule_IsValid(capsule.ptr(), name) ? PyCapsule_GetPointer(capsule.ptr(), name) : nullptr;
+    return PyCapsule_IsValid(capsule.ptr(), name)
+               ? PyCapsule_GetPointer(capsule.ptr(), name)
+               : nullptr;
   };
-  if (const auto* legacy = static_cast<const DLManagedTensor*>(find("dltensor"))) {
+  if (const auto* legacy =
+          static_cast<const DLManagedTensor*>(find("dltensor"))) {
     return ViewDlpack(legacy->dl_tensor, true, tensor);
   }
-  const auto* managed = static_cast<const DLManagedTensorVersioned*>(find("dltensor_versioned"));
+  const auto* managed =
+      static_cast<const DLManagedTensorVersioned*>(find("dltensor_versioned"));
   if (!managed || managed->version.major != DLPACK_MAJOR_VERSION) {
-    return InvalidType("must export a DLPack 1 capsule, got ", TypeNameOf(capsule));
+    return InvalidType("must export a DLPack 1 capsule, got ",
+                       TypeNameOf(capsule));
   }
   // Writing a copy would not reach the caller's memory.
-  constexpr uint64_t kUnwritable = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
-  return ViewDlpack(managed->dl_tensor, !(managed->flags & kUnwritable), tensor);
+  constexpr uint64_t kUnwritable =
+      DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
+  return ViewDlpack(managed->dl_tensor, !(managed->flags & kUnwritable),
+                    tensor);
 }
 
 Status ViewNumpy(nb::handle array, Tensor& tensor) {
-  static PyObject* const kAttribute = PyUnicode_InternFromString("__array_struct__");
+  static PyObject* const kAttribute =
+      PyUnicode_InternFromString("__array_struct__");
   const nb::object capsule = nb::getattr(array, kAttribute);
-  const auto* source = static_cast<const ArrayInterface*>(PyCapsule_GetPointer(capsule.ptr(), nullptr));
+  const auto* source = static_cast<const ArrayInterface*>(
+      PyCapsule_GetPointer(capsule.ptr(), nullptr));
   if (!source) throw nb::python_error();
   const std::optional<DataType> dtype = DataTypeOf(*source, array);
   if (!dtype || !(source->flags & ArrayInterface::kNativeOrder)) {
-    return InvalidType("must have a bool, integer or float dtype in native byte order, got ",
-                       nb::str(nb::object(array.attr("dtype"))).c_str());
+    return InvalidType(
+        "must have a bool, integer or float dtype in native byte order, got ",
+        nb::str(nb::object(array.attr("dtype"))).c_str());
   }
   const Span<Py_ssize_t> shape(source->shape, source->rank);
   Tensor::Strides strides;
@@ -140,8 +173,8 @@ Status ViewNumpy(nb::handle array, Tensor& tensor) {
     }
     strides.push_back(bytes / source->item_size);
   }
-  tensor = Tensor(AddressOf(source->data, source->flags & ArrayInterface::kWritable), shape,
-                  *dtype, Device(), std::move(strides));
+  Emplace(tensor, source->data, source->flags & ArrayInterface::kWritable,
+          shape, *dtype, Device(), strides);
   return {};
 }
 

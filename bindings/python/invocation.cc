@@ -11,7 +11,9 @@ namespace {
 constexpr int64_t kLongCallElements = 1 << 16;
 
 Status About(const char* name, const Status& status) {
-  return status.ok() ? Status() : Failure(status.code(), "`", name, "` ", status.message());
+  return status.ok()
+             ? Status()
+             : Failure(status.code(), "`", name, "` ", status.message());
 }
 
 bool IsContiguous(const Tensor& tensor) {
@@ -24,31 +26,36 @@ bool IsContiguous(const Tensor& tensor) {
 
 }  // namespace
 
-Invocation::Invocation(const Signature& signature, Slot* slots, const nb::args& args,
-                       const nb::kwargs& kwargs, Takes takes)
+Invocation::Invocation(const Signature& signature, Slot* slots,
+                       const Arguments& arguments, Takes takes)
     : signature_(signature), slots_(slots) {
-  if (const Status status = ReadAll(args, kwargs, takes); !status.ok()) {
+  if (const Status status = ReadAll(arguments, takes); !status.ok()) {
     Raise(status.In(signature.name));
   }
 }
 
-Status Invocation::ReadAll(const nb::args& args, const nb::kwargs& kwargs, Takes takes) {
+Status Invocation::ReadAll(const Arguments& arguments, Takes takes) {
   Options options;
-  INFINI_OPS_RETURN_IF_ERROR(Match(signature_, args, kwargs, slots_, options));
+  INFINI_OPS_RETURN_IF_ERROR(Match(signature_, arguments, slots_, options));
   if (options.stream || options.handle) {
-    if (!(takes & kRunOptions)) return InvalidType("`stream` and `handle` go to each call, not to the constructor");
+    if (!(takes & kRunOptions))
+      return InvalidType(
+          "`stream` and `handle` go to each call, not to the constructor");
     INFINI_OPS_RETURN_IF_ERROR(ReadRunOptions(options));
   }
   if (options.config || options.implementation_index) {
     if (!(takes & kPlanOptions)) {
-      return InvalidType("`config` and `implementation_index` go to the constructor, not to each call");
+      return InvalidType(
+          "`config` and `implementation_index` go to the constructor, not to "
+          "each call");
     }
     INFINI_OPS_RETURN_IF_ERROR(ReadPlanOptions(options));
   }
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
     INFINI_OPS_RETURN_IF_ERROR(Read(signature_.parameters[i], slots_[i]));
   }
-  if (!leader_) return InvalidType("needs a tensor among its arguments, got only numbers");
+  if (!leader_)
+    return InvalidType("needs a tensor among its arguments, got only numbers");
   set_stream(reinterpret_cast<void*>(stream_.value_or(0)));
   return {};
 }
@@ -56,16 +63,20 @@ Status Invocation::ReadAll(const nb::args& args, const nb::kwargs& kwargs, Takes
 Status Invocation::ReadRunOptions(const Options& options) {
   if (options.handle) {
     if (!nb::isinstance<PythonHandle>(options.handle)) {
-      return InvalidType("`handle` must be a Handle, got ", TypeNameOf(options.handle));
+      return InvalidType("`handle` must be a Handle, got ",
+                         TypeNameOf(options.handle));
     }
     const auto& handle = nb::cast<const PythonHandle&>(options.handle);
     given_stream_ = handle.stream;
-    if (!handle.workspace.is_none()) workspace_.object = workspace_.allocated = handle.workspace;
+    if (!handle.workspace.is_none())
+      workspace_.object = workspace_.allocated = handle.workspace;
   }
   if (options.stream) {
-    INFINI_OPS_ASSIGN_OR_RETURN(address, ReadNumber("stream", Kind::kInt, options.stream));
+    INFINI_OPS_ASSIGN_OR_RETURN(
+        address, ReadNumber("stream", Kind::kInt, options.stream));
     if (address.AsInteger() < 0) {
-      return InvalidArgument("`stream` must be an address, got ", address.AsInteger());
+      return InvalidArgument("`stream` must be an address, got ",
+                             address.AsInteger());
     }
     given_stream_ = address.AsInteger();
   }
@@ -76,18 +87,23 @@ Status Invocation::ReadRunOptions(const Options& options) {
 Status Invocation::ReadPlanOptions(const Options& options) {
   if (options.config) {
     if (!nb::isinstance<Config>(options.config)) {
-      return InvalidType("`config` must be a Config, got ", TypeNameOf(options.config));
+      return InvalidType("`config` must be a Config, got ",
+                         TypeNameOf(options.config));
     }
     config_ = &nb::cast<const Config&>(options.config);
   }
   if (!options.implementation_index) return {};
-  INFINI_OPS_ASSIGN_OR_RETURN(
-      number, ReadNumber("implementation_index", Kind::kInt, options.implementation_index));
+  INFINI_OPS_ASSIGN_OR_RETURN(number,
+                              ReadNumber("implementation_index", Kind::kInt,
+                                         options.implementation_index));
   const int index = static_cast<int>(number.AsInteger());
   if (index != number.AsInteger()) {
-    return InvalidArgument("`implementation_index` must be a small integer, got ", number.AsInteger());
+    return InvalidArgument(
+        "`implementation_index` must be a small integer, got ",
+        number.AsInteger());
   }
-  Config* changed = options.config ? (changed_config_ = config_->Clone()).get() : &default_config_;
+  Config* changed = options.config ? (changed_config_ = config_->Clone()).get()
+                                   : &default_config_;
   changed->set_implementation_index(index);
   config_ = changed;
   return {};
@@ -95,7 +111,8 @@ Status Invocation::ReadPlanOptions(const Options& options) {
 
 Status Invocation::Read(const Parameter& parameter, Slot& slot) {
   const Kind kind = parameter.kind;
-  const bool may_be_none = kind == Kind::kOptionalTensor || kind == Kind::kOutput;
+  const bool may_be_none =
+      kind == Kind::kOptionalTensor || kind == Kind::kOutput;
   if (!slot.object || (may_be_none && slot.object.is_none())) {
     slot.number = parameter.default_number;
     lacks_outputs_ |= kind == Kind::kOutput;
@@ -106,14 +123,16 @@ Status Invocation::Read(const Parameter& parameter, Slot& slot) {
     if (IsTensor(slot.object)) {
       INFINI_OPS_RETURN_IF_ERROR(ReadTensor(parameter.name, slot));
       if (kind == Kind::kOperand) slot.operand.emplace(slot.tensor);
-      if (!leader_ || (leader_->tensor.device().is_cpu() && !slot.tensor.device().is_cpu())) {
+      if (!leader_ || (leader_->tensor.device().is_cpu() &&
+                       !slot.tensor.device().is_cpu())) {
         leader_ = &slot;
       }
       return {};
     }
     if (needs_tensor) return WrongType(parameter.name, kind, slot.object);
   }
-  INFINI_OPS_ASSIGN_OR_RETURN(number, ReadNumber(parameter.name, kind, slot.object));
+  INFINI_OPS_ASSIGN_OR_RETURN(number,
+                              ReadNumber(parameter.name, kind, slot.object));
   slot.number = number;
   if (kind == Kind::kOperand) slot.operand.emplace(number);
   return {};
@@ -123,7 +142,8 @@ Status Invocation::ReadTensor(const char* name, Slot& slot) const {
   return About(name, View(slot.object, slot.tensor, slot.keep_alive, stream_));
 }
 
-Status Invocation::AllocateInto(const char* name, const TensorSpec& spec, Slot& slot) const {
+Status Invocation::AllocateInto(const char* name, const TensorSpec& spec,
+                                Slot& slot) const {
   StatusOr<nb::object> tensor = Allocate(leader_->object, spec, given_stream_);
   if (!tensor.ok()) return About(name, tensor.status());
   slot.object = slot.allocated = *std::move(tensor);
@@ -136,7 +156,8 @@ void Invocation::AllocateOutputs(Span<TensorSpec> specs) {
     if (signature_.parameters[i].kind != Kind::kOutput) continue;
     const TensorSpec& spec = *next++;
     if (slots_[i].tensor.defined()) continue;
-    RaiseIfError(AllocateInto(signature_.parameters[i].name, spec, slots_[i]).In(signature_.name));
+    RaiseIfError(AllocateInto(signature_.parameters[i].name, spec, slots_[i])
+                     .In(signature_.name));
   }
 }
 
@@ -164,9 +185,11 @@ StatusOr<void*> Invocation::AcquireWorkspace(size_t size) const {
   const nb::gil_scoped_acquire gil;
   if (!workspace_.object) {
     try {
-      INFINI_OPS_RETURN_IF_ERROR(AllocateInto("workspace", {{size}, DataType::kUInt8}, workspace_));
+      INFINI_OPS_RETURN_IF_ERROR(
+          AllocateInto("workspace", {{size}, DataType::kUInt8}, workspace_));
     } catch (const nb::python_error& error) {
-      return Failure(StatusCode::kRuntimeError, "could not allocate a workspace of ", size,
+      return Failure(StatusCode::kRuntimeError,
+                     "could not allocate a workspace of ", size,
                      " bytes: ", nb::str(error.value()).c_str());
     }
   } else if (IsTensor(workspace_.object)) {
@@ -176,8 +199,10 @@ StatusOr<void*> Invocation::AcquireWorkspace(size_t size) const {
   }
   const Tensor& tensor = workspace_.tensor;
   const Device device = leader_->tensor.device();
-  if (tensor.device() != device || !tensor.writable() || !IsContiguous(tensor)) {
-    return InvalidArgument("`workspace` must be a writable, contiguous tensor on ", device);
+  if (tensor.device() != device || !tensor.writable() ||
+      !IsContiguous(tensor)) {
+    return InvalidArgument(
+        "`workspace` must be a writable, contiguous tensor on ", device);
   }
   Handle buffer;
   buffer.set_workspace(tensor.data());

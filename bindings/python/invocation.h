@@ -20,15 +20,16 @@ struct PythonHandle {
 };
 
 // One call from Python: its arguments in C++ form, and the handle that it runs
-// with. Methods raise Python exceptions, and all but AcquireWorkspace need the GIL.
+// with. Methods raise Python exceptions, and all but AcquireWorkspace need the
+// GIL.
 class Invocation final : public Handle {
  public:
   // Which options the callable takes.
   enum Takes { kRunOptions = 1, kPlanOptions = 2, kAllOptions = 3 };
 
   // Fills `slots`, one per parameter.
-  Invocation(const Signature& signature, Slot* slots, const nb::args& args,
-             const nb::kwargs& kwargs, Takes takes);
+  Invocation(const Signature& signature, Slot* slots,
+             const Arguments& arguments, Takes takes);
 
   const Config& config() const { return *config_; }
 
@@ -47,12 +48,13 @@ class Invocation final : public Handle {
   StatusOr<void*> AcquireWorkspace(size_t size) const override;
 
  private:
-  Status ReadAll(const nb::args& args, const nb::kwargs& kwargs, Takes takes);
+  Status ReadAll(const Arguments& arguments, Takes takes);
   Status ReadRunOptions(const Options& options);
   Status ReadPlanOptions(const Options& options);
   Status Read(const Parameter& parameter, Slot& slot);
   Status ReadTensor(const char* name, Slot& slot) const;
-  Status AllocateInto(const char* name, const TensorSpec& spec, Slot& slot) const;
+  Status AllocateInto(const char* name, const TensorSpec& spec,
+                      Slot& slot) const;
 
   const Signature& signature_;
   Slot* slots_;

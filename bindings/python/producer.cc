@@ -4,7 +4,9 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
-#include <vector>
+#include <array>
+#include <cstring>
+#include <string>
 
 #include "bindings/python/errors.h"
 #include "bindings/python/formats.h"
@@ -16,10 +18,10 @@ namespace {
 struct Producer {
   enum Way { kExchangeApi, kNumpy, kCapsule, kOpaque, kNotATensor };
 
-  PyTypeObject* type;
+  PyTypeObject* type = nullptr;
   Way way = kNotATensor;
   const DLPackExchangeAPI* api = nullptr;
-  PyObject* is_neg = nullptr;  // torch's method, since its views hide a lazy negation.
+  bool is_torch = false;
 };
 
 // Returns a class of a module that is imported already, else null.
@@ -35,9 +37,11 @@ bool Derives(PyTypeObject* type, nb::handle base) {
 
 const DLPackExchangeAPI* ExchangeApiOf(nb::handle type) {
   constexpr char kName[] = "dlpack_exchange_api";
-  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  const nb::object capsule =
+      nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   if (!PyCapsule_IsValid(capsule.ptr(), kName)) return nullptr;
-  const auto* api = static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+  const auto* api = static_cast<const DLPackExchangeAPI*>(
+      PyCapsule_GetPointer(capsule.ptr(), kName));
   const bool usable = api->header.version.major == DLPACK_MAJOR_VERSION &&
                       api->dltensor_from_py_object_no_sync;
   return usable ? api : nullptr;
@@ -46,12 +50,13 @@ const DLPackExchangeAPI* ExchangeApiOf(nb::handle type) {
 Producer Inspect(PyTypeObject* type) {
   const nb::handle cls(reinterpret_cast<PyObject*>(type));
   Producer producer{type};
-  if (const nb::object torch = LoadedClass("torch", "Tensor"); Derives(type, torch)) {
+  if (const nb::object torch = LoadedClass("torch", "Tensor");
+      Derives(type, torch)) {
     // Fake, distributed and other such tensors keep their values elsewhere.
     if (!cls.attr("__torch_dispatch__").is(torch.attr("__torch_dispatch__"))) {
       return {type, Producer::kOpaque};
     }
-    producer.is_neg = nb::object(torch.attr("is_neg")).release().ptr();
+    producer.is_torch = true;
   }
   if (Derives(type, LoadedClass("numpy.ma", "MaskedArray"))) {
     producer.way = Producer::kOpaque;
@@ -65,47 +70,73 @@ Producer Inspect(PyTypeObject* type) {
   return producer;
 }
 
-// The GIL guards the list. It holds its types, so that no address is reused.
-Producer ProducerOf(nb::handle object) {
-  constexpr size_t kMaxKnown = 64;
-  static auto& known = *new std::vector<Producer>;
-  PyTypeObject* type = Py_TYPE(object.ptr());
-  for (const Producer& producer : known) {
-    if (producer.type == type) return producer;
-  }
+// The types seen so far. The GIL guards them, and they are kept alive so that
+// no other type takes their address.
+std::array<Producer, 64> known_producers;
+size_t known_count = 0;
+
+[[gnu::noinline]] Producer Learn(PyTypeObject* type) {
   const Producer producer = Inspect(type);
-  if (known.size() < kMaxKnown) {
+  if (known_count < known_producers.size()) {
     Py_INCREF(reinterpret_cast<PyObject*>(type));
-    known.push_back(producer);
+    known_producers[known_count++] = producer;
   }
   return producer;
 }
 
+inline Producer ProducerOf(nb::handle object) {
+  PyTypeObject* type = Py_TYPE(object.ptr());
+  for (size_t i = 0; i < known_count; ++i) {
+    if (known_producers[i].type == type) return known_producers[i];
+  }
+  return Learn(type);
+}
+
 nb::object Helper(const char* name) {
   static PyObject* module = nullptr;
-  if (!module) module = nb::module_::import_("infini.ops._producers").release().ptr();
+  if (!module)
+    module = nb::module_::import_("infini.ops._producers").release().ptr();
   return nb::getattr(module, name);
 }
 
-Status ViewByExchangeApi(const DLPackExchangeAPI& api, nb::handle object, Tensor& tensor,
-                         Stream& stream) {
+Status ViewByExchangeApi(const DLPackExchangeAPI& api, nb::handle object,
+                         Tensor& tensor, Stream& stream) {
   DLTensor source;
-  if (api.dltensor_from_py_object_no_sync(object.ptr(), &source) != 0) throw nb::python_error();
+  if (api.dltensor_from_py_object_no_sync(object.ptr(), &source) != 0)
+    throw nb::python_error();
   INFINI_OPS_RETURN_IF_ERROR(ViewDlpack(source, true, tensor));
   if (stream || tensor.device().is_cpu()) return {};
   void* current = nullptr;
-  if (api.current_work_stream(source.device.device_type, source.device.device_id, &current) != 0) {
+  if (api.current_work_stream(source.device.device_type,
+                              source.device.device_id, &current) != 0) {
     throw nb::python_error();
   }
   stream = reinterpret_cast<uintptr_t>(current);
   return {};
 }
 
-bool IsNegated(const Producer& producer, nb::handle object) {
-  if (!producer.is_neg) return false;
-  PyObject* result = PyObject_CallFunctionObjArgs(producer.is_neg, object.ptr(), nullptr);
-  if (!result) throw nb::python_error();
-  return nb::steal(result).is(Py_True);
+uint64_t WordAt(uintptr_t address) {
+  uint64_t word;
+  std::memcpy(&word, reinterpret_cast<const void*>(address), sizeof(word));
+  return word;
+}
+
+// torch's views hide a lazy negation, and asking with is_neg() costs as much as
+// the rest of a call. So this reads the flag, where a probe has shown it to be.
+bool IsNegated(nb::handle tensor) {
+  static struct {
+    bool probed;
+    uint64_t pointer_offset, flags_offset, mask;
+  } flag;
+  if (!flag.probed) {
+    const nb::object found = Helper("find_negation_flag")();
+    flag = {true, nb::cast<uint64_t>(found[0]), nb::cast<uint64_t>(found[1]),
+            nb::cast<uint64_t>(found[2])};
+  }
+  if (flag.mask == 0) return tensor.attr("is_neg")().is(Py_True);
+  const uintptr_t impl =
+      WordAt(reinterpret_cast<uintptr_t>(tensor.ptr()) + flag.pointer_offset);
+  return WordAt(impl + flag.flags_offset) & flag.mask;
 }
 
 // Returns the first line of the error's message: torch adds a C++ stack trace.
@@ -116,13 +147,17 @@ std::string Summary(const nb::python_error& error) {
 
 }  // namespace
 
-bool IsTensor(nb::handle object) { return ProducerOf(object).way != Producer::kNotATensor; }
+bool IsTensor(nb::handle object) {
+  return ProducerOf(object).way != Producer::kNotATensor;
+}
 
-Status View(nb::handle object, Tensor& tensor, nb::object& keep_alive, Stream& stream) try {
+Status View(nb::handle object, Tensor& tensor, nb::object& keep_alive,
+            Stream& stream) try {
   const Producer producer = ProducerOf(object);
-  if (IsNegated(producer, object)) {
-    return InvalidArgument("must hold its values in memory, got a lazily negated ",
-                           "tensor; call resolve_neg() on it");
+  if (producer.is_torch && IsNegated(object)) {
+    return InvalidArgument(
+        "must hold its values in memory, got a lazily negated ",
+        "tensor; call resolve_neg() on it");
   }
   switch (producer.way) {
     case Producer::kExchangeApi:
@@ -136,14 +171,17 @@ Status View(nb::handle object, Tensor& tensor, nb::object& keep_alive, Stream& s
       return ViewDlpackCapsule(keep_alive, tensor);
     }
     default:
-      return InvalidType("must hold its values in memory, got ", TypeNameOf(object));
+      return InvalidType("must hold its values in memory, got ",
+                         TypeNameOf(object));
   }
 } catch (const nb::python_error& error) {
   if (!error.matches(PyExc_Exception)) throw;
-  return InvalidArgument("must be a plain strided tensor, and its library says: ", Summary(error));
+  return InvalidArgument(
+      "must be a plain strided tensor, and its library says: ", Summary(error));
 }
 
-StatusOr<nb::object> Allocate(nb::handle like, const TensorSpec& spec, Stream stream) {
+StatusOr<nb::object> Allocate(nb::handle like, const TensorSpec& spec,
+                              Stream stream) {
   const nb::object shape = nb::steal(PyTuple_New(spec.shape.size()));
   if (!shape) throw nb::python_error();
   for (size_t i = 0; i < spec.shape.size(); ++i) {
@@ -151,7 +189,8 @@ StatusOr<nb::object> Allocate(nb::handle like, const TensorSpec& spec, Stream st
   }
   nb::object tensor = Helper("empty")(like, shape, NameOf(spec.dtype), stream);
   if (!tensor.is_none()) return tensor;
-  return InvalidType("must be given, since there is no way to allocate a ", TypeNameOf(like));
+  return InvalidType("must be given, since there is no way to allocate a ",
+                     TypeNameOf(like));
 }
 
 }  // namespace infini::ops::python

@@ -25,13 +25,16 @@ using Stream = std::optional<uintptr_t>;
 bool IsTensor(nb::handle object);
 
 // Makes `tensor` a view of `object`, which IsTensor. The view is good while the
-// object and `keep_alive` live. The first tensor on a GPU sets an empty `stream`
-// to its producer's current one. A failure's message lacks only its subject.
-Status View(nb::handle object, Tensor& tensor, nb::object& keep_alive, Stream& stream);
+// object and `keep_alive` live. The first tensor on a GPU sets an empty
+// `stream` to its producer's current one. A failure's message lacks only its
+// subject.
+Status View(nb::handle object, Tensor& tensor, nb::object& keep_alive,
+            Stream& stream);
 
 // Returns a new tensor of the kind of `like`, on its device. An empty `stream`
 // is the producer's current one.
-StatusOr<nb::object> Allocate(nb::handle like, const TensorSpec& spec, Stream stream);
+StatusOr<nb::object> Allocate(nb::handle like, const TensorSpec& spec,
+                              Stream stream);
 
 }  // namespace infini::ops::python
 

@@ -25,13 +25,15 @@ bool Fits(Kind kind, nb::handle object) {
 
 // If no form fits, returns the one that the caller most likely meant, so that
 // reading the arguments names the wrong one.
-const Form* ChooseForm(const Signature& signature, const nb::args& args) {
-  const size_t count = args.size();
+const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
+  const size_t count = arguments.positional;
   const Form* closest = nullptr;
   for (const Form& form : signature.forms) {
     if (form.size() < count) continue;
     size_t i = count;
-    while (i > 0 && Fits(signature.parameters[form[i - 1]].kind, args[i - 1])) --i;
+    while (i > 0 && Fits(signature.parameters[form[i - 1]].kind,
+                         arguments.values[i - 1]))
+      --i;
     if (i == 0) return &form;
     if (!closest || form.size() == count) closest = &form;
   }
@@ -42,7 +44,8 @@ nb::handle* FindOption(std::string_view name, Options& options) {
   if (name == "stream") return &options.stream;
   if (name == "handle") return &options.handle;
   if (name == "config") return &options.config;
-  return name == "implementation_index" ? &options.implementation_index : nullptr;
+  return name == "implementation_index" ? &options.implementation_index
+                                        : nullptr;
 }
 
 const char* Describe(Kind kind) {
@@ -65,20 +68,28 @@ const char* Describe(Kind kind) {
 
 }  // namespace
 
-Status Match(const Signature& signature, const nb::args& args, const nb::kwargs& kwargs,
+Status Match(const Signature& signature, const Arguments& arguments,
              Slot* slots, Options& options) {
   const Span<Parameter> parameters = signature.parameters;
-  const Form* form = ChooseForm(signature, args);
+  const Form* form = ChooseForm(signature, arguments);
   if (!form) {
-    return InvalidType("takes at most ", parameters.size(), " positional arguments, got ", args.size());
+    return InvalidType("takes at most ", parameters.size(),
+                       " positional arguments, got ", arguments.positional);
   }
-  size_t position = 0;
-  for (nb::handle object : args) slots[(*form)[position++]].object = object;
+  for (size_t i = 0; i < arguments.positional; ++i)
+    slots[(*form)[i]].object = arguments.values[i];
 
-  for (const auto [key, value] : kwargs) {
-    const std::string_view name = nb::borrow<nb::str>(key).c_str();
-    const Parameter* found = std::find_if(parameters.begin(), parameters.end(),
-                                          [&](const Parameter& p) { return p.name == name; });
+  const size_t keywords =
+      arguments.keywords ? PyTuple_Size(arguments.keywords) : 0;
+  for (size_t i = 0; i < keywords; ++i) {
+    const char* text = PyUnicode_AsUTF8AndSize(
+        PyTuple_GetItem(arguments.keywords, i), nullptr);
+    if (!text) throw nb::python_error();
+    const std::string_view name = text;
+    const nb::handle value = arguments.values[arguments.positional + i];
+    const Parameter* found =
+        std::find_if(parameters.begin(), parameters.end(),
+                     [&](const Parameter& p) { return p.name == name; });
     if (found != parameters.end()) {
       Slot& slot = slots[found - parameters.begin()];
       if (slot.object) return InvalidType("got two values for `", name, "`");
@@ -105,8 +116,10 @@ StatusOr<Scalar> ReadNumber(const char* name, Kind kind, nb::handle object) {
   }
   if (PyLong_Check(number)) {
     if (int64_t value = 0; nb::try_cast(object, value)) return Scalar(value);
-    if (uint64_t value = 0; kind != Kind::kInt && nb::try_cast(object, value)) return Scalar(value);
-    return InvalidArgument("`", name, "` must fit in 64 bits, got a larger integer");
+    if (uint64_t value = 0; kind != Kind::kInt && nb::try_cast(object, value))
+      return Scalar(value);
+    return InvalidArgument("`", name,
+                           "` must fit in 64 bits, got a larger integer");
   }
   if (!IsTensor(object) && nb::hasattr(object, "item")) {  // A NumPy scalar.
     const nb::object item = object.attr("item")();
@@ -116,7 +129,8 @@ StatusOr<Scalar> ReadNumber(const char* name, Kind kind, nb::handle object) {
 }
 
 Status WrongType(const char* name, Kind kind, nb::handle object) {
-  return InvalidType("`", name, "` must be ", Describe(kind), ", got ", TypeNameOf(object));
+  return InvalidType("`", name, "` must be ", Describe(kind), ", got ",
+                     TypeNameOf(object));
 }
 
 }  // namespace infini::ops::python

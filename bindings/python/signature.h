@@ -21,7 +21,16 @@ namespace infini::ops::python {
 
 namespace nb = nanobind;
 
-enum class Kind { kTensor, kOptionalTensor, kOperand, kOutput, kBool, kInt, kFloat, kScalar };
+enum class Kind {
+  kTensor,
+  kOptionalTensor,
+  kOperand,
+  kOutput,
+  kBool,
+  kInt,
+  kFloat,
+  kScalar
+};
 
 struct Parameter {
   const char* name;
@@ -37,6 +46,13 @@ struct Signature {
   std::string_view name;
   Span<Parameter> parameters;
   Span<Form> forms;
+};
+
+// A call's arguments, as Python's vectorcall passes them.
+struct Arguments {
+  PyObject* const* values;  // The positional ones, then those with keywords.
+  size_t positional;
+  PyObject* keywords;  // A tuple of names, or null.
 };
 
 // One parameter's value during a call.
@@ -61,7 +77,7 @@ struct Options {
 
 // Sets each slot's `object`, by the first form that the positional arguments
 // fit. A keyword may name any parameter.
-Status Match(const Signature& signature, const nb::args& args, const nb::kwargs& kwargs,
+Status Match(const Signature& signature, const Arguments& arguments,
              Slot* slots, Options& options);
 
 // Reads a Python or NumPy number of a kind that the parameter takes.

@@ -9,6 +9,7 @@ from typing import Any
 _DLPACK_VERSION = (1, 3)
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged.
 _DLPACK_DEFAULT_STREAM = 1  # DLPack forbids 0, and calls that stream 1.
+_TENSOR_IMPL_BYTES = 176  # The least that c10::TensorImpl takes.
 
 
 def _torch_of(tensor: Any) -> Any:
@@ -38,9 +39,45 @@ def export(tensor: Any, stream: int | None) -> tuple[Any, int | None]:
     return capsule, stream
 
 
+def find_negation_flag() -> tuple[int, int, int]:
+    """Finds where this torch keeps the flag that `Tensor.is_neg` reads.
+
+    Returns the offset of the TensorImpl pointer in a tensor object, the offset of the
+    dispatch keys in a TensorImpl, and the flag's mask. All are 0 unless each offset is
+    the only one that fits both a plain and a negated tensor.
+    """
+    import ctypes
+
+    def offsets(address: int, size: int, word: int) -> set[int]:
+        words = (ctypes.c_uint64 * (size // 8)).from_address(address)
+        return {8 * i for i, value in enumerate(words) if value == word}
+
+    torch = sys.modules["torch"]
+    try:
+        plain = torch.empty(1, device="cpu")
+        probes = plain, plain._neg_view()
+        keys = [torch._C._dispatch_keys(probe).raw_repr() for probe in probes]
+        size = torch._C.TensorBase.__basicsize__
+        (pointer,) = set.intersection(*(offsets(id(p), size, p._cdata) for p in probes))
+        (flags,) = set.intersection(
+            *(
+                offsets(p._cdata, _TENSOR_IMPL_BYTES, k)
+                for p, k in zip(probes, keys, strict=True)
+            )
+        )
+        mask = torch._C.DispatchKeySet(torch._C.DispatchKey.Negative).raw_repr()
+    except (AttributeError, RuntimeError, TypeError, ValueError):
+        return 0, 0, 0
+    return (
+        (pointer, flags, mask)
+        if (keys[0] & mask, keys[1] & mask) == (0, mask)
+        else (0, 0, 0)
+    )
+
+
 def _dtype(library: Any, name: str) -> Any:
     if not hasattr(library, name):
-        import ml_dtypes as library  # type: ignore[no-redef]
+        import ml_dtypes as library
     return getattr(library, name)
 
 
@@ -50,17 +87,31 @@ def empty(like: Any, shape: tuple[int, ...], dtype: str, stream: int | None) -> 
     `stream` is None for the current one. Returns None if the library cannot allocate.
     """
     if torch := _torch_of(like):
-        options = {"dtype": getattr(torch, dtype), "device": like.device}
-        if stream is None or not like.is_cuda:
-            return torch.empty(shape, **options)
-        # torch reuses memory in the order of the stream that it was allocated on.
-        with torch.cuda.stream(torch.cuda.get_stream_from_external(stream, like.device)):
-            return torch.empty(shape, **options)
+        torch_dtype = getattr(torch, dtype)
+        if stream is not None and like.is_cuda:
+            # torch reuses memory in the order of the stream that it was allocated on.
+            with torch.cuda.stream(
+                torch.cuda.get_stream_from_external(stream, like.device)
+            ):
+                return empty(like, shape, dtype, None)
+        if (
+            type(like) is torch.Tensor
+            and like.dtype is torch_dtype
+            and like.shape == shape
+            and like.is_contiguous()
+        ):
+            return torch.empty_like(like)  # Much the quickest way.
+        return torch.empty(shape, dtype=torch_dtype, device=like.device)
     if hasattr(like, "__array_namespace__"):
         library = like.__array_namespace__()
         return library.empty(shape, dtype=_dtype(library, dtype), device=like.device)
     if (cupy := sys.modules.get("cupy")) and isinstance(like, cupy.ndarray):
         current = stream is None
-        with like.device, cupy.cuda.get_current_stream() if current else cupy.cuda.ExternalStream(stream):
+        with (
+            like.device,
+            cupy.cuda.get_current_stream()
+            if current
+            else cupy.cuda.ExternalStream(stream),
+        ):
             return cupy.empty(shape, _dtype(cupy, dtype))
     return None
