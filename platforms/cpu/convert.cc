@@ -9,14 +9,14 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "platforms/cpu/convert.cc"
 #include "hwy/foreach_target.h"
-#include "platforms/cpu/vector-inl.h"
+#include "platforms/cpu/transform-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 template <DataType kFrom, DataType kTo>
 bool ConvertArray(Strip from, Strip to, int64_t count) {
   if (!from.IsArrayOf(kFrom) || !to.IsArrayOf(kTo)) return false;
-  Transform([](Vector<float> x) HWY_ATTR { return x; }, count,
+  Transform([](Vector<float> x) HWY_ATTR { return x; }, count, Stores::kCached,
             reinterpret_cast<Element<kTo>*>(to.data),
             reinterpret_cast<const Element<kFrom>*>(from.data));
   return true;
@@ -24,9 +24,12 @@ bool ConvertArray(Strip from, Strip to, int64_t count) {
 
 // Returns false unless these are arrays of float32 and of a half type.
 bool ConvertHalves(Strip from, Strip to, int64_t count) {
-  return ConvertArray<DataType::kFloat16, DataType::kFloat32>(from, to, count) ||
-         ConvertArray<DataType::kBFloat16, DataType::kFloat32>(from, to, count) ||
-         ConvertArray<DataType::kFloat32, DataType::kFloat16>(from, to, count) ||
+  return ConvertArray<DataType::kFloat16, DataType::kFloat32>(from, to,
+                                                              count) ||
+         ConvertArray<DataType::kBFloat16, DataType::kFloat32>(from, to,
+                                                               count) ||
+         ConvertArray<DataType::kFloat32, DataType::kFloat16>(from, to,
+                                                              count) ||
          ConvertArray<DataType::kFloat32, DataType::kBFloat16>(from, to, count);
 }
 
@@ -39,9 +42,10 @@ namespace {
 using HWY_NAMESPACE::Element;
 
 constexpr DataTypeSet kConvertible = {
-    DataType::kBool,     DataType::kInt8,    DataType::kInt16,   DataType::kInt32,
-    DataType::kInt64,    DataType::kUInt8,   DataType::kUInt16,  DataType::kUInt32,
-    DataType::kUInt64,   DataType::kFloat16, DataType::kBFloat16, DataType::kFloat32,
+    DataType::kBool,    DataType::kInt8,     DataType::kInt16,
+    DataType::kInt32,   DataType::kInt64,    DataType::kUInt8,
+    DataType::kUInt16,  DataType::kUInt32,   DataType::kUInt64,
+    DataType::kFloat16, DataType::kBFloat16, DataType::kFloat32,
     DataType::kFloat64,
 };
 
@@ -80,12 +84,14 @@ void Convert(Strip from, Strip to, int64_t count) {
   if (count > 1 && from.stride == 0 && to.IsArrayOf(to.dtype)) {
     Convert(from, to, 1);
     for (int64_t done = 1; done < count; done *= 2) {
-      std::memcpy(to.From(done).data, to.data, std::min(done, count - done) * to.stride);
+      std::memcpy(to.From(done).data, to.data,
+                  std::min(done, count - done) * to.stride);
     }
   } else if (!ConvertHalves(from, to, count)) {
     VisitDataType<kConvertible>(from.dtype, [&](auto from_dtype) {
       VisitDataType<kConvertible>(to.dtype, [&](auto to_dtype) {
-        ConvertEach<Element<decltype(from_dtype)::value>, Element<to_dtype()>>(from, to, count);
+        ConvertEach<Element<decltype(from_dtype)::value>, Element<to_dtype()>>(
+            from, to, count);
       });
     });
   }

@@ -1,6 +1,7 @@
 // The CPU's side of platforms/portable/elementwise.h.
 
-#if defined(INFINI_OPS_PLATFORMS_CPU_ELEMENTWISE_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#if defined(INFINI_OPS_PLATFORMS_CPU_ELEMENTWISE_INL_H_) == \
+    defined(HWY_TARGET_TOGGLE)
 #ifdef INFINI_OPS_PLATFORMS_CPU_ELEMENTWISE_INL_H_
 #undef INFINI_OPS_PLATFORMS_CPU_ELEMENTWISE_INL_H_
 #else
@@ -13,7 +14,7 @@
 
 #include "infini/ops/runtime/status.h"
 #include "platforms/cpu/elementwise_plan.h"
-#include "platforms/cpu/vector-inl.h"
+#include "platforms/cpu/transform-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
@@ -23,30 +24,35 @@ class Elementwise {
   static_assert(kInputs < kMaxOperands);
 
  public:
-  Elementwise(DataType result_dtype, const std::array<const Tensor*, kInputs + 1>& operands)
+  Elementwise(DataType result_dtype,
+              const std::array<const Tensor*, kInputs + 1>& operands)
       : plan_(result_dtype, operands) {
     VisitDataType<kDtypes>(plan_.array_dtype(), [this](auto dtype) {
-      if constexpr (dtype() != DataType::kBool) function_ = &MapArrays<Element<dtype()>>;
+      if constexpr (dtype() != DataType::kBool)
+        function_ = &MapArrays<Element<dtype()>>;
     });
   }
 
-  Status operator()(const Formula& formula, const std::array<void*, kInputs + 1>& data) const {
+  Status operator()(const Formula& formula,
+                    const std::array<void*, kInputs + 1>& data) const {
     plan_.Run(function_, &formula, data.data());
     return {};
   }
 
  private:
   template <class T>
-  static void MapArrays(const void* formula, void* const* arrays, int64_t count) {
-    Map<T>(*static_cast<const Formula*>(formula), arrays, count,
+  static void MapArrays(const void* formula, void* const* arrays, int64_t count,
+                        Stores stores) {
+    Map<T>(*static_cast<const Formula*>(formula), arrays, count, stores,
            std::make_index_sequence<kInputs>());
   }
 
   // Takes the formula by value, so that its constants stay in registers.
   template <class T, size_t... kInput>
-  static HWY_INLINE void Map(Formula formula, void* const* arrays, int64_t count,
+  static HWY_INLINE void Map(Formula formula, void* const* arrays,
+                             int64_t count, Stores stores,
                              std::index_sequence<kInput...>) {
-    Transform(formula, count, static_cast<T*>(arrays[0]),
+    Transform(formula, count, stores, static_cast<T*>(arrays[0]),
               static_cast<const T*>(arrays[kInput + 1])...);
   }
 

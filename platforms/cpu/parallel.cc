@@ -45,7 +45,8 @@ bool ForkedWithoutExec() {
   }
   const char* after_name = std::strrchr(line, ')');
   unsigned flags = 0;
-  if (after_name) std::sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags);
+  if (after_name)
+    std::sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags);
   return flags & kForkNoExec;
 }
 
@@ -69,15 +70,9 @@ int DefaultThreads() {
     return std::min(count, kMaxThreads);
   }
   cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
+  if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
+    return CPU_COUNT(&cores);
   return std::max(1u, std::thread::hardware_concurrency());
-}
-
-int TeamSize() {
-  if (const int chosen = chosen_threads) return chosen;
-  if (const OpenMp* openmp = found_openmp) return openmp->max_threads();
-  static const int default_threads = DefaultThreads();
-  return default_threads;
 }
 
 ThreadPool& OwnPool() {
@@ -95,10 +90,18 @@ void LookForOpenMp() {
   OpenMp api;
   if (!found_openmp && Find("GOMP_parallel", api.parallel) &&
       Find("omp_get_max_threads", api.max_threads) &&
-      Find("omp_get_num_threads", api.team_size) && Find("omp_get_thread_num", api.member)) {
+      Find("omp_get_num_threads", api.team_size) &&
+      Find("omp_get_thread_num", api.member)) {
     static const OpenMp kFound = api;
     found_openmp = &kFound;
   }
+}
+
+int TeamSize() {
+  if (const int chosen = chosen_threads) return chosen;
+  if (const OpenMp* openmp = found_openmp) return openmp->max_threads();
+  static const int default_threads = DefaultThreads();
+  return default_threads;
 }
 
 void RunOnTeam(Task task) {
@@ -119,8 +122,8 @@ void RunOnTeam(Task task) {
 
 Status set_num_threads(int count) {
   if (count < 1 || count > cpu::kMaxThreads) {
-    return InvalidArgument("set_num_threads: `count` must be from 1 to ", cpu::kMaxThreads,
-                           ", got ", count);
+    return InvalidArgument("set_num_threads: `count` must be from 1 to ",
+                           cpu::kMaxThreads, ", got ", count);
   }
   cpu::chosen_threads = count;
   return {};

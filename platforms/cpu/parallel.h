@@ -14,6 +14,9 @@ inline constexpr int64_t kElementsPerThread = 16384;
 // so it is done whenever a kernel is made, and not for each call.
 void LookForOpenMp();
 
+// Returns how many threads a long call gets.
+int TeamSize();
+
 // Runs the task on a team of threads, and returns when all are done.
 void RunOnTeam(Task task);
 
@@ -26,7 +29,9 @@ void ParallelFor(int64_t count, int64_t item_elements, const Work& work) {
   const auto share = [&](int64_t member, int64_t team) {
     if (team > worth) team = worth;
     if (member >= team) return;
-    const auto start = [&](int64_t i) { return count / team * i + count % team * i / team; };
+    const auto start = [&](int64_t i) {
+      return count / team * i + count % team * i / team;
+    };
     work(start(member), start(member + 1));
   };
   RunOnTeam({&share, [](const void* context, int member, int team) {

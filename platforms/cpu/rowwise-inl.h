@@ -1,6 +1,7 @@
 // The CPU's side of platforms/portable/rowwise.h.
 
-#if defined(INFINI_OPS_PLATFORMS_CPU_ROWWISE_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#if defined(INFINI_OPS_PLATFORMS_CPU_ROWWISE_INL_H_) == \
+    defined(HWY_TARGET_TOGGLE)
 #ifdef INFINI_OPS_PLATFORMS_CPU_ROWWISE_INL_H_
 #undef INFINI_OPS_PLATFORMS_CPU_ROWWISE_INL_H_
 #else
@@ -11,10 +12,11 @@
 #include <array>
 #include <cstdint>
 
+#include "hwy/cache_control.h"
 #include "infini/ops/runtime/status.h"
-#include "platforms/cpu/parallel.h"
 #include "platforms/cpu/convert.h"
-#include "platforms/cpu/vector-inl.h"
+#include "platforms/cpu/parallel.h"
+#include "platforms/cpu/transform-inl.h"
 #include "platforms/portable/loop.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -28,8 +30,12 @@ class Row {
  public:
   using Value = Vector<T>;
 
-  HWY_INLINE explicit Row(const RowStrips& row)
-      : width_(row.width), out_(row.out), input_(row.input), weight_(row.weight) {}
+  HWY_INLINE Row(const RowStrips& row, Stores stores)
+      : width_(row.width),
+        out_(row.out),
+        input_(row.input),
+        weight_(row.weight),
+        stores_(stores) {}
 
   template <class Function>
   HWY_INLINE Value Mean(Function function) const {
@@ -38,9 +44,11 @@ class Row {
     Value total = hn::Zero(tag);
     for (int64_t start = 0; start < width_; start += kBlock) {
       const size_t count = std::min(kBlock, width_ - start);
-      total += Sum(function, Read<kDtype>(input_.From(start), count, buffer), count);
+      total +=
+          Sum(function, Read<kDtype>(input_.From(start), count, buffer), count);
     }
-    return hn::SumOfLanes(tag, total) / hn::Set(tag, static_cast<hn::TFromV<Value>>(width_));
+    return hn::SumOfLanes(tag, total) /
+           hn::Set(tag, static_cast<hn::TFromV<Value>>(width_));
   }
 
   template <class Function>
@@ -50,17 +58,21 @@ class Row {
     const bool direct = out_.IsArrayOf(kDtype);
     for (int64_t start = 0; start < width_; start += kBlock) {
       const size_t count = std::min(kBlock, width_ - start);
-      Transform(function, count, reinterpret_cast<T*>(direct ? out_.From(start).data : buffer.bytes),
-                Read<kDtype>(input_.From(start), count, buffer),
-                Read<kWeightDtype>(weight_.From(start), count, weights));
+      Transform(
+          function, count, direct ? stores_ : Stores::kCached,
+          reinterpret_cast<T*>(direct ? out_.From(start).data : buffer.bytes),
+          Read<kDtype>(input_.From(start), count, buffer),
+          Read<kWeightDtype>(weight_.From(start), count, weights));
       if (!direct) Convert(buffer.As(kDtype), out_.From(start), count);
     }
   }
 
  private:
   template <DataType kWanted>
-  static HWY_INLINE const Element<kWanted>* Read(Strip strip, size_t count, Buffer& buffer) {
-    if (strip.IsArrayOf(kWanted)) return reinterpret_cast<const Element<kWanted>*>(strip.data);
+  static HWY_INLINE const Element<kWanted>* Read(Strip strip, size_t count,
+                                                 Buffer& buffer) {
+    if (strip.IsArrayOf(kWanted))
+      return reinterpret_cast<const Element<kWanted>*>(strip.data);
     Convert(strip, buffer.As(kWanted), count);
     return reinterpret_cast<const Element<kWanted>*>(buffer.bytes);
   }
@@ -80,7 +92,8 @@ class Row {
     }
     for (; i < count; i += kStep) {
       const size_t rest = std::min(count - i, kStep);
-      a += hn::IfThenElseZero(hn::FirstN(tag, rest), function(Load(x + i, rest)));
+      a += hn::IfThenElseZero(hn::FirstN(tag, rest),
+                              function(Load(x + i, rest)));
     }
     return (a + b) + (c + d);
   }
@@ -89,6 +102,7 @@ class Row {
   Strip out_;
   Strip input_;
   Strip weight_;
+  Stores stores_;
 };
 
 template <class Program, const DataTypeSet& kDtypes>
@@ -98,23 +112,29 @@ class Rowwise {
       : rows_(std::array{&out, &input}, 1), width_(input.size(-1)) {
     VisitDataType<kDtypes>(input.dtype(), [&](auto dtype) {
       const bool alike = !weight.defined() || weight.dtype() == dtype();
-      run_ = alike ? &RunRows<dtype(), dtype()> : &RunRows<dtype(), ComputeTypeOf(dtype())>;
+      run_ = alike ? &RunRows<dtype(), dtype()>
+                   : &RunRows<dtype(), ComputeTypeOf(dtype())>;
     });
   }
 
-  Status operator()(const Program& program, const Tensor& out, const Tensor& input,
-                    const Tensor& weight) const {
+  Status operator()(const Program& program, const Tensor& out,
+                    const Tensor& input, const Tensor& weight) const {
     if (width_ == 0) return {};
     float one = 1;
     const Strip ones{reinterpret_cast<char*>(&one), 0, DataType::kFloat32};
-    const RowStrips first{width_, Strip::FirstRow(out), Strip::FirstRow(input), Strip::FirstRow(weight, ones)};
+    const RowStrips first{width_, Strip::FirstRow(out), Strip::FirstRow(input),
+                          Strip::FirstRow(weight, ones)};
+    const int64_t bytes = 2 * rows_.size() * width_ * SizeOf(out.dtype());
+    const Stores stores = StoresFor(bytes, out.data() == input.data());
     ParallelFor(rows_.size(), width_, [&](int64_t begin, int64_t end) {
-      ForEachRun(rows_.axes(), begin, end, [&](const Offsets& offsets, int64_t count) {
-        RowStrips strips = first;
-        strips.out.data += offsets[0];
-        strips.input.data += offsets[1];
-        run_(program, strips, rows_.axes()[0].strides, count);
-      });
+      ForEachRun(
+          rows_.axes(), begin, end, [&](const Offsets& offsets, int64_t count) {
+            RowStrips strips = first;
+            strips.out.data += offsets[0];
+            strips.input.data += offsets[1];
+            run_(program, strips, rows_.axes()[0].strides, count, stores);
+          });
+      if (stores == Stores::kStreamed) hwy::FlushStream();
     });
     return {};
   }
@@ -122,9 +142,9 @@ class Rowwise {
  private:
   template <DataType kDtype, DataType kWeightDtype>
   static void RunRows(Program program, RowStrips strips, const Offsets& strides,
-                      int64_t count) {
+                      int64_t count, Stores stores) {
     for (int64_t i = 0; i < count; ++i) {
-      Row<kDtype, kWeightDtype> row(strips);
+      Row<kDtype, kWeightDtype> row(strips, stores);
       program(row);
       strips.out.data += strides[0];
       strips.input.data += strides[1];
@@ -133,7 +153,7 @@ class Rowwise {
 
   Loop rows_;
   int64_t width_;
-  void (*run_)(Program, RowStrips, const Offsets&, int64_t) = nullptr;
+  void (*run_)(Program, RowStrips, const Offsets&, int64_t, Stores) = nullptr;
 };
 
 }  // namespace infini::ops::cpu::HWY_NAMESPACE

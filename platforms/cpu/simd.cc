@@ -14,15 +14,19 @@ int64_t ChooseTarget() {
   if (limit != "avx512" && limit != "avx2" && limit != "baseline") {
     std::fprintf(stderr,
                  "infiniops: INFINI_OPS_SIMD must be avx512, avx2 or baseline; "
-                 "ignoring '%s'\n", variable);
+                 "ignoring '%s'\n",
+                 variable);
     limit = "avx512";
   }
 #if HWY_ARCH_X86
   __builtin_cpu_init();
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+  const bool avx2 = __builtin_cpu_supports("avx2") &&
+                    __builtin_cpu_supports("fma") &&
                     __builtin_cpu_supports("bmi2");
-  const bool avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd");
+  const bool avx512 = __builtin_cpu_supports("avx512vl") &&
+                      __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512cd");
   if ((HWY_TARGETS & HWY_AVX3) && avx512 && limit == "avx512") return HWY_AVX3;
   if ((HWY_TARGETS & HWY_AVX2) && avx2 && limit != "baseline") return HWY_AVX2;
 #endif

@@ -8,8 +8,9 @@
 #include <string_view>
 
 // Each set costs compile time, so only AVX-512, AVX2 and the baseline remain.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+#define HWY_DISABLED_TARGETS                                           \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | \
+   HWY_AVX10_2)
 #define HWY_DISABLE_PCLMUL_AES
 
 namespace infini::ops::cpu {
@@ -23,12 +24,13 @@ std::string_view SimdTargetName();
 
 // Returns `INFINI_OPS_IN_TARGET(namespace)`, which the user of this defines,
 // for the namespace of the target that runs.
-#define INFINI_OPS_RETURN_FOR_SIMD_TARGET()      \
+#define INFINI_OPS_RETURN_FOR_SIMD_TARGET()    \
   HWY_VISIT_AVX3(INFINI_OPS_RETURN_IF_TARGET_) \
   HWY_VISIT_AVX2(INFINI_OPS_RETURN_IF_TARGET_) \
   return INFINI_OPS_IN_TARGET(HWY_STATIC_NAMESPACE)
 
 #define INFINI_OPS_RETURN_IF_TARGET_(target, space) \
-  if (::infini::ops::cpu::SimdTarget() == (target)) return INFINI_OPS_IN_TARGET(space);
+  if (::infini::ops::cpu::SimdTarget() == (target)) \
+    return INFINI_OPS_IN_TARGET(space);
 
 #endif  // INFINI_OPS_PLATFORMS_CPU_SIMD_H_

@@ -15,7 +15,8 @@ namespace {
 // Spins until `done()`, for about as long as the gap between a model's calls.
 template <class Done>
 bool SpinUntil(Done done) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::microseconds(200);
   do {
     for (int i = 0; i < 32; ++i) {
       if (done()) return true;
@@ -33,7 +34,8 @@ struct alignas(64) ThreadPool::Worker {
     ThreadPool& pool = *worker.pool;
     while (true) {
       if (!SpinUntil([&] { return sem_trywait(&worker.wake) == 0; })) {
-        while (sem_wait(&worker.wake) != 0) continue;  // A signal interrupted it.
+        while (sem_wait(&worker.wake) != 0)
+          continue;  // A signal interrupted it.
       }
       pool.task_.run(pool.task_.context, worker.member, pool.team_size_);
       pool.unfinished_.fetch_sub(1, std::memory_order_release);
@@ -63,7 +65,8 @@ bool ThreadPool::AddWorker() {
 }
 
 void ThreadPool::Run(Task task, int team_size) {
-  if (busy_.exchange(true, std::memory_order_acquire)) return task.run(task.context, 0, 1);
+  if (busy_.exchange(true, std::memory_order_acquire))
+    return task.run(task.context, 0, 1);
   while (worker_count_ + 1 < team_size && AddWorker()) continue;
   task_ = task;
   team_size_ = std::min(team_size, worker_count_ + 1);
@@ -72,7 +75,9 @@ void ThreadPool::Run(Task task, int team_size) {
     if (worker->member < team_size_) sem_post(&worker->wake);
   }
   task.run(task.context, 0, team_size_);
-  const auto finished = [&] { return unfinished_.load(std::memory_order_acquire) == 0; };
+  const auto finished = [&] {
+    return unfinished_.load(std::memory_order_acquire) == 0;
+  };
   if (!SpinUntil(finished)) {
     while (!finished()) std::this_thread::yield();
   }

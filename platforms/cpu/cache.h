@@ -1,0 +1,22 @@
+#ifndef INFINI_OPS_PLATFORMS_CPU_CACHE_H_
+#define INFINI_OPS_PLATFORMS_CPU_CACHE_H_
+
+#include <cstdint>
+
+namespace infini::ops::cpu {
+
+// How a kernel writes its output.
+enum class Stores : bool {
+  kCached,
+  // Past the caches, which saves reading each line before it is overwritten.
+  // Call hwy::FlushStream() before another thread may read the output.
+  kStreamed,
+};
+
+// Chooses for a call that reads and writes `bytes` in all. Streaming pays once
+// the call would push most of its own output out of the cache anyway.
+Stores StoresFor(int64_t bytes, bool in_place);
+
+}  // namespace infini::ops::cpu
+
+#endif  // INFINI_OPS_PLATFORMS_CPU_CACHE_H_
