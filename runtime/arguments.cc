@@ -27,14 +27,16 @@ Status CheckSizes(std::string_view name, const Tensor& tensor) {
                            " dimensions, got ", tensor.rank());
   }
   if (tensor.strides().size() != tensor.shape().size()) {
-    return InvalidArgument("`", name, "` must have a stride per dimension, got shape ",
+    return InvalidArgument("`", name,
+                           "` must have a stride per dimension, got shape ",
                            tensor.shape(), " and strides ", tensor.strides());
   }
   double count = 1;
   double span = 0;
   for (int dim = 0; dim < tensor.rank(); ++dim) {
     if (tensor.size(dim) < 0) {
-      return InvalidArgument("`", name, "` must have no negative size, got shape ",
+      return InvalidArgument("`", name,
+                             "` must have no negative size, got shape ",
                              tensor.shape());
     }
     const double size = std::max<int64_t>(tensor.size(dim), 1);
@@ -42,7 +44,8 @@ Status CheckSizes(std::string_view name, const Tensor& tensor) {
     span += (size - 1) * std::abs(static_cast<double>(tensor.stride(dim)));
   }
   if (count > kMaxElements || span > kMaxElements) {
-    return InvalidArgument("`", name, "` must span at most 2^56 elements, got shape ",
+    return InvalidArgument("`", name,
+                           "` must span at most 2^56 elements, got shape ",
                            tensor.shape(), " and strides ", tensor.strides());
   }
   return {};
@@ -82,7 +85,8 @@ Status CheckAddress(const Argument& argument) {
                            element, " bytes, got ", tensor.data());
   }
   if (argument.is_written() && !tensor.writable()) {
-    return InvalidArgument("`", argument.name, "` must be writable, got a read-only tensor");
+    return InvalidArgument("`", argument.name,
+                           "` must be writable, got a read-only tensor");
   }
   return {};
 }
@@ -109,8 +113,10 @@ Status CheckGeometry(Span<Argument> arguments) {
   for (const Argument& argument : arguments) {
     if (argument.tensor->defined()) {
       INFINI_OPS_RETURN_IF_ERROR(CheckOne(argument, device));
-    } else if (!argument.is(Argument::kOptional) && !argument.is(Argument::kOutput)) {
-      return InvalidArgument("`", argument.name, "` must be a tensor, got none");
+    } else if (!argument.is(Argument::kOptional) &&
+               !argument.is(Argument::kOutput)) {
+      return InvalidArgument("`", argument.name,
+                             "` must be a tensor, got none");
     }
   }
   return {};
@@ -123,7 +129,8 @@ Status CheckOutputs(Span<Argument> arguments, Span<TensorSpec> specs) {
     const Tensor& tensor = *argument.tensor;
     const auto& [shape, dtype] = *spec++;
     if (!tensor.defined()) {
-      return InvalidArgument("`", argument.name, "` must be a tensor, got none");
+      return InvalidArgument("`", argument.name,
+                             "` must be a tensor, got none");
     }
     if (tensor.shape() != Span<int64_t>(shape)) {
       return InvalidArgument("`", argument.name, "` must have shape ", shape,
@@ -134,8 +141,9 @@ Status CheckOutputs(Span<Argument> arguments, Span<TensorSpec> specs) {
                          ", got ", tensor.dtype());
     }
     if (!CanCast(dtype, tensor.dtype())) {
-      return InvalidType("`", argument.name, "` must have a dtype that holds a ",
-                         dtype, " result, got ", tensor.dtype());
+      return InvalidType("`", argument.name,
+                         "` must have a dtype that holds a ", dtype,
+                         " result, got ", tensor.dtype());
     }
   }
   return {};
@@ -143,7 +151,8 @@ Status CheckOutputs(Span<Argument> arguments, Span<TensorSpec> specs) {
 
 Status CheckMemory(Span<Argument> arguments) {
   for (const Argument& argument : arguments) {
-    if (argument.tensor->defined()) INFINI_OPS_RETURN_IF_ERROR(CheckAddress(argument));
+    if (argument.tensor->defined())
+      INFINI_OPS_RETURN_IF_ERROR(CheckAddress(argument));
   }
   for (const Argument& written : arguments) {
     if (!written.is_written() || !written.tensor->defined()) continue;

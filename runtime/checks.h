@@ -12,7 +12,8 @@
 
 namespace infini::ops {
 
-inline Status CheckMinRank(std::string_view name, const Tensor& tensor, int rank) {
+inline Status CheckMinRank(std::string_view name, const Tensor& tensor,
+                           int rank) {
   if (tensor.rank() >= rank) return {};
   return InvalidArgument("`", name, "` must have rank ", rank,
                          " or more, got shape ", tensor.shape());
@@ -22,7 +23,8 @@ inline Status CheckMinRank(std::string_view name, const Tensor& tensor, int rank
 inline Status CheckShape(std::string_view name, const Tensor& tensor,
                          const Tensor::Shape& shape) {
   if (!tensor.defined() || tensor.shape() == Span<int64_t>(shape)) return {};
-  return InvalidArgument("`", name, "` must have shape ", shape, ", got ", tensor.shape());
+  return InvalidArgument("`", name, "` must have shape ", shape, ", got ",
+                         tensor.shape());
 }
 
 }  // namespace infini::ops

@@ -9,7 +9,8 @@ std::unique_ptr<Config> Config::Clone() const {
 StatusOr<std::unique_ptr<const Config>> CheckedClone(const Config& config) {
   return internal::CheckedClone(config, "Config", [&](const Config& clone) {
     return clone.implementation_index() == config.implementation_index() &&
-           clone.CacheFingerprint().words() == config.CacheFingerprint().words();
+           clone.CacheFingerprint().words() ==
+               config.CacheFingerprint().words();
   });
 }
 

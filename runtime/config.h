@@ -27,8 +27,12 @@ class Config {
   virtual ~Config() = default;
 
   // Unset, the lowest index that the device has is used.
-  std::optional<int> implementation_index() const { return implementation_index_; }
-  void set_implementation_index(std::optional<int> index) { implementation_index_ = index; }
+  std::optional<int> implementation_index() const {
+    return implementation_index_;
+  }
+  void set_implementation_index(std::optional<int> index) {
+    implementation_index_ = index;
+  }
 
   virtual std::unique_ptr<Config> Clone() const;
 

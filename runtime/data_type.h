@@ -36,10 +36,10 @@ struct DataTypeFacts {
 };
 
 inline constexpr DataTypeFacts kDataTypeFacts[kDataTypeCount] = {
-    {"bool", 1},    {"int8", 1},          {"int16", 2},       {"int32", 4},
-    {"int64", 8},   {"uint8", 1},         {"uint16", 2},      {"uint32", 4},
-    {"uint64", 8},  {"float8_e4m3fn", 1}, {"float8_e5m2", 1}, {"float16", 2},
-    {"bfloat16", 2}, {"float32", 4},      {"float64", 8},
+    {"bool", 1},     {"int8", 1},          {"int16", 2},       {"int32", 4},
+    {"int64", 8},    {"uint8", 1},         {"uint16", 2},      {"uint32", 4},
+    {"uint64", 8},   {"float8_e4m3fn", 1}, {"float8_e5m2", 1}, {"float16", 2},
+    {"bfloat16", 2}, {"float32", 4},       {"float64", 8},
 };
 
 }  // namespace internal
@@ -52,7 +52,8 @@ constexpr int64_t SizeOf(DataType dtype) {
 // Returns the name that NumPy and torch use, such as "bfloat16".
 constexpr std::string_view NameOf(DataType dtype) {
   const int index = static_cast<int>(dtype);
-  return index < kDataTypeCount ? internal::kDataTypeFacts[index].name : "unknown";
+  return index < kDataTypeCount ? internal::kDataTypeFacts[index].name
+                                : "unknown";
 }
 
 class DataTypeSet {

@@ -6,7 +6,8 @@ namespace infini::ops {
 namespace {
 
 constexpr std::string_view kNames[] = {
-    "cpu", "nvidia", "iluvatar", "metax", "moore", "hygon", "cambricon", "ascend",
+    "cpu",   "nvidia", "iluvatar",  "metax",
+    "moore", "hygon",  "cambricon", "ascend",
 };
 
 }  // namespace

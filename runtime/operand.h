@@ -15,9 +15,9 @@ class Operand {
  public:
   Operand(const Tensor& tensor) : tensor_(&tensor) {}
 
-  template <class T, class = std::enable_if_t<
-                         kIsTensorLike<T> &&
-                         !std::is_same_v<std::decay_t<T>, Tensor>>>
+  template <class T,
+            class = std::enable_if_t<kIsTensorLike<T> &&
+                                     !std::is_same_v<std::decay_t<T>, Tensor>>>
   Operand(T&& tensor) : own_(std::forward<T>(tensor)) {}
 
   Operand(Scalar number)

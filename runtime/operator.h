@@ -48,7 +48,8 @@ class Operator {
   using Outputs = std::array<TensorSpec, Schema<Op>::kOutputCount>;
 
   // Runs the cached operator for this geometry and config, made on a miss.
-  static Status Call(const Handle& handle, const Config& config, const Args& args);
+  static Status Call(const Handle& handle, const Config& config,
+                     const Args& args);
 
   // Returns an operator for this geometry and config, outside the cache.
   static StatusOr<Op> Make(const Config& config, const Args& args);
@@ -67,7 +68,9 @@ class Operator {
   int implementation_index() const { return implementation_index_; }
 
   // The handle for calls that name none: the one set, else the thread's.
-  const Handle& handle() const { return handle_ ? *handle_ : HandleScope::current(); }
+  const Handle& handle() const {
+    return handle_ ? *handle_ : HandleScope::current();
+  }
 
   // Keeps a clone of `handle`. Not safe while another thread calls this object.
   Status set_handle(const Handle& handle);

@@ -22,7 +22,8 @@ std::mutex mutex;
 
 size_t OperatorCache::Hash::operator()(Span<int64_t> key) const {
   return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(key.data()), key.size() * sizeof(int64_t)});
+      {reinterpret_cast<const char*>(key.data()),
+       key.size() * sizeof(int64_t)});
 }
 
 std::shared_ptr<const void> OperatorCache::Find(const CacheKey& key) {
@@ -36,7 +37,8 @@ std::shared_ptr<const void> OperatorCache::Find(const CacheKey& key) {
   return entries_.front().op;
 }
 
-void OperatorCache::Insert(const CacheKey& key, std::shared_ptr<const void> op) {
+void OperatorCache::Insert(const CacheKey& key,
+                           std::shared_ptr<const void> op) {
   std::list<Entry> outside;
   outside.push_back({{key.words().begin(), key.words().end()}, std::move(op)});
   const std::lock_guard lock(mutex);

@@ -33,14 +33,16 @@ StatusOr<Implementation<Op>> FindImplementation(Device::Type type,
     return Failure(StatusCode::kUnimplemented, "this build has no kernel for ",
                    NameOf(type), " tensors");
   }
-  return Failure(StatusCode::kUnimplemented, "`implementation_index` must be one of ",
-                 others, " on ", NameOf(type), ", got ", *index);
+  return Failure(StatusCode::kUnimplemented,
+                 "`implementation_index` must be one of ", others, " on ",
+                 NameOf(type), ", got ", *index);
 }
 
 }  // namespace internal
 
 template <class Op>
-Status Operator<Op>::Call(const Handle& handle, const Config& config, const Args& args) {
+Status Operator<Op>::Call(const Handle& handle, const Config& config,
+                          const Args& args) {
   CacheKey key = KeyOf(args);
   const size_t split = key.words().size();
   key.Add(reinterpret_cast<uintptr_t>(&typeid(config)));
@@ -73,7 +75,8 @@ auto Operator<Op>::Infer(const Args& args) -> StatusOr<Outputs> {
 }
 
 template <class Op>
-std::vector<int> Operator<Op>::active_implementation_indices(Device::Type type) {
+std::vector<int> Operator<Op>::active_implementation_indices(
+    Device::Type type) {
   std::vector<int> indices;
   for (const Implementation<Op>& candidate : Op::Implementations()) {
     if (candidate.device_type == type) indices.push_back(candidate.index);
@@ -94,9 +97,10 @@ void Operator<Op>::clear_cache() {
 template <class Op>
 Status Operator<Op>::operator()(const Handle& handle, const Args& args) const {
   if (KeyOf(args).words() != key_) {
-    return InvalidArgument(Schema<Op>::kName,
-                           ": the arguments must have the shapes, strides, dtypes, "
-                           "device and attributes that this operator was made for");
+    return InvalidArgument(
+        Schema<Op>::kName,
+        ": the arguments must have the shapes, strides, dtypes, "
+        "device and attributes that this operator was made for");
   }
   return Run(handle, args);
 }
@@ -124,17 +128,21 @@ CacheKey Operator<Op>::KeyOf(const Args& args) {
 
 template <class Op>
 auto Operator<Op>::CheckAll(const Args& args) -> StatusOr<Outputs> {
-  INFINI_OPS_RETURN_IF_ERROR(internal::CheckGeometry(Schema<Op>::Tensors(args)));
+  INFINI_OPS_RETURN_IF_ERROR(
+      internal::CheckGeometry(Schema<Op>::Tensors(args)));
   return Op::Check(args);
 }
 
 template <class Op>
 StatusOr<Op> Operator<Op>::Plan(const Config& config, const Args& args) {
   INFINI_OPS_ASSIGN_OR_RETURN(outputs, CheckAll(args));
-  INFINI_OPS_RETURN_IF_ERROR(internal::CheckOutputs(Schema<Op>::Tensors(args), outputs));
-  const Device::Type type = internal::DeviceOf(Schema<Op>::Tensors(args)).type();
+  INFINI_OPS_RETURN_IF_ERROR(
+      internal::CheckOutputs(Schema<Op>::Tensors(args), outputs));
+  const Device::Type type =
+      internal::DeviceOf(Schema<Op>::Tensors(args)).type();
   INFINI_OPS_ASSIGN_OR_RETURN(
-      implementation, internal::FindImplementation<Op>(type, config.implementation_index()));
+      implementation,
+      internal::FindImplementation<Op>(type, config.implementation_index()));
   INFINI_OPS_ASSIGN_OR_RETURN(clone, CheckedClone(config));
   INFINI_OPS_ASSIGN_OR_RETURN(kernel, implementation.make(*clone, args));
 
@@ -153,7 +161,8 @@ Status Operator<Op>::Run(const Handle& handle, const Args& args) const {
   Status status = internal::CheckMemory(Schema<Op>::Tensors(args));
   if (status.ok()) status = Op::CheckValues(args);
   if (status.ok()) {
-    internal::TraceCall(Schema<Op>::kClassName, device_type_, implementation_index_);
+    internal::TraceCall(Schema<Op>::kClassName, device_type_,
+                        implementation_index_);
     const HandleScope scope(handle);
     status = kernel_->Run(args);
   }

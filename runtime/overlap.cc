@@ -14,9 +14,9 @@ class BoundedSum {
   void Add(int64_t step, int64_t limit) {
     if (limit == 0 || step == 0) return;
     step = std::abs(step);
-    Term* place = std::find_if(terms_.begin(), terms_.end(), [&](const Term& term) {
-      return term.step <= step;
-    });
+    Term* place =
+        std::find_if(terms_.begin(), terms_.end(),
+                     [&](const Term& term) { return term.step <= step; });
     if (place != terms_.end() && place->step == step) {
       place->limit += limit;
     } else {
@@ -50,7 +50,8 @@ class BoundedSum {
     if (target % term->divisor != 0) return false;
     for (int64_t x = std::min(term->limit, target / term->step);
          x >= 0 && target - x * term->step <= term->reach_after; --x) {
-      if (--budget_ < 0 || Search(term + 1, target - x * term->step)) return true;
+      if (--budget_ < 0 || Search(term + 1, target - x * term->step))
+        return true;
     }
     return false;
   }
@@ -70,7 +71,8 @@ struct Extent {
         empty = true;
         return;
       }
-      const int64_t span = (tensor.size(dim) - 1) * tensor.stride(dim) * element;
+      const int64_t span =
+          (tensor.size(dim) - 1) * tensor.stride(dim) * element;
       (span < 0 ? first : last) += span;
     }
   }
@@ -121,7 +123,8 @@ bool MayOverlap(const Tensor& a, const Tensor& b) {
 }
 
 bool SameElements(const Tensor& a, const Tensor& b) {
-  if (a.data() != b.data() || SizeOf(a.dtype()) != SizeOf(b.dtype())) return false;
+  if (a.data() != b.data() || SizeOf(a.dtype()) != SizeOf(b.dtype()))
+    return false;
   for (int i = 0, j = 0;; ++i, ++j) {
     while (i < a.rank() && a.size(i) == 1) ++i;
     while (j < b.rank() && b.size(j) == 1) ++j;

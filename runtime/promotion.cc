@@ -31,7 +31,8 @@ StatusOr<DataType> Promote(DataType a, DataType b) {
   if (SizeOf(b) == 1) return DataType::kInt16;
   if (SizeOf(b) == 2) return DataType::kInt32;
   if (SizeOf(b) == 4) return DataType::kInt64;
-  return InvalidType("`input` and `other` must have a common dtype, got ", a, " and ", b);
+  return InvalidType("`input` and `other` must have a common dtype, got ", a,
+                     " and ", b);
 }
 
 }  // namespace
@@ -46,7 +47,8 @@ StatusOr<DataType> ResultType(const Operand& input, const Operand& other) {
   return PriorityOf(input) > PriorityOf(other) ? a : b;
 }
 
-StatusOr<TensorSpec> BroadcastResult(const Operand& input, const Operand& other) {
+StatusOr<TensorSpec> BroadcastResult(const Operand& input,
+                                     const Operand& other) {
   INFINI_OPS_ASSIGN_OR_RETURN(dtype, ResultType(input, other));
   const Tensor& a = input.tensor();
   const Tensor& b = other.tensor();
@@ -55,8 +57,9 @@ StatusOr<TensorSpec> BroadcastResult(const Operand& input, const Operand& other)
     const int64_t in_a = -dim <= a.rank() ? a.size(dim) : 1;
     const int64_t in_b = -dim <= b.rank() ? b.size(dim) : 1;
     if (in_a != in_b && in_a != 1 && in_b != 1) {
-      return InvalidArgument("`input` and `other` must broadcast together, got shapes ",
-                             a.shape(), " and ", b.shape());
+      return InvalidArgument(
+          "`input` and `other` must broadcast together, got shapes ", a.shape(),
+          " and ", b.shape());
     }
     result.shape.push_back(in_a == 1 ? in_b : in_a);
   }

@@ -18,7 +18,8 @@ bool CanCast(DataType from, DataType to);
 StatusOr<DataType> ResultType(const Operand& input, const Operand& other);
 
 // Returns the shape that both operands broadcast to, and their result type.
-StatusOr<TensorSpec> BroadcastResult(const Operand& input, const Operand& other);
+StatusOr<TensorSpec> BroadcastResult(const Operand& input,
+                                     const Operand& other);
 
 }  // namespace infini::ops
 

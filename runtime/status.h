@@ -52,7 +52,8 @@ class [[nodiscard]] StatusOr {
  public:
   StatusOr(T value) : value_(std::move(value)) {}
   StatusOr(Status failure) : status_(std::move(failure)) {
-    if (status_.ok()) status_ = {StatusCode::kRuntimeError, "a value is missing"};
+    if (status_.ok())
+      status_ = {StatusCode::kRuntimeError, "a value is missing"};
   }
 
   bool ok() const { return value_.has_value(); }
@@ -90,15 +91,15 @@ Status InvalidType(const Parts&... parts) {
 
 }  // namespace infini::ops
 
-#define INFINI_OPS_RETURN_IF_ERROR(...)                                  \
-  do {                                                                   \
+#define INFINI_OPS_RETURN_IF_ERROR(...)                                 \
+  do {                                                                  \
     if (::infini::ops::Status failure_ = (__VA_ARGS__); !failure_.ok()) \
-      return failure_;                                                   \
+      return failure_;                                                  \
   } while (false)
 
 // Declares `name` as the value of a StatusOr, or returns its failure.
-#define INFINI_OPS_ASSIGN_OR_RETURN(name, ...)       \
-  auto name##_or_ = (__VA_ARGS__);                   \
+#define INFINI_OPS_ASSIGN_OR_RETURN(name, ...)      \
+  auto name##_or_ = (__VA_ARGS__);                  \
   if (!name##_or_.ok()) return name##_or_.status(); \
   auto& name = *name##_or_
 

@@ -5,7 +5,8 @@
 
 namespace infini::ops::internal {
 
-void TraceCall(std::string_view class_name, Device::Type device_type, int implementation) {
+void TraceCall(std::string_view class_name, Device::Type device_type,
+               int implementation) {
   static const bool enabled = [] {
     const char* value = std::getenv("INFINI_OPS_TRACE_CALLS");
     return value && *value && std::string_view(value) != "0";

@@ -8,7 +8,8 @@
 namespace infini::ops::internal {
 
 // Prints a line to stderr if INFINI_OPS_TRACE_CALLS was set at the first call.
-void TraceCall(std::string_view class_name, Device::Type device_type, int implementation);
+void TraceCall(std::string_view class_name, Device::Type device_type,
+               int implementation);
 
 }  // namespace infini::ops::internal
 

@@ -14,9 +14,19 @@ def compute_dtype(dtype):
     return torch.float64 if dtype == torch.float64 else torch.float32
 
 
+def _fail(wrong, actual, expected):
+    first = tuple(wrong.nonzero()[0].tolist())
+    raise AssertionError(
+        f"{wrong.sum()} of {wrong.numel()} elements are wrong: at {first}, "
+        f"got {actual[first].item()!r}, expected {expected[first].item()!r}"
+    )
+
+
 def assert_same_bits(actual, expected):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    torch.testing.assert_close(bits(actual.cpu()), bits(expected.cpu()), rtol=0, atol=0)
+    actual, expected = actual.cpu(), expected.cpu()
+    if not torch.equal(bits(actual), bits(expected)):
+        _fail(bits(actual) != bits(expected), actual, expected)
 
 
 def assert_rounds_from(actual, exact):
@@ -31,11 +41,11 @@ def assert_rounds_from(actual, exact):
         return assert_same_bits(actual, exact.to(actual.dtype))
     info = torch.finfo(compute_dtype(actual.dtype))
     exact = exact.double()
-    error = (_EPSILONS * info.eps * exact.abs().clamp(min=info.tiny)).nan_to_num(posinf=0)
+    error = (_EPSILONS * info.eps * exact.abs().clamp(min=info.tiny)).nan_to_num(
+        posinf=0
+    )
     low, high = (exact - error).to(actual.dtype), (exact + error).to(actual.dtype)
     right = ((low <= actual) & (actual <= high)) | (exact.isnan() & actual.isnan())
     right &= (exact != 0) | (actual != 0) | (actual.signbit() == exact.signbit())
-    assert right.all(), (
-        f"{(~right).sum()} of {right.numel()} are wrong: at {(~right).nonzero()[0].tolist()}, "
-        f"got {actual[~right][0].item()!r}, expected {exact[~right][0].item()!r}"
-    )
+    if not right.all():
+        _fail(~right, actual, exact)

@@ -22,5 +22,7 @@ def targets(class_name, devices):
         reason = device == "cuda" and _why_no_gpu(op_class)
         marks = [pytest.mark.skip(reason=reason)] if reason else []
         for index in op_class.active_implementation_indices(device) or [0]:
-            parameters.append(pytest.param((device, index), marks=marks, id=f"{device}-{index}"))
+            parameters.append(
+                pytest.param((device, index), marks=marks, id=f"{device}-{index}")
+            )
     return parameters

@@ -45,12 +45,21 @@ class Foreign:
     """Exports the memory of a torch tensor, with any of its description changed."""
 
     def __init__(
-        self, tensor, *, shape=None, strides=None, byte_offset=0, read_only=False, device=None
+        self,
+        tensor,
+        *,
+        shape=None,
+        strides=None,
+        byte_offset=0,
+        read_only=False,
+        device=None,
     ):
         self._tensor = tensor
         shape = tensor.shape if shape is None else shape
         strides = tensor.stride() if strides is None else strides
-        self._device = device or ((CUDA, tensor.device.index) if tensor.is_cuda else (CPU, 0))
+        self._device = device or (
+            (CUDA, tensor.device.index) if tensor.is_cuda else (CPU, 0)
+        )
         self._managed = _Managed(
             major=1,
             flags=read_only,

@@ -50,9 +50,16 @@ class Placed:
     def __init__(self, values, device, layout="contiguous"):
         shape = list(values.shape)
         strides = LAYOUTS[layout](shape)
-        spans = [max(size - 1, 0) * stride for size, stride in zip(shape, strides, strict=True)]
+        spans = [
+            max(size - 1, 0) * stride
+            for size, stride in zip(shape, strides, strict=True)
+        ]
         self._flipped = [dim for dim, stride in enumerate(strides) if stride < 0]
-        self._geometry = (shape, [abs(s) for s in strides], _GUARD + (layout == "unaligned"))
+        self._geometry = (
+            shape,
+            [abs(s) for s in strides],
+            _GUARD + (layout == "unaligned"),
+        )
         self._dtype = values.dtype
 
         size = sum(map(abs, spans)) + 2 * _GUARD + 2

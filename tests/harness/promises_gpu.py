@@ -65,7 +65,11 @@ class GpuPromises:
         # The second call reads first what the first call writes last.
         shape = (1, *arguments[name].shape[1:])
         tail = first.view(-1)[-arguments[name][0].numel() :].view(shape)
-        second = {**arguments, **{k: arguments[k][:1] for k in gpu_op.batched}, name: tail}
+        second = {
+            **arguments,
+            **{k: arguments[k][:1] for k in gpu_op.batched},
+            name: tail,
+        }
         expected = gpu_op(**{**second, name: tail.clone()})
         out = torch.empty_like(expected)
 
@@ -86,7 +90,9 @@ class GpuPromises:
         arguments = gpu_op.on_device(gpu_op.values(dtype=torch.bfloat16, rows=period))
         expected = gpu_op(**arguments)
         repeats = 2**31 // expected.numel() + 2
-        needed = repeats * (2 * expected.nbytes + sum(arguments[k].nbytes for k in gpu_op.batched))
+        needed = repeats * (
+            2 * expected.nbytes + sum(arguments[k].nbytes for k in gpu_op.batched)
+        )
         torch.cuda.empty_cache()
         if torch.cuda.mem_get_info()[0] < 1.2 * needed:
             pytest.skip(f"needs {needed / 2**30:.0f} GiB of GPU memory")
@@ -99,13 +105,17 @@ class GpuPromises:
         arguments = gpu_op.on_device(gpu_op.values())
         arguments["out"] = gpu_op(**arguments)
         for name in tensor_names(arguments):
-            gpu_op.assert_refused(ValueError, "must be on", {**arguments, name: arguments[name].cpu()})
+            gpu_op.assert_refused(
+                ValueError, "must be on", {**arguments, name: arguments[name].cpu()}
+            )
 
     def test_reports_a_failed_launch_and_goes_on(self, gpu_op):
         arguments = gpu_op.on_device(gpu_op.values())
         expected = gpu_op(**arguments)
         missing = (CUDA, torch.cuda.device_count())
-        elsewhere = each_tensor(lambda t: Foreign(t, device=missing), {**arguments, "out": expected})
+        elsewhere = each_tensor(
+            lambda t: Foreign(t, device=missing), {**arguments, "out": expected}
+        )
         gpu_op.assert_refused(RuntimeError, "could not launch", elsewhere)
         assert torch.cuda.current_device() == 0
         assert_same_bits(gpu_op(**arguments), expected)

@@ -42,13 +42,28 @@ class MemoryPromises:
 
     def test_more_rows_than_a_grid_dimension_holds(self, op):
         narrowest = min(
-            (s for s in op.samples if any(isinstance(v, T) and v.batched for v in s.values())),
+            (
+                s
+                for s in op.samples
+                if any(isinstance(v, T) and v.batched for v in s.values())
+            ),
             key=lambda sample: op.run(op.values(sample)).numel() or float("inf"),
         )
         values = op.values(narrowest, rows=70001)
         expected = op.exact(values).float()
         result = op.run_guarded(values, expected, {"out": "packed"})
         torch.testing.assert_close(result, expected)
+
+    @pytest.mark.parametrize("layout", ["contiguous", "unaligned", "packed_oddly"])
+    def test_more_than_the_caches_hold(self, op, float_dtype, layout):
+        """The CPU then writes past its caches."""
+        values = op.values(dtype=float_dtype, rows=7)
+        expected = op.run(values)
+        repeats = 2**25 // expected.nbytes
+        for name in op.batched:
+            values[name] = torch.cat([values[name]] * repeats)
+        expected = torch.cat([expected] * repeats)
+        assert_same_bits(op.run_guarded(values, expected, {"out": layout}), expected)
 
     def test_offsets_past_32_bits(self, op):
         arguments = op.on_device(op.values(dtype=torch.float16, rows=2))
@@ -59,7 +74,9 @@ class MemoryPromises:
         buffer = torch.empty(far + 2**20, dtype=torch.float16, device=op.device)
         for i, name in enumerate([*op.batched, "out"]):
             tensor = arguments[name]
-            view = buffer.as_strided(tensor.shape, [far, *tensor.stride()[1:]], i * 2**17)
+            view = buffer.as_strided(
+                tensor.shape, [far, *tensor.stride()[1:]], i * 2**17
+            )
             arguments[name] = view.copy_(tensor)
         assert_same_bits(op(**arguments), expected)
 
@@ -74,7 +91,9 @@ class MemoryPromises:
             whole = buffers[-1][: len(raw)].view(tensor.dtype).view(tensor.shape)
             return Foreign(whole, byte_offset=1)
 
-        arguments = each_tensor(shifted, {**arguments, "out": torch.zeros_like(expected)})
+        arguments = each_tensor(
+            shifted, {**arguments, "out": torch.zeros_like(expected)}
+        )
         if op.device == "cpu":
             op(**arguments)
             assert_same_bits(buffers[-1][1:-7], expected.view(-1).view(torch.uint8))
@@ -87,10 +106,18 @@ class MemoryPromises:
         for parameter in op.schema.tensors:
             arguments = op.on_device(values)
             if parameter.in_place:
-                assert_same_bits(op(**arguments, out=arguments[parameter.name]), expected)
+                assert_same_bits(
+                    op(**arguments, out=arguments[parameter.name]), expected
+                )
             elif parameter.name in op.batched:
-                out = arguments[parameter.name].view(-1)[: expected.numel()].view(expected.shape)
-                op.assert_refused(ValueError, "must not overlap", {**arguments, "out": out})
+                out = (
+                    arguments[parameter.name]
+                    .view(-1)[: expected.numel()]
+                    .view(expected.shape)
+                )
+                op.assert_refused(
+                    ValueError, "must not overlap", {**arguments, "out": out}
+                )
 
     def test_partial_overlap_is_judged_on_every_call(self, op):
         values = op.values()
@@ -100,7 +127,9 @@ class MemoryPromises:
             size = values[name].numel()
             buffer = torch.zeros(size + expected.numel(), device=op.device)
             arguments[name] = buffer[:size].view_as(values[name]).copy_(values[name])
-            assert_same_bits(op(**arguments, out=buffer[size:].view_as(expected)), expected)
+            assert_same_bits(
+                op(**arguments, out=buffer[size:].view_as(expected)), expected
+            )
             arguments["out"] = buffer[size - 1 : -1].view_as(expected)
             op.assert_refused(ValueError, f"`out` must not overlap `{name}`", arguments)
 
@@ -111,7 +140,9 @@ class MemoryPromises:
         names = [*op.batched, "out"]
         packed = torch.cat([arguments[name] for name in names], dim=-1)
         slices = packed.split([arguments[name].shape[-1] for name in names], dim=-1)
-        assert_same_bits(op(**{**arguments, **dict(zip(names, slices, strict=True))}), expected)
+        assert_same_bits(
+            op(**{**arguments, **dict(zip(names, slices, strict=True))}), expected
+        )
 
     def test_refuses_an_output_that_cannot_be_written(self, op):
         arguments = op.on_device(op.values())
@@ -121,7 +152,9 @@ class MemoryPromises:
             ("must not overlap itself", out[:1].expand_as(out)),
             ("must not overlap itself", out.as_strided(out.shape, [1] * out.dim())),
         ]:
-            op.assert_refused(ValueError, f"`out` {message}", {**arguments, "out": wrong})
+            op.assert_refused(
+                ValueError, f"`out` {message}", {**arguments, "out": wrong}
+            )
 
     def test_refuses_a_tensor_whose_memory_is_not_its_value(self, op):
         arguments = op.on_device(op.values())

@@ -16,8 +16,14 @@ _SIMD_TARGETS = ["avx512", "avx2", "baseline"]
 
 class ProcessPromises:
     def test_threads_share_the_cache_and_one_operator(self, op):
-        planned = op.op_class(**op.on_device(op.values(rows=40)), implementation_index=op.implementation)
-        jobs = [op.on_device(op.values(rows=rows, seed=seed)) for seed in range(4) for rows in (40, seed)]
+        planned = op.op_class(
+            **op.on_device(op.values(rows=40)), implementation_index=op.implementation
+        )
+        jobs = [
+            op.on_device(op.values(rows=rows, seed=seed))
+            for seed in range(4)
+            for rows in (40, seed)
+        ]
         expected = [op(**arguments) for arguments in jobs]
 
         def work(job):
@@ -37,7 +43,9 @@ class ProcessPromises:
         try:
             for count in (1, 3, 7):
                 ops.set_num_threads(count)
-                assert_same_bits(cpu_op.run_guarded(values, expected, {"out": "packed"}), expected)
+                assert_same_bits(
+                    cpu_op.run_guarded(values, expected, {"out": "packed"}), expected
+                )
         finally:
             ops.set_num_threads(before)
 
@@ -58,8 +66,15 @@ class ProcessPromises:
     def test_a_lower_instruction_set(self, request, target):
         if _SIMD_TARGETS.index(target) <= _SIMD_TARGETS.index(ops.simd_target()):
             pytest.skip(f"the other cases already run on {ops.simd_target()}")
-        selection = "cpu and (samples or special or batch or unaligned or addresses or mixed)"
-        command = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "--import-mode=importlib"]
+        selection = "cpu and (samples or special or batch or unaligned or caches or gate or addresses or mixed)"
+        command = [
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            "--import-mode=importlib",
+        ]
         result = subprocess.run(
             [sys.executable, *command, request.path, "-k", selection],
             env={**os.environ, "INFINI_OPS_SIMD": target},

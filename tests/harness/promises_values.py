@@ -13,7 +13,15 @@ from tests.harness.subject import each_tensor, tensor_names
 
 def _special_values(dtype):
     info = torch.finfo(dtype)
-    magnitudes = [0.0, math.inf, info.max, info.max / 3, info.tiny, info.tiny / 4, 100.0]
+    magnitudes = [
+        0.0,
+        math.inf,
+        info.max,
+        info.max / 3,
+        info.tiny,
+        info.tiny / 4,
+        100.0,
+    ]
     return [math.nan, *magnitudes, *(-value for value in magnitudes)]
 
 
@@ -99,9 +107,27 @@ class ValuePromises:
             tensor = arguments[name]
             for error, message, wrong in [
                 (TypeError, "must be a tensor", "text"),
-                (TypeError, "must have one of the dtypes", tensor.to(torch.float8_e5m2)),
-                (TypeError, "must have a bool, integer or float", tensor.to(torch.complex64)),
-                (ValueError, "must have at most 64", Foreign(tensor, shape=[1] * 65, strides=[1] * 65)),
-                (ValueError, "must span at most", Foreign(tensor, shape=[2**40] * 2, strides=[0, 0])),
+                (
+                    TypeError,
+                    "must have one of the dtypes",
+                    tensor.to(torch.float8_e5m2),
+                ),
+                (
+                    TypeError,
+                    "must have a bool, integer or float",
+                    tensor.to(torch.complex64),
+                ),
+                (
+                    ValueError,
+                    "must have at most 64",
+                    Foreign(tensor, shape=[1] * 65, strides=[1] * 65),
+                ),
+                (
+                    ValueError,
+                    "must span at most",
+                    Foreign(tensor, shape=[2**40] * 2, strides=[0, 0]),
+                ),
             ]:
-                op.assert_refused(error, f"`{name}` {message}", {**arguments, name: wrong})
+                op.assert_refused(
+                    error, f"`{name}` {message}", {**arguments, name: wrong}
+                )

@@ -47,7 +47,9 @@ class Subject:
         """Returns the arguments of a sample, by default the first, on the CPU."""
         generator = torch.Generator().manual_seed(seed)
         return {
-            name: value.values(dtype, rows, generator) if isinstance(value, T) else value
+            name: value.values(dtype, rows, generator)
+            if isinstance(value, T)
+            else value
             for name, value in (sample or self.samples[0]).items()
         }
 
@@ -71,7 +73,9 @@ class Subject:
         """
         values = {**values, "out": (~compare.bits(like)).view(like.dtype)}
         placed = {
-            name: Placed(values[name], self.device, (layouts or {}).get(name, "contiguous"))
+            name: Placed(
+                values[name], self.device, (layouts or {}).get(name, "contiguous")
+            )
             for name in tensor_names(values)
         }
         result = self(**{**values, **{k: v.argument for k, v in placed.items()}})
@@ -82,7 +86,9 @@ class Subject:
 
     def assert_refused(self, error, message, arguments):
         """Asserts that the call raises, names the operator, and writes nothing."""
-        plain = [v for v in arguments.values() if type(v) is torch.Tensor and not v.is_neg()]
+        plain = [
+            v for v in arguments.values() if type(v) is torch.Tensor and not v.is_neg()
+        ]
         before = [tensor.clone() for tensor in plain]
         with pytest.raises(error, match=f"^{self.schema.name}: .*{re.escape(message)}"):
             self(**arguments)

@@ -50,7 +50,9 @@ class OperatorTest(ValuePromises, MemoryPromises, GpuPromises, ProcessPromises):
                 metafunc.parametrize(name, list(choices.values()), ids=list(choices))
 
     def _subject(self, request):
-        return Subject(self.schema(), type(self).reference, list(self.samples), *request.param)
+        return Subject(
+            self.schema(), type(self).reference, list(self.samples), *request.param
+        )
 
     op = pytest.fixture(_subject, name="op")
     cpu_op = pytest.fixture(_subject, name="cpu_op")

@@ -1,0 +1,112 @@
+import ast
+import subprocess
+
+import pytest
+
+from tools.generator import parser, render
+
+SCHEMA = '''\
+@operator(
+    dtypes=["bool", *FLOATS],
+    in_place=["input"],
+    short_forms=["input, out"],
+)
+def top_k(
+    input: Tensor,
+    bias: Tensor | None = None,
+    seed: PerCall[int] = 7,
+    sort: bool = True,
+    *,
+    out: Output,
+) -> None:
+    """Picks the best.
+
+    A "quoted" \\\\ word.
+    """
+'''
+
+
+def parse(folder, text):
+    path = folder / "schema.py"
+    path.write_text(text)
+    return parser.parse(path, "top_k")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("bias: Tensor | None", "bias: Tensr", 8, "`bias` must be one of Tensor"),
+        ("sort: bool", "sort", 10, "`sort` must be one of Tensor"),
+        ("sort: bool = True", "sort: bool = 0.5", 10, "cannot default to 0.5"),
+        ("sort: bool = True", "sort: float = 1e999", 10, "cannot default to inf"),
+        ("sort: bool = True", "sort: bool = x", 10, "must be a literal"),
+        ("sort: bool = True", "sort: Tensor | None = None", 10, "out of order"),
+        ("sort:", "stream:", 10, "the name `stream` is reserved"),
+        ("sort:", "default:", 10, "the name `default` is reserved"),
+        ("sort:", "seed:", 10, "`seed` is declared twice"),
+        ("    *,", "    *rest,", 11, "must be a plain parameter"),
+        ("out: Output", "out: int", 12, "out of order"),
+        (
+            "input: Tensor",
+            "input: PerCall[Tensor]",
+            7,
+            "only an attribute can be PerCall",
+        ),
+        ("input: Tensor,", "input: Tensor,,", 7, "invalid syntax"),
+        ('"bool"', '"float33"', 2, "unknown dtype `float33`"),
+        ('["bool", *FLOATS]', "REALS", 2, "unknown set `REALS`"),
+        ('["bool", *FLOATS]', "[]", 2, "`dtypes` is empty"),
+        ("in_place", "inplace", 3, "unknown option `inplace`"),
+        ('["input"]', '["out"]', 3, "`in_place` must name inputs"),
+        ('["input"]', '"input"', 3, "expected a list of strings"),
+        ('"input, out"', '"input, output"', 4, "unknown or repeated name, `output`"),
+        ('"input, out"', '"bias, out"', 4, "leaves out `input`"),
+        (
+            '"input, out"',
+            '"input, out", "out, input"',
+            4,
+            "same types as an earlier one",
+        ),
+        ("def top_k", "def topk", 6, "must be `top_k`"),
+        ('"""Picks', 'x = """Picks', 6, "needs a docstring"),
+        ("@operator", "@op", 6, "needs one decorator"),
+    ],
+)
+def test_a_mistake_names_its_file_and_line(tmp_path, old, new, line, message):
+    with pytest.raises(parser.SchemaError) as caught:
+        parse(tmp_path, SCHEMA.replace(old, new))
+    assert str(caught.value).startswith(f"{tmp_path}/schema.py:{line}: ")
+    assert message in str(caught.value)
+
+
+def test_a_mistake_fails_the_program_without_a_traceback(tmp_path):
+    schema = tmp_path / "schema.py"
+    schema.write_text(SCHEMA.replace("Output", "Ouput"))
+    flags = ["--name=top_k", f"--schema={schema}", f"--output={tmp_path}"]
+    result = subprocess.run(
+        ["tools/generator/generator.sh", *flags], capture_output=True, text=True
+    )
+    assert result.returncode == 1
+    assert result.stderr.startswith(f"{schema}:12: `out` must be one of")
+    assert list(tmp_path.iterdir()) == [schema]
+
+
+def test_every_file_follows_the_schema(tmp_path):
+    files = render.render(parse(tmp_path, SCHEMA), {"cpu": "a.cc", "nvidia": "b.cu"})
+    header = files["top_k.h"]
+    assert "extern template class Operator<TopK>;" in header
+    assert "Args{input, Tensor(), 7, true, out}" in header
+    assert "CacheKey(args.input, args.bias, args.sort, args.out)" in header
+    assert "static Status CheckValues(" in header
+    assert (
+        "{Device::Type::kNvidia, kNativeImplementation, &gpu::MakeTopKKernel}"
+        in files["top_k.cc"]
+    )
+    assert '#include "b.cu"' in files["top_k_gpu.cu"]
+    assert (
+        "ops.top_k(input, out=None, *, bias=None, seed=7, sort=True, **options)"
+        in files["top_k.md"]
+    )
+    stub = ast.parse(files["top_k.pyi"])
+    assert [node.name for node in stub.body] == ["top_k", "top_k", "TopK"]
+    assert ast.get_docstring(stub.body[0]) == 'Picks the best.\n\nA "quoted" \\ word.'

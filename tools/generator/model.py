@@ -43,24 +43,44 @@ _OUTPUT = "_T | None"
 KINDS = {
     "Tensor": Kind(Role.INPUT, _TENSOR, "Tensor", "Tensor", "tensor", ("kInput",)),
     "Tensor | None": Kind(
-        Role.INPUT, _TENSOR, "Tensor | None", "OptionalTensor", "tensor or none",
-        ("kOptional",), (type(None),),
+        Role.INPUT,
+        _TENSOR,
+        "Tensor | None",
+        "OptionalTensor",
+        "tensor or none",
+        ("kOptional",),
+        (type(None),),
     ),
     "Mutable": Kind(
-        Role.INPUT, _TENSOR, "Tensor", "Tensor", "tensor, changed in place", ("kMutable",)
+        Role.INPUT,
+        _TENSOR,
+        "Tensor",
+        "Tensor",
+        "tensor, changed in place",
+        ("kMutable",),
     ),
     "Operand": Kind(
-        Role.INPUT, "const Operand&", "Tensor | float", "Operand", "tensor or number",
+        Role.INPUT,
+        "const Operand&",
+        "Tensor | float",
+        "Operand",
+        "tensor or number",
         ("kOperand",),
     ),
     "Output": Kind(Role.OUTPUT, _TENSOR, _OUTPUT, "Output", "output", ("kOutput",)),
     "CastOutput": Kind(
-        Role.OUTPUT, _TENSOR, _OUTPUT, "Output",
-        "output, of any dtype that the result casts to", ("kOutput", "kCastable"),
+        Role.OUTPUT,
+        _TENSOR,
+        _OUTPUT,
+        "Output",
+        "output, of any dtype that the result casts to",
+        ("kOutput", "kCastable"),
     ),
     "bool": Kind(Role.ATTRIBUTE, "bool", "bool", "Bool", "bool", (), (bool,)),
     "int": Kind(Role.ATTRIBUTE, "int64_t", "int", "Int", "integer", (), (int,)),
-    "float": Kind(Role.ATTRIBUTE, "double", "float", "Float", "float", (), (float, int)),
+    "float": Kind(
+        Role.ATTRIBUTE, "double", "float", "Float", "float", (), (float, int)
+    ),
     "Scalar": Kind(
         Role.ATTRIBUTE, "Scalar", "float", "Scalar", "number", (), (bool, int, float)
     ),

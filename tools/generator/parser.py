@@ -9,10 +9,16 @@ from typing import NoReturn
 
 from tools.generator import model, schema
 
-_DTYPE_SETS = {name: getattr(schema, name) for name in ("FLOATS", "INTEGERS", "NUMBERS")}
+_DTYPE_SETS = {
+    name: getattr(schema, name) for name in ("FLOATS", "INTEGERS", "NUMBERS")
+}
 _OPTIONS = ("dtypes", "in_place", "short_forms")
-# Every call takes these.
-_RESERVED = ("stream", "handle", "config", "implementation_index")
+# The options of every call, and the C++ keywords that read like parameters.
+_RESERVED = """
+    stream handle config implementation_index
+    auto bool case char const default delete double float inline int long namespace new
+    operator register short signed static switch template this union unsigned
+""".split()  # noqa: SIM905
 
 
 class SchemaError(Exception):
@@ -92,7 +98,9 @@ class _Parser:
     def dtypes(self, node: ast.expr) -> tuple[str, ...]:
         if isinstance(node, ast.Name):
             if node.id not in _DTYPE_SETS:
-                self.fail(node, f"unknown set `{node.id}`; use {', '.join(_DTYPE_SETS)}")
+                self.fail(
+                    node, f"unknown set `{node.id}`; use {', '.join(_DTYPE_SETS)}"
+                )
             return tuple(_DTYPE_SETS[node.id])
         items = self.strings(node)
         for item, dtype in items:
@@ -117,7 +125,8 @@ class _Parser:
             is_output = parameter.kind.role == model.Role.OUTPUT
             if parameter.kind.role < role or is_output != (node in args.kwonlyargs):
                 self.fail(
-                    node, f"`{node.arg}` is out of order: inputs, attributes, *, outputs"
+                    node,
+                    f"`{node.arg}` is out of order: inputs, attributes, *, outputs",
                 )
             role = parameter.kind.role
             parameters[node.arg] = parameter
@@ -138,7 +147,9 @@ class _Parser:
                 f"`{name}` must be one of {', '.join(model.KINDS)}; got `{annotation}`",
             )
         if per_call and kind.role != model.Role.ATTRIBUTE:
-            self.fail(node, f"only an attribute can be PerCall, and `{name}` is not one")
+            self.fail(
+                node, f"only an attribute can be PerCall, and `{name}` is not one"
+            )
         text = self.default(default, name, kind) if default else None
         return model.Parameter(name, kind, text, per_call=bool(per_call))
 

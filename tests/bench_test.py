@@ -1,0 +1,65 @@
+import json
+import os
+import subprocess
+import types
+
+import pytest
+import torch
+
+from infini.ops.bench import Case, Measure, runner
+
+
+def bench(folder, *flags):
+    environment = {**os.environ, "BUILD_WORKING_DIRECTORY": str(folder)}
+    return subprocess.run(
+        ["tools/bench.sh", *flags], env=environment, capture_output=True, text=True
+    )
+
+
+def test_writes_a_table_json_and_a_plot(tmp_path):
+    selection = [
+        "--device=cpu",
+        "--ops=silu_and_mul",
+        "--dtypes=float32",
+        "--peers=torch",
+    ]
+    result = bench(tmp_path, *selection, "--json=out.json", "--plot=out.png")
+    assert result.returncode == 0, result.stderr
+    rows = json.loads((tmp_path / "out.json").read_text())["results"]
+    assert [row["op"] for row in rows] == ["silu_and_mul"] * 2
+    for row in rows:
+        assert (
+            row["speedup"]
+            == row["microseconds"]["torch"] / row["microseconds"]["infiniops"]
+        )
+        assert f"{row['speedup']:.2f}x" in result.stdout
+    assert rows[1]["bytes"] == 3 * 512 * 4096 * 4
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [("--ops=sub", "choose among add"), ("--json=no/out.json", "no folder")],
+)
+def test_refuses_a_wrong_flag(tmp_path, flag, message):
+    result = bench(tmp_path, flag)
+    assert result.returncode != 0
+    assert message in result.stderr
+
+
+def test_a_wrong_result_is_never_timed():
+    def run(ours, peer):
+        contenders = {
+            "infiniops": lambda x: lambda: ours(x),
+            "torch": lambda x: lambda: peer(x),
+        }
+        module = types.SimpleNamespace(reference=torch.neg, CONTENDERS=contenders)
+        return runner.run(
+            "neg", module, Case("", [[64]], Measure.CALL), "cpu", "float32", ["torch"]
+        )
+
+    result = run(torch.neg, torch.abs)
+    assert list(result.microseconds) == ["infiniops"]
+    assert "wrong result" in result.left_out["torch"]
+    with pytest.raises(ValueError, match="infiniops gave a wrong result"):
+        run(torch.abs, torch.neg)

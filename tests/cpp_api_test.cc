@@ -1,0 +1,153 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <infini/ops.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <numeric>
+#include <thread>
+#include <vector>
+
+namespace infini::ops {
+namespace {
+
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::FloatEq;
+using ::testing::HasSubstr;
+
+// A tensor type that owns its values, as an engine's would.
+struct Array {
+  explicit Array(std::vector<float> values) : values(std::move(values)) {}
+
+  float* data() { return values.data(); }
+  const float* data() const { return values.data(); }
+  std::vector<size_t> shape() const { return {values.size()}; }
+  std::vector<int> strides() const { return {1}; }
+  DataType dtype() const { return DataType::kFloat32; }
+  Device device() const { return {}; }
+
+  std::vector<float> values;
+};
+
+TEST(CallTest, TakesEveryFormAndTensorLikeTypes) {
+  const Array a({1, 2});
+  Array out({0, 0});
+  ASSERT_TRUE(Add::Call(a, Array({10, 20}), out).ok());
+  EXPECT_THAT(out.values, ElementsAre(11, 22));
+  ASSERT_TRUE(Add::Call(Handle(), Config(), out, a, -2.0, out).ok());
+  EXPECT_THAT(out.values, ElementsAre(9, 18));
+  ASSERT_TRUE(Add::Call(a, 0.5, out).ok());
+  EXPECT_THAT(out.values, ElementsAre(1.5, 2.5));
+  ASSERT_TRUE(RmsNorm::Call(Array({3, -3}), a, 7.0, out).ok());
+  EXPECT_THAT(out.values, ElementsAre(FloatEq(0.75), FloatEq(-1.5)));
+  ASSERT_TRUE(RmsNorm::Call(Array({300, -300}), std::nullopt, out).ok());
+  EXPECT_THAT(out.values, ElementsAre(FloatEq(1), FloatEq(-1)));
+  ASSERT_TRUE(SiluAndMul::Call(Array({0, 100, 5, 2}), out).ok());
+  EXPECT_THAT(out.values, ElementsAre(0, FloatEq(200)));
+}
+
+TEST(CallTest, RanksEightAndNineWork) {
+  for (const int rank : {8, 9}) {
+    const int count = 1 << rank;
+    std::vector<float> input(count), out(count);
+    std::iota(input.begin(), input.end(), 0);
+    const std::vector<int> shape(rank, 2);
+    std::vector<int> reversed(rank);
+    for (int dim = 0; dim < rank; ++dim) reversed[dim] = 1 << dim;
+    const Tensor permuted(input.data(), shape, DataType::kFloat32, {},
+                          reversed);
+    ASSERT_TRUE(Add::Call(permuted, 1, Tensor(out.data(), shape)).ok());
+    for (int index = 0; index < count; ++index) {
+      int mirrored = 0;
+      for (int bit = 0; bit < rank; ++bit)
+        mirrored |= (index >> bit & 1) << (rank - 1 - bit);
+      ASSERT_EQ(out[index], mirrored + 1);
+    }
+  }
+}
+
+TEST(CallTest, RefusesViewsThatMakeNoSense) {
+  float data[2] = {};
+  const Tensor out{data, {1}};
+  const auto failure = [&](const Tensor& input) {
+    return Add::Call(input, 1, out).message();
+  };
+  EXPECT_THAT(failure({}), HasSubstr("`input` must be a tensor"));
+  EXPECT_THAT(failure({nullptr, {1}}), HasSubstr("null pointer"));
+  EXPECT_THAT(failure({data, {-1}}), HasSubstr("no negative size"));
+  EXPECT_THAT(failure({data, std::vector(65, 1)}),
+              HasSubstr("at most 64 dimensions"));
+  EXPECT_THAT(failure({data, {1LL << 62, 4}}),
+              HasSubstr("at most 2^56 elements"));
+  EXPECT_THAT(failure({data, {1}, DataType::kFloat32, {}, {1, 1}}),
+              HasSubstr("a stride per dimension"));
+  EXPECT_THAT(failure({data, {1}, static_cast<DataType>(99)}),
+              HasSubstr("got unknown"));
+  const Array read_only({0});
+  EXPECT_EQ(Add::Call(out, 1, read_only).message(),
+            "add: `out` must be writable, got a read-only tensor");
+  EXPECT_THAT(data, Each(0));
+}
+
+TEST(MakeTest, RunsOnlyOnTheGeometryThatItWasMadeFor) {
+  Array a({1, 2}), b({3, 4}), longer({1, 2, 3});
+  Add::clear_cache();
+  const StatusOr<Add> op = Add::Make(Config(kNativeImplementation), a, a, a);
+  ASSERT_TRUE(op.ok());
+  EXPECT_THAT(a.values, ElementsAre(1, 2));
+  ASSERT_TRUE((*op)(a, b, 2, b).ok());
+  EXPECT_THAT(b.values, ElementsAre(7, 10));
+  EXPECT_THAT((*op)(longer, longer, longer).message(),
+              HasSubstr("was made for"));
+  EXPECT_EQ(Add::cache_size(), 0);
+}
+
+// Long enough to use the thread pool.
+bool CountsTo(int steps, int size) {
+  Array x{std::vector<float>(size)};
+  for (int i = 0; i < steps; ++i) {
+    if (!Add::Call(x, 1, x).ok()) return false;
+  }
+  return x.values == std::vector<float>(size, steps);
+}
+
+TEST(ThreadsTest, CallersShareThePoolWhileItsSizeChanges) {
+  std::vector<std::thread> callers;
+  for (int i = 0; i < 4; ++i) {
+    callers.emplace_back([i] {
+      for (int round = 1; round <= 10; ++round) {
+        EXPECT_TRUE(set_num_threads((i + round) % 5 + 1).ok());
+        EXPECT_TRUE(CountsTo(5, 100000 + round));
+      }
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_FALSE(set_num_threads(0).ok());
+}
+
+TEST(ThreadsTest, AChildForkedInTheMidstOfCallsWorks) {
+  ASSERT_TRUE(set_num_threads(3).ok());
+  ASSERT_TRUE(CountsTo(1, 100000));
+  std::atomic<bool> done = false;
+  std::thread caller([&] {
+    for (int i = 0; !done; ++i)
+      EXPECT_TRUE(CountsTo(20, i % 50 ? 1 + i % 2000 : 100000));
+  });
+  for (int i = 0; i < 30; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(30);
+      _exit(CountsTo(2, 100000) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  done = true;
+  caller.join();
+}
+
+}  // namespace
+}  // namespace infini::ops

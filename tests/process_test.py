@@ -1,0 +1,138 @@
+"""What shows only in a process of its own: imports, the environment, threads."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+PREAMBLE = """
+import os, sys
+import numpy as np
+
+def thread_count():
+    return len(os.listdir("/proc/self/task"))
+
+x = np.ones(1 << 20, np.float32)
+"""
+
+
+def run(code, **environment):
+    result = subprocess.run(
+        [sys.executable, "-c", PREAMBLE + textwrap.dedent(code)],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def test_torch_is_neither_imported_nor_linked():
+    result = run("""
+        from infini import ops
+        ops.add(x, x)
+        print("torch" in sys.modules, "libtorch" in open("/proc/self/maps").read())
+    """)
+    assert (result.stdout, result.stderr) == ("False False\n", "")
+
+
+@pytest.mark.parametrize(("value", "count"), [("1", 2), ("0", 0), ("", 0)])
+def test_tracing_prints_a_line_for_each_call(value, count):
+    code = "from infini import ops; ops.rms_norm(x); ops.RmsNorm(x)(x)"
+    lines = run(code, INFINI_OPS_TRACE_CALLS=value).stderr.splitlines()
+    calls = [
+        json.loads(line.removeprefix("[INFINI_OPS_TRACE_CALLS] ")) for line in lines
+    ]
+    assert (
+        calls
+        == [{"operator_name": "RmsNorm", "device_type": "cpu", "implementation": 0}]
+        * count
+    )
+
+
+def test_thread_counts_are_honoured():
+    code = """
+        from infini import ops
+        before = thread_count()
+        ops.add(x, x)
+        print(ops.get_num_threads(), thread_count() - before)
+        ops.set_num_threads(5)
+        ops.add(x, x)
+        print(ops.get_num_threads(), thread_count() - before)
+    """
+    assert run(code, OMP_NUM_THREADS="3").stdout == "3 2\n5 4\n"
+
+
+@pytest.mark.parametrize(
+    "imports", ["torch, infini.ops as ops", "infini.ops as ops, torch"]
+)
+def test_torchs_threads_are_shared(imports):
+    result = run(f"""
+        import {imports}
+        torch.set_num_threads(3)
+        torch.from_numpy(x) + 1
+        before = thread_count()
+        print(ops.add(x, x).min(), ops.get_num_threads(), thread_count() - before)
+    """)
+    assert result.stdout == "2.0 3 0\n"
+
+
+def test_a_child_may_import_after_its_parent_used_torchs_threads():
+    result = run("""
+        import signal, torch
+        torch.set_num_threads(2)
+        torch.from_numpy(x) + 1
+        if os.fork() == 0:
+            signal.alarm(60)
+            from infini import ops
+            os._exit(int(ops.add(x, x).min()))
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """)
+    assert result.stdout == "2\n"
+
+
+def test_long_work_lets_other_threads_run():
+    """With switches all but off, the main thread runs only if the call lets go."""
+    result = run("""
+        import threading
+        from infini import ops
+        sys.setswitchinterval(1000)
+        out = np.zeros_like(x)
+        seen = False
+
+        def work():
+            for _ in range(10000):
+                ops.add(x, x, out)
+                if seen:
+                    return print("seen")
+
+        worker = threading.Thread(target=work)
+        worker.start()
+        seen = True
+        worker.join()
+    """)
+    assert result.stdout == "seen\n"
+
+
+def test_lazy_negation_is_refused_even_if_the_flag_is_not_found():
+    result = run("""
+        import torch
+        from infini import ops
+        del torch._C._dispatch_keys
+        print(ops.add(torch.ones(1), 1).item())
+        try:
+            ops.add(torch.ones(1)._neg_view(), 1)
+        except ValueError as error:
+            print("negated" in str(error))
+    """)
+    assert result.stdout == "2.0\nTrue\n"
+
+
+def test_the_instruction_set_can_be_capped():
+    code = "from infini import ops; print(ops.simd_target())"
+    assert run(code, INFINI_OPS_SIMD="baseline").stdout == "baseline\n"
+    assert "ignoring 'sse9'" in run(code, INFINI_OPS_SIMD="sse9").stderr

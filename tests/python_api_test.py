@@ -1,0 +1,254 @@
+"""Call forms, options and array libraries: what is the same for every operator."""
+
+import array
+import pickle
+import re
+
+import numpy as np
+import pytest
+import torch
+
+from infini import ops
+from infini.ops import _producers
+from tests.harness.dlpack import Foreign
+
+A = np.array([1, 2], np.float32)
+B = np.array([10, 20], np.float32)
+needs_gpu = pytest.mark.skipif(
+    not (ops.Add.active_implementation_indices("cuda") and torch.cuda.is_available()),
+    reason="GPU cases skipped: they need --config=nvidia and a GPU",
+)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda out: ops.add(A, B, 2, out),
+        lambda out: ops.add(A, B, 2.0, out=out),
+        lambda out: ops.add(A, B, out, alpha=np.float32(2)),
+        lambda out: ops.add(out=out, alpha=np.int8(2), other=B, input=A),
+        lambda out: ops.add(
+            A,
+            2 * B,
+            out,
+            stream=None,
+            implementation_index=None,
+            config=None,
+            handle=None,
+        ),
+        lambda out: ops.add(A, 2 * B, out, stream=0, implementation_index=0),
+        lambda out: ops.add(A, 2 * B, out, config=ops.Config(0), handle=ops.Handle()),
+        lambda out: ops.add(
+            A, 2 * B, out, config=ops.Config(8), implementation_index=0
+        ),
+        lambda out: ops.Add(A, B, out)(A, B, 2, out),
+        lambda out: ops.Add(A, other=B, config=ops.Config())(
+            A, 2 * B, out=out, stream=0
+        ),
+    ],
+)
+def test_call_forms(call):
+    out = np.zeros(2, np.float32)
+    assert call(out) is out
+    assert out.tolist() == [21, 42]
+
+
+def test_a_third_argument_is_an_attribute_or_an_output_by_its_type():
+    x, weight = np.full(2, 3, np.float32), A
+    assert ops.rms_norm(x, weight, 7).tolist() == [0.75, 1.5]
+    assert ops.rms_norm(x, weight, None) == pytest.approx([1, 2])
+    assert ops.rms_norm(x, weight, x) is x
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: ops.add(A), TypeError, "add: `other` is missing"),
+        (
+            lambda: ops.add(A, B, 1, A, 0),
+            TypeError,
+            "add: takes at most 4 positional arguments, got 5",
+        ),
+        (lambda: ops.add(A, B, beta=1), TypeError, "add: has no parameter `beta`"),
+        (lambda: ops.add(A, B, other=B), TypeError, "add: got two values for `other`"),
+        (
+            lambda: ops.add(A, None),
+            TypeError,
+            "`other` must be a tensor or a number, got None",
+        ),
+        (
+            lambda: ops.add(A, 1j),
+            TypeError,
+            "`other` must be a tensor or a number, got complex",
+        ),
+        (
+            lambda: ops.add(A, B, B, A),
+            TypeError,
+            "`alpha` must be a number, got ndarray",
+        ),
+        (lambda: ops.add(A, B, [0, 0]), TypeError, "must be a"),
+        (lambda: ops.add(1, 2), TypeError, "add: needs a tensor"),
+        (
+            lambda: ops.rms_norm(array.array("f")),
+            TypeError,
+            "`input` must be a tensor, got array.array",
+        ),
+        (
+            lambda: ops.add(A, B, stream="0"),
+            TypeError,
+            "`stream` must be an integer, got str",
+        ),
+        (
+            lambda: ops.add(A, B, stream=-1),
+            ValueError,
+            "`stream` must be an address, got -1",
+        ),
+        (
+            lambda: ops.add(A, B, config={}),
+            TypeError,
+            "`config` must be a Config, got dict",
+        ),
+        (
+            lambda: ops.add(A, B, handle=0),
+            TypeError,
+            "`handle` must be a Handle, got int",
+        ),
+        (
+            lambda: ops.add(A, B, implementation_index=3),
+            NotImplementedError,
+            "one of 0 on cpu, got 3",
+        ),
+        (
+            lambda: ops.add(A, B, implementation_index=2**32),
+            ValueError,
+            "a small integer",
+        ),
+        (lambda: ops.Add(A, B)(A[:1], B), ValueError, "this operator was made for"),
+        (
+            lambda: ops.Add(A, B)(A, B, config=ops.Config()),
+            TypeError,
+            "go to the constructor",
+        ),
+        (
+            lambda: ops.Add.__new__(ops.Add)(A, B),
+            TypeError,
+            "Add.__init__ was not called",
+        ),
+        (lambda: ops.add(A.astype(">f4"), B), TypeError, "native byte order, got >f4"),
+        (lambda: ops.add(A.astype(object), B), TypeError, "got object"),
+        (
+            lambda: ops.add(np.zeros(2, "f4,u1")["f0"], B),
+            ValueError,
+            "strides of whole elements",
+        ),
+        (
+            lambda: ops.add(A, B, np.broadcast_to(A.copy(), 2)),
+            ValueError,
+            "`out` must be writable",
+        ),
+        (
+            lambda: ops.add(np.ma.array(A), B),
+            TypeError,
+            "must hold its values in memory",
+        ),
+        (
+            lambda: ops.add(torch.ones(2, device="meta"), B),
+            ValueError,
+            "`input` must be a plain strided",
+        ),
+        (
+            lambda: ops.add(A, torch.ones(2).to_sparse()),
+            ValueError,
+            "`other` must be a plain strided",
+        ),
+        (lambda: ops.add(torch._efficientzerotensor(2), B), ValueError, "`input` must"),
+        (
+            lambda: torch.vmap(ops.rms_norm)(torch.ones(2, 2)),
+            ValueError,
+            "`input` must",
+        ),
+        (
+            lambda: ops.rms_norm(Foreign(torch.ones(2))),
+            TypeError,
+            "`out` must be given",
+        ),
+        (
+            lambda: ops.add(Foreign(torch.ones(2), device=(8, 0)), B),
+            NotImplementedError,
+            "device type 8",
+        ),
+        (lambda: ops.set_num_threads(0), ValueError, "`count` must be from 1"),
+    ],
+)
+def test_errors_name_the_cause(call, error, message):
+    with pytest.raises(error, match=re.escape(message)):
+        call()
+
+
+def test_libraries_mix_and_the_first_tensor_gives_the_kind():
+    assert type(ops.add(torch.from_numpy(A), B)) is torch.Tensor
+    assert type(ops.add(2, A)) is np.ndarray
+    assert ops.add(A, Foreign(torch.from_numpy(B), read_only=True)).tolist() == [11, 22]
+
+
+def test_numpy_views_of_any_kind():
+    raw = np.zeros(17, np.uint8)
+    misaligned = raw[1:].view(np.float32)
+    misaligned[:] = [1, 2, 3, 4]
+    assert ops.add(misaligned[::-1], np.array(1, np.int8)).tolist() == [5, 4, 3, 2]
+
+
+def test_a_producer_from_before_dlpack_1():
+    class Old:
+        def __dlpack_device__(self):
+            return A.__dlpack_device__()
+
+        def __dlpack__(self, stream=None):
+            return A.__dlpack__()
+
+    assert ops.add(B, Old()).tolist() == [11, 22]
+
+
+def test_this_torch_shows_its_negation_flag():
+    """If not, calls are still right, and slower."""
+    assert all(_producers.find_negation_flag())
+
+
+def test_implementations_and_the_cache():
+    assert ops.RmsNorm.active_implementation_indices("cpu") == [0]
+    assert ops.RmsNorm.active_implementation_indices(torch.device("cpu")) == [0]
+    assert ops.RmsNorm.active_implementation_indices("tpu") == []
+    assert ops.Add.active_implementation_indices(
+        "cuda:1"
+    ) == ops.Add.active_implementation_indices("nvidia")
+    ops.RmsNorm.clear_cache()
+    assert ops.RmsNorm(A).implementation_index == 0
+    assert ops.RmsNorm.cache_size() == 0
+    ops.rms_norm(A)
+    ops.rms_norm(torch.ones(2))
+    assert ops.RmsNorm.cache_size() == 1
+
+
+def test_functions_have_docs_and_pickle():
+    assert "rms_norm(input, weight=None, eps=1e-06, out=None, *" in ops.rms_norm.__doc__
+    assert pickle.loads(pickle.dumps(ops.add)) is ops.add
+
+
+@needs_gpu
+def test_cupy_arrays_use_cupys_stream():
+    cupy = pytest.importorskip("cupy")
+    x = cupy.zeros(1 << 20, "f")
+    ops.add(x, 1)
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
+            torch.cuda._sleep(200_000_000)
+        x += 2
+        result = ops.add(x[::-1], x)
+        assert type(result) is cupy.ndarray
+        assert bool((result == 4).all())
+
+
+@needs_gpu
+def test_pinned_memory_is_on_the_cpu():
+    assert ops.add(torch.ones(2).pin_memory(), torch.ones(2)).tolist() == [2, 2]

@@ -1,0 +1,33 @@
+#include "infini/ops/reverse.h"
+#include "platforms/cpu/vector-inl.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+class ReverseKernel final : public Kernel<Reverse> {
+ public:
+  explicit ReverseKernel(const Args&) {}
+
+  Status Run(const Args& args) const override {
+    const int64_t size = args.input.numel();
+    INFINI_OPS_ASSIGN_OR_RETURN(
+        workspace,
+        HandleScope::current().AcquireWorkspace(size * sizeof(float)));
+    float* saved = static_cast<float*>(workspace);
+    for (int64_t i = 0; i < size; ++i)
+      saved[i] = Floats(args.input)[i * args.input.stride(0)];
+    for (int64_t i = 0; i < size; ++i) {
+      Floats(args.out)[i * args.out.stride(0)] =
+          saved[size - 1 - i] * (args.negate ? -1 : 1);
+    }
+    *Floats(args.counter) += args.step;
+    *Floats(args.size) = size;
+    return {};
+  }
+
+ private:
+  static float* Floats(const Tensor& tensor) {
+    return static_cast<float*>(tensor.data());
+  }
+};
+
+INFINI_OPS_END_KERNEL

@@ -1,0 +1,54 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A folder with the wheel installed in it."""
+    folder = tmp_path_factory.mktemp("wheel")
+    environment = {**os.environ, "BUILD_WORKSPACE_DIRECTORY": str(folder)}
+    subprocess.run(["tools/wheel.sh", "--version=1.2.3"], env=environment, check=True)
+    (wheel,) = (folder / "dist").iterdir()
+    assert wheel.name.startswith("infiniops-1.2.3-cp310-abi3-linux_")
+    pip = [
+        "-m",
+        "pip",
+        "install",
+        "--no-index",
+        "--no-deps",
+        "--target",
+        folder / "site",
+    ]
+    subprocess.run([sys.executable, *pip, wheel], check=True)
+    return folder / "site"
+
+
+def test_the_readmes_example_runs_with_numpy_alone(site):
+    (example,) = re.findall(
+        r"```python\n(.*?)```", Path("README.md").read_text(), re.DOTALL
+    )
+    (numpy,) = [path for path in sys.path if "runtime_packages" in path]
+    check = (
+        "assert np.allclose(y, x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-5))\n"
+    )
+    subprocess.run(
+        [sys.executable, "-S", "-c", example + check],
+        env={"PYTHONPATH": f"{site}:{numpy}"},
+        cwd=site.parent,
+        check=True,
+    )
+
+
+def test_it_has_types_and_the_benchmark_and_names_its_dependency(site):
+    for name in ["_C.pyi", "py.typed", "bench/__main__.py", "bench/add_bench.py"]:
+        assert (site / "infini" / "ops" / name).is_file()
+    assert not (
+        site / "infini" / "__init__.py"
+    ).exists()  # A namespace that others share.
+    metadata = (site / "infiniops-1.2.3.dist-info" / "METADATA").read_text()
+    assert "Requires-Dist: nanobind-backend" in metadata
