@@ -10,7 +10,9 @@ from absl import app, flags, logging
 from wheel.wheelfile import WheelFile
 
 _VERSION = flags.DEFINE_string("version", None, "The wheel's version.", required=True)
-_OUTPUT = flags.DEFINE_string("output", "dist", "The folder to write, from the workspace's root.")
+_OUTPUT = flags.DEFINE_string(
+    "output", "dist", "The folder to write, from the workspace's root."
+)
 
 _SOURCE = Path(__file__).parent.parent
 
@@ -43,7 +45,9 @@ def main(_: Sequence[str]) -> None:
         for file in sorted(site.rglob("*")):
             if file.is_file():
                 wheel.writestr(str(file.relative_to(site)), file.read_bytes())
-        wheel.writestr(f"{name}.dist-info/METADATA", "\n".join(_metadata(_VERSION.value)))
+        wheel.writestr(
+            f"{name}.dist-info/METADATA", "\n".join(_metadata(_VERSION.value))
+        )
         wheel.writestr(
             f"{name}.dist-info/WHEEL",
             f"Wheel-Version: 1.0\nGenerator: infiniops\nRoot-Is-Purelib: false\nTag: {tag}\n",

@@ -12,7 +12,9 @@ DTYPES += [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 
 def small(shape, dtype):
     """Values whose sums are exact in every float dtype, and wrap in 8 bits."""
-    return torch.randint(0, 128, shape, generator=torch.Generator().manual_seed(1)).to(dtype)
+    return torch.randint(0, 128, shape, generator=torch.Generator().manual_seed(1)).to(
+        dtype
+    )
 
 
 class TestAdd(OperatorTest):
@@ -56,10 +58,16 @@ class TestAdd(OperatorTest):
             assert_same_bits(op.run(values), torch.add(**values))
 
     def test_mixed_numbers_promote_as_in_torch(self, op):
-        for dtype, number, shape in itertools.product(DTYPES, [True, 3, 0.5], [(37,), ()]):
+        for dtype, number, shape in itertools.product(
+            DTYPES, [True, 3, 0.5], [(37,), ()]
+        ):
             tensor = small(shape, dtype)
-            assert_same_bits(op.run(dict(input=tensor, other=number)), torch.add(tensor, number))
-            assert_same_bits(op.run(dict(input=number, other=tensor)), torch.add(tensor, number))
+            assert_same_bits(
+                op.run(dict(input=tensor, other=number)), torch.add(tensor, number)
+            )
+            assert_same_bits(
+                op.run(dict(input=number, other=tensor)), torch.add(tensor, number)
+            )
 
     def test_mixed_output_gets_the_rounded_result(self, op):
         for dtype, out_dtype in itertools.product(DTYPES, DTYPES):
@@ -69,7 +77,9 @@ class TestAdd(OperatorTest):
                 assert_same_bits(result, op.run(values).to(out_dtype))
 
     def test_a_number_is_not_rounded_to_a_half_type(self, op, float_dtype):
-        values = dict(input=op.values(dtype=float_dtype)["input"].abs(), other=0.1, alpha=0.3)
+        values = dict(
+            input=op.values(dtype=float_dtype)["input"].abs(), other=0.1, alpha=0.3
+        )
         assert_rounds_from(op.run(values), op.exact(values))
 
     def test_large_integers_keep_every_bit(self, op):
@@ -81,7 +91,9 @@ class TestAdd(OperatorTest):
         assert_same_bits(op.run(values | dict(alpha=2.0)), torch.add(**values, alpha=2))
 
     def test_bools_add_as_or_for_any_alpha(self, op):
-        values = dict(input=torch.tensor([0, 0, 1, 1]) > 0, other=torch.tensor([0, 1, 0, 1]) > 0)
+        values = dict(
+            input=torch.tensor([0, 0, 1, 1]) > 0, other=torch.tensor([0, 1, 0, 1]) > 0
+        )
         assert op.run(values | dict(alpha=-1)).tolist() == [False, True, True, True]
         assert op.run(values | dict(alpha=0)).tolist() == [False, False, True, True]
 

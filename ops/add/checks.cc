@@ -12,8 +12,9 @@ Status Add::CheckValues(const Args& args) {
   if (args.alpha.IsWhole()) return {};
   const DataType dtype = *ResultType(args.input, args.other);
   if (IsFloat(dtype)) return {};
-  return InvalidArgument("`alpha` must be a whole number for a result of dtype ",
-                         dtype, ", got ", args.alpha.AsDouble());
+  return InvalidArgument(
+      "`alpha` must be a whole number for a result of dtype ", dtype, ", got ",
+      args.alpha.AsDouble());
 }
 
 }  // namespace infini::ops

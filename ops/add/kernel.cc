@@ -21,7 +21,8 @@ class AddKernel final : public Kernel<Add> {
 
   Status Run(const Args& args) const override {
     // A sum of bools is their "or", whatever the sign of alpha.
-    const Scalar alpha = dtype_ == DataType::kBool ? args.alpha.AsDouble() != 0 : args.alpha;
+    const Scalar alpha =
+        dtype_ == DataType::kBool ? args.alpha.AsDouble() != 0 : args.alpha;
     return map_({Constant(alpha)}, {args.out.data(), args.input.tensor().data(),
                                     args.other.tensor().data()});
   }

@@ -1,7 +1,16 @@
-from tools.generator.schema import NUMBERS, CastOutput, Operand, PerCall, Scalar, operator
+from tools.generator.schema import (
+    NUMBERS,
+    CastOutput,
+    Operand,
+    PerCall,
+    Scalar,
+    operator,
+)
 
 
-@operator(dtypes=NUMBERS, in_place=["input", "other"], short_forms=["input, other, out"])
+@operator(
+    dtypes=NUMBERS, in_place=["input", "other"], short_forms=["input, other, out"]
+)
 def add(
     input: Operand, other: Operand, alpha: PerCall[Scalar] = 1, *, out: CastOutput
 ) -> None:

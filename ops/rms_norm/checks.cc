@@ -5,7 +5,8 @@ namespace infini::ops {
 
 StatusOr<RmsNorm::Outputs> RmsNorm::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", args.input, 1));
-  INFINI_OPS_RETURN_IF_ERROR(CheckShape("weight", args.weight, {args.input.size(-1)}));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckShape("weight", args.weight, {args.input.size(-1)}));
   return Outputs{{{args.input.shape(), args.input.dtype()}}};
 }
 

@@ -16,7 +16,8 @@ struct RmsNormProgram {
 
 class RmsNormKernel final : public Kernel<RmsNorm> {
  public:
-  explicit RmsNormKernel(const Args& args) : rows_(args.out, args.input, args.weight) {}
+  explicit RmsNormKernel(const Args& args)
+      : rows_(args.out, args.input, args.weight) {}
 
   Status Run(const Args& args) const override {
     return rows_({Constant(args.eps)}, args.out, args.input, args.weight);

@@ -17,7 +17,9 @@ def cases(device: str) -> list[Case]:
 
 def reference(input: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
     x = input.float()
-    return (x * torch.rsqrt(x.square().mean(-1, keepdim=True) + _EPS) * weight).to(input.dtype)
+    return (x * torch.rsqrt(x.square().mean(-1, keepdim=True) + _EPS) * weight).to(
+        input.dtype
+    )
 
 
 def _infiniops(input: torch.Tensor, weight: torch.Tensor) -> Call:

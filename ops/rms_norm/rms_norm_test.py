@@ -27,13 +27,19 @@ class TestRmsNorm(OperatorTest):
     )
     refused = (
         Refused(ValueError, "`input` must have rank 1 or more", input=T()),
-        Refused(ValueError, "must have shape (8,), got (7,)", input=T(2, 8), weight=T(7)),
-        Refused(ValueError, "must have shape (8,), got (1, 8)", input=T(8), weight=T(1, 8)),
+        Refused(
+            ValueError, "must have shape (8,), got (7,)", input=T(2, 8), weight=T(7)
+        ),
+        Refused(
+            ValueError, "must have shape (8,), got (1, 8)", input=T(8), weight=T(1, 8)
+        ),
         Refused(TypeError, "`eps` must be a number, got str", input=T(8), eps="1e-5"),
     )
 
     @pytest.mark.parametrize("eps", [1e-6, 0.25])
     def test_equals_torchs_own(self, op, eps):
         values = op.values()
-        expected = torch.nn.functional.rms_norm(values["input"], [4096], values["weight"], eps)
+        expected = torch.nn.functional.rms_norm(
+            values["input"], [4096], values["weight"], eps
+        )
         torch.testing.assert_close(op.run(values | dict(eps=eps)), expected)

@@ -13,8 +13,9 @@ struct SiluAndMulFormula {
 class SiluAndMulKernel final : public Kernel<SiluAndMul> {
  public:
   explicit SiluAndMulKernel(const Args& args)
-      : SiluAndMulKernel(args.out, Tensor(nullptr, args.out.shape(), args.input.dtype(),
-                                          args.input.device(), args.input.strides())) {}
+      : SiluAndMulKernel(args.out,
+                         Tensor(nullptr, args.out.shape(), args.input.dtype(),
+                                args.input.device(), args.input.strides())) {}
 
   Status Run(const Args& args) const override {
     char* gate = static_cast<char*>(args.input.data());

@@ -18,7 +18,11 @@ class TestSiluAndMul(OperatorTest):
     )
     refused = (
         Refused(ValueError, "`input` must have rank 1 or more", input=T()),
-        Refused(ValueError, "must have an even last dimension, got shape (2, 7)", input=T(2, 7)),
+        Refused(
+            ValueError,
+            "must have an even last dimension, got shape (2, 7)",
+            input=T(2, 7),
+        ),
     )
 
     def test_every_gate_that_float16_holds(self, op, float_dtype):

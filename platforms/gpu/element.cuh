@@ -19,8 +19,9 @@ using Element = ElementType<kDtype, vendor::Float16, vendor::BFloat16>;
 
 // The type that elements of type `T` are computed in.
 template <class T>
-using Compute = std::conditional_t<std::is_integral_v<T>, int64_t,
-                                   std::conditional_t<std::is_same_v<T, double>, double, float>>;
+using Compute = std::conditional_t<
+    std::is_integral_v<T>, int64_t,
+    std::conditional_t<std::is_same_v<T, double>, double, float>>;
 
 // Half types convert by way of float32, to nearest even.
 template <class To, class From>
@@ -34,7 +35,8 @@ __host__ __device__ __forceinline__ To Cast(From value) {
 
 // Calls `visit` with a null pointer to the element type of `dtype`.
 template <class Visit>
-__host__ __device__ __forceinline__ void VisitElement(DataType dtype, Visit visit) {
+__host__ __device__ __forceinline__ void VisitElement(DataType dtype,
+                                                      Visit visit) {
   switch (dtype) {
 #define INFINI_OPS_CASE(name) \
   case DataType::name:        \
@@ -62,8 +64,12 @@ __host__ __device__ __forceinline__ void VisitElement(DataType dtype, Visit visi
 template <class V>
 __host__ __device__ __forceinline__ V LoadAs(const void* from, DataType dtype) {
   V value{};
-  VisitElement(dtype, [&](auto* type) { value = Cast<V>(*static_cast<const std::remove_pointer_t<decltype(type)>*>(from)); });
-  if (dtype == DataType::kBool) value = *static_cast<const uint8_t*>(from) != 0;  // Any byte.
+  VisitElement(dtype, [&](auto* type) {
+    value = Cast<V>(
+        *static_cast<const std::remove_pointer_t<decltype(type)>*>(from));
+  });
+  if (dtype == DataType::kBool)
+    value = *static_cast<const uint8_t*>(from) != 0;  // Any byte.
   return value;
 }
 
@@ -89,15 +95,16 @@ inline constexpr int kPackBytes = 16;
 template <class T>
 inline constexpr int kPackSize = kPackBytes / sizeof(T);
 
-// Consecutive elements. A multiple of 16 bytes of them moves 16 bytes at a time,
-// and so needs an address that is a multiple of 16.
+// Consecutive elements. A multiple of 16 bytes of them moves 16 bytes at a
+// time, and so needs an address that is a multiple of 16.
 template <class T, int kSize = kPackSize<T>>
 class Pack {
  public:
   static INFINI_OPS_INLINE Pack Load(const void* from) {
     Pack pack;
 #pragma unroll
-    for (int i = 0; i < kWords; ++i) pack.words_[i] = static_cast<const Word*>(from)[i];
+    for (int i = 0; i < kWords; ++i)
+      pack.words_[i] = static_cast<const Word*>(from)[i];
     return pack;
   }
 
@@ -121,15 +128,16 @@ class Pack {
     *static_cast<Word*>(to) = words_[0];
   }
 
-  // Returns a copy that is unpacked here and no earlier. Left alone, the compiler
-  // unpacks right after the load, which stalls the next load and doubles the
-  // registers that half types take.
+  // Returns a copy that is unpacked here and no earlier. Left alone, the
+  // compiler unpacks right after the load, which stalls the next load and
+  // doubles the registers that half types take.
   INFINI_OPS_INLINE Pack Now() const {
     Pack pack = *this;
     if constexpr (sizeof(T) < 4 && std::is_same_v<Word, uint4>) {
 #pragma unroll
       for (uint4& word : pack.words_) {
-        word = {vendor::Opaque(word.x), vendor::Opaque(word.y), vendor::Opaque(word.z), vendor::Opaque(word.w)};
+        word = {vendor::Opaque(word.x), vendor::Opaque(word.y),
+                vendor::Opaque(word.z), vendor::Opaque(word.w)};
       }
     }
     return pack;
@@ -143,7 +151,8 @@ class Pack {
 
  private:
   // An array of `T` would take a register for each element, however small.
-  using Word = std::conditional_t<kSize * sizeof(T) % kPackBytes == 0, uint4, T>;
+  using Word =
+      std::conditional_t<kSize * sizeof(T) % kPackBytes == 0, uint4, T>;
   static constexpr int kWords = kSize * sizeof(T) / sizeof(Word);
 
   Word words_[kWords];
@@ -159,13 +168,19 @@ INFINI_OPS_INLINE V Splat(int value) {
   return value;
 }
 
-INFINI_OPS_INLINE float MulAdd(float a, float b, float c) { return fmaf(a, b, c); }
-INFINI_OPS_INLINE double MulAdd(double a, double b, double c) { return fma(a, b, c); }
+INFINI_OPS_INLINE float MulAdd(float a, float b, float c) {
+  return fmaf(a, b, c);
+}
+INFINI_OPS_INLINE double MulAdd(double a, double b, double c) {
+  return fma(a, b, c);
+}
 INFINI_OPS_INLINE int64_t MulAdd(int64_t a, int64_t b, int64_t c) {
   return static_cast<uint64_t>(a) * b + c;
 }
 
-INFINI_OPS_INLINE float Divide(float a, float b) { return vendor::Divide(a, b); }
+INFINI_OPS_INLINE float Divide(float a, float b) {
+  return vendor::Divide(a, b);
+}
 INFINI_OPS_INLINE double Divide(double a, double b) { return a / b; }
 
 INFINI_OPS_INLINE float Rsqrt(float x) { return rsqrtf(x); }

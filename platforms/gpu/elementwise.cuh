@@ -27,7 +27,8 @@ class Elementwise {
   static_assert(kOperands <= kMaxOperands);
 
  public:
-  Elementwise(DataType result_dtype, const std::array<const Tensor*, kOperands>& operands)
+  Elementwise(DataType result_dtype,
+              const std::array<const Tensor*, kOperands>& operands)
       : loop_(operands), device_(operands[0]->device().index()) {
     types_.result = result_dtype;
     for (int i = 0; i < kOperands; ++i) {
@@ -37,7 +38,8 @@ class Elementwise {
     }
   }
 
-  Status operator()(const Formula& formula, const std::array<void*, kOperands>& data) const {
+  Status operator()(const Formula& formula,
+                    const std::array<void*, kOperands>& data) const {
     Map mapping{formula, {}, {}};
     for (int i = 0; i < kInputs; ++i) {
       if (!on_host_[i + 1]) continue;
@@ -70,7 +72,8 @@ class Elementwise {
         const int64_t tail = width % kPackSize<T>;
         if (tail == 0) return LaunchPacks<T>(packed, piece);
         if (width > tail && piece.size() >= kWorthTwoLaunches) {
-          INFINI_OPS_RETURN_IF_ERROR(LaunchPacks<T>(packed, piece.Slice(0, 0, width - tail)));
+          INFINI_OPS_RETURN_IF_ERROR(
+              LaunchPacks<T>(packed, piece.Slice(0, 0, width - tail)));
           return LaunchElements<T>(mapping, piece.Slice(0, width - tail, tail));
         }
       }
@@ -95,7 +98,9 @@ class Elementwise {
   template <class T>
   static bool FitsPacks(const Piece& piece, Map& mapping) {
     for (int i = 0; i < kInputs; ++i) {
-      if (mapping.access[i] == Access::kImmediate || HasPacks<T>(piece, i + 1, 0)) continue;
+      if (mapping.access[i] == Access::kImmediate ||
+          HasPacks<T>(piece, i + 1, 0))
+        continue;
       if (piece.axes[0].strides[i + 1] != 0) return false;
       mapping.access[i] = Access::kRepeated;
     }
@@ -105,7 +110,9 @@ class Elementwise {
   template <class T>
   static bool FitsTiles(const Piece& piece, int axis, Map& mapping) {
     for (int i = 0; i < kInputs; ++i) {
-      if (mapping.access[i] == Access::kImmediate || HasPacks<T>(piece, i + 1, 0)) continue;
+      if (mapping.access[i] == Access::kImmediate ||
+          HasPacks<T>(piece, i + 1, 0))
+        continue;
       if (!HasPacks<T>(piece, i + 1, axis)) return false;
       mapping.access[i] = Access::kAcross;
     }
@@ -118,7 +125,8 @@ class Elementwise {
     piece.axes[0].size /= kPackSize<T>;
     for (int64_t& stride : piece.axes[0].strides) stride *= kPackSize<T>;
     return Launch(device_, MapPacks<T, kPackSize<T>, 1, Formula, kInputs>,
-                  DivideUp(piece.size(), kThreads), kThreads, mapping, Indexer<kOperands>(piece));
+                  DivideUp(piece.size(), kThreads), kThreads, mapping,
+                  Indexer<kOperands>(piece));
   }
 
   template <class T>
@@ -132,9 +140,11 @@ class Elementwise {
     tiles.row_tiles = Divisor(row_tiles);
     std::copy_n(piece.axes[0].strides.begin(), kOperands, tiles.column_strides);
     std::copy_n(piece.axes[axis].strides.begin(), kOperands, tiles.row_strides);
-    const dim3 block(Tiles::kWarpColumns, Tiles::kSide, Tiles::kSide / Tiles::kWarpColumns);
-    return Launch(device_, MapTiles<T, Formula, kInputs>, column_tiles * row_tiles * piece.size(),
-                  block, mapping, Indexer<kOperands>(piece), tiles);
+    const dim3 block(Tiles::kWarpColumns, Tiles::kSide,
+                     Tiles::kSide / Tiles::kWarpColumns);
+    return Launch(device_, MapTiles<T, Formula, kInputs>,
+                  column_tiles * row_tiles * piece.size(), block, mapping,
+                  Indexer<kOperands>(piece), tiles);
   }
 
   // Integers are too rare in odd layouts to earn a kernel for each dtype.
@@ -145,22 +155,24 @@ class Elementwise {
     } else {
       constexpr int kUnroll = 4;
       return Launch(device_, MapPacks<T, 1, kUnroll, Formula, kInputs>,
-                    DivideUp(piece.size(), kUnroll * kThreads), kThreads, mapping,
-                    Indexer<kOperands>(piece));
+                    DivideUp(piece.size(), kUnroll * kThreads), kThreads,
+                    mapping, Indexer<kOperands>(piece));
     }
   }
 
   template <class V>
   Status LaunchMixed(const Map& mapping, const Piece& piece) const {
-    return Launch(device_, MapMixed<V, Formula, kInputs>, DivideUp(piece.size(), kThreads),
-                  kThreads, mapping, Indexer<kOperands>(piece), types_);
+    return Launch(device_, MapMixed<V, Formula, kInputs>,
+                  DivideUp(piece.size(), kThreads), kThreads, mapping,
+                  Indexer<kOperands>(piece), types_);
   }
 
   Loop loop_;
   int device_;
   MixedTypes<kOperands> types_;
   bool on_host_[kOperands];
-  bool uniform_ = true;  // Whether all operands on the device have the result's dtype.
+  bool uniform_ =
+      true;  // Whether all operands on the device have the result's dtype.
 };
 
 }  // namespace infini::ops::gpu

@@ -28,13 +28,16 @@ struct Mapping {
   }
 
   template <class V, class Read, int... kInput>
-  INFINI_OPS_INLINE V Apply(Read read, std::integer_sequence<int, kInput...>) const {
-    return formula((access[kInput] == Access::kImmediate ? immediates[kInput].template As<V>()
-                                                         : Cast<V>(read(kInput)))...);
+  INFINI_OPS_INLINE V Apply(Read read,
+                            std::integer_sequence<int, kInput...>) const {
+    return formula((access[kInput] == Access::kImmediate
+                        ? immediates[kInput].template As<V>()
+                        : Cast<V>(read(kInput)))...);
   }
 
   template <class T, int kSize>
-  INFINI_OPS_INLINE Pack<T, kSize> ApplyToPacks(const Pack<T, kSize> (&in)[kInputs]) const {
+  INFINI_OPS_INLINE Pack<T, kSize> ApplyToPacks(
+      const Pack<T, kSize> (&in)[kInputs]) const {
     return Pack<T, kSize>::From([&](int k) {
       return Cast<T>(Apply<Compute<T>>([&](int i) { return in[i][k]; }));
     });
@@ -48,13 +51,15 @@ struct Mapping {
 // Operands of one dtype. A thread takes `kUnroll` packs of `kSize` elements,
 // and has all its loads in flight before it computes.
 template <class T, int kSize, int kUnroll, class Formula, int kInputs>
-__global__ void MapPacks(Mapping<Formula, kInputs> mapping, Indexer<kInputs + 1> indexer) {
+__global__ void MapPacks(Mapping<Formula, kInputs> mapping,
+                         Indexer<kInputs + 1> indexer) {
   using Elements = Pack<T, kSize>;
   const uint32_t first = blockIdx.x * kUnroll * blockDim.x + threadIdx.x;
   Addresses<kInputs + 1> addresses[kUnroll];
   Elements in[kUnroll][kInputs] = {};
 #pragma unroll
-  for (int u = 0; u < kUnroll; ++u) addresses[u] = indexer(first + u * blockDim.x);
+  for (int u = 0; u < kUnroll; ++u)
+    addresses[u] = indexer(first + u * blockDim.x);
   vendor::AwaitEarlierKernels();
 #pragma unroll
   for (int u = 0; u < kUnroll; ++u) {
@@ -107,16 +112,19 @@ INFINI_OPS_INLINE void Transpose(Pack<T, kSize> (&square)[kSize]) {
 // Operands of one dtype, some of them transposed. A thread takes a square of
 // elements, a pack wide, and transposes it in its registers.
 template <class T, class Formula, int kInputs>
-__global__ void MapTiles(Mapping<Formula, kInputs> mapping, Indexer<kInputs + 1> planes,
+__global__ void MapTiles(Mapping<Formula, kInputs> mapping,
+                         Indexer<kInputs + 1> planes,
                          TileAxes<kInputs + 1> axes) {
   constexpr int kSize = kPackSize<T>;
   uint32_t block = blockIdx.x;
-  const uint32_t column =
-      axes.column_tiles.Divide(block) * axes.kSide + threadIdx.z * axes.kWarpColumns + threadIdx.x;
+  const uint32_t column = axes.column_tiles.Divide(block) * axes.kSide +
+                          threadIdx.z * axes.kWarpColumns + threadIdx.x;
   const uint32_t row = axes.row_tiles.Divide(block) * axes.kSide + threadIdx.y;
   const Addresses<kInputs + 1> plane = planes(block);
   const auto corner = [&](int i) {
-    return plane[i] + (column * axes.column_strides[i] + row * axes.row_strides[i]) * kSize;
+    return plane[i] +
+           (column * axes.column_strides[i] + row * axes.row_strides[i]) *
+               kSize;
   };
   vendor::AwaitEarlierKernels();
   if (column >= axes.columns || row >= axes.rows) return;
@@ -126,9 +134,11 @@ __global__ void MapTiles(Mapping<Formula, kInputs> mapping, Indexer<kInputs + 1>
   for (int i = 0; i < kInputs; ++i) {
     if (mapping.access[i] == Access::kImmediate) continue;
     const bool across = mapping.access[i] == Access::kAcross;
-    const int64_t stride = across ? axes.column_strides[i + 1] : axes.row_strides[i + 1];
+    const int64_t stride =
+        across ? axes.column_strides[i + 1] : axes.row_strides[i + 1];
 #pragma unroll
-    for (int k = 0; k < kSize; ++k) in[i][k] = Pack<T>::Load(corner(i + 1) + k * stride);
+    for (int k = 0; k < kSize; ++k)
+      in[i][k] = Pack<T>::Load(corner(i + 1) + k * stride);
   }
 #pragma unroll
   for (int i = 0; i < kInputs; ++i) {
@@ -151,7 +161,8 @@ struct MixedTypes {
 
 // Operands of any dtypes, computed as `V`. A thread takes one element.
 template <class V, class Formula, int kInputs>
-__global__ void MapMixed(Mapping<Formula, kInputs> mapping, Indexer<kInputs + 1> indexer,
+__global__ void MapMixed(Mapping<Formula, kInputs> mapping,
+                         Indexer<kInputs + 1> indexer,
                          MixedTypes<kInputs + 1> types) {
   const uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
   const Addresses<kInputs + 1> addresses = indexer(index);
@@ -162,8 +173,9 @@ __global__ void MapMixed(Mapping<Formula, kInputs> mapping, Indexer<kInputs + 1>
   if (std::is_integral_v<V> && types.result == DataType::kUInt64) {
     StoreAs(static_cast<uint64_t>(result), addresses[0], types.of[0]);
   } else {
-    StoreAs(types.of[0] == types.result ? result : RoundTo(result, types.result), addresses[0],
-            types.of[0]);
+    StoreAs(
+        types.of[0] == types.result ? result : RoundTo(result, types.result),
+        addresses[0], types.of[0]);
   }
 }
 

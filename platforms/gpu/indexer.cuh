@@ -28,14 +28,16 @@ struct Piece {
   Piece Slice(int axis, int64_t start, int64_t count) const {
     Piece slice = *this;
     slice.axes[axis].size = count;
-    for (int i = 0; i < kMaxOperands; ++i) slice.data[i] += start * axes[axis].strides[i];
+    for (int i = 0; i < kMaxOperands; ++i)
+      slice.data[i] += start * axes[axis].strides[i];
     return slice;
   }
 
   // Whether `operand` starts at a multiple of `bytes` wherever `axis` starts.
   bool IsAligned(int operand, int bytes, int axis = -1) const {
     int64_t bits = reinterpret_cast<intptr_t>(data[operand]);
-    for (int i = 0; i < rank; ++i) bits |= i == axis ? 0 : axes[i].strides[operand];
+    for (int i = 0; i < rank; ++i)
+      bits |= i == axis ? 0 : axes[i].strides[operand];
     return bits % bytes == 0;
   }
 
@@ -63,7 +65,8 @@ Status SplitPiece(const Piece& piece, const Function& launch) {
 
 // Calls `launch(piece)` for pieces that together cover `loop`, until one fails.
 template <class Function>
-Status ForEachPiece(const Loop& loop, Span<void*> data, const Function& launch) {
+Status ForEachPiece(const Loop& loop, Span<void*> data,
+                    const Function& launch) {
   if (loop.size() == 0) return {};
   const Span<Axis> axes = loop.axes();
   Piece piece;
@@ -76,13 +79,15 @@ Status ForEachPiece(const Loop& loop, Span<void*> data, const Function& launch) 
   if (outer.empty()) return SplitPiece(piece, launch);
 
   Status status;
-  ForEachRun(outer, 0, loop.size() / piece.size(), [&](const Offsets& offsets, int64_t length) {
-    for (int64_t step = 0; step < length && status.ok(); ++step) {
-      Piece moved = piece;
-      for (int i = 0; i < kMaxOperands; ++i) moved.data[i] += offsets[i] + step * outer[0].strides[i];
-      status = SplitPiece(moved, launch);
-    }
-  });
+  ForEachRun(outer, 0, loop.size() / piece.size(),
+             [&](const Offsets& offsets, int64_t length) {
+               for (int64_t step = 0; step < length && status.ok(); ++step) {
+                 Piece moved = piece;
+                 for (int i = 0; i < kMaxOperands; ++i)
+                   moved.data[i] += offsets[i] + step * outer[0].strides[i];
+                 status = SplitPiece(moved, launch);
+               }
+             });
   return status;
 }
 
@@ -97,7 +102,8 @@ class Divisor {
 
   // Divides `number` in place, and returns the remainder.
   INFINI_OPS_INLINE uint32_t Divide(uint32_t& number) const {
-    const uint32_t quotient = (__umulhi(number, multiplier_) + number) >> shift_;
+    const uint32_t quotient =
+        (__umulhi(number, multiplier_) + number) >> shift_;
     const uint32_t remainder = number - quotient * value_;
     number = quotient;
     return remainder;
@@ -120,10 +126,12 @@ struct Addresses {
 template <int kOperands>
 class Indexer {
  public:
-  explicit Indexer(const Piece& piece) : size_(piece.size()), rank_(piece.rank) {
+  explicit Indexer(const Piece& piece)
+      : size_(piece.size()), rank_(piece.rank) {
     std::copy_n(piece.data, kOperands, first_.of);
     // The outermost axis needs no division, so it has a place of its own.
-    std::copy_n(piece.axes[rank_ - 1].strides.begin(), kOperands, outer_strides_);
+    std::copy_n(piece.axes[rank_ - 1].strides.begin(), kOperands,
+                outer_strides_);
     for (int axis = 0; axis < rank_ - 1; ++axis) {
       sizes_[axis] = Divisor(piece.axes[axis].size);
       std::copy_n(piece.axes[axis].strides.begin(), kOperands, strides_[axis]);
@@ -145,7 +153,8 @@ class Indexer {
 
  private:
   static INFINI_OPS_INLINE void Step(Addresses<kOperands>& addresses,
-                                     const int64_t (&strides)[kOperands], uint32_t count) {
+                                     const int64_t (&strides)[kOperands],
+                                     uint32_t count) {
 #pragma unroll
     for (int i = 0; i < kOperands; ++i) addresses.of[i] += strides[i] * count;
   }

@@ -30,18 +30,19 @@ Status Launch(int device, void (*kernel)(Parameters...), dim3 grid, dim3 block,
   void* arguments[] = {const_cast<Parameters*>(&parameters)...};
   int current = device;
   vendor::Error error = vendor::GetDevice(&current);
-  if (error == vendor::kSuccess && current != device) error = vendor::SetDevice(device);
+  if (error == vendor::kSuccess && current != device)
+    error = vendor::SetDevice(device);
   if (error == vendor::kSuccess) {
-    error = vendor::Launch(reinterpret_cast<const void*>(kernel), grid, block, arguments, device,
-                           HandleScope::current().stream());
+    error = vendor::Launch(reinterpret_cast<const void*>(kernel), grid, block,
+                           arguments, device, HandleScope::current().stream());
     if (current != device) {
       const vendor::Error restored = vendor::SetDevice(current);
       if (error == vendor::kSuccess) error = restored;
     }
   }
   if (error == vendor::kSuccess) return {};
-  return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device, ": ",
-                 vendor::Describe(error));
+  return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device,
+                 ": ", vendor::Describe(error));
 }
 
 }  // namespace infini::ops::gpu

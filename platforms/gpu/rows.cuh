@@ -17,24 +17,28 @@ namespace infini::ops::gpu {
 
 inline constexpr int kMaxRowThreads = 1024;
 
-// Adds up a value from each of a row's threads. All of a block's threads call it.
+// Adds up a value from each of a row's threads. All of a block's threads call
+// it.
 template <class V>
 class RowSum {
  public:
   INFINI_OPS_INLINE V operator()(V value) {
-    // Sums take turns, so that one's writes need not wait for the other's reads.
+    // Sums take turns, so that one's writes need not wait for the other's
+    // reads.
     __shared__ V partials[2][kMaxWarps];
     if (blockDim.x <= kWarp) return AcrossLanes<kWarp>(value, blockDim.x);
     value = AcrossLanes<kWarp>(value, kWarp);
     turn_ = !turn_;
     if (threadIdx.x % kWarp == 0) partials[turn_][threadIdx.x / kWarp] = value;
     __syncthreads();
-    // Each lane adds four warps' sums itself, which is quicker than two shuffles.
+    // Each lane adds four warps' sums itself, which is quicker than two
+    // shuffles.
     const unsigned first = threadIdx.x % (kMaxWarps / 4) * 4;
     const auto partial = [&](unsigned warp) {
       return warp < blockDim.x / kWarp ? partials[turn_][warp] : V{0};
     };
-    value = (partial(first) + partial(first + 1)) + (partial(first + 2) + partial(first + 3));
+    value = (partial(first) + partial(first + 1)) +
+            (partial(first + 2) + partial(first + 3));
     return AcrossLanes<kMaxWarps / 4>(value, kMaxWarps / 4);
   }
 
@@ -57,7 +61,8 @@ class RowSum {
 
 // Returns the sum of `function` over the first `count` elements of `pack`.
 template <class T, class Function>
-INFINI_OPS_INLINE Compute<T> SumOfPack(const Pack<T>& pack, int64_t count, Function function) {
+INFINI_OPS_INLINE Compute<T> SumOfPack(const Pack<T>& pack, int64_t count,
+                                       Function function) {
   Compute<T> terms[kPackSize<T>];
 #pragma unroll
   for (int k = 0; k < kPackSize<T>; ++k) {
@@ -72,9 +77,11 @@ INFINI_OPS_INLINE Compute<T> SumOfPack(const Pack<T>& pack, int64_t count, Funct
 }
 
 template <class T, class Weights, class Function>
-INFINI_OPS_INLINE Pack<T> MapPack(const Pack<T>& pack, const Weights& weights, Function function) {
+INFINI_OPS_INLINE Pack<T> MapPack(const Pack<T>& pack, const Weights& weights,
+                                  Function function) {
   return Pack<T>::From([&](int k) {
-    return Cast<T>(function(Cast<Compute<T>>(pack[k]), Cast<Compute<T>>(weights[k])));
+    return Cast<T>(
+        function(Cast<Compute<T>>(pack[k]), Cast<Compute<T>>(weights[k])));
   });
 }
 
@@ -86,25 +93,34 @@ class HeldRow {
   using Value = Compute<T>;
 
   INFINI_OPS_INLINE explicit HeldRow(const RowStrips& row)
-      : packs_(row.width / kPackSize<T>), out_(row.out.data), weight_(row.weight.data) {
-    ForEachPack([&](int i, uint32_t pack) { x_[i] = Pack<T>::Load(row.input.data + pack * kPackBytes); });
+      : packs_(row.width / kPackSize<T>),
+        out_(row.out.data),
+        weight_(row.weight.data) {
+    ForEachPack([&](int i, uint32_t pack) {
+      x_[i] = Pack<T>::Load(row.input.data + pack * kPackBytes);
+    });
     if constexpr (kHoldsWeights) {
-      ForEachPack([&](int i, uint32_t pack) { weights_[i] = LoadWeights(pack); });
+      ForEachPack(
+          [&](int i, uint32_t pack) { weights_[i] = LoadWeights(pack); });
     }
   }
 
   template <class Function>
   INFINI_OPS_INLINE Value Mean(Function function) {
     Value sum = 0;
-    ForEachPack([&](int i, uint32_t) { sum += SumOfPack(x_[i].Now(), kPackSize<T>, function); });
+    ForEachPack([&](int i, uint32_t) {
+      sum += SumOfPack(x_[i].Now(), kPackSize<T>, function);
+    });
     return Divide(sum_(sum), static_cast<Value>(packs_ * kPackSize<T>));
   }
 
   template <class Function>
   INFINI_OPS_INLINE void Write(Function function) const {
     ForEachPack([&](int i, uint32_t pack) {
-      const Weights weights = kHoldsWeights ? weights_[kHoldsWeights ? i : 0] : LoadWeights(pack);
-      MapPack(x_[i].Now(), weights.Now(), function).Store(out_ + pack * kPackBytes);
+      const Weights weights =
+          kHoldsWeights ? weights_[kHoldsWeights ? i : 0] : LoadWeights(pack);
+      MapPack(x_[i].Now(), weights.Now(), function)
+          .Store(out_ + pack * kPackBytes);
     });
   }
 
@@ -112,18 +128,21 @@ class HeldRow {
   using Weights = Pack<W, kPackSize<T>>;
 
   // Loading the weights beside the row saves a wait, and costs registers.
-  static constexpr bool kHoldsWeights = kPacks * sizeof(Weights) <= 4 * kPackBytes;
+  static constexpr bool kHoldsWeights =
+      kPacks * sizeof(Weights) <= 4 * kPackBytes;
 
   template <class Visit>
   INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
-      if (const uint32_t pack = threadIdx.x + i * blockDim.x; pack < packs_) visit(i, pack);
+      if (const uint32_t pack = threadIdx.x + i * blockDim.x; pack < packs_)
+        visit(i, pack);
     }
   }
 
   INFINI_OPS_INLINE Weights LoadWeights(uint32_t pack) const {
-    return weight_ ? Weights::Load(weight_ + pack * sizeof(Weights)) : Weights::Filled(Cast<W>(1.0f));
+    return weight_ ? Weights::Load(weight_ + pack * sizeof(Weights))
+                   : Weights::Filled(Cast<W>(1.0f));
   }
 
   uint32_t packs_;
@@ -141,12 +160,16 @@ class StreamedRow {
   using Value = Compute<T>;
 
   INFINI_OPS_INLINE explicit StreamedRow(const RowStrips& row)
-      : width_(row.width), out_(row.out), input_(row.input), weight_(row.weight) {}
+      : width_(row.width),
+        out_(row.out),
+        input_(row.input),
+        weight_(row.weight) {}
 
   template <class Function>
   INFINI_OPS_INLINE Value Mean(Function function) {
     Value sum = 0;
-    for (int64_t start = threadIdx.x * kSize; start < width_; start += blockDim.x * kSize) {
+    for (int64_t start = threadIdx.x * kSize; start < width_;
+         start += blockDim.x * kSize) {
       sum += SumOfPack(Load(input_, start), width_ - start, function);
     }
     return Divide(sum_(sum), static_cast<Value>(width_));
@@ -154,7 +177,8 @@ class StreamedRow {
 
   template <class Function>
   INFINI_OPS_INLINE void Write(Function function) const {
-    for (int64_t start = threadIdx.x * kSize; start < width_; start += blockDim.x * kSize) {
+    for (int64_t start = threadIdx.x * kSize; start < width_;
+         start += blockDim.x * kSize) {
       const Pack<T> x = Load(input_, start);
       const Pack<T> out = MapPack(x, LoadWeights(start), function);
       if (IsPack(out_, start)) {
@@ -162,7 +186,8 @@ class StreamedRow {
       } else {
 #pragma unroll
         for (int k = 0; k < kSize; ++k) {
-          if (start + k < width_) *reinterpret_cast<T*>(out_.From(start + k).data) = out[k];
+          if (start + k < width_)
+            *reinterpret_cast<T*>(out_.From(start + k).data) = out[k];
         }
       }
     }
@@ -173,7 +198,8 @@ class StreamedRow {
   using Weights = Pack<Value, kSize>;
 
   INFINI_OPS_INLINE bool IsPack(Strip strip, int64_t start) const {
-    return strip.stride == sizeof(T) && reinterpret_cast<uintptr_t>(strip.data) % kPackBytes == 0 &&
+    return strip.stride == sizeof(T) &&
+           reinterpret_cast<uintptr_t>(strip.data) % kPackBytes == 0 &&
            start + kSize <= width_;
   }
 
@@ -183,7 +209,9 @@ class StreamedRow {
       if (IsPack(strip, start)) return Pack<T>::Load(strip.From(start).data);
     }
     return Pack<E, kSize>::From([&](int k) {
-      return start + k < width_ ? *reinterpret_cast<const E*>(strip.From(start + k).data) : E{};
+      return start + k < width_
+                 ? *reinterpret_cast<const E*>(strip.From(start + k).data)
+                 : E{};
     });
   }
 

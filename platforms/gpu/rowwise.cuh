@@ -35,19 +35,22 @@ class Rowwise {
         packs_(DivideUp(input.size(-1) * SizeOf(input.dtype()), kPackBytes)),
         block_(BlockFor(packs_)) {}
 
-  Status operator()(const Program& program, const Tensor& out, const Tensor& input,
-                    const Tensor& weight) const {
+  Status operator()(const Program& program, const Tensor& out,
+                    const Tensor& input, const Tensor& weight) const {
     if (packs_ == 0) return {};
     const Strip absent{nullptr, 0, input.dtype()};
-    const RowStrips first{input.size(-1), Strip::FirstRow(out), Strip::FirstRow(input), Strip::FirstRow(weight, absent)};
-    return ForEachPiece(rows_, std::array{out.data(), input.data()}, [&](const Piece& piece) {
-      RowKernel kernel = nullptr;
-      VisitDataType<kDtypes>(input.dtype(), [&](auto dtype) {
-        kernel = Choose<decltype(dtype)::value>(piece, first);
-      });
-      return Launch(device_, kernel, DivideUp(piece.size(), block_.y), block_, program,
-                    Indexer<2>(piece), first);
-    });
+    const RowStrips first{input.size(-1), Strip::FirstRow(out),
+                          Strip::FirstRow(input),
+                          Strip::FirstRow(weight, absent)};
+    return ForEachPiece(
+        rows_, std::array{out.data(), input.data()}, [&](const Piece& piece) {
+          RowKernel kernel = nullptr;
+          VisitDataType<kDtypes>(input.dtype(), [&](auto dtype) {
+            kernel = Choose<decltype(dtype)::value>(piece, first);
+          });
+          return Launch(device_, kernel, DivideUp(piece.size(), block_.y),
+                        block_, program, Indexer<2>(piece), first);
+        });
   }
 
  private:
@@ -63,7 +66,8 @@ class Rowwise {
     constexpr int kPreferredMax = kMaxRowThreads / 2;
     const int64_t wanted = DivideUp(packs, 2);
     if (packs > kPreferredMax * kMaxHeldPacks) return kMaxRowThreads;
-    if (wanted > kWarp) return std::min<int64_t>(DivideUp(wanted, kWarp) * kWarp, kPreferredMax);
+    if (wanted > kWarp)
+      return std::min<int64_t>(DivideUp(wanted, kWarp) * kWarp, kPreferredMax);
     unsigned threads = 1;
     while (threads < wanted) threads *= 2;
     return {threads, kNarrowRowsThreads / threads};
@@ -73,14 +77,18 @@ class Rowwise {
   RowKernel Choose(const Piece& piece, const RowStrips& first) const {
     using T = Element<kDtype>;
     const Strip& weight = first.weight;
-    const bool rows_fit = first.width % kPackSize<T> == 0 && packs_ <= kMaxHeldPacks * block_.x &&
-                          first.out.stride == sizeof(T) && piece.IsAligned(0, kPackBytes) &&
-                          first.input.stride == sizeof(T) && piece.IsAligned(1, kPackBytes);
-    const bool weight_fits = !weight.data || (weight.stride == SizeOf(weight.dtype) &&
-                                              reinterpret_cast<uintptr_t>(weight.data) % kPackBytes == 0);
+    const bool rows_fit =
+        first.width % kPackSize<T> == 0 && packs_ <= kMaxHeldPacks * block_.x &&
+        first.out.stride == sizeof(T) && piece.IsAligned(0, kPackBytes) &&
+        first.input.stride == sizeof(T) && piece.IsAligned(1, kPackBytes);
+    const bool weight_fits =
+        !weight.data ||
+        (weight.stride == SizeOf(weight.dtype) &&
+         reinterpret_cast<uintptr_t>(weight.data) % kPackBytes == 0);
     if (rows_fit && weight_fits) {
       if (weight.dtype == kDtype) return ChooseHeld<T, T>();
-      if (weight.dtype == ComputeTypeOf(kDtype)) return ChooseHeld<T, Compute<T>>();
+      if (weight.dtype == ComputeTypeOf(kDtype))
+        return ChooseHeld<T, Compute<T>>();
     }
     return RunRows<StreamedRow<T>, Program>;
   }

@@ -21,7 +21,8 @@ using BFloat16 = __nv_bfloat16;
 using Error = cudaError_t;
 inline constexpr Error kSuccess = cudaSuccess;
 
-// Also clears the error, so that the caller's next CUDA call does not report it.
+// Also clears the error, so that the caller's next CUDA call does not report
+// it.
 inline const char* Describe(Error error) {
   cudaGetLastError();
   return cudaGetErrorString(error);
@@ -66,15 +67,16 @@ inline bool MayStartEarly(int device, const void* kernel) {
   static std::atomic<int> versions[64];
   if (device >= static_cast<int>(std::size(versions))) return false;
   if (cudaFuncAttributes attributes;
-      versions[device] == 0 && cudaFuncGetAttributes(&attributes, kernel) == cudaSuccess) {
+      versions[device] == 0 &&
+      cudaFuncGetAttributes(&attributes, kernel) == cudaSuccess) {
     versions[device] = attributes.ptxVersion;
   }
   return versions[device] >= 90;
 }
 
 // `device` is the current one.
-inline Error Launch(const void* kernel, dim3 grid, dim3 block, void** arguments, int device,
-                    void* stream) {
+inline Error Launch(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                    int device, void* stream) {
   cudaLaunchAttribute start_early{};
   start_early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   start_early.val.programmaticStreamSerializationAllowed = 1;

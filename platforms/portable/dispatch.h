@@ -13,10 +13,11 @@ namespace infini::ops {
 
 // The element type of `kDtype`, given a backend's 16-bit floats.
 template <DataType kDtype, class Float16, class BFloat16>
-using ElementType = std::tuple_element_t<
-    static_cast<size_t>(kDtype),
-    std::tuple<bool, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t,
-               uint32_t, uint64_t, void, void, Float16, BFloat16, float, double>>;
+using ElementType =
+    std::tuple_element_t<static_cast<size_t>(kDtype),
+                         std::tuple<bool, int8_t, int16_t, int32_t, int64_t,
+                                    uint8_t, uint16_t, uint32_t, uint64_t, void,
+                                    void, Float16, BFloat16, float, double>>;
 
 // The dtype that operands of mixed dtypes are computed in.
 constexpr DataType ComputeTypeOf(DataType result) {
@@ -31,7 +32,8 @@ void VisitDataType(DataType dtype, Visit&& visit) {
   if constexpr (kIndex < kDataTypeCount) {
     constexpr auto kDtype = static_cast<DataType>(kIndex);
     if constexpr (kDtypes.contains(kDtype)) {
-      if (dtype == kDtype) return visit(std::integral_constant<DataType, kDtype>());
+      if (dtype == kDtype)
+        return visit(std::integral_constant<DataType, kDtype>());
     }
     VisitDataType<kDtypes, kIndex + 1>(dtype, visit);
   }

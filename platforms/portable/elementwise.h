@@ -14,8 +14,9 @@
 // dtype. A 0-d input on the CPU serves every device.
 //
 // `V` is a SIMD vector on the CPU and a number on a GPU. Formulas use + - *,
-// Splat, MulAdd, and Divide, Exp and Rsqrt, which are within 2 ulp. Half types arrive as float32, and the result
-// is rounded once, to `result_dtype`. MulAdd wraps on integers.
+// Splat, MulAdd, and Divide, Exp and Rsqrt, which are within 2 ulp. Half types
+// arrive as float32, and the result is rounded once, to `result_dtype`. MulAdd
+// wraps on integers.
 
 // No include guard: the CPU backend reads this once per instruction set.
 #ifdef INFINI_OPS_GPU_ADAPTER

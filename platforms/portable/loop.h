@@ -48,7 +48,8 @@ void ForEachRun(Span<Axis> axes, int64_t begin, int64_t end, Visit visit) {
   Offsets offsets{};
   const auto step = [&](size_t axis, int64_t distance) {
     index[axis] += distance;
-    for (int i = 0; i < kMaxOperands; ++i) offsets[i] += distance * axes[axis].strides[i];
+    for (int i = 0; i < kMaxOperands; ++i)
+      offsets[i] += distance * axes[axis].strides[i];
   };
   int64_t rest = begin;
   for (size_t axis = 0; axis < axes.size(); ++axis) {

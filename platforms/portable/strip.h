@@ -14,12 +14,17 @@ struct Strip {
   static Strip FirstRow(const Tensor& tensor, Strip otherwise = {}) {
     if (!tensor.defined()) return otherwise;
     const int64_t stride = tensor.size(-1) > 1 ? tensor.stride(-1) : 1;
-    return {static_cast<char*>(tensor.data()), stride * SizeOf(tensor.dtype()), tensor.dtype()};
+    return {static_cast<char*>(tensor.data()), stride * SizeOf(tensor.dtype()),
+            tensor.dtype()};
   }
 
-  constexpr Strip From(int64_t index) const { return {data + index * stride, stride, dtype}; }
+  constexpr Strip From(int64_t index) const {
+    return {data + index * stride, stride, dtype};
+  }
 
-  bool IsArrayOf(DataType wanted) const { return dtype == wanted && stride == SizeOf(wanted); }
+  bool IsArrayOf(DataType wanted) const {
+    return dtype == wanted && stride == SizeOf(wanted);
+  }
 
   char* data;
   int64_t stride;  // In bytes.

@@ -19,15 +19,20 @@ _OPERATORS = runner.operators()
 _HAS_GPU_KERNELS = bool(ops.Add.active_implementation_indices("cuda"))
 
 
-def _subset(name: str, default: Sequence[str], choices: Sequence[str]) -> flags.FlagHolder[list[str]]:
+def _subset(
+    name: str, default: Sequence[str], choices: Sequence[str]
+) -> flags.FlagHolder[list[str]]:
     names = ", ".join(choices)
     flag = flags.DEFINE_list(name, list(default), f"Some of {names}.")
-    flags.register_validator(flag, lambda chosen: set(chosen) <= set(choices), f"choose among {names}")
+    flags.register_validator(flag, set(choices).issuperset, f"choose among {names}")
     return flag
 
 
 _DEVICE = flags.DEFINE_enum(
-    "device", None, ["cpu", "cuda", "nvidia"], "By default the GPU, if this build can use one."
+    "device",
+    None,
+    ["cpu", "cuda", "nvidia"],
+    "By default the GPU, if this build can use one.",
 )
 _OPS = _subset("ops", list(_OPERATORS), list(_OPERATORS))
 _DTYPES = _subset("dtypes", ["float32", "bfloat16"], ["float32", "bfloat16", "float16"])
@@ -51,7 +56,9 @@ def _output_path(flag: flags.FlagHolder[str | None]) -> Path | None:
     if not flag.value:
         return None
     # Under `bazel run`, the caller's folder is not the current one.
-    path = Path(os.environ.get("BUILD_WORKING_DIRECTORY", ""), os.path.expanduser(flag.value))
+    path = Path(
+        os.environ.get("BUILD_WORKING_DIRECTORY", ""), os.path.expanduser(flag.value)
+    )
     if not path.parent.is_dir():
         raise app.UsageError(f"--{flag.name}: there is no folder {path.parent}")
     return path
@@ -61,13 +68,17 @@ def _machine(device: str) -> str:
     if device == "cuda":
         return str(torch.cuda.get_device_name())
     lines = Path("/proc/cpuinfo").read_text().splitlines()
-    model = next((line.split(":")[1].strip() for line in lines if "model name" in line), "CPU")
+    model = next(
+        (line.split(":")[1].strip() for line in lines if "model name" in line), "CPU"
+    )
     return f"{model}, {ops.get_num_threads()} threads, {ops.simd_target()}"
 
 
 def _versions() -> dict[str, str]:
     found = {d.name.replace("_", "-"): d.version for d in metadata.distributions()}
-    peers = {name: found[name] for name in ("liger-kernel", "flashinfer-python") if name in found}
+    peers = {
+        k: v for k, v in found.items() if k in ("liger-kernel", "flashinfer-python")
+    }
     return {"infiniops": ops.__version__, "torch": str(torch.__version__), **peers}
 
 
@@ -87,7 +98,9 @@ def main(argv: Sequence[str]) -> None:
     with tqdm(rows, unit="case", file=sys.stderr) as progress:
         for op, case, dtype in progress:
             progress.set_description(f"{op} {case.label} {dtype}")
-            report.results.append(runner.run(op, _OPERATORS[op], case, device, dtype, _PEERS.value))
+            report.results.append(
+                runner.run(op, _OPERATORS[op], case, device, dtype, _PEERS.value)
+            )
     print(report.table())
     if json_path:
         report.write_json(json_path)

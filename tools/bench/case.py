@@ -28,7 +28,9 @@ class Case:
     transposed: int | None = None  # The input that lies column by column.
 
     def inputs(self, device: str, dtype: torch.dtype) -> list[torch.Tensor]:
-        tensors = [torch.randn(shape, device=device, dtype=dtype) for shape in self.shapes]
+        tensors = [
+            torch.randn(shape, device=device, dtype=dtype) for shape in self.shapes
+        ]
         if self.transposed is not None:
             tensors[self.transposed] = tensors[self.transposed].mT.contiguous().mT
         return tensors

@@ -18,12 +18,20 @@ class Report:
     results: list[Result]
 
     def table(self) -> str:
-        names = [n for n in (OURS, *PEERS) if any(n in r.microseconds for r in self.results)]
+        names = [
+            n for n in (OURS, *PEERS) if any(n in r.microseconds for r in self.results)
+        ]
         headers = ["Operator", "Case", "Dtype", *names, "Speed-up", "Of limit"]
         rows = [self._row(result, names) for result in self.results]
         align = ["left"] * 3 + ["right"] * (len(headers) - 3)
-        versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
-        reasons = {f"{n} is left out: {why}" for r in self.results for n, why in r.left_out.items()}
+        versions = ", ".join(
+            f"{name} {version}" for name, version in self.versions.items()
+        )
+        reasons = {
+            f"{n} is left out: {why}"
+            for r in self.results
+            for n, why in r.left_out.items()
+        }
         return "\n".join(
             [
                 f"{self.machine}; {versions}.",
@@ -67,11 +75,20 @@ class Report:
         for i, dtype in enumerate(dtypes):
             shown = [result for result in results if result.dtype == dtype]
             height = 0.8 / len(dtypes)
-            places = [rows.index(f"{r.op}  {r.case}") - 0.4 + (i + 0.5) * height for r in shown]
-            bars = axes.barh(places, [r.speedup or 0 for r in shown], height, label=dtype)
+            places = [
+                rows.index(f"{r.op}  {r.case}") - 0.4 + (i + 0.5) * height
+                for r in shown
+            ]
+            bars = axes.barh(
+                places, [r.speedup or 0 for r in shown], height, label=dtype
+            )
             axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
         axes.axvline(1, color="black", linewidth=0.8)
         axes.set_yticks(range(len(rows)), rows)
-        axes.set(title=self.machine, xlabel="Speed-up over the best peer", ylim=(len(rows), -1))
+        axes.set(
+            title=self.machine,
+            xlabel="Speed-up over the best peer",
+            ylim=(len(rows), -1),
+        )
         axes.legend()
         figure.savefig(path, dpi=110)

@@ -17,7 +17,9 @@ PEERS = ("torch", "compile", "liger", "flashinfer")
 
 def operators() -> dict[str, ModuleType]:
     """Returns each operator's module of cases, by the operator's name."""
-    names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+    names = [
+        module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])
+    ]
     return {
         name.removesuffix("_bench"): importlib.import_module(f".{name}", __package__)
         for name in names
@@ -49,7 +51,12 @@ def _check(name: str, result: torch.Tensor, expected: torch.Tensor) -> None:
 
 
 def run(
-    op: str, module: ModuleType, case: Case, device: str, dtype: str, peers: Collection[str]
+    op: str,
+    module: ModuleType,
+    case: Case,
+    device: str,
+    dtype: str,
+    peers: Collection[str],
 ) -> Result:
     inputs = case.inputs(device, getattr(torch, dtype))
     expected = module.reference(*(tensor.float() for tensor in inputs))
@@ -75,4 +82,6 @@ def run(
     del expected
     seconds = timing.median_seconds(calls, device, case.measure)
     microseconds = {name: time * 1e6 for name, time in seconds.items()}
-    return Result(op, case.label, dtype, case.measure.value, moved, microseconds, left_out)
+    return Result(
+        op, case.label, dtype, case.measure.value, moved, microseconds, left_out
+    )

@@ -26,7 +26,9 @@ def _host_timer(call: Call, device: str) -> Timer:
             call()
         return (time.perf_counter() - start) / count
 
-    count = _MAX_QUEUED if device == "cuda" else max(3, round(_HOST_SECONDS / sample(3)))
+    count = (
+        _MAX_QUEUED if device == "cuda" else max(3, round(_HOST_SECONDS / sample(3)))
+    )
     return lambda: sample(count)
 
 
@@ -36,7 +38,7 @@ def _graph_timer(call: Call) -> Timer:
         with torch.cuda.graph(graph):
             for _ in range(count):
                 call()
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 
         def sample() -> float:
             graph.replay()  # Keeps the GPU busy while the timed replay is queued.
@@ -51,7 +53,9 @@ def _graph_timer(call: Call) -> Timer:
     return capture(min(_MAX_QUEUED, max(2, round(_GRAPH_SECONDS / capture(2)()))))
 
 
-def median_seconds(calls: Mapping[str, Call], device: str, measure: Measure) -> dict[str, float]:
+def median_seconds(
+    calls: Mapping[str, Call], device: str, measure: Measure
+) -> dict[str, float]:
     """Returns each call's time: of graph replays for a GPU's kernels, else by the clock."""
     replay = device == "cuda" and measure != Measure.CALL
     timers = {
@@ -66,6 +70,9 @@ def bandwidth_limit(device: str) -> float:
     """Returns the best bytes per second of torch's copy and add, far outside the caches."""
     count = 2**28 if device == "cuda" else 2**26
     a, b, out = (torch.rand(count, device=device) for _ in range(3))
-    calls: dict[str, Call] = {"copy": lambda: out.copy_(a), "add": lambda: torch.add(a, b, out=out)}
+    calls: dict[str, Call] = {
+        "copy": lambda: out.copy_(a),
+        "add": lambda: torch.add(a, b, out=out),
+    }
     seconds = median_seconds(calls, device, Measure.THROUGHPUT)
     return float(max(2 * a.nbytes / seconds["copy"], 3 * a.nbytes / seconds["add"]))
