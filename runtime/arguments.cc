@@ -3,11 +3,28 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <sstream>
 
 #include "infini/ops/runtime/overlap.h"
 #include "infini/ops/runtime/promotion.h"
 
-namespace infini::ops::internal {
+namespace infini::ops {
+
+std::ostream& operator<<(std::ostream& stream, ArgumentName name) {
+  stream << name.parameter;
+  return name.index < 0 ? stream : stream << '[' << name.index << ']';
+}
+
+void AppendEach(Span<Tensor> list, TensorArgument argument,
+                TensorArguments& all) {
+  for (const Tensor& tensor : list) {
+    ++argument.name.index;
+    argument.tensor = &tensor;
+    all.push_back(argument);
+  }
+}
+
+namespace internal {
 namespace {
 
 using Argument = TensorArgument;
@@ -21,7 +38,7 @@ bool FollowsAnyDevice(const Argument& argument) {
                                tensor.rank() == 0 && tensor.device().is_cpu());
 }
 
-Status CheckSizes(std::string_view name, const Tensor& tensor) {
+Status CheckSizes(ArgumentName name, const Tensor& tensor) {
   if (tensor.rank() > Tensor::kMaxRank) {
     return InvalidArgument("`", name, "` must have at most ", Tensor::kMaxRank,
                            " dimensions, got ", tensor.rank());
@@ -53,7 +70,7 @@ Status CheckSizes(std::string_view name, const Tensor& tensor) {
 
 Status CheckOne(const Argument& argument, Device device) {
   const Tensor& tensor = *argument.tensor;
-  const std::string_view name = argument.name;
+  const ArgumentName name = argument.name;
   if (!argument.dtypes.contains(tensor.dtype())) {
     return InvalidType("`", name, "` must have one of the dtypes ",
                        argument.dtypes, "; got ", tensor.dtype());
@@ -164,4 +181,34 @@ Status CheckMemory(Span<Argument> arguments) {
   return {};
 }
 
-}  // namespace infini::ops::internal
+std::vector<std::string> Describe(Span<Argument> arguments) {
+  std::vector<std::string> descriptions;
+  for (const Argument& argument : arguments) {
+    const Tensor& tensor = *argument.tensor;
+    std::ostringstream text;
+    text << tensor.dtype() << " on " << tensor.device() << " with shape "
+         << tensor.shape() << " and strides " << tensor.strides();
+    descriptions.push_back(tensor.defined() ? text.str() : "none");
+  }
+  return descriptions;
+}
+
+Status Mismatch(const std::vector<std::string>& planned,
+                Span<Argument> arguments) {
+  const std::vector<std::string> given = Describe(arguments);
+  if (given.size() != planned.size()) {
+    return InvalidArgument("this operator was made for ", planned.size(),
+                           " tensors, got ", given.size());
+  }
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i] == planned[i]) continue;
+    return InvalidArgument("`", arguments[i].name,
+                           "` must be what this operator was made for, ",
+                           planned[i], "; got ", given[i]);
+  }
+  return InvalidArgument(
+      "the attributes must be those that this operator was made for");
+}
+
+}  // namespace internal
+}  // namespace infini::ops

@@ -3,15 +3,28 @@
 #ifndef INFINI_OPS_RUNTIME_ARGUMENTS_H_
 #define INFINI_OPS_RUNTIME_ARGUMENTS_H_
 
-#include <string_view>
+#include <ostream>
+#include <string>
+#include <vector>
 
 #include "infini/ops/runtime/data_type.h"
 #include "infini/ops/runtime/device.h"
+#include "infini/ops/runtime/small_vector.h"
 #include "infini/ops/runtime/span.h"
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
 
 namespace infini::ops {
+
+// Prints as "input", or as "tensors[2]" for a member of a list.
+struct ArgumentName {
+  ArgumentName(const char* parameter = "") : parameter(parameter) {}
+
+  const char* parameter;
+  int index = -1;
+};
+
+std::ostream& operator<<(std::ostream& stream, ArgumentName name);
 
 // A tensor of a call, with what the schema says about its parameter.
 struct TensorArgument {
@@ -28,11 +41,18 @@ struct TensorArgument {
   bool is(Trait trait) const { return traits & trait; }
   bool is_written() const { return is(kOutput) || is(kMutable); }
 
-  std::string_view name;
+  ArgumentName name;
   const Tensor* tensor;
   DataTypeSet dtypes;
   unsigned traits = kInput;
 };
+
+// The tensors of a call that has a list among them.
+using TensorArguments = SmallVector<TensorArgument, 48>;
+
+// Appends `argument` once for each tensor of `list`.
+void AppendEach(Span<Tensor> list, TensorArgument argument,
+                TensorArguments& all);
 
 namespace internal {
 
@@ -48,6 +68,13 @@ Status CheckOutputs(Span<TensorArgument> arguments, Span<TensorSpec> specs);
 
 // Checks what depends on addresses, and so can change with every call.
 Status CheckMemory(Span<TensorArgument> arguments);
+
+// Describes each tensor's geometry, for Mismatch.
+std::vector<std::string> Describe(Span<TensorArgument> arguments);
+
+// The failure for a call that differs from the one that was described.
+Status Mismatch(const std::vector<std::string>& planned,
+                Span<TensorArgument> arguments);
 
 }  // namespace internal
 }  // namespace infini::ops

@@ -31,4 +31,9 @@ void CacheKey::Add(const Operand& operand) {
   Add(operand.tensor());
 }
 
+void CacheKey::Add(const TensorList& tensors) {
+  Add(tensors.size());
+  for (const Tensor& tensor : tensors) Add(tensor);
+}
+
 }  // namespace infini::ops

@@ -11,6 +11,7 @@
 #include "infini/ops/runtime/small_vector.h"
 #include "infini/ops/runtime/span.h"
 #include "infini/ops/runtime/tensor.h"
+#include "infini/ops/runtime/tensor_list.h"
 
 namespace infini::ops {
 
@@ -59,6 +60,7 @@ class CacheKey {
   // These add the dtype, device, shape and strides, and never the address.
   void Add(const Tensor& tensor);
   void Add(const Operand& operand);
+  void Add(const TensorList& tensors);
 
   Span<int64_t> words() const { return words_; }
 

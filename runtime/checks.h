@@ -1,30 +1,58 @@
-// Checks that operators share. Each takes the parameter's name for its message.
+// Checks that operators share. Each takes the parameter's name for its message,
+// and passes an optional tensor that is left out.
 
 #ifndef INFINI_OPS_RUNTIME_CHECKS_H_
 #define INFINI_OPS_RUNTIME_CHECKS_H_
 
 #include <cstdint>
+#include <cstring>
+#include <initializer_list>
 #include <string_view>
 
-#include "infini/ops/runtime/span.h"
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
 
 namespace infini::ops {
 
-inline Status CheckMinRank(std::string_view name, const Tensor& tensor,
-                           int rank) {
-  if (tensor.rank() >= rank) return {};
-  return InvalidArgument("`", name, "` must have rank ", rank,
-                         " or more, got shape ", tensor.shape());
+Status CheckRank(std::string_view name, const Tensor& tensor, int rank);
+Status CheckMinRank(std::string_view name, const Tensor& tensor, int rank);
+Status CheckShape(std::string_view name, const Tensor& tensor,
+                  const Tensor::Shape& shape);
+Status CheckDataType(std::string_view name, const Tensor& tensor,
+                     DataType dtype);
+
+// Checks both the shape and the dtype.
+Status CheckAlike(std::string_view name, const Tensor& tensor,
+                  const Tensor& model);
+
+Status CheckChoice(std::string_view name, std::string_view value,
+                   std::initializer_list<std::string_view> choices);
+
+// Checks `dim`, which may count from the end.
+Status CheckDim(int64_t dim, int rank);
+
+// Checks that int32 or int64 `indexes` are from `low` up to, but not including,
+// `high`. Passes a tensor that is not on the CPU, which its kernel must guard.
+Status CheckIndexes(std::string_view name, const Tensor& indexes, int64_t low,
+                    int64_t high);
+
+// Reads an int32 or an int64 at any address of the CPU.
+inline int64_t ReadIndex(const void* address, DataType dtype) {
+  const auto read = [&](auto index) {
+    std::memcpy(&index, address, sizeof(index));
+    return index;
+  };
+  return dtype == DataType::kInt32 ? read(int32_t{}) : read(int64_t{});
 }
 
-// Passes an optional tensor that is left out.
-inline Status CheckShape(std::string_view name, const Tensor& tensor,
-                         const Tensor::Shape& shape) {
-  if (!tensor.defined() || tensor.shape() == Span<int64_t>(shape)) return {};
-  return InvalidArgument("`", name, "` must have shape ", shape, ", got ",
-                         tensor.shape());
+// Returns where a valid `dim` is, counted from the start.
+constexpr int FromStart(int64_t dim, int rank) {
+  return dim < 0 ? dim + rank : dim;
+}
+
+// Describes an output with the shape and dtype of `tensor`.
+inline TensorSpec Like(const Tensor& tensor) {
+  return {tensor.shape(), tensor.dtype()};
 }
 
 }  // namespace infini::ops

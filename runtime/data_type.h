@@ -58,8 +58,26 @@ constexpr std::string_view NameOf(DataType dtype) {
 
 class DataTypeSet {
  public:
+  // The set as a template argument.
+  enum class Mask : uint32_t {};
+
+  constexpr DataTypeSet() = default;
+  constexpr DataTypeSet(Mask mask) : bits_(static_cast<uint32_t>(mask)) {}
   constexpr DataTypeSet(std::initializer_list<DataType> dtypes) {
     for (DataType dtype : dtypes) bits_ |= 1u << static_cast<int>(dtype);
+  }
+
+  static constexpr DataTypeSet All() {
+    DataTypeSet all;
+    all.bits_ = (1u << kDataTypeCount) - 1;
+    return all;
+  }
+
+  constexpr operator Mask() const { return static_cast<Mask>(bits_); }
+
+  constexpr DataTypeSet Without(DataTypeSet others) const {
+    others.bits_ = bits_ & ~others.bits_;
+    return others;
   }
 
   constexpr bool contains(DataType dtype) const {
@@ -73,6 +91,10 @@ class DataTypeSet {
 
 constexpr bool IsFloat(DataType dtype) {
   return dtype >= DataType::kFloat8E4M3;
+}
+
+constexpr bool IsFloat8(DataType dtype) {
+  return IsFloat(dtype) && SizeOf(dtype) == 1;
 }
 
 constexpr bool IsUnsigned(DataType dtype) {

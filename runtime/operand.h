@@ -1,6 +1,7 @@
 #ifndef INFINI_OPS_RUNTIME_OPERAND_H_
 #define INFINI_OPS_RUNTIME_OPERAND_H_
 
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -26,10 +27,26 @@ class Operand {
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
   Operand(T number) : Operand(Scalar(number)) {}
 
+  // These give an undefined tensor for an operand that is left out.
+  Operand(std::nullopt_t) {}
+
+  template <class T>
+  Operand(const std::optional<T>& value) {
+    if constexpr (kIsTensorLike<T>) {
+      own_ = value;
+    } else if (value) {
+      number_ = *value;
+      own_ = {number_.data(), {}, number_.dtype()};
+    }
+  }
+
   Operand(const Operand&) = delete;
   Operand& operator=(const Operand&) = delete;
 
   bool is_number() const { return tensor_->data() == number_.data(); }
+
+  // Needs `is_number()`.
+  Scalar number() const { return number_; }
 
   // A number shows as a 0-d tensor on the CPU.
   const Tensor& tensor() const { return *tensor_; }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "infini/ops/runtime/arguments.h"
@@ -89,7 +90,9 @@ class Operator {
   std::unique_ptr<const Config> config_;  // Outlives the kernel, which sees it.
   std::unique_ptr<const Kernel<Op>> kernel_;
   std::unique_ptr<const Handle> handle_;
+  // What `operator()` compares its arguments with. A cached one has neither.
   std::vector<int64_t> key_;
+  std::vector<std::string> planned_;
   Device::Type device_type_ = Device::Type::kCpu;
   int implementation_index_ = 0;
 };

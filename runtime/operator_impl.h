@@ -53,8 +53,9 @@ Status Operator<Op>::Call(const Handle& handle, const Config& config,
   std::shared_ptr<const void> op = cache().Find(key);
   if (!op) {
     const HandleScope scope(handle);
-    INFINI_OPS_ASSIGN_OR_RETURN(made, Make(config, args));
-    op = std::make_shared<const Op>(std::move(made));
+    StatusOr<Op> made = Plan(config, args);
+    if (!made.ok()) return made.status().In(Schema<Op>::kName);
+    op = std::make_shared<const Op>(std::move(*made));
     cache().Insert(key, op);
   }
   return static_cast<const Op*>(op.get())->Run(handle, args);
@@ -64,6 +65,9 @@ template <class Op>
 StatusOr<Op> Operator<Op>::Make(const Config& config, const Args& args) {
   StatusOr<Op> op = Plan(config, args);
   if (!op.ok()) return op.status().In(Schema<Op>::kName);
+  const CacheKey key = KeyOf(args);
+  op->key_.assign(key.words().begin(), key.words().end());
+  op->planned_ = internal::Describe(Schema<Op>::Tensors(args));
   return op;
 }
 
@@ -97,10 +101,8 @@ void Operator<Op>::clear_cache() {
 template <class Op>
 Status Operator<Op>::operator()(const Handle& handle, const Args& args) const {
   if (KeyOf(args).words() != key_) {
-    return InvalidArgument(
-        Schema<Op>::kName,
-        ": the arguments must have the shapes, strides, dtypes, "
-        "device and attributes that this operator was made for");
+    return internal::Mismatch(planned_, Schema<Op>::Tensors(args))
+        .In(Schema<Op>::kName);
   }
   return Run(handle, args);
 }
@@ -146,11 +148,9 @@ StatusOr<Op> Operator<Op>::Plan(const Config& config, const Args& args) {
   INFINI_OPS_ASSIGN_OR_RETURN(clone, CheckedClone(config));
   INFINI_OPS_ASSIGN_OR_RETURN(kernel, implementation.make(*clone, args));
 
-  const CacheKey key = KeyOf(args);
   Operator op;
   op.config_ = std::move(clone);
   op.kernel_ = std::move(kernel);
-  op.key_.assign(key.words().begin(), key.words().end());
   op.device_type_ = type;
   op.implementation_index_ = implementation.index;
   return Op{std::move(op)};

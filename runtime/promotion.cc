@@ -21,21 +21,23 @@ DataType TypeOf(const Operand& operand) {
   return IsFloat(dtype) ? DataType::kFloat32 : DataType::kInt64;
 }
 
-// Returns the smallest dtype that holds both of one kind.
+}  // namespace
+
 StatusOr<DataType> Promote(DataType a, DataType b) {
   if (a == b) return a;
-  if (SizeOf(a) > SizeOf(b)) std::swap(a, b);
-  if (IsFloat(a)) return SizeOf(a) == SizeOf(b) ? DataType::kFloat32 : b;
-  if (IsUnsigned(a) == IsUnsigned(b)) return b;
-  if (IsUnsigned(a) && SizeOf(a) < SizeOf(b)) return b;
-  if (SizeOf(b) == 1) return DataType::kInt16;
-  if (SizeOf(b) == 2) return DataType::kInt32;
-  if (SizeOf(b) == 4) return DataType::kInt64;
-  return InvalidType("`input` and `other` must have a common dtype, got ", a,
-                     " and ", b);
+  if (!IsFloat8(a) && !IsFloat8(b)) {
+    if (KindOf(a) != KindOf(b)) return KindOf(a) > KindOf(b) ? a : b;
+    if (SizeOf(a) > SizeOf(b)) std::swap(a, b);
+    if (IsFloat(a)) return SizeOf(a) == SizeOf(b) ? DataType::kFloat32 : b;
+    if (IsUnsigned(a) == IsUnsigned(b)) return b;
+    if (IsUnsigned(a) && SizeOf(a) < SizeOf(b)) return b;
+    if (SizeOf(b) == 1) return DataType::kInt16;
+    if (SizeOf(b) == 2) return DataType::kInt32;
+    if (SizeOf(b) == 4) return DataType::kInt64;
+  }
+  return InvalidType("the inputs must have a common dtype, got ", a, " and ",
+                     b);
 }
-
-}  // namespace
 
 bool CanCast(DataType from, DataType to) { return KindOf(from) <= KindOf(to); }
 

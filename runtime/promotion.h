@@ -13,6 +13,9 @@ namespace infini::ops {
 // Whether `to` is of the kind of `from` or a higher one: bool, integer, float.
 bool CanCast(DataType from, DataType to);
 
+// Returns the smallest dtype that holds both. A float8 mixes with no other.
+StatusOr<DataType> Promote(DataType a, DataType b);
+
 // A 0-d tensor counts only if it is of a higher kind than an operand with
 // dimensions, and a number only if it is of a higher kind than any tensor.
 StatusOr<DataType> ResultType(const Operand& input, const Operand& other);

@@ -13,7 +13,7 @@ namespace infini::ops {
 // A vector of trivial values that allocates only past `kInline` of them.
 template <class T, size_t kInline>
 class SmallVector {
-  static_assert(std::is_trivial_v<T>);
+  static_assert(std::is_trivially_copyable_v<T>);
 
  public:
   using value_type = T;

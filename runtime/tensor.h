@@ -53,6 +53,12 @@ class Tensor {
   Tensor() {}
   Tensor(std::nullopt_t) {}
 
+  template <class T, class = std::enable_if_t<kIsTensorLike<T>>>
+  Tensor(const std::optional<T>& other)
+      : Tensor(other ? Tensor(*other) : Tensor()) {}
+  template <class T, class = std::enable_if_t<kIsTensorLike<T>>>
+  Tensor(std::optional<T>& other) : Tensor(other ? Tensor(*other) : Tensor()) {}
+
   // `shape` and `strides` are braced lists or ranges of integers. Without
   // `strides`, the layout is row-major.
   template <class Sizes = Shape, class Steps = Strides>

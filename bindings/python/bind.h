@@ -15,12 +15,13 @@
 #include "bindings/python/errors.h"
 #include "bindings/python/invocation.h"
 #include "bindings/python/signature.h"
+#include "bindings/python/threads.h"
 #include "infini/ops/runtime/operator.h"
 
 namespace infini::ops::python {
 
-// An operator's kDoc, kParameters, kForms and ArgsOf(slots). The generator
-// writes the specializations.
+// An operator's kDoc, kSuccessor, kParameters, kForms and ArgsOf(slots). The
+// generator writes the specializations.
 template <class Op>
 struct Binding;
 
@@ -48,15 +49,22 @@ nb::object Invoke(const Arguments& arguments, Invocation::Takes takes,
   using B = Binding<Op>;
   static constexpr Signature kSignature{Schema<Op>::kName, B::kParameters,
                                         B::kForms};
+  if constexpr (B::kSuccessor != nullptr)
+    WarnOfDeprecation(Schema<Op>::kName.data(), B::kSuccessor);
   Slot slots[std::size(B::kParameters)];
   Invocation invocation(kSignature, slots, arguments, takes);
   const typename Op::Args args = B::ArgsOf(slots);
   if (invocation.lacks_outputs())
     invocation.AllocateOutputs(ValueOrRaise(Op::Infer(args)));
-  std::optional<nb::gil_scoped_release> released;
-  if (invocation.IsLong()) released.emplace();
-  const Status status = run(invocation, args);
-  released.reset();
+  PyThreadState* const thread = invocation.IsLong() ? LeavePython() : nullptr;
+  Status status;
+  try {
+    status = run(invocation, args);
+  } catch (...) {
+    ReturnToPython(thread);
+    throw;
+  }
+  ReturnToPython(thread);
   RaiseIfError(status);
   return invocation.Result();
 }

@@ -1,6 +1,9 @@
 # The start of _C.pyi. Each operator's generated stub follows it.
 
+from collections.abc import Sequence  # noqa: F401
 from typing import Any, Protocol, TypeVar, overload, type_check_only  # noqa: F401
+
+from typing_extensions import deprecated  # noqa: F401
 
 __version__: str
 

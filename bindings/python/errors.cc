@@ -25,6 +25,13 @@ void Raise(const Status& failure) {
   throw nb::python_error();
 }
 
+void WarnOfDeprecation(const char* name, const char* successor) {
+  if (PyErr_WarnFormat(PyExc_DeprecationWarning, 1, "%s is deprecated; use %s",
+                       name, successor) < 0) {
+    throw nb::python_error();
+  }
+}
+
 std::string TypeNameOf(nb::handle object) {
   return object.is_none() ? "None" : nb::inst_name(object).c_str();
 }

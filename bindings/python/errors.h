@@ -28,6 +28,9 @@ T ValueOrRaise(StatusOr<T> result) {
 // Returns the name of the object's type, for a message.
 std::string TypeNameOf(nb::handle object);
 
+// Raises if warnings are errors.
+void WarnOfDeprecation(const char* name, const char* successor);
+
 }  // namespace infini::ops::python
 
 #endif  // INFINI_OPS_BINDINGS_PYTHON_ERRORS_H_

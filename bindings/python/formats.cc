@@ -102,6 +102,19 @@ void Emplace(Tensor& tensor, void* data, bool writable, Span<int64_t> shape,
   new (&tensor) Tensor(address, shape, dtype, device, strides);
 }
 
+// CuPy divides byte strides as unsigned numbers, so a negative one comes out
+// too large by 2^64 bytes.
+Status ViewExported(DLTensor source, bool writable, Tensor& tensor) {
+  const int64_t size = source.dtype.bits / 8;
+  Tensor::Strides strides;
+  for (int dim = 0; source.strides && dim < source.ndim; ++dim) {
+    const int64_t bytes = static_cast<uint64_t>(source.strides[dim]) * size;
+    strides.push_back(bytes < 0 ? bytes / size : source.strides[dim]);
+  }
+  if (source.strides) source.strides = strides.data();
+  return ViewDlpack(source, writable, tensor);
+}
+
 }  // namespace
 
 Status ViewDlpack(const DLTensor& source, bool writable, Tensor& tensor) {
@@ -135,7 +148,7 @@ Status ViewDlpackCapsule(nb::handle capsule, Tensor& tensor) {
   };
   if (const auto* legacy =
           static_cast<const DLManagedTensor*>(find("dltensor"))) {
-    return ViewDlpack(legacy->dl_tensor, true, tensor);
+    return ViewExported(legacy->dl_tensor, true, tensor);
   }
   const auto* managed =
       static_cast<const DLManagedTensorVersioned*>(find("dltensor_versioned"));
@@ -146,8 +159,8 @@ Status ViewDlpackCapsule(nb::handle capsule, Tensor& tensor) {
   // Writing a copy would not reach the caller's memory.
   constexpr uint64_t kUnwritable =
       DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;
-  return ViewDlpack(managed->dl_tensor, !(managed->flags & kUnwritable),
-                    tensor);
+  return ViewExported(managed->dl_tensor, !(managed->flags & kUnwritable),
+                      tensor);
 }
 
 Status ViewNumpy(nb::handle array, Tensor& tensor) {

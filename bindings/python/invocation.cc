@@ -3,14 +3,16 @@
 #include <cstdint>
 
 #include "bindings/python/errors.h"
+#include "infini/ops/runtime/arguments.h"
 
 namespace infini::ops::python {
 namespace {
 
-// About ten microseconds of work. Taking the GIL back can cost milliseconds.
-constexpr int64_t kLongCallElements = 1 << 16;
+// From here on kernels use threads. Below it, a call is not worth letting go of
+// the GIL, since taking it back can cost milliseconds.
+constexpr int64_t kLongCallElements = 1 << 15;
 
-Status About(const char* name, const Status& status) {
+Status About(ArgumentName name, const Status& status) {
   return status.ok()
              ? Status()
              : Failure(status.code(), "`", name, "` ", status.message());
@@ -73,7 +75,8 @@ Status Invocation::ReadRunOptions(const Options& options) {
   }
   if (options.stream) {
     INFINI_OPS_ASSIGN_OR_RETURN(
-        address, ReadNumber("stream", Kind::kInt, options.stream));
+        stream, ReadAttribute({"stream", Kind::kInt}, options.stream));
+    const Scalar address = stream.number;
     if (address.AsInteger() < 0) {
       return InvalidArgument("`stream` must be an address, got ",
                              address.AsInteger());
@@ -93,9 +96,10 @@ Status Invocation::ReadPlanOptions(const Options& options) {
     config_ = &nb::cast<const Config&>(options.config);
   }
   if (!options.implementation_index) return {};
-  INFINI_OPS_ASSIGN_OR_RETURN(number,
-                              ReadNumber("implementation_index", Kind::kInt,
-                                         options.implementation_index));
+  INFINI_OPS_ASSIGN_OR_RETURN(
+      given, ReadAttribute({"implementation_index", Kind::kInt},
+                           options.implementation_index));
+  const Scalar number = given.number;
   const int index = static_cast<int>(number.AsInteger());
   if (index != number.AsInteger()) {
     return InvalidArgument(
@@ -111,31 +115,62 @@ Status Invocation::ReadPlanOptions(const Options& options) {
 
 Status Invocation::Read(const Parameter& parameter, Slot& slot) {
   const Kind kind = parameter.kind;
-  const bool may_be_none =
-      kind == Kind::kOptionalTensor || kind == Kind::kOutput;
-  if (!slot.object || (may_be_none && slot.object.is_none())) {
-    slot.number = parameter.default_number;
+  if (!slot.object || (parameter.takes_none && slot.object.is_none())) {
+    if (!slot.object) slot.attribute = parameter.default_value;
+    if (kind == Kind::kOperand) slot.operand.emplace(std::nullopt);
     lacks_outputs_ |= kind == Kind::kOutput;
     return {};
   }
-  const bool needs_tensor = may_be_none || kind == Kind::kTensor;
+  const bool needs_tensor = kind == Kind::kTensor || kind == Kind::kOutput;
   if (needs_tensor || kind == Kind::kOperand) {
     if (IsTensor(slot.object)) {
       INFINI_OPS_RETURN_IF_ERROR(ReadTensor(parameter.name, slot));
       if (kind == Kind::kOperand) slot.operand.emplace(slot.tensor);
-      if (!leader_ || (leader_->tensor.device().is_cpu() &&
-                       !slot.tensor.device().is_cpu())) {
-        leader_ = &slot;
-      }
+      Nominate(slot.object, slot.tensor.device());
       return {};
     }
-    if (needs_tensor) return WrongType(parameter.name, kind, slot.object);
+    if (needs_tensor) return WrongType(parameter, slot.object);
   }
-  INFINI_OPS_ASSIGN_OR_RETURN(number,
-                              ReadNumber(parameter.name, kind, slot.object));
-  slot.number = number;
-  if (kind == Kind::kOperand) slot.operand.emplace(number);
+  if (kind == Kind::kTensorList) return ReadList(parameter, slot);
+  INFINI_OPS_ASSIGN_OR_RETURN(attribute, ReadAttribute(parameter, slot.object));
+  slot.attribute = attribute;
+  if (kind == Kind::kOperand) slot.operand.emplace(attribute.number);
   return {};
+}
+
+Status Invocation::ReadList(const Parameter& parameter, Slot& slot) {
+  if (!PyList_Check(slot.object.ptr()) && !PyTuple_Check(slot.object.ptr())) {
+    return WrongType(parameter, slot.object);
+  }
+  // Another thread may change a list while the call runs.
+  const nb::tuple members(slot.object);
+  if (members.size() == 0) {
+    return InvalidArgument("`", parameter.name,
+                           "` must hold a tensor, got an empty list");
+  }
+  slot.keep_alive = members;
+  slot.list = std::make_unique<Slot::List>();
+  auto& [tensors, keep_alive, view] = *slot.list;
+  tensors.resize(members.size());
+  keep_alive.resize(members.size());
+  ArgumentName name = parameter.name;
+  for (const nb::handle member : members) {
+    const int i = ++name.index;
+    if (!IsTensor(member))
+      return InvalidType("`", name, "` must be a tensor, got ",
+                         TypeNameOf(member));
+    INFINI_OPS_RETURN_IF_ERROR(
+        About(name, View(member, tensors[i], keep_alive[i], stream_)));
+    Nominate(member, tensors[i].device());
+  }
+  view.emplace(tensors);
+  return {};
+}
+
+void Invocation::Nominate(nb::handle tensor, Device device) {
+  if (leader_ && (device.is_cpu() || !device_.is_cpu())) return;
+  leader_ = tensor;
+  device_ = device;
 }
 
 Status Invocation::ReadTensor(const char* name, Slot& slot) const {
@@ -144,10 +179,13 @@ Status Invocation::ReadTensor(const char* name, Slot& slot) const {
 
 Status Invocation::AllocateInto(const char* name, const TensorSpec& spec,
                                 Slot& slot) const {
-  StatusOr<nb::object> tensor = Allocate(leader_->object, spec, given_stream_);
+  StatusOr<nb::object> tensor = Allocate(leader_, spec, given_stream_);
   if (!tensor.ok()) return About(name, tensor.status());
   slot.object = slot.allocated = *std::move(tensor);
-  return ReadTensor(name, slot);
+  INFINI_OPS_RETURN_IF_ERROR(ReadTensor(name, slot));
+  if (slot.tensor.dtype() == spec.dtype) return {};
+  return InvalidType("`", name, "` must be given, since ", TypeNameOf(leader_),
+                     " cannot hold ", spec.dtype);
 }
 
 void Invocation::AllocateOutputs(Span<TensorSpec> specs) {
@@ -162,7 +200,7 @@ void Invocation::AllocateOutputs(Span<TensorSpec> specs) {
 }
 
 bool Invocation::IsLong() const {
-  if (!leader_->tensor.device().is_cpu()) return false;
+  if (!device_.is_cpu()) return false;
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
     if (slots_[i].tensor.numel() >= kLongCallElements) return true;
   }
@@ -195,14 +233,14 @@ StatusOr<void*> Invocation::AcquireWorkspace(size_t size) const {
   } else if (IsTensor(workspace_.object)) {
     INFINI_OPS_RETURN_IF_ERROR(ReadTensor("workspace", workspace_));
   } else {
-    return WrongType("workspace", Kind::kOptionalTensor, workspace_.object);
+    return WrongType({"workspace", Kind::kTensor, false, true},
+                     workspace_.object);
   }
   const Tensor& tensor = workspace_.tensor;
-  const Device device = leader_->tensor.device();
-  if (tensor.device() != device || !tensor.writable() ||
+  if (tensor.device() != device_ || !tensor.writable() ||
       !IsContiguous(tensor)) {
     return InvalidArgument(
-        "`workspace` must be a writable, contiguous tensor on ", device);
+        "`workspace` must be a writable, contiguous tensor on ", device_);
   }
   Handle buffer;
   buffer.set_workspace(tensor.data());

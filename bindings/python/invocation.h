@@ -52,13 +52,16 @@ class Invocation final : public Handle {
   Status ReadRunOptions(const Options& options);
   Status ReadPlanOptions(const Options& options);
   Status Read(const Parameter& parameter, Slot& slot);
+  Status ReadList(const Parameter& parameter, Slot& slot);
+  void Nominate(nb::handle tensor, Device device);
   Status ReadTensor(const char* name, Slot& slot) const;
   Status AllocateInto(const char* name, const TensorSpec& spec,
                       Slot& slot) const;
 
   const Signature& signature_;
   Slot* slots_;
-  const Slot* leader_ = nullptr;  // The first tensor on the call's device.
+  nb::handle leader_;  // The first tensor on the call's device.
+  Device device_;
   bool lacks_outputs_ = false;
 
   Stream given_stream_;

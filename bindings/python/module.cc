@@ -12,6 +12,36 @@
 namespace infini::ops::python {
 namespace {
 
+// Gives a class equality, a repr, copying and pickling, from the properties
+// that its constructor takes.
+template <class... Names>
+void MakeValueType(nb::handle type, Names... names) {
+  const auto fields = [=](nb::handle self) {
+    return nb::make_tuple(nb::getattr(self, names)...);
+  };
+  const auto define = [&](const char* name, auto method, auto... extra) {
+    nb::cpp_function_def(method, nb::scope(type), nb::name(name),
+                         nb::is_method(), extra...);
+  };
+  define("__reduce__", [=](nb::handle self) {
+    return nb::make_tuple(self.type(), fields(self));
+  });
+  define(
+      "__eq__",
+      [=](nb::handle self, nb::handle other) {
+        return self.type().is(other.type()) &&
+               fields(self).equal(fields(other));
+      },
+      nb::arg("other").none());
+  define("__repr__", [=](nb::handle self) {
+    const nb::tuple parts = nb::make_tuple(
+        nb::str("{}={!r}").format(names, nb::getattr(self, names))...);
+    return nb::str("{}({})").format(self.type().attr("__name__"),
+                                    nb::str(", ").attr("join")(parts));
+  });
+  type.attr("__hash__") = nb::none();
+}
+
 void BindCore(nb::module_& module) {
   module.attr("__version__") = INFINI_OPS_VERSION;
 
@@ -36,12 +66,20 @@ void BindCore(nb::module_& module) {
       .def_rw("workspace", &PythonHandle::workspace,
               nb::for_setter(nb::arg("workspace").none()));
 
+  MakeValueType(module.attr("Config"), "implementation_index");
+  MakeValueType(module.attr("Handle"), "stream", "workspace");
+
   module.def(
       "set_num_threads",
       [](int count) { RaiseIfError(set_num_threads(count)); }, nb::arg("count"),
       "Sets how many threads the CPU kernels use.");
-  module.def("get_num_threads", &get_num_threads,
-             "Returns how many threads the CPU kernels use.");
+  module.def(
+      "get_num_threads",
+      [] {
+        FollowTorchThreads();
+        return get_num_threads();
+      },
+      "Returns how many threads the CPU kernels use.");
   module.def("simd_target", &cpu::SimdTargetName,
              "Returns the instruction set of the CPU kernels: avx512, avx2 or "
              "baseline.");

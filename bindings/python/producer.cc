@@ -1,6 +1,7 @@
 #include "bindings/python/producer.h"
 
 #include <dlpack/dlpack.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
@@ -121,22 +122,65 @@ uint64_t WordAt(uintptr_t address) {
   return word;
 }
 
-// torch's views hide a lazy negation, and asking with is_neg() costs as much as
-// the rest of a call. So this reads the flag, where a probe has shown it to be.
-bool IsNegated(nb::handle tensor) {
-  static struct {
-    bool probed;
-    uint64_t pointer_offset, flags_offset, mask;
-  } flag;
-  if (!flag.probed) {
-    const nb::object found = Helper("find_negation_flag")();
-    flag = {true, nb::cast<uint64_t>(found[0]), nb::cast<uint64_t>(found[1]),
-            nb::cast<uint64_t>(found[2])};
+// What a DLPack view of a torch tensor does not tell.
+struct Hidden {
+  bool negated;
+  uint64_t storage_offset;
+};
+
+// Asking torch costs as much as the rest of a call. So this reads the fields,
+// where a probe has shown them to be.
+Hidden HiddenOf(nb::handle tensor) {
+  static bool probed = false;
+  static std::array<uint64_t, 4> places;
+  if (!probed) {
+    places = nb::cast<decltype(places)>(Helper("find_torch_fields")());
+    probed = true;
   }
-  if (flag.mask == 0) return tensor.attr("is_neg")().is(Py_True);
+  const auto [pointer, offset, keys, negation] = places;
+  if (negation == 0) {
+    return {tensor.attr("is_neg")().is(Py_True),
+            nb::cast<uint64_t>(tensor.attr("storage_offset")())};
+  }
   const uintptr_t impl =
-      WordAt(reinterpret_cast<uintptr_t>(tensor.ptr()) + flag.pointer_offset);
-  return WordAt(impl + flag.flags_offset) & flag.mask;
+      WordAt(reinterpret_cast<uintptr_t>(tensor.ptr()) + pointer);
+  return {(WordAt(impl + keys) & negation) != 0, WordAt(impl + offset)};
+}
+
+Status CheckTorchView(nb::handle object, const Tensor& tensor) {
+  const Hidden hidden = HiddenOf(object);
+  if (hidden.negated) {
+    return InvalidArgument(
+        "must hold its values in memory, got a lazily negated ",
+        "tensor; call resolve_neg() on it");
+  }
+  // torch adds the offset even to a null pointer.
+  if (reinterpret_cast<uintptr_t>(tensor.data()) ==
+          hidden.storage_offset * SizeOf(tensor.dtype()) &&
+      tensor.numel() != 0) {
+    return InvalidArgument(
+        "must hold its values in memory, got a tensor with no storage");
+  }
+  return {};
+}
+
+Status ViewBy(const Producer& producer, nb::handle object, Tensor& tensor,
+              nb::object& keep_alive, Stream& stream) {
+  switch (producer.way) {
+    case Producer::kExchangeApi:
+      return ViewByExchangeApi(*producer.api, object, tensor, stream);
+    case Producer::kNumpy:
+      return ViewNumpy(object, tensor);
+    case Producer::kCapsule: {
+      const nb::object exported = Helper("export")(object, stream);
+      keep_alive = exported[0];
+      stream = nb::cast<Stream>(exported[1]);
+      return ViewDlpackCapsule(keep_alive, tensor);
+    }
+    default:
+      return InvalidType("must hold its values in memory, got ",
+                         TypeNameOf(object));
+  }
 }
 
 // Returns the first line of the error's message: torch adds a C++ stack trace.
@@ -154,26 +198,9 @@ bool IsTensor(nb::handle object) {
 Status View(nb::handle object, Tensor& tensor, nb::object& keep_alive,
             Stream& stream) try {
   const Producer producer = ProducerOf(object);
-  if (producer.is_torch && IsNegated(object)) {
-    return InvalidArgument(
-        "must hold its values in memory, got a lazily negated ",
-        "tensor; call resolve_neg() on it");
-  }
-  switch (producer.way) {
-    case Producer::kExchangeApi:
-      return ViewByExchangeApi(*producer.api, object, tensor, stream);
-    case Producer::kNumpy:
-      return ViewNumpy(object, tensor);
-    case Producer::kCapsule: {
-      const nb::object exported = Helper("export")(object, stream);
-      keep_alive = exported[0];
-      stream = nb::cast<Stream>(exported[1]);
-      return ViewDlpackCapsule(keep_alive, tensor);
-    }
-    default:
-      return InvalidType("must hold its values in memory, got ",
-                         TypeNameOf(object));
-  }
+  INFINI_OPS_RETURN_IF_ERROR(
+      ViewBy(producer, object, tensor, keep_alive, stream));
+  return producer.is_torch ? CheckTorchView(object, tensor) : Status();
 } catch (const nb::python_error& error) {
   if (!error.matches(PyExc_Exception)) throw;
   return InvalidArgument(

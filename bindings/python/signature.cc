@@ -1,6 +1,7 @@
 #include "bindings/python/signature.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "bindings/python/errors.h"
 #include "bindings/python/producer.h"
@@ -8,18 +9,19 @@
 namespace infini::ops::python {
 namespace {
 
-// Forms differ in where they take tensors, so this much tells them apart.
-bool Fits(Kind kind, nb::handle object) {
-  switch (kind) {
+// Checks no more than it takes to tell forms apart.
+bool Fits(const Parameter& parameter, nb::handle object) {
+  if (object.is_none()) return parameter.takes_none;
+  switch (parameter.kind) {
     case Kind::kOperand:
       return true;
     case Kind::kTensor:
-      return IsTensor(object);
-    case Kind::kOptionalTensor:
     case Kind::kOutput:
-      return object.is_none() || IsTensor(object);
+      return IsTensor(object);
+    case Kind::kFloat:
+      return !PyBool_Check(object.ptr()) && !IsTensor(object);
     default:
-      return !object.is_none() && !IsTensor(object);
+      return !IsTensor(object);
   }
 }
 
@@ -31,8 +33,8 @@ const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
   for (const Form& form : signature.forms) {
     if (form.size() < count) continue;
     size_t i = count;
-    while (i > 0 && Fits(signature.parameters[form[i - 1]].kind,
-                         arguments.values[i - 1]))
+    while (i > 0 &&
+           Fits(signature.parameters[form[i - 1]], arguments.values[i - 1]))
       --i;
     if (i == 0) return &form;
     if (!closest || form.size() == count) closest = &form;
@@ -48,22 +50,46 @@ nb::handle* FindOption(std::string_view name, Options& options) {
                                         : nullptr;
 }
 
-const char* Describe(Kind kind) {
-  switch (kind) {
-    case Kind::kTensor:
-      return "a tensor";
-    case Kind::kOptionalTensor:
-    case Kind::kOutput:
-      return "a tensor or None";
-    case Kind::kOperand:
-      return "a tensor or a number";
-    case Kind::kBool:
-      return "a bool";
-    case Kind::kInt:
-      return "an integer";
-    default:
-      return "a number";
+// By Kind.
+constexpr const char* kDescriptions[] = {
+    "a tensor",          "a tensor", "a tensor or a number",
+    "a list of tensors", "a bool",   "an integer",
+    "a number",          "a number", "a string",
+    "a dtype",
+};
+
+// Takes a dtype of torch or NumPy, a NumPy scalar type, or a name.
+std::optional<DataType> ReadDataType(nb::handle object) {
+  const nb::str text(object.is_type() ? nb::getattr(object, "__name__")
+                                      : nb::borrow(object));
+  std::string_view name = text.c_str();
+  name.remove_prefix(name.rfind('.') + 1);
+  for (int i = 0; i < kDataTypeCount; ++i) {
+    if (NameOf(static_cast<DataType>(i)) == name)
+      return static_cast<DataType>(i);
   }
+  return std::nullopt;
+}
+
+StatusOr<Attribute> ReadNumber(const Parameter& parameter, nb::handle object) {
+  const Kind kind = parameter.kind;
+  PyObject* number = object.ptr();
+  if (PyBool_Check(number)) return Attribute(number == Py_True);
+  if (PyFloat_Check(number) && kind != Kind::kBool && kind != Kind::kInt) {
+    return Attribute(PyFloat_AsDouble(number));
+  }
+  if (PyLong_Check(number)) {
+    if (int64_t value = 0; nb::try_cast(object, value)) return Attribute(value);
+    if (uint64_t value = 0; kind != Kind::kInt && nb::try_cast(object, value))
+      return Attribute(value);
+    return InvalidArgument("`", parameter.name,
+                           "` must fit in 64 bits, got a larger integer");
+  }
+  if (!IsTensor(object) && nb::hasattr(object, "item")) {
+    const nb::object item = object.attr("item")();
+    if (!nb::hasattr(item, "item")) return ReadNumber(parameter, item);
+  }
+  return WrongType(parameter, object);
 }
 
 }  // namespace
@@ -108,28 +134,29 @@ Status Match(const Signature& signature, const Arguments& arguments,
   return {};
 }
 
-StatusOr<Scalar> ReadNumber(const char* name, Kind kind, nb::handle object) {
-  PyObject* number = object.ptr();
-  if (PyBool_Check(number)) return Scalar(number == Py_True);
-  if (PyFloat_Check(number) && kind != Kind::kBool && kind != Kind::kInt) {
-    return Scalar(PyFloat_AsDouble(number));
+StatusOr<Attribute> ReadAttribute(const Parameter& parameter,
+                                  nb::handle object) {
+  if (parameter.kind == Kind::kDataType) {
+    if (const std::optional<DataType> dtype = ReadDataType(object))
+      return Attribute(*dtype);
+    return InvalidType("`", parameter.name,
+                       "` must be a bool, integer or float dtype, got ",
+                       nb::repr(object).c_str());
   }
-  if (PyLong_Check(number)) {
-    if (int64_t value = 0; nb::try_cast(object, value)) return Scalar(value);
-    if (uint64_t value = 0; kind != Kind::kInt && nb::try_cast(object, value))
-      return Scalar(value);
-    return InvalidArgument("`", name,
-                           "` must fit in 64 bits, got a larger integer");
-  }
-  if (!IsTensor(object) && nb::hasattr(object, "item")) {  // A NumPy scalar.
-    const nb::object item = object.attr("item")();
-    if (!nb::hasattr(item, "item")) return ReadNumber(name, kind, item);
-  }
-  return WrongType(name, kind, object);
+  if (parameter.kind != Kind::kText) return ReadNumber(parameter, object);
+  if (!PyUnicode_Check(object.ptr())) return WrongType(parameter, object);
+  Py_ssize_t size = 0;
+  Attribute text("");
+  const char* bytes = PyUnicode_AsUTF8AndSize(object.ptr(), &size);
+  if (!bytes) throw nb::python_error();
+  text.text = {bytes, static_cast<size_t>(size)};
+  return text;
 }
 
-Status WrongType(const char* name, Kind kind, nb::handle object) {
-  return InvalidType("`", name, "` must be ", Describe(kind), ", got ",
+Status WrongType(const Parameter& parameter, nb::handle object) {
+  return InvalidType("`", parameter.name, "` must be ",
+                     kDescriptions[static_cast<int>(parameter.kind)],
+                     parameter.takes_none ? " or None" : "", ", got ",
                      TypeNameOf(object));
 }
 

@@ -7,36 +7,34 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
-#include "infini/ops/runtime/operand.h"
-#include "infini/ops/runtime/scalar.h"
+#include "bindings/python/slot.h"
 #include "infini/ops/runtime/small_vector.h"
 #include "infini/ops/runtime/span.h"
 #include "infini/ops/runtime/status.h"
-#include "infini/ops/runtime/tensor.h"
 
 namespace infini::ops::python {
 
-namespace nb = nanobind;
-
 enum class Kind {
   kTensor,
-  kOptionalTensor,
-  kOperand,
   kOutput,
+  kOperand,
+  kTensorList,
   kBool,
   kInt,
   kFloat,
-  kScalar
+  kScalar,
+  kText,
+  kDataType
 };
 
 struct Parameter {
   const char* name;
   Kind kind;
-  bool required;
-  Scalar default_number = 0;
+  bool required = true;
+  bool takes_none = false;
+  Attribute default_value = {};
 };
 
 // One positional order, as indexes of parameters.
@@ -55,18 +53,6 @@ struct Arguments {
   PyObject* keywords;  // A tuple of names, or null.
 };
 
-// One parameter's value during a call.
-struct Slot {
-  Slot() {}
-
-  nb::handle object;  // Null if it was left out.
-  nb::object keep_alive;
-  nb::object allocated;
-  Tensor tensor;
-  Scalar number = 0;
-  std::optional<Operand> operand;
-};
-
 // The keywords that every operator takes. Each is null if left out or None.
 struct Options {
   nb::handle stream;
@@ -80,11 +66,12 @@ struct Options {
 Status Match(const Signature& signature, const Arguments& arguments,
              Slot* slots, Options& options);
 
-// Reads a Python or NumPy number of a kind that the parameter takes.
-StatusOr<Scalar> ReadNumber(const char* name, Kind kind, nb::handle object);
+// Reads anything but a tensor. NumPy's scalars count as numbers.
+StatusOr<Attribute> ReadAttribute(const Parameter& parameter,
+                                  nb::handle object);
 
 // The failure for an object that a parameter does not take.
-Status WrongType(const char* name, Kind kind, nb::handle object);
+Status WrongType(const Parameter& parameter, nb::handle object);
 
 }  // namespace infini::ops::python
 

@@ -48,9 +48,9 @@ def parse(folder, text):
         ("out: Output", "out: int", 12, "out of order"),
         (
             "input: Tensor",
-            "input: PerCall[Tensor]",
+            "input: PerCall[Mutable]",
             7,
-            "only an attribute can be PerCall",
+            "cannot be PerCall",
         ),
         ("input: Tensor,", "input: Tensor,,", 7, "invalid syntax"),
         ('"bool"', '"float33"', 2, "unknown dtype `float33`"),
@@ -58,6 +58,15 @@ def parse(folder, text):
         ('["bool", *FLOATS]', "[]", 2, "`dtypes` is empty"),
         ("in_place", "inplace", 3, "unknown option `inplace`"),
         ('["input"]', '["out"]', 3, "`in_place` must name inputs"),
+        ('in_place=["input"]', 'dtypes_of={"sort": ANY}', 3, "must name tensors"),
+        ('in_place=["input"]', 'dtypes_of=["bias"]', 3, "expected a dict"),
+        (
+            'in_place=["input"]',
+            'mutable_with={"input": "sort"}',
+            3,
+            "optional attribute",
+        ),
+        ('in_place=["input"]', "deprecated=True", 3, "expected a string"),
         ('["input"]', '"input"', 3, "expected a list of strings"),
         ('"input, out"', '"input, output"', 4, "unknown or repeated name, `output`"),
         ('"input, out"', '"bias, out"', 4, "leaves out `input`"),
@@ -95,7 +104,7 @@ def test_every_file_follows_the_schema(tmp_path):
     files = render.render(parse(tmp_path, SCHEMA), {"cpu": "a.cc", "nvidia": "b.cu"})
     header = files["top_k.h"]
     assert "extern template class Operator<TopK>;" in header
-    assert "Args{input, Tensor(), 7, true, out}" in header
+    assert "Args{input, std::nullopt, 7, true, out}" in header
     assert "CacheKey(args.input, args.bias, args.sort, args.out)" in header
     assert "static Status CheckValues(" in header
     assert (
@@ -110,3 +119,10 @@ def test_every_file_follows_the_schema(tmp_path):
     stub = ast.parse(files["top_k.pyi"])
     assert [node.name for node in stub.body] == ["top_k", "top_k", "TopK"]
     assert ast.get_docstring(stub.body[0]) == 'Picks the best.\n\nA "quoted" \\ word.'
+
+
+def test_a_deprecated_operator_warns_in_each_language(tmp_path):
+    schema = SCHEMA.replace('in_place=["input"]', 'deprecated="top_p"')
+    files = render.render(parse(tmp_path, schema), {"cpu": "a.cc"})
+    assert '[[deprecated("use TopP")]] static Status Call(' in files["top_k.h"]
+    assert '@deprecated("Use top_p.")' in files["top_k.pyi"]

@@ -16,74 +16,76 @@ class Role(enum.IntEnum):
 class Kind:
     """What one annotation of a schema becomes in each language."""
 
-    role: Role
+    roles: tuple[Role, ...]  # Where it may stand.
     cpp_type: str
     python_type: str
     binding: str  # Its Kind in the Python binding.
     summary: str
     traits: tuple[str, ...] = ()  # Those of a TensorArgument.
     default_types: tuple[type, ...] = ()
+    optional: bool = False
 
-    @property
-    def accessor(self) -> str:
-        """The member of the Python binding's Slot that gives the C++ value."""
-        return {
-            "const Tensor&": "tensor",
-            "const Operand&": "operand.value()",
-            "bool": "number.AsInteger() != 0",
-            "int64_t": "number.AsInteger()",
-            "double": "number.AsDouble()",
-            "Scalar": "number",
-        }[self.cpp_type]
+    def or_none(self) -> "Kind":
+        # A tensor that is left out is an undefined one.
+        cpp_type = self.cpp_type if self.traits else f"std::optional<{self.cpp_type}>"
+        return dataclasses.replace(
+            self,
+            cpp_type=cpp_type,
+            python_type=f"{self.python_type} | None",
+            summary=f"{self.summary}, or none",
+            traits=self.traits and (*self.traits, "kOptional"),
+            default_types=(*self.default_types, type(None)),
+            optional=True,
+        )
 
 
-_TENSOR = "const Tensor&"
-_OUTPUT = "_T | None"
+def _tensor(roles: tuple[Role, ...], summary: str, trait: str) -> Kind:
+    return Kind(roles, "const Tensor&", "Tensor", "Tensor", summary, (trait,))
+
+
+def _output(summary: str, *traits: str) -> Kind:
+    types = ("const Tensor&", "_T | None", "Output")
+    return Kind((Role.OUTPUT,), *types, summary, ("kOutput", *traits), optional=True)
+
+
+def _attribute(
+    cpp: str, python: str, binding: str, summary: str, *defaults: type
+) -> Kind:
+    return Kind((Role.ATTRIBUTE,), cpp, python, binding, summary, (), defaults)
+
 
 KINDS = {
-    "Tensor": Kind(Role.INPUT, _TENSOR, "Tensor", "Tensor", "tensor", ("kInput",)),
-    "Tensor | None": Kind(
-        Role.INPUT,
-        _TENSOR,
-        "Tensor | None",
-        "OptionalTensor",
-        "tensor or none",
-        ("kOptional",),
-        (type(None),),
-    ),
-    "Mutable": Kind(
-        Role.INPUT,
-        _TENSOR,
-        "Tensor",
-        "Tensor",
-        "tensor, changed in place",
-        ("kMutable",),
+    "Tensor": _tensor((Role.INPUT,), "tensor", "kInput"),
+    "Mutable": _tensor(
+        (Role.INPUT, Role.OUTPUT), "tensor, changed in place", "kMutable"
     ),
     "Operand": Kind(
-        Role.INPUT,
+        (Role.INPUT, Role.ATTRIBUTE),
         "const Operand&",
         "Tensor | float",
         "Operand",
         "tensor or number",
         ("kOperand",),
     ),
-    "Output": Kind(Role.OUTPUT, _TENSOR, _OUTPUT, "Output", "output", ("kOutput",)),
-    "CastOutput": Kind(
-        Role.OUTPUT,
-        _TENSOR,
-        _OUTPUT,
-        "Output",
-        "output, of any dtype that the result casts to",
-        ("kOutput", "kCastable"),
+    "bool": _attribute("bool", "bool", "Bool", "bool", bool),
+    "int": _attribute("int64_t", "int", "Int", "integer", int),
+    "float": _attribute("double", "float", "Float", "float", float, int),
+    "DType": _attribute("DataType", "object", "DataType", "dtype"),
+}
+KINDS |= {f"{name} | None": kind.or_none() for name, kind in KINDS.items()}
+KINDS |= {
+    "list[Tensor]": Kind(
+        (Role.INPUT,),
+        "const TensorList&",
+        "Sequence[Tensor]",
+        "TensorList",
+        "list of tensors",
+        ("kInput",),
     ),
-    "bool": Kind(Role.ATTRIBUTE, "bool", "bool", "Bool", "bool", (), (bool,)),
-    "int": Kind(Role.ATTRIBUTE, "int64_t", "int", "Int", "integer", (), (int,)),
-    "float": Kind(
-        Role.ATTRIBUTE, "double", "float", "Float", "float", (), (float, int)
-    ),
-    "Scalar": Kind(
-        Role.ATTRIBUTE, "Scalar", "float", "Scalar", "number", (), (bool, int, float)
-    ),
+    "Scalar": _attribute("Scalar", "float", "Scalar", "number", bool, int, float),
+    "str": _attribute("std::string_view", "str", "Text", "string", str),
+    "Output": _output("output"),
+    "CastOutput": _output("output, of any dtype that the result casts to", "kCastable"),
 }
 
 CPP_DTYPES = {
@@ -104,23 +106,49 @@ class Parameter:
     default: str | None = None  # As Python source.
     per_call: bool = False
     in_place: bool = False
+    mutable_with: str | None = None
+    dtypes: tuple[str, ...] = ()  # If they are not the operator's.
 
     @property
     def is_tensor(self) -> bool:
-        return self.kind.role != Role.ATTRIBUTE
+        return bool(self.kind.traits)
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind.binding == "TensorList"
+
+    @property
+    def is_output(self) -> bool:
+        return "kOutput" in self.kind.traits
+
+    @property
+    def is_written(self) -> bool:
+        return self.is_output or "kMutable" in self.kind.traits
+
+    @property
+    def is_in_key(self) -> bool:
+        return self.is_tensor or not self.per_call
 
     @property
     def python_default(self) -> str | None:
-        return "None" if self.kind.role == Role.OUTPUT else self.default
+        return "None" if self.is_output else self.default
 
     @property
     def cpp_default(self) -> str | None:
-        words = {"None": "Tensor()", "True": "true", "False": "false"}
+        words = {"None": "std::nullopt", "True": "true", "False": "false"}
         return self.default and words.get(self.default, self.default)
 
     @property
-    def traits(self) -> tuple[str, ...]:
-        return self.kind.traits + (("kInPlace",) if self.in_place else ())
+    def cpp_traits(self) -> str:
+        names = self.kind.traits + (("kInPlace",) if self.in_place else ())
+        traits = [f"TensorArgument::{name}" for name in names]
+        if self.mutable_with:
+            traits.append(f"(args.{self.mutable_with} ? TensorArgument::kMutable : 0u)")
+        return " | ".join(traits)
+
+
+def class_name(name: str) -> str:
+    return "".join(piece.capitalize() for piece in name.split("_"))
 
 
 Form = tuple[Parameter, ...]
@@ -133,14 +161,21 @@ class Operator:
     dtypes: tuple[str, ...]
     parameters: Form
     short_forms: tuple[Form, ...]
+    deprecated: str | None = None  # In favour of this operator.
 
     @property
     def class_name(self) -> str:
-        return "".join(piece.capitalize() for piece in self.name.split("_"))
+        return class_name(self.name)
 
     @property
     def forms(self) -> tuple[Form, ...]:
         return (self.parameters, *self.short_forms)
+
+    @property
+    def python_forms(self) -> list[Form]:
+        """The forms that the defaults of the full one do not give."""
+        others = [f for f in self.short_forms if f != self.parameters[: len(f)]]
+        return [self.parameters, *others]
 
     @property
     def tensors(self) -> list[Parameter]:
@@ -148,4 +183,4 @@ class Operator:
 
     @property
     def outputs(self) -> list[Parameter]:
-        return [p for p in self.parameters if p.kind.role == Role.OUTPUT]
+        return [p for p in self.parameters if p.is_output]

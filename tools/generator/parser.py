@@ -2,17 +2,19 @@
 
 import ast
 import dataclasses
+import inspect
+import json
 import math
 import re
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from tools.generator import model, schema
 
 _DTYPE_SETS = {
-    name: getattr(schema, name) for name in ("FLOATS", "INTEGERS", "NUMBERS")
+    name: value for name, value in vars(schema).items() if type(value) is tuple
 }
-_OPTIONS = ("dtypes", "in_place", "short_forms")
+_OPTIONS = tuple(inspect.signature(schema.operator).parameters)
 # The options of every call, and the C++ keywords that read like parameters.
 _RESERVED = """
     stream handle config implementation_index
@@ -55,16 +57,54 @@ class _Parser:
 
         options = self.options(function)
         parameters = self.parameters(function)
-        for node, target in self.strings(options.get("in_place")):
-            found = parameters.get(target)
-            if not found or found.kind.role != model.Role.INPUT:
-                self.fail(node, f"`in_place` must name inputs, got `{target}`")
-            parameters[target] = dataclasses.replace(found, in_place=True)
+        self.mark_tensors(options, parameters)
         forms = [tuple(parameters.values())]
         for node, text in self.strings(options.get("short_forms")):
             forms.append(self.short_form(node, text, parameters, forms))
         dtypes = self.dtypes(options["dtypes"])
-        return model.Operator(name, doc, dtypes, forms[0], tuple(forms[1:]))
+        successor = (
+            self.item(options["deprecated"])[0][1] if "deprecated" in options else None
+        )
+        return model.Operator(name, doc, dtypes, forms[0], tuple(forms[1:]), successor)
+
+    def mark_tensors(
+        self,
+        options: dict[str | None, ast.expr],
+        parameters: dict[str, model.Parameter],
+    ) -> None:
+        """Applies the options that name single tensors."""
+
+        def mark(option: str, node: ast.expr, name: str, **change: Any) -> None:
+            found = parameters.get(name)
+            what = "tensors" if option == "dtypes_of" else "inputs"
+            if (
+                not found
+                or not found.is_tensor
+                or (what == "inputs" and found.is_output)
+            ):
+                self.fail(node, f"`{option}` must name {what}, got `{name}`")
+            parameters[name] = dataclasses.replace(found, **change)
+
+        for node, name in self.strings(options.get("in_place")):
+            mark("in_place", node, name, in_place=True)
+        for node, name in self.entries(options.get("dtypes_of")):
+            mark("dtypes_of", node, name, dtypes=self.dtypes(node))
+        for node, name in self.entries(options.get("mutable_with")):
+            attribute = self.item(node)[0][1]
+            found = parameters.get(attribute)
+            if not found or found.is_tensor or not found.kind.optional:
+                self.fail(node, f"`{attribute}` must be an optional attribute")
+            mark("mutable_with", node, name, mutable_with=attribute)
+
+    def entries(self, node: ast.expr | None) -> list[tuple[ast.expr, str]]:
+        """Returns each value of a dict, with its key."""
+        match node:
+            case None:
+                return []
+            case ast.Dict(keys=keys, values=values):
+                pairs = zip(keys, values, strict=True)
+                return [(value, self.item(key or value)[0][1]) for key, value in pairs]
+        self.fail(node, f"expected a dict, got `{ast.unparse(node)}`")
 
     def options(self, function: ast.FunctionDef) -> dict[str | None, ast.expr]:
         match function.decorator_list:
@@ -122,15 +162,20 @@ class _Parser:
             parameter = self.parameter(node, default)
             if node.arg in parameters:
                 self.fail(node, f"`{node.arg}` is declared twice")
-            is_output = parameter.kind.role == model.Role.OUTPUT
-            if parameter.kind.role < role or is_output != (node in args.kwonlyargs):
+            roles = [
+                candidate
+                for candidate in parameter.kind.roles
+                if candidate >= role
+                and (candidate == model.Role.OUTPUT) == (node in args.kwonlyargs)
+            ]
+            if not roles:
                 self.fail(
                     node,
                     f"`{node.arg}` is out of order: inputs, attributes, *, outputs",
                 )
-            role = parameter.kind.role
+            role = roles[0]
             parameters[node.arg] = parameter
-        if not any(p.kind.role == model.Role.INPUT for p in parameters.values()):
+        if not any(p.is_tensor and not p.is_output for p in parameters.values()):
             self.fail(function, "an operator needs an input")
         return parameters
 
@@ -146,10 +191,8 @@ class _Parser:
                 node,
                 f"`{name}` must be one of {', '.join(model.KINDS)}; got `{annotation}`",
             )
-        if per_call and kind.role != model.Role.ATTRIBUTE:
-            self.fail(
-                node, f"only an attribute can be PerCall, and `{name}` is not one"
-            )
+        if per_call and model.Role.OUTPUT in kind.roles:
+            self.fail(node, f"`{name}` is written, so it cannot be PerCall")
         text = self.default(default, name, kind) if default else None
         return model.Parameter(name, kind, text, per_call=bool(per_call))
 
@@ -158,9 +201,10 @@ class _Parser:
             value = ast.literal_eval(node)
         except ValueError:
             self.fail(node, f"the default of `{name}` must be a literal")
-        if type(value) not in kind.default_types or not math.isfinite(value or 0):
+        if type(value) not in kind.default_types or value in (math.inf, -math.inf):
             self.fail(node, f"`{name}` ({kind.summary}) cannot default to {value!r}")
-        return repr(value)
+        # Double quotes suit C++ too.
+        return json.dumps(value) if isinstance(value, str) else repr(value)
 
     def short_form(
         self,

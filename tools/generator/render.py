@@ -1,6 +1,6 @@
 """Turns an operator into the text of each generated file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
@@ -19,6 +19,12 @@ _ENVIRONMENT = jinja2.Environment(
 def _cpp_arguments(op: model.Operator, form: model.Form) -> str:
     values = [p.name if p in form else str(p.cpp_default) for p in op.parameters]
     return f"Args{{{', '.join(values)}}}"
+
+
+def _cpp_dtypes(dtypes: Sequence[str]) -> str:
+    return (
+        "{" + ", ".join(f"DataType::{model.CPP_DTYPES[name]}" for name in dtypes) + "}"
+    )
 
 
 def _cpp_parameters(form: model.Form) -> str:
@@ -57,7 +63,8 @@ def render(op: model.Operator, kernels: Mapping[str, str]) -> dict[str, str]:
         "op": op,
         "kernels": kernels,
         "backends": backends,
-        "cpp_dtypes": model.CPP_DTYPES,
+        "class_name": model.class_name,
+        "cpp_dtypes": _cpp_dtypes,
         "cpp_arguments": _cpp_arguments,
         "cpp_parameters": _cpp_parameters,
         "python_parameters": _python_parameters,

@@ -4,18 +4,23 @@ A schema is one typed function with a docstring. The generator reads it and neve
 runs it; these definitions are for readers, editors and mypy.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, TypeAlias, TypeVar
 
 _T = TypeVar("_T")
 
-FLOATS = ("float16", "bfloat16", "float32", "float64")
-INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+HALF_AND_SINGLE = ("float16", "bfloat16", "float32")
+FLOATS = (*HALF_AND_SINGLE, "float64")
+SIGNED = ("int8", "int16", "int32", "int64")
+INTEGERS = (*SIGNED, "uint8", "uint16", "uint32", "uint64")
 NUMBERS = ("bool", *INTEGERS, *FLOATS)
+FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
+ANY = (*NUMBERS, *FLOAT8)
+INDEXES = ("int32", "int64")
 
 
 class Tensor:
-    """A tensor that is only read. `Tensor | None` may be left out."""
+    """A tensor that is only read. `list[Tensor]` is any number of them."""
 
 
 class Mutable:
@@ -30,29 +35,43 @@ class CastOutput:
     """An output of any dtype that the result can be cast to."""
 
 
+class DType:
+    """A dtype, as an attribute."""
+
+
 # A number that keeps its kind, so that a large integer loses no bits.
 Scalar: TypeAlias = bool | int | float
 
 # A tensor or a number. A 0-d tensor on the CPU serves every device.
 Operand: TypeAlias = Tensor | Scalar
 
-# An attribute that changes between calls. It stays out of the cache key, so only
-# the operator's `CheckValues` and its kernels' `Run` may read it.
+# A value that changes between calls: an attribute, or what a tensor holds. It stays
+# out of the cache key, so only the operator's `CheckValues`, which it then needs,
+# and its kernels' `Run` may read it.
 PerCall: TypeAlias = Annotated[_T, "per call"]
 
 
 def operator(
     *,
     dtypes: Sequence[str],
+    dtypes_of: Mapping[str, Sequence[str]] = {},
     in_place: Sequence[str] = (),
+    mutable_with: Mapping[str, str] = {},
     short_forms: Sequence[str] = (),
+    deprecated: str = "",
 ) -> Callable[[_T], _T]:
     """Marks the schema. Its parameters go inputs, attributes, `*`, outputs.
 
+    A type followed by `| None` may be None. A `Mutable` may stand among the outputs.
+
     Args:
         dtypes: What each tensor may hold.
+        dtypes_of: The same for single tensors that differ, by their names.
         in_place: The inputs that an output may be the very same view as.
+        mutable_with: For an input that only some calls change, the optional
+            attribute that makes them do so.
         short_forms: Further positional orders, such as "input, weight, out". Each
             leaves out some parameters that have defaults.
+        deprecated: The operator to use instead. Calls then give a warning.
     """
     return lambda function: function

@@ -22,14 +22,14 @@ BINDING_COPTS = ["-fvisibility=hidden"]
 def infini_cc_library(name, copts = [], **kwargs):
     cc_library(name = name, copts = COPTS + copts, linkstatic = True, **kwargs)
 
-def infini_cc_test(name, deps, size = "small", **kwargs):
+def infini_cc_test(name, deps, size = "small", copts = [], **kwargs):
     """A GoogleTest program, from `<name>.cc`."""
     cc_test(
         name = name,
         size = size,
         srcs = [name + ".cc"],
         # Optimizing a test's own code takes far longer than it saves.
-        copts = COPTS + ["-O0", "-U_FORTIFY_SOURCE"],
+        copts = COPTS + ["-O0", "-U_FORTIFY_SOURCE"] + copts,
         deps = deps + [Label("@googletest")],
         **kwargs
     )

@@ -81,7 +81,9 @@ def _gpu_library_impl(ctx):
         linking_contexts = [deps.linking_context],
         disallow_dynamic_library = True,
     )
-    return [DefaultInfo(files = objects), CcInfo(compilation_context = context, linking_context = linking)]
+
+    # The adapter's define must not reach what the host's compiler builds.
+    return [DefaultInfo(files = objects), CcInfo(linking_context = linking)]
 
 _gpu_library = rule(
     implementation = _gpu_library_impl,

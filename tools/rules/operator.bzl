@@ -48,7 +48,41 @@ def _kernels_of_build(kernels):
             choices[Label("//platforms:" + platform)] = cpu | {platform: source}
     return select(choices)
 
-def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, deps = []):
+def _if_gpu(targets):
+    return select({Label("//platforms:cpu_only"): [], "//conditions:default": targets})
+
+def infini_kernel_library(name, hdrs, cpu_srcs, gpu_srcs, srcs = [], **kwargs):
+    """Kernels that are compiled once, for several operators to call.
+
+    Args:
+      name: The target's name.
+      hdrs: Plain C++, which declares each function in `cpu` and in `gpu`.
+      cpu_srcs: The functions in `cpu`.
+      gpu_srcs: Those in `gpu`, for all CUDA-like vendors.
+      srcs: What both share.
+      **kwargs: Attributes that all rules have.
+    """
+    gpu_library(
+        name = name + "_gpu",
+        srcs = gpu_srcs,
+        hdrs = hdrs,
+        deps = [Label("//platforms/gpu")],
+    )
+    infini_cc_library(
+        name = name + "_cpu",
+        srcs = srcs + cpu_srcs,
+        hdrs = hdrs,
+        deps = [Label("//platforms/cpu")],
+    )
+    infini_cc_library(
+        name = name,
+        hdrs = hdrs,
+        implementation_deps = [name + "_cpu"] + _if_gpu([name + "_gpu"]),
+        deps = [Label("//platforms/portable:common")],
+        **kwargs
+    )
+
+def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, deps = [], test_deps = []):
     """Declares an operator from `schema.py`, `checks.cc`, its kernels and `<name>_test.py`.
 
     The targets are `<name>` (the C++ library), `binding`, `stub`, `reference`,
@@ -57,8 +91,10 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, de
     Args:
       name: The operator's name, and its package's.
       kernels: The source for "cpu", for "gpu" (all CUDA-like vendors), and for
-        a vendor that overrides "gpu". Each defines the class `<Name>Kernel`.
+        a vendor that overrides "gpu". Each defines the class `<Name>Kernel`, and
+        may include the package's headers.
       deps: Libraries that the checks and the kernels share with other operators.
+      test_deps: Python libraries that the test shares with others.
     """
     visibility = [Label("//ops:users")]
     _generate(
@@ -68,7 +104,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, de
         kernels = _kernels_of_build(kernels),
         outs = [name + suffix for suffix in [".h", ".cc", "_cpu.cc", "_gpu.cu", "_python.cc", ".pyi", ".md"]],
     )
-    sources = depset(kernels.values()).to_list()
+    sources = depset(kernels.values() + native.glob(["*.h", "*.cuh"], allow_empty = True)).to_list()
 
     infini_cc_library(
         name = "header",
@@ -92,10 +128,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, de
     infini_cc_library(
         name = name,
         srcs = [name + ".cc", "checks.cc"],
-        implementation_deps = deps + [":cpu"] + select({
-            Label("//platforms:cpu_only"): [],
-            "//conditions:default": [":gpu"],
-        }),
+        implementation_deps = deps + [":cpu"] + _if_gpu([":gpu"]),
         deps = [":header", Label("//platforms/cpu:threads")],
         visibility = visibility,
     )
@@ -122,5 +155,5 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, de
         name = "test",
         srcs = [name + "_test.py"],
         data = ["schema.py"],
-        deps = [":package", Label("//tests/harness")],
+        deps = test_deps + [":package", Label("//tests/harness")],
     )

@@ -3,22 +3,28 @@
 Nothing here imports a library: whoever passes its tensor has imported it.
 """
 
+import contextlib
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 _DLPACK_VERSION = (1, 3)
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged.
 _DLPACK_DEFAULT_STREAM = 1  # DLPack forbids 0, and calls that stream 1.
-_TENSOR_IMPL_BYTES = 176  # The least that c10::TensorImpl takes.
+_TENSOR_IMPL_BYTES = 208  # The most that c10::TensorImpl takes.
 
 
-def _torch_of(tensor: Any) -> Any:
-    torch = sys.modules.get("torch")
-    return torch if torch and isinstance(tensor, torch.Tensor) else None
+def _library_of(tensor: Any, module: str, class_name: str) -> Any:
+    library = sys.modules.get(module)
+    return (
+        library
+        if library and isinstance(tensor, getattr(library, class_name))
+        else None
+    )
 
 
 def _current_stream(tensor: Any) -> int:
-    if torch := _torch_of(tensor):
+    if torch := _library_of(tensor, "torch", "Tensor"):
         return int(torch.cuda.current_stream(tensor.device).cuda_stream)
     return int(getattr(tensor, "__cuda_array_interface__", {}).get("stream") or 0)
 
@@ -39,46 +45,73 @@ def export(tensor: Any, stream: int | None) -> tuple[Any, int | None]:
     return capsule, stream
 
 
-def find_negation_flag() -> tuple[int, int, int]:
-    """Finds where this torch keeps the flag that `Tensor.is_neg` reads.
+def find_torch_fields() -> tuple[int, int, int, int]:
+    """Finds where this torch keeps what `is_neg` and `storage_offset` read.
 
-    Returns the offset of the TensorImpl pointer in a tensor object, the offset of the
-    dispatch keys in a TensorImpl, and the flag's mask. All are 0 unless each offset is
-    the only one that fits both a plain and a negated tensor.
+    Returns the place of the TensorImpl pointer in a tensor object, the places of the
+    storage offset and the dispatch keys in a TensorImpl, and the mask of the negation
+    key. All are 0 unless each has a place that fits two different tensors.
     """
     import ctypes
 
-    def offsets(address: int, size: int, word: int) -> set[int]:
-        words = (ctypes.c_uint64 * (size // 8)).from_address(address)
-        return {8 * i for i, value in enumerate(words) if value == word}
+    def place(size: int, probes: Iterable[tuple[int, int]]) -> int:
+        """Stops at the first that fits, since the object may end before `size`."""
+        pairs = list(probes)
+        for i in range(0, size - 7, 8):
+            if all(
+                ctypes.c_uint64.from_address(at + i).value == word for at, word in pairs
+            ):
+                return i
+        raise ValueError("no place fits")
 
     torch = sys.modules["torch"]
     try:
-        plain = torch.empty(1, device="cpu")
-        probes = plain, plain._neg_view()
+        whole = torch.empty(100, device="cpu")
+        probes = whole[37:], whole[59:]._neg_view()
+        impls = [probe._cdata for probe in probes]
         keys = [torch._C._dispatch_keys(probe).raw_repr() for probe in probes]
-        size = torch._C.TensorBase.__basicsize__
-        (pointer,) = set.intersection(*(offsets(id(p), size, p._cdata) for p in probes))
-        (flags,) = set.intersection(
-            *(
-                offsets(p._cdata, _TENSOR_IMPL_BYTES, k)
-                for p, k in zip(probes, keys, strict=True)
-            )
-        )
         mask = torch._C.DispatchKeySet(torch._C.DispatchKey.Negative).raw_repr()
+        found = (
+            place(
+                torch._C.TensorBase.__basicsize__,
+                zip(map(id, probes), impls, strict=True),
+            ),
+            place(_TENSOR_IMPL_BYTES, zip(impls, (37, 59), strict=True)),
+            place(_TENSOR_IMPL_BYTES, zip(impls, keys, strict=True)),
+            mask,
+        )
     except (AttributeError, RuntimeError, TypeError, ValueError):
-        return 0, 0, 0
-    return (
-        (pointer, flags, mask)
-        if (keys[0] & mask, keys[1] & mask) == (0, mask)
-        else (0, 0, 0)
-    )
+        return 0, 0, 0, 0
+    return found if [key & mask for key in keys] == [0, mask] else (0, 0, 0, 0)
 
 
 def _dtype(library: Any, name: str) -> Any:
+    if name == "bool" and hasattr(library, "bool_"):  # NumPy 1 has only this name.
+        return library.bool_
     if not hasattr(library, name):
         import ml_dtypes as library
     return getattr(library, name)
+
+
+def _empty_torch(
+    torch: Any, like: Any, shape: tuple[int, ...], dtype: Any, stream: int | None
+) -> Any:
+    if stream is not None and like.is_cuda:
+        # torch reuses memory in the order of the stream that it was allocated on.
+        with torch.cuda.stream(
+            torch.cuda.get_stream_from_external(stream, like.device)
+        ):
+            return _empty_torch(torch, like, shape, dtype, None)
+    core = torch._C
+    if core._is_tracing() or (
+        core._len_torch_dispatch_stack()
+        and core._get_dispatch_mode(core._TorchDispatchModeKey.PROXY)
+    ):
+        raise RuntimeError("infini.ops cannot be traced: the trace would lack the call")
+    alike = type(like) is torch.Tensor and like.dtype is dtype and like.shape == shape
+    if alike and like.is_contiguous():
+        return torch.empty_like(like)  # Much the quickest way.
+    return torch.empty(shape, dtype=dtype, device=like.device)
 
 
 def empty(like: Any, shape: tuple[int, ...], dtype: str, stream: int | None) -> Any:
@@ -86,32 +119,18 @@ def empty(like: Any, shape: tuple[int, ...], dtype: str, stream: int | None) -> 
 
     `stream` is None for the current one. Returns None if the library cannot allocate.
     """
-    if torch := _torch_of(like):
-        torch_dtype = getattr(torch, dtype)
-        if stream is not None and like.is_cuda:
-            # torch reuses memory in the order of the stream that it was allocated on.
-            with torch.cuda.stream(
-                torch.cuda.get_stream_from_external(stream, like.device)
-            ):
-                return empty(like, shape, dtype, None)
-        if (
-            type(like) is torch.Tensor
-            and like.dtype is torch_dtype
-            and like.shape == shape
-            and like.is_contiguous()
-        ):
-            return torch.empty_like(like)  # Much the quickest way.
-        return torch.empty(shape, dtype=torch_dtype, device=like.device)
+    if torch := _library_of(like, "torch", "Tensor"):
+        return _empty_torch(torch, like, shape, getattr(torch, dtype), stream)
+    if numpy := _library_of(like, "numpy", "ndarray"):
+        return numpy.empty(shape, _dtype(numpy, dtype))
+    if cupy := _library_of(like, "cupy", "ndarray"):
+        cuda = cupy.cuda
+        queue = (
+            contextlib.nullcontext() if stream is None else cuda.ExternalStream(stream)
+        )
+        with like.device, queue:
+            return cupy.empty(shape, _dtype(cupy, dtype))
     if hasattr(like, "__array_namespace__"):
         library = like.__array_namespace__()
         return library.empty(shape, dtype=_dtype(library, dtype), device=like.device)
-    if (cupy := sys.modules.get("cupy")) and isinstance(like, cupy.ndarray):
-        current = stream is None
-        with (
-            like.device,
-            cupy.cuda.get_current_stream()
-            if current
-            else cupy.cuda.ExternalStream(stream),
-        ):
-            return cupy.empty(shape, _dtype(cupy, dtype))
     return None
