@@ -5,6 +5,8 @@
 
 namespace infini::ops::cpu {
 
+inline constexpr int64_t kCacheLine = 64;  // In bytes.
+
 // How a kernel writes its output.
 enum class Stores : bool {
   kCached,

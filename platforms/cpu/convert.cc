@@ -1,101 +1,96 @@
 #include "platforms/cpu/convert.h"
 
-#include <algorithm>
 #include <cstring>
 #include <type_traits>
 
-#include "platforms/cpu/simd.h"
+#include "hwy/base.h"
+#include "platforms/cpu/convert_simd.h"
+#include "platforms/portable/dispatch.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "platforms/cpu/convert.cc"
-#include "hwy/foreach_target.h"
-#include "platforms/cpu/transform-inl.h"
-
-INFINI_OPS_BEGIN_KERNEL
-
-template <DataType kFrom, DataType kTo>
-bool ConvertArray(Strip from, Strip to, int64_t count) {
-  if (!from.IsArrayOf(kFrom) || !to.IsArrayOf(kTo)) return false;
-  Transform([](Vector<float> x) HWY_ATTR { return x; }, count, Stores::kCached,
-            reinterpret_cast<Element<kTo>*>(to.data),
-            reinterpret_cast<const Element<kFrom>*>(from.data));
-  return true;
-}
-
-// Returns false unless these are arrays of float32 and of a half type.
-bool ConvertHalves(Strip from, Strip to, int64_t count) {
-  return ConvertArray<DataType::kFloat16, DataType::kFloat32>(from, to,
-                                                              count) ||
-         ConvertArray<DataType::kBFloat16, DataType::kFloat32>(from, to,
-                                                               count) ||
-         ConvertArray<DataType::kFloat32, DataType::kFloat16>(from, to,
-                                                              count) ||
-         ConvertArray<DataType::kFloat32, DataType::kBFloat16>(from, to, count);
-}
-
-INFINI_OPS_END_KERNEL
-
-#if HWY_ONCE
 namespace infini::ops::cpu {
 namespace {
 
-using HWY_NAMESPACE::Element;
+template <DataType kDtype>
+using Element = ElementType<kDtype, hwy::float16_t, hwy::bfloat16_t>;
 
-constexpr DataTypeSet kConvertible = {
-    DataType::kBool,    DataType::kInt8,     DataType::kInt16,
-    DataType::kInt32,   DataType::kInt64,    DataType::kUInt8,
-    DataType::kUInt16,  DataType::kUInt32,   DataType::kUInt64,
-    DataType::kFloat16, DataType::kBFloat16, DataType::kFloat32,
-    DataType::kFloat64,
-};
-
+// Highway's half types have no conversions of their own.
 template <class To, class From>
-To Cast(From value) {
-  if constexpr (std::is_same_v<To, From>) {
-    return value;
-  } else if constexpr (hwy::IsSpecialFloat<From>()) {
-    return Cast<To>(hwy::ConvertScalarTo<float>(value));
+To CastElement(From value) {
+  if constexpr (hwy::IsSpecialFloat<From>()) {
+    return CastElement<To>(hwy::ConvertScalarTo<float>(value));
   } else if constexpr (hwy::IsSpecialFloat<To>()) {
-    return hwy::ConvertScalarTo<To>(static_cast<float>(value));
+    return hwy::ConvertScalarTo<To>(CastTo<float>(value));
   } else {
-    return static_cast<To>(value);
+    return CastTo<To>(value);
   }
+}
+
+// With a fixed count and its own arrays, this is easy to vectorize.
+template <class From, class To, int kCount>
+void ConvertFew(const char* from, char* to) {
+  // A bool in a user's memory may be any byte.
+  std::conditional_t<std::is_same_v<From, bool>, uint8_t, From> in[kCount];
+  To out[kCount];
+  std::memcpy(static_cast<void*>(in), from, sizeof(in));
+  for (int i = 0; i < kCount; ++i)
+    out[i] = CastElement<To>(static_cast<From>(in[i]));
+  std::memcpy(to, out, sizeof(out));
 }
 
 template <class From, class To>
 void ConvertEach(Strip from, Strip to, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    // A bool in a user's memory may be any byte.
-    std::conditional_t<std::is_same_v<From, bool>, uint8_t, From> bits;
-    std::memcpy(&bits, from.From(i).data, sizeof(bits));
-    const To value = Cast<To>(static_cast<From>(bits));
-    std::memcpy(to.From(i).data, &value, sizeof(value));
+  int64_t i = 0;
+  if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<To>) {
+    constexpr int kFew = 16;
+    if (from.stride == sizeof(From) && to.stride == sizeof(To)) {
+      for (; i + kFew <= count; i += kFew)
+        ConvertFew<From, To, kFew>(from.From(i).data, to.From(i).data);
+    }
   }
+  if constexpr (std::is_same_v<From, To> && std::is_unsigned_v<To>) {
+    // One wide store for several loads.
+    constexpr int kFew = 16 / sizeof(To);
+    for (; to.stride == sizeof(To) && i + kFew <= count; i += kFew) {
+      To few[kFew];
+#pragma GCC unroll 16
+      for (int k = 0; k < kFew; ++k)
+        std::memcpy(&few[k], from.From(i + k).data, sizeof(To));
+      std::memcpy(to.From(i).data, few, sizeof(few));
+    }
+  }
+#pragma GCC unroll 4
+  for (; i < count; ++i)
+    ConvertFew<From, To, 1>(from.From(i).data, to.From(i).data);
 }
 
-bool ConvertHalves(Strip from, Strip to, int64_t count) {
-#define INFINI_OPS_IN_TARGET(space) space::ConvertHalves(from, to, count)
-  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+void Repeat(Strip from, Strip to, int64_t count, Stores stores) {
+  uint64_t word = 0;
+  Convert(from, {reinterpret_cast<char*>(&word), to.stride, to.dtype}, 1);
+  for (int bits = 8 * to.stride; bits < 64; bits *= 2) word |= word << bits;
+  FillBytes(word, to.data, count * to.stride, stores);
 }
 
 }  // namespace
 
-void Convert(Strip from, Strip to, int64_t count) {
-  if (count > 1 && from.stride == 0 && to.IsArrayOf(to.dtype)) {
-    Convert(from, to, 1);
-    for (int64_t done = 1; done < count; done *= 2) {
-      std::memcpy(to.From(done).data, to.data,
-                  std::min(done, count - done) * to.stride);
+void Convert(Strip from, Strip to, int64_t count, Stores stores) {
+  if (count == 0) return;
+  if (from.dtype == to.dtype) from.dtype = to.dtype = BitsOf(to.dtype);
+  if (count > 1 && to.IsArrayOf(to.dtype)) {
+    if (from.stride == 0) return Repeat(from, to, count, stores);
+    if (from.IsArrayOf(to.dtype))
+      return void(std::memmove(to.data, from.data, count * to.stride));
+    if (IsFloat8(to.dtype)) {
+      return Quantize(from, reinterpret_cast<uint8_t*>(to.data), count, 1,
+                      Float8Format::Of(to.dtype));
     }
-  } else if (!ConvertHalves(from, to, count)) {
-    VisitDataType<kConvertible>(from.dtype, [&](auto from_dtype) {
-      VisitDataType<kConvertible>(to.dtype, [&](auto to_dtype) {
-        ConvertEach<Element<decltype(from_dtype)::value>, Element<to_dtype()>>(
-            from, to, count);
-      });
-    });
+    if (ConvertFloats(from, to, count, stores)) return;
   }
+  VisitDataType<kAllDataTypes>(from.dtype, [&](auto from_dtype) {
+    VisitDataType<kAllDataTypes>(to.dtype, [&](auto to_dtype) {
+      ConvertEach<Element<decltype(from_dtype)::value>, Element<to_dtype()>>(
+          from, to, count);
+    });
+  });
 }
 
 }  // namespace infini::ops::cpu
-#endif  // HWY_ONCE

@@ -5,8 +5,12 @@
 #define INFINI_OPS_PLATFORMS_CPU_CONVERT_H_
 
 #include <cstdint>
+#include <type_traits>
 
 #include "infini/ops/runtime/data_type.h"
+#include "platforms/cpu/cache.h"
+#include "platforms/portable/constant.h"
+#include "platforms/portable/float8.h"
 #include "platforms/portable/strip.h"
 
 namespace infini::ops::cpu {
@@ -21,8 +25,33 @@ struct Buffer {
   alignas(64) char bytes[kBlock * sizeof(double)];
 };
 
-// Copies `count` elements, converting them as a C++ cast does.
-void Convert(Strip from, Strip to, int64_t count);
+// Copies `count` elements. Equal dtypes keep their bits; others convert as
+// CastTo does.
+void Convert(Strip from, Strip to, int64_t count,
+             Stores stores = Stores::kCached);
+
+// Stores `count` floats as float8, each divided by `scale`.
+void Quantize(Strip from, uint8_t* to, int64_t count, float scale,
+              Float8Format format);
+
+// Reads one element of any dtype as an int64 or a double.
+template <class V>
+V LoadAs(const void* from, DataType dtype) {
+  static_assert(sizeof(V) == 8);
+  V value;
+  Convert({static_cast<char*>(const_cast<void*>(from)), 0, dtype},
+          {reinterpret_cast<char*>(&value), 8,
+           std::is_integral_v<V> ? DataType::kInt64 : DataType::kFloat64},
+          1);
+  return value;
+}
+
+inline Constant ReadConstant(const void* from, DataType dtype) {
+  if (IsFloat(dtype)) return Constant(LoadAs<double>(from, dtype));
+  const int64_t integer = LoadAs<int64_t>(from, dtype);
+  return IsUnsigned(dtype) ? Constant(static_cast<uint64_t>(integer))
+                           : Constant(integer);
+}
 
 }  // namespace infini::ops::cpu
 

@@ -14,12 +14,15 @@
 
 #include "infini/ops/runtime/status.h"
 #include "platforms/cpu/elementwise_plan.h"
+#include "platforms/cpu/math-inl.h"
+#include "platforms/cpu/table.h"
 #include "platforms/cpu/transform-inl.h"
+#include "platforms/portable/formula.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
-template <class Formula, int kInputs, const DataTypeSet& kDtypes>
+template <class Formula, int kInputs, DataTypeSet::Mask kDtypes>
 class Elementwise {
   static_assert(kInputs < kMaxOperands);
 
@@ -28,8 +31,14 @@ class Elementwise {
               const std::array<const Tensor*, kInputs + 1>& operands)
       : plan_(result_dtype, operands) {
     VisitDataType<kDtypes>(plan_.array_dtype(), [this](auto dtype) {
-      if constexpr (dtype() != DataType::kBool)
-        function_ = &MapArrays<Element<dtype()>>;
+      using T = Element<dtype()>;
+      if constexpr (kIsSlow<Formula> && kInputs == 1 &&
+                    hwy::IsSpecialFloat<T>()) {
+        function_ = &LookUp<T>;
+        TableFor<T>();
+      } else if constexpr (dtype() != DataType::kBool) {
+        function_ = &MapArrays<T>;
+      }
     });
   }
 
@@ -45,6 +54,18 @@ class Elementwise {
                         Stores stores) {
     Map<T>(*static_cast<const Formula*>(formula), arrays, count, stores,
            std::make_index_sequence<kInputs>());
+  }
+
+  template <class T>
+  static const Table& TableFor() {
+    static const Formula formula = {};
+    static const Table table(&MapArrays<T>, &formula);
+    return table;
+  }
+
+  template <class T>
+  static void LookUp(const void*, void* const* arrays, int64_t count, Stores) {
+    TableFor<T>().LookUp(arrays[1], arrays[0], count);
   }
 
   // Takes the formula by value, so that its constants stay in registers.

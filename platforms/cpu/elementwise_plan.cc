@@ -36,15 +36,10 @@ void ElementwisePlan::Run(ArrayFunction function, const void* formula,
   const bool in_place = std::count(data, data + operand_count_, data[0]) > 1;
   const Job job{function, formula, data,
                 buffered_[0] ? Stores::kCached : StoresFor(bytes_, in_place)};
-  // Threads split at whole cache lines.
-  constexpr int64_t kUnit = 64;
-  ParallelFor((loop_.size() + kUnit - 1) / kUnit, kUnit,
-              [&](int64_t first, int64_t last) {
-                const int64_t end = std::min(last * kUnit, loop_.size());
-                direct ? RunDirect(job, first * kUnit, end)
-                       : RunBuffered(job, first * kUnit, end);
-                if (job.stores == Stores::kStreamed) hwy::FlushStream();
-              });
+  ParallelForElements(loop_.size(), [&](int64_t begin, int64_t end) {
+    direct ? RunDirect(job, begin, end) : RunBuffered(job, begin, end);
+    if (job.stores == Stores::kStreamed) hwy::FlushStream();
+  });
 }
 
 void ElementwisePlan::RunDirect(const Job& job, int64_t begin,

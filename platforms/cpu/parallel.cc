@@ -29,6 +29,7 @@ struct OpenMp {
   int (*max_threads)();
   int (*team_size)();
   int (*member)();
+  int (*pause)(int kind);  // May be null.
 };
 
 std::atomic<const OpenMp*> found_openmp = nullptr;
@@ -53,10 +54,21 @@ bool ForkedWithoutExec() {
 // A child has none of its parent's threads, and GNU OpenMP would wait for them.
 bool forked = ForkedWithoutExec();
 
-[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] {
-  forked = true;
-  own_pool = nullptr;
-});
+std::atomic<bool> used_openmp = false;
+
+// Ends the OpenMP threads that our calls may have started, so that the child's
+// own use of OpenMP does not hang.
+void BeforeFork() {
+  constexpr int kPauseSoft = 1;
+  if (used_openmp && !forked && found_openmp.load()->pause)
+    found_openmp.load()->pause(kPauseSoft);
+}
+
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork(BeforeFork, nullptr, [] {
+      forked = true;
+      own_pool = nullptr;
+    });
 
 template <class Function>
 bool Find(const char* name, Function& function) {
@@ -92,6 +104,7 @@ void LookForOpenMp() {
       Find("omp_get_max_threads", api.max_threads) &&
       Find("omp_get_num_threads", api.team_size) &&
       Find("omp_get_thread_num", api.member)) {
+    Find("omp_pause_resource_all", api.pause);
     static const OpenMp kFound = api;
     found_openmp = &kFound;
   }
@@ -108,7 +121,10 @@ void RunOnTeam(Task task) {
   const OpenMp* openmp = found_openmp;
   const int threads = TeamSize();
   if (threads == 1) return task.run(task.context, 0, 1);
-  if (!openmp || forked) return OwnPool().Run(task, threads);
+  // GNU OpenMP ends and starts threads whenever a team's size changes.
+  if (!openmp || forked || threads != openmp->max_threads())
+    return OwnPool().Run(task, threads);
+  used_openmp.store(true, std::memory_order_relaxed);
   openmp->parallel(
       [](void* data) {
         const auto& [context, run] = *static_cast<const Task*>(data);

@@ -1,6 +1,7 @@
 #ifndef INFINI_OPS_PLATFORMS_CPU_PARALLEL_H_
 #define INFINI_OPS_PLATFORMS_CPU_PARALLEL_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "platforms/cpu/thread_pool.h"
@@ -37,6 +38,16 @@ void ParallelFor(int64_t count, int64_t item_elements, const Work& work) {
   RunOnTeam({&share, [](const void* context, int member, int team) {
                (*static_cast<decltype(&share)>(context))(member, team);
              }});
+}
+
+// The same for single elements, in ranges of whole cache lines.
+template <class Work>
+void ParallelForElements(int64_t count, const Work& work) {
+  constexpr int64_t kUnit = 64;
+  ParallelFor((count + kUnit - 1) / kUnit, kUnit,
+              [&](int64_t first, int64_t last) {
+                work(first * kUnit, std::min(last * kUnit, count));
+              });
 }
 
 }  // namespace infini::ops::cpu

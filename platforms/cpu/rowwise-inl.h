@@ -9,150 +9,96 @@
 #endif
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 
 #include "hwy/cache_control.h"
 #include "infini/ops/runtime/status.h"
-#include "platforms/cpu/convert.h"
 #include "platforms/cpu/parallel.h"
-#include "platforms/cpu/transform-inl.h"
-#include "platforms/portable/loop.h"
+#include "platforms/cpu/rows-inl.h"
+#include "platforms/portable/row_plan.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
-// One row, read once per pass: the passes after the first find it in the cache.
-template <DataType kDtype, DataType kWeightDtype>
-class Row {
-  using T = Element<kDtype>;
-
- public:
-  using Value = Vector<T>;
-
-  HWY_INLINE Row(const RowStrips& row, Stores stores)
-      : width_(row.width),
-        out_(row.out),
-        input_(row.input),
-        weight_(row.weight),
-        stores_(stores) {}
-
-  template <class Function>
-  HWY_INLINE Value Mean(Function function) const {
-    const Tag<T> tag;
-    Buffer buffer;
-    Value total = hn::Zero(tag);
-    for (int64_t start = 0; start < width_; start += kBlock) {
-      const size_t count = std::min(kBlock, width_ - start);
-      total +=
-          Sum(function, Read<kDtype>(input_.From(start), count, buffer), count);
-    }
-    return hn::SumOfLanes(tag, total) /
-           hn::Set(tag, static_cast<hn::TFromV<Value>>(width_));
-  }
-
-  template <class Function>
-  HWY_INLINE void Write(Function function) const {
-    Buffer buffer;
-    Buffer weights;
-    const bool direct = out_.IsArrayOf(kDtype);
-    for (int64_t start = 0; start < width_; start += kBlock) {
-      const size_t count = std::min(kBlock, width_ - start);
-      Transform(
-          function, count, direct ? stores_ : Stores::kCached,
-          reinterpret_cast<T*>(direct ? out_.From(start).data : buffer.bytes),
-          Read<kDtype>(input_.From(start), count, buffer),
-          Read<kWeightDtype>(weight_.From(start), count, weights));
-      if (!direct) Convert(buffer.As(kDtype), out_.From(start), count);
-    }
-  }
-
- private:
-  template <DataType kWanted>
-  static HWY_INLINE const Element<kWanted>* Read(Strip strip, size_t count,
-                                                 Buffer& buffer) {
-    if (strip.IsArrayOf(kWanted))
-      return reinterpret_cast<const Element<kWanted>*>(strip.data);
-    Convert(strip, buffer.As(kWanted), count);
-    return reinterpret_cast<const Element<kWanted>*>(buffer.bytes);
-  }
-
-  // Keeps four sums, so that no addition waits for the one before.
-  template <class Function>
-  static HWY_INLINE Value Sum(Function function, const T* x, size_t count) {
-    constexpr size_t kStep = kLanes<T>;
-    const Tag<T> tag;
-    Value a = hn::Zero(tag), b = a, c = a, d = a;
-    size_t i = 0;
-    for (; i + 4 * kStep <= count; i += 4 * kStep) {
-      a += function(Load(x + i));
-      b += function(Load(x + i + kStep));
-      c += function(Load(x + i + 2 * kStep));
-      d += function(Load(x + i + 3 * kStep));
-    }
-    for (; i < count; i += kStep) {
-      const size_t rest = std::min(count - i, kStep);
-      a += hn::IfThenElseZero(hn::FirstN(tag, rest),
-                              function(Load(x + i, rest)));
-    }
-    return (a + b) + (c + d);
-  }
-
-  int64_t width_;
-  Strip out_;
-  Strip input_;
-  Strip weight_;
-  Stores stores_;
-};
-
-template <class Program, const DataTypeSet& kDtypes>
+template <class Program, DataTypeSet::Mask kDtypes>
 class Rowwise {
  public:
-  Rowwise(const Tensor& out, const Tensor& input, const Tensor& weight)
-      : rows_(std::array{&out, &input}, 1), width_(input.size(-1)) {
-    VisitDataType<kDtypes>(input.dtype(), [&](auto dtype) {
-      const bool alike = !weight.defined() || weight.dtype() == dtype();
-      run_ = alike ? &RunRows<dtype(), dtype()>
-                   : &RunRows<dtype(), ComputeTypeOf(dtype())>;
+  explicit Rowwise(const RowOperands& operands, int dim = -1)
+      : plan_(operands, dim, Program::kCausal) {
+    VisitDataType<kDtypes>(operands.out.dtype(), [&](auto dtype) {
+      run_ = &RunRows<dtype(), dtype()>;
+      if constexpr (Program::kParameters > 0) {
+        for (const Tensor* parameter : {&operands.weight, &operands.bias}) {
+          if (parameter->defined() && parameter->dtype() != dtype())
+            run_ = &RunRows<dtype(), ComputeTypeOf(dtype())>;
+        }
+      }
+      if constexpr (Program::kAnyInput) {
+        if (plan_.side_by_side()) run_ = &RunRowsInLanes<dtype()>;
+      }
     });
   }
 
-  Status operator()(const Program& program, const Tensor& out,
-                    const Tensor& input, const Tensor& weight) const {
-    if (width_ == 0) return {};
-    float one = 1;
-    const Strip ones{reinterpret_cast<char*>(&one), 0, DataType::kFloat32};
-    const RowStrips first{width_, Strip::FirstRow(out), Strip::FirstRow(input),
-                          Strip::FirstRow(weight, ones)};
-    const int64_t bytes = 2 * rows_.size() * width_ * SizeOf(out.dtype());
-    const Stores stores = StoresFor(bytes, out.data() == input.data());
-    ParallelFor(rows_.size(), width_, [&](int64_t begin, int64_t end) {
-      ForEachRun(
-          rows_.axes(), begin, end, [&](const Offsets& offsets, int64_t count) {
-            RowStrips strips = first;
-            strips.out.data += offsets[0];
-            strips.input.data += offsets[1];
-            run_(program, strips, rows_.axes()[0].strides, count, stores);
-          });
+  Status operator()(const Program& program, const RowOperands& operands) const {
+    if (plan_.width() == 0) return {};
+    RowStrips first = plan_.FirstRow(operands);
+    // Adding -0 changes nothing, not even -0.
+    float defaults[] = {1, -0.0f};
+    for (int i = 0; i < Program::kParameters; ++i) {
+      if (!first.parameters[i].data)
+        first.parameters[i] = {reinterpret_cast<char*>(&defaults[i]), 0,
+                               DataType::kFloat32};
+    }
+    const Loop& rows = plan_.rows();
+    const int64_t bytes = (Program::kAddsResidual ? 4 : 2) * rows.size() *
+                          first.width * SizeOf(first.out.dtype);
+    const Stores stores = StoresFor(bytes, first.out.data == first.input.data);
+    ParallelFor(rows.size(), first.width, [&](int64_t begin, int64_t end) {
+      ForEachRun(rows.axes(), begin, end,
+                 [&](const Offsets& offsets, int64_t count) {
+                   RowStrips strips = first;
+                   Advance(strips, offsets);
+                   run_(program, strips, rows.axes()[0].strides, count, stores);
+                 });
       if (stores == Stores::kStreamed) hwy::FlushStream();
     });
     return {};
   }
 
  private:
-  template <DataType kDtype, DataType kWeightDtype>
-  static void RunRows(Program program, RowStrips strips, const Offsets& strides,
-                      int64_t count, Stores stores) {
-    for (int64_t i = 0; i < count; ++i) {
-      Row<kDtype, kWeightDtype> row(strips, stores);
-      program(row);
-      strips.out.data += strides[0];
-      strips.input.data += strides[1];
+  static HWY_INLINE void Advance(RowStrips& strips, const Offsets& offsets,
+                                 int64_t steps = 1) {
+    strips.out.data += steps * offsets[RowPlan::kOut];
+    strips.input.data += steps * offsets[RowPlan::kInput];
+    if constexpr (Program::kCausal)
+      strips.visible += steps * offsets[RowPlan::kPosition];
+    if constexpr (Program::kAddsResidual) {
+      strips.residual.data += steps * offsets[RowPlan::kResidual];
+      strips.residual_out.data += steps * offsets[RowPlan::kResidualOut];
     }
   }
 
-  Loop rows_;
-  int64_t width_;
+  template <DataType kDtype, DataType kParameterDtype>
+  static void RunRows(Program program, RowStrips strips, const Offsets& strides,
+                      int64_t count, Stores stores) {
+    for (int64_t i = 0; i < count; ++i, Advance(strips, strides)) {
+      Row<Program, kDtype, kParameterDtype> row(strips, stores);
+      program(row);
+    }
+  }
+
+  template <DataType kDtype>
+  static void RunRowsInLanes(Program program, RowStrips strips,
+                             const Offsets& strides, int64_t count, Stores) {
+    constexpr int64_t kStep = kLanes<Element<kDtype>>;
+    for (int64_t i = 0; i < count;
+         i += kStep, Advance(strips, strides, kStep)) {
+      RowsInLanes<kDtype> rows(strips, strides, std::min(kStep, count - i));
+      program(rows);
+    }
+  }
+
+  RowPlan plan_;
   void (*run_)(Program, RowStrips, const Offsets&, int64_t, Stores) = nullptr;
 };
 

@@ -1,5 +1,4 @@
-// SIMD vectors for kernels: loads that widen, stores that round, and the
-// functions that formulas call.
+// SIMD vectors for kernels: loads that widen, and stores that round.
 
 #if defined(INFINI_OPS_PLATFORMS_CPU_VECTOR_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -14,9 +13,8 @@
 
 #include "platforms/cpu/simd.h"
 
-#include "hwy/contrib/math/math-inl.h"
 #include "hwy/highway.h"
-#include "platforms/portable/constant.h"
+#include "platforms/cpu/convert.h"
 #include "platforms/portable/dispatch.h"
 
 // A kernel's code stands between these two.
@@ -87,72 +85,20 @@ HWY_INLINE auto Narrow(Vector<T> value) {
 // Stores the first `count` lanes at any address.
 template <class T>
 HWY_INLINE void Store(Vector<T> value, T* to, size_t count) {
-  hn::StoreN(Narrow<T>(value), hn::Rebind<T, Tag<T>>(), to, count);
+  const hn::Rebind<T, Tag<T>> stored;
+  count == kLanes<T> ? hn::StoreU(Narrow<T>(value), stored, to)
+                     : hn::StoreN(Narrow<T>(value), stored, to, count);
 }
 
-template <class V>
-HWY_INLINE V Splat(const Constant& constant) {
-  return hn::Set(hn::DFromV<V>(), constant.As<hn::TFromV<V>>());
+// Returns up to a block of `strip` as an array: where it lies, or in `buffer`.
+template <DataType kWanted>
+HWY_INLINE const Element<kWanted>* AsArray(Strip strip, size_t count,
+                                           Buffer& buffer) {
+  if (strip.IsArrayOf(kWanted))
+    return reinterpret_cast<const Element<kWanted>*>(strip.data);
+  Convert(strip, buffer.As(kWanted), count);
+  return reinterpret_cast<const Element<kWanted>*>(buffer.bytes);
 }
-
-template <class V>
-HWY_INLINE V Splat(int value) {
-  return hn::Set(hn::DFromV<V>(), static_cast<hn::TFromV<V>>(value));
-}
-
-using hn::MulAdd;
-
-template <class V>
-HWY_INLINE V Divide(V a, V b) {
-  return a / b;
-}
-
-template <class V>
-HWY_INLINE V Rsqrt(V x) {
-  return Splat<V>(1) / hn::Sqrt(x);
-}
-
-template <class V>
-HWY_INLINE V Exp(V x) {
-  // Highway's is undefined far past overflow, and gives zero for NaN.
-  const V overflows = Splat<V>(sizeof(hn::TFromV<V>) == 4 ? 89 : 710);
-  return hn::IfThenElse(hn::IsNaN(x), x,
-                        hn::Exp(hn::DFromV<V>(), hn::Min(x, overflows)));
-}
-
-#if HWY_ARCH_X86
-// Takes half the instructions: exp(x) = 2^n * exp(r), where |r| <= ln(2) / 2.
-HWY_INLINE Vector<float> Exp(Vector<float> x) {
-  const Tag<float> tag;
-  const auto splat = [&](float value) HWY_ATTR { return hn::Set(tag, value); };
-  // For NaN, x86 takes the second operand.
-  x = hn::Max(splat(-105), hn::Min(splat(89), x));
-  const auto rounder = splat(0x1.8p23f);
-  const auto shifted = MulAdd(x, splat(1.44269504f), rounder);
-  const auto n = shifted - rounder;
-  // ln(2) comes in two parts, and the first product is exact.
-  const auto r =
-      MulAdd(n, splat(2.12194440e-4f), MulAdd(n, splat(-0.693359375f), x));
-  // A minimax fit, with a relative error of 3e-9.
-  auto y = MulAdd(splat(0.00138144672f), r, splat(0.00836878084f));
-  y = MulAdd(y, r, splat(0.0416683927f));
-  y = MulAdd(y, r, splat(0.166665196f));
-  y = MulAdd(y, r, splat(0.49999994f));
-  y = MulAdd(MulAdd(y, r, splat(1)), r, splat(1));
-#if HWY_TARGET <= HWY_AVX3
-  return hn::MulByFloorPow2(y, n);
-#else
-  // 2^n may be no normal float, but each of its two halves is.
-  const Tag<int32_t> integers;
-  const auto power = [&](auto k) HWY_ATTR {
-    return hn::BitCast(tag, hn::ShiftLeft<23>(k + hn::Set(integers, 127)));
-  };
-  const auto k =
-      hn::BitCast(integers, shifted) - hn::BitCast(integers, rounder);
-  return y * power(hn::ShiftRight<1>(k)) * power(k - hn::ShiftRight<1>(k));
-#endif
-}
-#endif  // HWY_ARCH_X86
 
 }  // namespace infini::ops::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

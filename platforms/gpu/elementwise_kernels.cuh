@@ -3,11 +3,14 @@
 #ifndef INFINI_OPS_PLATFORMS_GPU_ELEMENTWISE_KERNELS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ELEMENTWISE_KERNELS_CUH_
 
+#include <array>
 #include <cstdint>
 #include <utility>
 
 #include "platforms/gpu/element.cuh"
-#include "platforms/gpu/indexer.cuh"
+#include "platforms/gpu/math.cuh"
+#include "platforms/gpu/tasks.cuh"
+#include "platforms/portable/formula.h"
 
 namespace infini::ops::gpu {
 
@@ -32,14 +35,14 @@ struct Mapping {
                             std::integer_sequence<int, kInput...>) const {
     return formula((access[kInput] == Access::kImmediate
                         ? immediates[kInput].template As<V>()
-                        : Cast<V>(read(kInput)))...);
+                        : CastTo<V>(read(kInput)))...);
   }
 
   template <class T, int kSize>
   INFINI_OPS_INLINE Pack<T, kSize> ApplyToPacks(
-      const Pack<T, kSize> (&in)[kInputs]) const {
+      const std::array<Pack<T, kSize>, kInputs>& in) const {
     return Pack<T, kSize>::From([&](int k) {
-      return Cast<T>(Apply<Compute<T>>([&](int i) { return in[i][k]; }));
+      return CastTo<T>(Apply<Compute<T>>([&](int i) { return in[i][k]; }));
     });
   }
 
@@ -48,38 +51,41 @@ struct Mapping {
   Constant immediates[kInputs];
 };
 
-// Operands of one dtype. A thread takes `kUnroll` packs of `kSize` elements,
-// and has all its loads in flight before it computes.
-template <class T, int kSize, int kUnroll, class Formula, int kInputs>
-__global__ void MapPacks(Mapping<Formula, kInputs> mapping,
-                         Indexer<kInputs + 1> indexer) {
+// Operands of one dtype, in packs of `kSize` elements.
+template <class T, int kSize, class Formula, int kInputs>
+struct MapPacks {
   using Elements = Pack<T, kSize>;
-  const uint32_t first = blockIdx.x * kUnroll * blockDim.x + threadIdx.x;
-  Addresses<kInputs + 1> addresses[kUnroll];
-  Elements in[kUnroll][kInputs] = {};
-#pragma unroll
-  for (int u = 0; u < kUnroll; ++u)
-    addresses[u] = indexer(first + u * blockDim.x);
-  vendor::AwaitEarlierKernels();
-#pragma unroll
-  for (int u = 0; u < kUnroll; ++u) {
-    if (first + u * blockDim.x >= indexer.size()) break;
+  using Loaded = std::array<Elements, kInputs>;
+
+  static constexpr int kOperands = kInputs + 1;
+  // More loads in flight than the wait needs make the memory a little slower.
+  static constexpr int kUnroll =
+      kSize == 1                                           ? 4
+      : kIsSlow<Formula> && kInputs == 1 && sizeof(T) == 2 ? 2
+                                                           : 1;
+
+  INFINI_OPS_INLINE Loaded Load(const Addresses<kOperands>& at) const {
+    Loaded in = {};
 #pragma unroll
     for (int i = 0; i < kInputs; ++i) {
-      const char* from = addresses[u][i + 1];
       if (mapping.access[i] == Access::kAlong) {
-        in[u][i] = Elements::Load(from);
+        in[i] = Elements::Load(at[i + 1]);
       } else if (kSize > 1 && mapping.access[i] == Access::kRepeated) {
-        in[u][i] = Elements::Filled(*reinterpret_cast<const T*>(from));
+        in[i] = Elements::Filled(*reinterpret_cast<const T*>(at[i + 1]));
       }
     }
+    return in;
   }
+
+  INFINI_OPS_INLINE void Store(const Addresses<kOperands>& at,
+                               Loaded in) const {
 #pragma unroll
-  for (int u = 0; u < kUnroll; ++u) {
-    if (first + u * blockDim.x >= indexer.size()) break;
-    mapping.ApplyToPacks(in[u]).Store(addresses[u][0]);
+    for (Elements& pack : in) pack = pack.Now();
+    mapping.ApplyToPacks(in).Store(at[0]);
   }
-}
+
+  Mapping<Formula, kInputs> mapping;
+};
 
 // The two axes of a tile: the output is contiguous along the columns, and the
 // transposed inputs along the rows.
@@ -97,17 +103,6 @@ struct TileAxes {
   int64_t column_strides[kOperands];
   int64_t row_strides[kOperands];
 };
-
-template <class T, int kSize>
-INFINI_OPS_INLINE void Transpose(Pack<T, kSize> (&square)[kSize]) {
-  Pack<T, kSize> columns[kSize];
-#pragma unroll
-  for (int c = 0; c < kSize; ++c) columns[c] = square[c].Now();
-#pragma unroll
-  for (int r = 0; r < kSize; ++r) {
-    square[r] = Pack<T, kSize>::From([&](int c) { return columns[c][r]; });
-  }
-}
 
 // Operands of one dtype, some of them transposed. A thread takes a square of
 // elements, a pack wide, and transposes it in its registers.
@@ -146,7 +141,7 @@ __global__ void MapTiles(Mapping<Formula, kInputs> mapping,
   }
 #pragma unroll
   for (int r = 0; r < kSize; ++r) {
-    Pack<T> packs[kInputs];
+    std::array<Pack<T>, kInputs> packs;
 #pragma unroll
     for (int i = 0; i < kInputs; ++i) packs[i] = in[i][r].Now();
     mapping.ApplyToPacks(packs).Store(corner(0) + r * axes.row_strides[0]);
@@ -159,25 +154,30 @@ struct MixedTypes {
   DataType of[kOperands];
 };
 
-// Operands of any dtypes, computed as `V`. A thread takes one element.
+// Operands of any dtypes, computed as `V`, an element at a time.
 template <class V, class Formula, int kInputs>
-__global__ void MapMixed(Mapping<Formula, kInputs> mapping,
-                         Indexer<kInputs + 1> indexer,
-                         MixedTypes<kInputs + 1> types) {
-  const uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
-  const Addresses<kInputs + 1> addresses = indexer(index);
-  vendor::AwaitEarlierKernels();
-  if (index >= indexer.size()) return;
-  const V result = mapping.template Apply<V>(
-      [&](int i) { return LoadAs<V>(addresses[i + 1], types.of[i + 1]); });
-  if (std::is_integral_v<V> && types.result == DataType::kUInt64) {
-    StoreAs(static_cast<uint64_t>(result), addresses[0], types.of[0]);
-  } else {
-    StoreAs(
-        types.of[0] == types.result ? result : RoundTo(result, types.result),
-        addresses[0], types.of[0]);
+struct MapMixed {
+  static constexpr int kOperands = kInputs + 1;
+  static constexpr int kUnroll = 1;
+
+  INFINI_OPS_INLINE V Load(const Addresses<kOperands>& at) const {
+    return mapping.template Apply<V>(
+        [&](int i) { return LoadAs<V>(at[i + 1], types.of[i + 1]); });
   }
-}
+
+  INFINI_OPS_INLINE void Store(const Addresses<kOperands>& at, V result) const {
+    if (std::is_integral_v<V> && types.result == DataType::kUInt64) {
+      StoreAs(static_cast<uint64_t>(result), at[0], types.of[0]);
+    } else {
+      StoreAs(
+          types.of[0] == types.result ? result : RoundTo(result, types.result),
+          at[0], types.of[0]);
+    }
+  }
+
+  Mapping<Formula, kInputs> mapping;
+  MixedTypes<kOperands> types;
+};
 
 }  // namespace infini::ops::gpu
 

@@ -23,23 +23,14 @@ constexpr int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Queues `kernel` on the current handle's stream, on card `device`, and leaves
 // the thread's current card as it was. The kernel starts with
-// `vendor::AwaitEarlierKernels()`.
+// `vendor::AwaitEarlierKernels()`. The blocks along y form a cluster.
 template <class... Parameters>
 Status Launch(int device, void (*kernel)(Parameters...), dim3 grid, dim3 block,
               const Parameters&... parameters) {
   void* arguments[] = {const_cast<Parameters*>(&parameters)...};
-  int current = device;
-  vendor::Error error = vendor::GetDevice(&current);
-  if (error == vendor::kSuccess && current != device)
-    error = vendor::SetDevice(device);
-  if (error == vendor::kSuccess) {
-    error = vendor::Launch(reinterpret_cast<const void*>(kernel), grid, block,
-                           arguments, device, HandleScope::current().stream());
-    if (current != device) {
-      const vendor::Error restored = vendor::SetDevice(current);
-      if (error == vendor::kSuccess) error = restored;
-    }
-  }
+  const vendor::Error error =
+      vendor::Launch(reinterpret_cast<const void*>(kernel), grid, block,
+                     arguments, device, HandleScope::current().stream());
   if (error == vendor::kSuccess) return {};
   return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device,
                  ": ", vendor::Describe(error));

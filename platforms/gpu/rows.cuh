@@ -1,245 +1,319 @@
 // A row as a row-wise program sees it on a GPU.
 //
-// The threads along x share a row. They are a power of two up to a warp, with
-// more rows along y, or else whole warps. Thread t takes packs t, t + threads,
-// and so on. Both classes here add in that order, so they give the same bits.
-// A weight that is left out has null data.
+// Member t of the row's team takes packs t, t + size, and so on. It reduces
+// every other one in two chains, and joins them before the team does. Both
+// classes here keep that order, so they give the same bits.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
 
+#include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "platforms/gpu/element.cuh"
-#include "platforms/portable/strip.h"
+#include "platforms/gpu/math.cuh"
+#include "platforms/gpu/pack.cuh"
+#include "platforms/gpu/row_team.cuh"
+#include "platforms/portable/row_plan.h"
 
 namespace infini::ops::gpu {
 
-inline constexpr int kMaxRowThreads = 1024;
-
-// Adds up a value from each of a row's threads. All of a block's threads call
-// it.
-template <class V>
-class RowSum {
- public:
-  INFINI_OPS_INLINE V operator()(V value) {
-    // Sums take turns, so that one's writes need not wait for the other's
-    // reads.
-    __shared__ V partials[2][kMaxWarps];
-    if (blockDim.x <= kWarp) return AcrossLanes<kWarp>(value, blockDim.x);
-    value = AcrossLanes<kWarp>(value, kWarp);
-    turn_ = !turn_;
-    if (threadIdx.x % kWarp == 0) partials[turn_][threadIdx.x / kWarp] = value;
-    __syncthreads();
-    // Each lane adds four warps' sums itself, which is quicker than two
-    // shuffles.
-    const unsigned first = threadIdx.x % (kMaxWarps / 4) * 4;
-    const auto partial = [&](unsigned warp) {
-      return warp < blockDim.x / kWarp ? partials[turn_][warp] : V{0};
-    };
-    value = (partial(first) + partial(first + 1)) +
-            (partial(first + 2) + partial(first + 3));
-    return AcrossLanes<kMaxWarps / 4>(value, kMaxWarps / 4);
-  }
-
- private:
-  static constexpr int kWarp = vendor::kWarpWidth;
-  static constexpr int kMaxWarps = kMaxRowThreads / kWarp;
-
-  // Adds within each group of `lanes` neighbours, a power of two.
-  template <int kMaxLanes>
-  static INFINI_OPS_INLINE V AcrossLanes(V value, unsigned lanes) {
-#pragma unroll
-    for (unsigned mask = kMaxLanes / 2; mask > 0; mask /= 2) {
-      if (mask < lanes) value += vendor::ShuffleXor(value, mask);
-    }
-    return value;
-  }
-
-  bool turn_ = false;
-};
-
-// Returns the sum of `function` over the first `count` elements of `pack`.
-template <class T, class Function>
-INFINI_OPS_INLINE Compute<T> SumOfPack(const Pack<T>& pack, int64_t count,
-                                       Function function) {
-  Compute<T> terms[kPackSize<T>];
-#pragma unroll
-  for (int k = 0; k < kPackSize<T>; ++k) {
-    terms[k] = k < count ? function(Cast<Compute<T>>(pack[k])) : 0;
-  }
-#pragma unroll
-  for (int half = kPackSize<T> / 2; half > 0; half /= 2) {
-#pragma unroll
-    for (int k = 0; k < half; ++k) terms[k] += terms[k + half];
-  }
-  return terms[0];
-}
-
-template <class T, class Weights, class Function>
-INFINI_OPS_INLINE Pack<T> MapPack(const Pack<T>& pack, const Weights& weights,
-                                  Function function) {
-  return Pack<T>::From([&](int k) {
-    return Cast<T>(
-        function(Cast<Compute<T>>(pack[k]), Cast<Compute<T>>(weights[k])));
-  });
-}
-
-// A row of whole, aligned packs, read once and held in registers: up to
-// `kPacks` for each thread. `W` is the weight's type.
-template <class T, class W, int kPacks>
-class HeldRow {
+// What both kinds of row do to a pack.
+template <class Program, class T>
+class RowOfPacks {
  public:
   using Value = Compute<T>;
 
-  INFINI_OPS_INLINE explicit HeldRow(const RowStrips& row)
-      : packs_(row.width / kPackSize<T>),
-        out_(row.out.data),
-        weight_(row.weight.data) {
-    ForEachPack([&](int i, uint32_t pack) {
-      x_[i] = Pack<T>::Load(row.input.data + pack * kPackBytes);
+  // Which row of the launch this thread has.
+  static INFINI_OPS_INLINE uint32_t Index() {
+    return blockIdx.x * blockDim.y + threadIdx.y;
+  }
+
+ protected:
+  static constexpr int kSize = kPackSize<T>;
+  static constexpr int kParameters = Program::kParameters;
+
+  template <class W>
+  using Parameters = std::array<Pack<W, kSize>, kParameters>;
+
+  // A weight of 1, or a bias that changes nothing, not even -0.
+  template <class W>
+  static INFINI_OPS_INLINE Pack<W, kSize> LeftOut(int parameter) {
+    return Pack<W, kSize>::Filled(CastTo<W>(parameter == 0 ? 1.0f : -0.0f));
+  }
+
+  static INFINI_OPS_INLINE Pack<T> Added(const Pack<T>& a, const Pack<T>& b) {
+    return Pack<T>::From([&](int k) {
+      return CastTo<T>(CastTo<Value>(a[k]) + CastTo<Value>(b[k]));
     });
-    if constexpr (kHoldsWeights) {
+  }
+
+  template <class Op, class... Functions>
+  static INFINI_OPS_INLINE std::array<Value, sizeof...(Functions)> Identities(
+      Op, Functions... functions) {
+    return {(void(functions), Value{Op::kIdentity})...};
+  }
+
+  template <class Op, size_t kCount>
+  INFINI_OPS_INLINE auto Join(Op op, std::array<Value, kCount> a,
+                              std::array<Value, kCount> b) {
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) a[i] = op(a[i], b[i]);
+    return team_.Reduce(op, a);
+  }
+
+  // Takes the first `count` elements of `pack` into `totals`.
+  template <class Totals, class In, class Op, class... Functions>
+  static INFINI_OPS_INLINE void Fold(Totals& totals,
+                                     const Pack<In, kSize>& pack, int count,
+                                     Op op, Functions... functions) {
+    const auto fold = [&](Value& total, auto function) {
+      Value terms[kSize];
+#pragma unroll
+      for (int k = 0; k < kSize; ++k)
+        terms[k] =
+            k < count ? function(CastTo<Value>(pack[k])) : Value{Op::kIdentity};
+#pragma unroll
+      for (int half = kSize / 2; half > 0; half /= 2) {
+#pragma unroll
+        for (int k = 0; k < half; ++k) terms[k] = op(terms[k], terms[k + half]);
+      }
+      total = op(total, terms[0]);
+    };
+    int i = 0;
+    (fold(totals[i++], functions), ...);
+  }
+
+  // The elements past `count` become 0.
+  template <class In, class W, class Function>
+  static INFINI_OPS_INLINE Pack<T> Map(const Pack<In, kSize>& pack, int count,
+                                       const Parameters<W>& parameters,
+                                       Function function) {
+    return Pack<T>::From([&](int k) {
+      const auto at = [&](const auto& elements) {
+        return CastTo<Value>(elements[k]);
+      };
+      Value result;
+      if constexpr (kParameters == 0) {
+        result = function(at(pack));
+      } else if constexpr (kParameters == 1) {
+        result = function(at(pack), at(parameters[0]));
+      } else {
+        result = function(at(pack), at(parameters[0]), at(parameters[1]));
+      }
+      return CastTo<T>(k < count ? result : Value{0});
+    });
+  }
+
+  RowTeam<Program::kLongRows> team_;
+};
+
+// A row of whole, aligned packs, read once and held in registers: up to
+// `kPacks` for each thread. `T` holds every value of the input's type `In`. `W`
+// is the parameters' type.
+template <class Program, class T, class In, class W, int kPacks>
+class HeldRow : public RowOfPacks<Program, T> {
+  using Base = RowOfPacks<Program, T>;
+  using Base::kParameters;
+  using Base::kSize;
+  using Base::team_;
+  using Input = Pack<In, kSize>;
+  using Parameters = typename Base::template Parameters<W>;
+
+ public:
+  using typename Base::Value;
+
+  INFINI_OPS_INLINE explicit HeldRow(const RowStrips& row)
+      : row_(row),
+        packs_(row.width / kSize),
+        visible_(row.visible < 0 ? 0 : row.visible) {
+    ForEachPack([&](int i, uint32_t pack) {
+      x_[i] = CountIn(pack) > 0
+                  ? Input::Load(row.input.data + pack * sizeof(Input))
+                  : Input{};
+    });
+    Pack<T> residual[kPacks];
+    if constexpr (Program::kAddsResidual) {
+      ForEachPack([&](int i, uint32_t pack) {
+        residual[i] = Pack<T>::Load(row.residual.data + pack * kPackBytes);
+      });
+    }
+    if constexpr (kHoldsParameters) {
       ForEachPack(
-          [&](int i, uint32_t pack) { weights_[i] = LoadWeights(pack); });
+          [&](int i, uint32_t pack) { parameters_[i] = LoadParameters(pack); });
+    }
+    if constexpr (Program::kAddsResidual) {
+      ForEachPack([&](int i, uint32_t pack) {
+        x_[i] = Base::Added(x_[i].Now(), residual[i].Now());
+        x_[i].Store(row.residual_out.data + pack * kPackBytes);
+      });
     }
   }
 
-  template <class Function>
-  INFINI_OPS_INLINE Value Mean(Function function) {
-    Value sum = 0;
-    ForEachPack([&](int i, uint32_t) {
-      sum += SumOfPack(x_[i].Now(), kPackSize<T>, function);
+  INFINI_OPS_INLINE Value width() const { return packs_ * kSize; }
+
+  template <class Op, class... Functions>
+  INFINI_OPS_INLINE auto Reduce(Op op, Functions... functions) {
+    auto even = Base::Identities(op, functions...), odd = even;
+    ForEachPack([&](int i, uint32_t pack) {
+      Base::Fold(i % 2 ? odd : even, x_[i].Now(), CountIn(pack), op,
+                 functions...);
     });
-    return Divide(sum_(sum), static_cast<Value>(packs_ * kPackSize<T>));
+    return Base::Join(op, even, odd);
   }
 
   template <class Function>
   INFINI_OPS_INLINE void Write(Function function) const {
     ForEachPack([&](int i, uint32_t pack) {
-      const Weights weights =
-          kHoldsWeights ? weights_[kHoldsWeights ? i : 0] : LoadWeights(pack);
-      MapPack(x_[i].Now(), weights.Now(), function)
-          .Store(out_ + pack * kPackBytes);
+      Parameters parameters = kHoldsParameters
+                                  ? parameters_[kHoldsParameters ? i : 0]
+                                  : LoadParameters(pack);
+#pragma unroll
+      for (int p = 0; p < kParameters; ++p) parameters[p] = parameters[p].Now();
+      Base::template Map<In, W>(x_[i].Now(), CountIn(pack), parameters,
+                                function)
+          .Store(row_.out.data + pack * kPackBytes);
     });
   }
 
  private:
-  using Weights = Pack<W, kPackSize<T>>;
-
-  // Loading the weights beside the row saves a wait, and costs registers.
-  static constexpr bool kHoldsWeights =
-      kPacks * sizeof(Weights) <= 4 * kPackBytes;
+  // Loading the parameters beside the row saves a wait, and costs registers.
+  static constexpr bool kHoldsParameters =
+      kPacks * sizeof(Parameters) <= 4 * kPackBytes;
 
   template <class Visit>
   INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
+    // With two packs each, several warps are a team of twice the usual size.
+    // Neighbours then take one chain each of a usual member.
+    const uint32_t member = team_.member(), size = team_.size();
+    const bool doubled = kPacks == 2 && size > vendor::kWarpWidth;
+    const uint32_t first =
+        doubled ? member / 2 + member % 2 * (size / 2) : member;
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
-      if (const uint32_t pack = threadIdx.x + i * blockDim.x; pack < packs_)
-        visit(i, pack);
+      if (const uint32_t pack = first + i * size; pack < packs_) visit(i, pack);
     }
   }
 
-  INFINI_OPS_INLINE Weights LoadWeights(uint32_t pack) const {
-    return weight_ ? Weights::Load(weight_ + pack * sizeof(Weights))
-                   : Weights::Filled(Cast<W>(1.0f));
+  INFINI_OPS_INLINE int CountIn(int pack) const {
+    return Program::kCausal ? visible_ - pack * kSize : kSize;
   }
 
+  INFINI_OPS_INLINE Parameters LoadParameters(uint32_t pack) const {
+    Parameters parameters;
+#pragma unroll
+    for (int p = 0; p < kParameters; ++p) {
+      const char* data = row_.parameters[p].data;
+      parameters[p] =
+          data ? Pack<W, kSize>::Load(data + pack * kSize * sizeof(W))
+               : Base::template LeftOut<W>(p);
+    }
+    return parameters;
+  }
+
+  const RowStrips& row_;
   uint32_t packs_;
-  char* out_;
-  const char* weight_;
-  RowSum<Value> sum_;
-  Pack<T> x_[kPacks];
-  Weights weights_[kHoldsWeights ? kPacks : 1];
+  int visible_;
+  Input x_[kPacks];
+  Parameters parameters_[kHoldsParameters ? kPacks : 1];
 };
 
 // A row of any width and layout, read again by each pass.
-template <class T>
-class StreamedRow {
+template <class Program, class T>
+class StreamedRow : public RowOfPacks<Program, T> {
+  using Base = RowOfPacks<Program, T>;
+  using Base::kParameters;
+  using Base::kSize;
+  using Base::team_;
+
  public:
-  using Value = Compute<T>;
+  using typename Base::Value;
 
+  // A row that is not the input as it stands is stored first, and read from
+  // there.
   INFINI_OPS_INLINE explicit StreamedRow(const RowStrips& row)
-      : width_(row.width),
-        out_(row.out),
-        input_(row.input),
-        weight_(row.weight) {}
-
-  template <class Function>
-  INFINI_OPS_INLINE Value Mean(Function function) {
-    Value sum = 0;
-    for (int64_t start = threadIdx.x * kSize; start < width_;
-         start += blockDim.x * kSize) {
-      sum += SumOfPack(Load(input_, start), width_ - start, function);
+      : row_(row), input_(row.input) {
+    if constexpr (Program::kAddsResidual) {
+      ForEachPack([&](int64_t start, int count) {
+        StoreFirst(Base::Added(LoadFirst<T>(row.input.From(start), count),
+                               LoadFirst<T>(row.residual.From(start), count)),
+                   row.residual_out.From(start), count);
+      });
+      input_ = row.residual_out;
+    } else if (Program::kAnyInput && row.input.dtype != row.out.dtype) {
+      ForEachPack([&](int64_t start, int count) {
+        for (int64_t i = start; i < start + count; ++i) {
+          *reinterpret_cast<T*>(row.out.From(i).data) =
+              LoadAs<T>(row.input.From(i).data, row.input.dtype);
+        }
+      });
+      input_ = row.out;
     }
-    return Divide(sum_(sum), static_cast<Value>(width_));
+  }
+
+  INFINI_OPS_INLINE Value width() const { return row_.width; }
+
+  template <class Op, class... Functions>
+  INFINI_OPS_INLINE auto Reduce(Op op, Functions... functions) {
+    auto next = Base::Identities(op, functions...), last = next;
+    ForEachPack([&](int64_t start, int count) {
+      count = Visible(start, count);
+      auto totals = next;
+      Base::Fold(totals, LoadFirst<T>(input_.From(start), count), count, op,
+                 functions...);
+      next = last;
+      last = totals;
+    });
+    return Base::Join(op, next, last);
   }
 
   template <class Function>
   INFINI_OPS_INLINE void Write(Function function) const {
-    for (int64_t start = threadIdx.x * kSize; start < width_;
-         start += blockDim.x * kSize) {
-      const Pack<T> x = Load(input_, start);
-      const Pack<T> out = MapPack(x, LoadWeights(start), function);
-      if (IsPack(out_, start)) {
-        out.Store(out_.From(start).data);
-      } else {
+    ForEachPack([&](int64_t start, int count) {
+      const Pack<T> x = LoadFirst<T>(input_.From(start), count);
+      typename Base::template Parameters<Value> parameters;
 #pragma unroll
-        for (int k = 0; k < kSize; ++k) {
-          if (start + k < width_)
-            *reinterpret_cast<T*>(out_.From(start + k).data) = out[k];
-        }
-      }
-    }
-  }
-
- private:
-  static constexpr int kSize = kPackSize<T>;
-  using Weights = Pack<Value, kSize>;
-
-  INFINI_OPS_INLINE bool IsPack(Strip strip, int64_t start) const {
-    return strip.stride == sizeof(T) &&
-           reinterpret_cast<uintptr_t>(strip.data) % kPackBytes == 0 &&
-           start + kSize <= width_;
-  }
-
-  template <class E = T>
-  INFINI_OPS_INLINE Pack<E, kSize> Load(Strip strip, int64_t start) const {
-    if constexpr (std::is_same_v<E, T>) {
-      if (IsPack(strip, start)) return Pack<T>::Load(strip.From(start).data);
-    }
-    return Pack<E, kSize>::From([&](int k) {
-      return start + k < width_
-                 ? *reinterpret_cast<const E*>(strip.From(start + k).data)
-                 : E{};
+      for (int p = 0; p < kParameters; ++p)
+        parameters[p] = LoadParameter(p, start, count);
+      StoreFirst(Base::template Map<T, Value>(
+                     x, Program::kCausal ? Visible(start, count) : kSize,
+                     parameters, function),
+                 row_.out.From(start), count);
     });
   }
 
-  INFINI_OPS_INLINE Weights LoadWeights(int64_t start) const {
-    if (!weight_.data) return Weights::Filled(1);
-    switch (weight_.dtype) {
-      case DataType::kFloat16:
-        return LoadWeightsOf<vendor::Float16>(start);
-      case DataType::kBFloat16:
-        return LoadWeightsOf<vendor::BFloat16>(start);
-      case DataType::kFloat32:
-        return LoadWeightsOf<float>(start);
-      default:
-        return LoadWeightsOf<double>(start);
+ private:
+  template <class Visit>
+  INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
+#pragma unroll 1
+    for (int64_t start = team_.member() * kSize; start < row_.width;
+         start += team_.size() * kSize) {
+      visit(start, row_.width - start < kSize ? row_.width - start : kSize);
     }
   }
 
-  template <class W>
-  INFINI_OPS_INLINE Weights LoadWeightsOf(int64_t start) const {
-    const Pack<W, kSize> pack = Load<W>(weight_, start);
-    return Weights::From([&](int k) { return Cast<Value>(pack[k]); });
+  INFINI_OPS_INLINE int Visible(int64_t start, int count) const {
+    if (!Program::kCausal || start + count <= row_.visible) return count;
+    return row_.visible > start ? row_.visible - start : 0;
   }
 
-  int64_t width_;
-  Strip out_;
+  INFINI_OPS_INLINE Pack<Value, kSize> LoadParameter(int p, int64_t start,
+                                                     int count) const {
+    const Strip& strip = row_.parameters[p];
+    Pack<Value, kSize> values = Base::template LeftOut<Value>(p);
+    if (!strip.data) return values;
+    VisitElement<kFloats>(strip.dtype, [&](auto* type) {
+      const auto pack = LoadFirst<std::remove_pointer_t<decltype(type)>, kSize>(
+          strip.From(start), count);
+      values = Pack<Value, kSize>::From(
+          [&](int k) { return CastTo<Value>(pack[k]); });
+    });
+    return values;
+  }
+
+  const RowStrips& row_;
   Strip input_;
-  Strip weight_;
-  RowSum<Value> sum_;
 };
 
 }  // namespace infini::ops::gpu

@@ -7,103 +7,181 @@
 #include <array>
 #include <cstdint>
 
+#include "platforms/gpu/column.cuh"
 #include "platforms/gpu/indexer.cuh"
 #include "platforms/gpu/rows.cuh"
 
 namespace infini::ops::gpu {
 
+template <class Program>
+using RowIndexer = Indexer<Program::kAddsResidual ? 4
+                           : Program::kCausal     ? 3
+                                                  : 2>;
+
 template <class Row, class Program>
 __global__ void __launch_bounds__(kMaxRowThreads)
-    RunRows(Program program, Indexer<2> rows, RowStrips strips) {
-  const uint32_t index = blockIdx.x * blockDim.y + threadIdx.y;
-  const Addresses<2> addresses = rows(index);
-  strips.out.data = addresses[0];
-  strips.input.data = addresses[1];
-  // Threads past the last row get an empty one, since their warp needs them.
-  if (index >= rows.size()) strips.width = 0;
+    RunRows(Program program, RowIndexer<Program> rows, RowStrips strips) {
+  const auto at = rows(Row::Index());
+  strips.out.data = at[RowPlan::kOut];
+  strips.input.data = at[RowPlan::kInput];
+  if constexpr (Program::kCausal)
+    strips.visible += reinterpret_cast<intptr_t>(at[RowPlan::kPosition]);
+  if constexpr (Program::kAddsResidual) {
+    strips.residual.data = at[RowPlan::kResidual];
+    strips.residual_out.data = at[RowPlan::kResidualOut];
+  }
+  // Threads past the last row get an empty one, since their block needs them.
+  if (Row::Index() >= rows.size()) strips.width = 0;
   vendor::AwaitEarlierKernels();
   Row row(strips);
   program(row);
 }
 
-template <class Program, const DataTypeSet& kDtypes>
+template <class Program, DataTypeSet::Mask kDtypes>
 class Rowwise {
  public:
-  Rowwise(const Tensor& out, const Tensor& input, const Tensor&)
-      : rows_(std::array{&out, &input}, 1),
-        device_(out.device().index()),
-        packs_(DivideUp(input.size(-1) * SizeOf(input.dtype()), kPackBytes)),
-        block_(BlockFor(packs_)) {}
+  // The threads of a row depend on its width alone, since they fix the order of
+  // its sums.
+  explicit Rowwise(const RowOperands& operands, int dim = -1)
+      : plan_(operands, dim, Program::kCausal),
+        device_(operands.out.device().index()) {
+    const int64_t packs =
+        DivideUp(plan_.width() * SizeOf(operands.out.dtype()), kPackBytes);
+    if (Program::kLongRows && !IsColumn()) {
+      blocks_ = std::clamp<int64_t>(DivideUp(packs, kPacksPerBlock), 1,
+                                    vendor::MaxClusterBlocks(device_));
+    }
+    block_ = IsColumn() ? BlockForColumns(plan_.width())
+                        : BlockForRows(DivideUp(packs, blocks_));
+    packs_per_thread_ = DivideUp(packs, blocks_ * block_.x);
+  }
 
-  Status operator()(const Program& program, const Tensor& out,
-                    const Tensor& input, const Tensor& weight) const {
-    if (packs_ == 0) return {};
-    const Strip absent{nullptr, 0, input.dtype()};
-    const RowStrips first{input.size(-1), Strip::FirstRow(out),
-                          Strip::FirstRow(input),
-                          Strip::FirstRow(weight, absent)};
-    return ForEachPiece(
-        rows_, std::array{out.data(), input.data()}, [&](const Piece& piece) {
-          RowKernel kernel = nullptr;
-          VisitDataType<kDtypes>(input.dtype(), [&](auto dtype) {
-            kernel = Choose<decltype(dtype)::value>(piece, first);
-          });
-          return Launch(device_, kernel, DivideUp(piece.size(), block_.y),
-                        block_, program, Indexer<2>(piece), first);
-        });
+  Status operator()(const Program& program, const RowOperands& operands) const {
+    if (plan_.width() == 0) return {};
+    const RowStrips first = plan_.FirstRow(operands);
+    const std::array<void*, 4> data = {first.out.data, first.input.data,
+                                       first.residual.data,
+                                       first.residual_out.data};
+    return ForEachPiece(plan_.rows(), data, [&](const Piece& piece) {
+      Choice choice = {};
+      VisitDataType<kDtypes>(first.out.dtype, [&](auto dtype) {
+        choice = Choose<decltype(dtype)::value>(piece, first);
+      });
+      const dim3 grid(
+          DivideUp(piece.size(), IsColumn() ? choice.block.x : choice.block.y),
+          blocks_);
+      return Launch(device_, choice.kernel, grid, choice.block, program,
+                    RowIndexer<Program>(piece), first);
+    });
   }
 
  private:
-  using RowKernel = void (*)(Program, Indexer<2>, RowStrips);
+  struct Choice {
+    void (*kernel)(Program, RowIndexer<Program>, RowStrips);
+    dim3 block;
+  };
 
-  static constexpr int kMaxHeldPacks = 8;
+  static constexpr int kWarp = vendor::kWarpWidth;
+  static constexpr int kMaxHeldPacks = Program::kAddsResidual ? 4 : 8;
+  static constexpr int kPacksPerBlock = 2048;  // Of a row that has a cluster.
 
-  // Depends on the width alone, since it fixes the order of a row's sums.
-  static dim3 BlockFor(int64_t packs) {
-    constexpr int kWarp = vendor::kWarpWidth;
+  static unsigned PowerOfTwoFrom(int64_t least) {
+    unsigned power = 1;
+    while (power < least) power *= 2;
+    return power;
+  }
+
+  dim3 BlockForRows(int64_t packs) const {
     constexpr int kNarrowRowsThreads = 128;
     // While one block of a multiprocessor sums, another can then load or store.
     constexpr int kPreferredMax = kMaxRowThreads / 2;
-    const int64_t wanted = DivideUp(packs, 2);
+    // Blocks that wait for their cluster must be many, and so small.
+    const int64_t wanted =
+        packs <= 2 * kWarp
+            ? DivideUp(packs, 2)
+            : std::max<int64_t>(
+                  DivideUp(packs, blocks_ > 1 ? kMaxHeldPacks : 4), +kWarp);
     if (packs > kPreferredMax * kMaxHeldPacks) return kMaxRowThreads;
     if (wanted > kWarp)
       return std::min<int64_t>(DivideUp(wanted, kWarp) * kWarp, kPreferredMax);
-    unsigned threads = 1;
-    while (threads < wanted) threads *= 2;
-    return {threads, kNarrowRowsThreads / threads};
+    return {PowerOfTwoFrom(wanted),
+            kNarrowRowsThreads / PowerOfTwoFrom(wanted)};
   }
+
+  static dim3 BlockForColumns(int64_t width) {
+    const unsigned sharers = PowerOfTwoFrom(
+        std::min<int64_t>(DivideUp(width, 8), kMaxRowThreads / kWarp));
+    return {std::max<unsigned>(kWarp, 256 / sharers), sharers};
+  }
+
+  bool IsColumn() const { return Program::kAnyInput && plan_.side_by_side(); }
 
   template <DataType kDtype>
-  RowKernel Choose(const Piece& piece, const RowStrips& first) const {
+  Choice Choose(const Piece& piece, const RowStrips& first) const {
     using T = Element<kDtype>;
-    const Strip& weight = first.weight;
-    const bool rows_fit =
-        first.width % kPackSize<T> == 0 && packs_ <= kMaxHeldPacks * block_.x &&
-        first.out.stride == sizeof(T) && piece.IsAligned(0, kPackBytes) &&
-        first.input.stride == sizeof(T) && piece.IsAligned(1, kPackBytes);
-    const bool weight_fits =
-        !weight.data ||
-        (weight.stride == SizeOf(weight.dtype) &&
-         reinterpret_cast<uintptr_t>(weight.data) % kPackBytes == 0);
-    if (rows_fit && weight_fits) {
-      if (weight.dtype == kDtype) return ChooseHeld<T, T>();
-      if (weight.dtype == ComputeTypeOf(kDtype))
-        return ChooseHeld<T, Compute<T>>();
+    if constexpr (Program::kAnyInput) {
+      if (IsColumn()) return {RunRows<Column<T>, Program>, block_};
     }
-    return RunRows<StreamedRow<T>, Program>;
+    if constexpr (Program::kTuned && kDtype != DataType::kFloat64) {
+      if (Fits<kDtype, kDtype, kDtype>(piece, first))
+        return Held<T, T, T>(piece);
+      if constexpr (Program::kParameters > 0) {
+        if (Fits<kDtype, kDtype, DataType::kFloat32>(piece, first))
+          return Held<T, T, float>(piece);
+      }
+      if constexpr (Program::kAnyInput && kDtype == DataType::kFloat32) {
+        if (Fits<kDtype, DataType::kFloat16, kDtype>(piece, first))
+          return Held<T, vendor::Float16, T>(piece);
+        if (Fits<kDtype, DataType::kBFloat16, kDtype>(piece, first))
+          return Held<T, vendor::BFloat16, T>(piece);
+      }
+    }
+    return {RunRows<StreamedRow<Program, T>, Program>, block_};
   }
 
-  template <class T, class W>
-  RowKernel ChooseHeld() const {
-    if (packs_ <= 2 * block_.x) return RunRows<HeldRow<T, W, 2>, Program>;
-    if (packs_ <= 4 * block_.x) return RunRows<HeldRow<T, W, 4>, Program>;
-    return RunRows<HeldRow<T, W, kMaxHeldPacks>, Program>;
+  // Whether a HeldRow of these dtypes can take the piece.
+  template <DataType kOut, DataType kInput, DataType kParameter>
+  bool Fits(const Piece& piece, const RowStrips& first) const {
+    const auto fits = [&](const Strip& strip, int operand) {
+      return strip.IsArrayOf(operand == RowPlan::kInput ? kInput : kOut) &&
+             piece.IsAligned(operand, kPackBytes * strip.stride / SizeOf(kOut));
+    };
+    for (const Strip& strip : first.parameters) {
+      if (strip.data && (!strip.IsArrayOf(kParameter) ||
+                         reinterpret_cast<uintptr_t>(strip.data) % kPackBytes))
+        return false;
+    }
+    if (Program::kAddsResidual &&
+        !(fits(first.residual, RowPlan::kResidual) &&
+          fits(first.residual_out, RowPlan::kResidualOut))) {
+      return false;
+    }
+    return first.width % kPackSize<Element<kOut>> == 0 &&
+           packs_per_thread_ <= kMaxHeldPacks &&
+           fits(first.out, RowPlan::kOut) && fits(first.input, RowPlan::kInput);
   }
 
-  Loop rows_;
+  template <class T, class In, class W>
+  Choice Held(const Piece& piece) const {
+    // Up to this many rows leave the card idle, and end sooner with more
+    // threads.
+    constexpr int64_t kFewRows = 128;
+    const auto two_each = RunRows<HeldRow<Program, T, In, W, 2>, Program>;
+    if (packs_per_thread_ <= 2) return {two_each, block_};
+    if (packs_per_thread_ > 4)
+      return {RunRows<HeldRow<Program, T, In, W, kMaxHeldPacks>, Program>,
+              block_};
+    if (piece.size() <= kFewRows && blocks_ == 1 &&
+        2 * block_.x <= kMaxRowThreads)
+      return {two_each, 2 * block_.x};
+    return {RunRows<HeldRow<Program, T, In, W, 4>, Program>, block_};
+  }
+
+  RowPlan plan_;
   int device_;
-  int64_t packs_;
+  unsigned blocks_ = 1;  // For each row.
   dim3 block_;
+  int64_t packs_per_thread_;
 };
 
 }  // namespace infini::ops::gpu

@@ -4,12 +4,16 @@
 #ifndef INFINI_OPS_PLATFORMS_NVIDIA_ADAPTER_CUH_
 #define INFINI_OPS_PLATFORMS_NVIDIA_ADAPTER_CUH_
 
+#include <cuda.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
 #include <atomic>
+#include <cstdint>
 #include <iterator>
+
+#include "platforms/nvidia/cluster.cuh"
 
 namespace infini::ops::gpu::vendor {
 
@@ -28,13 +32,45 @@ inline const char* Describe(Error error) {
   return cudaGetErrorString(error);
 }
 
-inline Error GetDevice(int* index) { return cudaGetDevice(index); }
-inline Error SetDevice(int index) { return cudaSetDevice(index); }
+template <class Function>
+Function* DriverFunction(const char* name) {
+  void* function = nullptr;
+  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault);
+  return reinterpret_cast<Function*>(function);
+}
+
+// Returns `work()`, run with `device` as the thread's current card. The context
+// is put back rather than the card: cudaSetDevice would create one, with its
+// memory, on a card that the process never used.
+template <class Work>
+Error OnDevice(int device, Work work) {
+  static const auto get_context =
+      DriverFunction<CUresult(CUcontext*)>("cuCtxGetCurrent");
+  static const auto set_context =
+      DriverFunction<CUresult(CUcontext)>("cuCtxSetCurrent");
+  int current = 0;
+  if (const Error error = cudaGetDevice(&current)) return error;
+  CUcontext context = nullptr;
+  if (!get_context || !set_context || get_context(&context))
+    return cudaErrorInitializationError;
+  if (current == device && (context || device == 0)) return work();
+  Error error = cudaSetDevice(device);
+  if (error == kSuccess) error = work();
+  set_context(context);
+  return error;
+}
 
 // Returns `value` of the lane whose index differs by `mask`. All lanes call it.
 template <class T>
 __device__ __forceinline__ T ShuffleXor(T value, int mask) {
   return __shfl_xor_sync(0xffffffff, value, mask);
+}
+
+// Returns `value` of the lane `distance` below, or the lane's own if there is
+// none.
+template <class T>
+__device__ __forceinline__ T ShuffleUp(T value, int distance) {
+  return __shfl_up_sync(0xffffffff, value, distance);
 }
 
 // Within 2 ulp over the whole range. The exact `/` has a branch, which keeps
@@ -61,32 +97,67 @@ __device__ __forceinline__ void AwaitEarlierKernels() {
 #endif
 }
 
-// Whether the code that `device` runs has that wait. The card does not tell: it
-// may run PTX for an older one. All kernels are built for the same list.
-inline bool MayStartEarly(int device, const void* kernel) {
+// Whether the code being compiled converts to float8 by an instruction.
+#if __CUDA_ARCH__ >= 890
+inline constexpr bool kEncodesFloat8 = true;
+#else
+inline constexpr bool kEncodesFloat8 = false;
+#endif
+
+// Returns two saturated codes, the first in the low byte.
+template <bool kE4M3>
+__device__ __forceinline__ uint16_t EncodeFloat8(float first, float second) {
+  uint16_t codes;
+  if constexpr (kE4M3) {
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;"
+        : "=h"(codes)
+        : "f"(first), "f"(second));
+  } else {
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %2, %1;"
+        : "=h"(codes)
+        : "f"(first), "f"(second));
+  }
+  return codes;
+}
+
+static __global__ void Probe() {}
+
+// Whether the code that `device` runs has that wait, and clusters. The card
+// does not tell: it may run PTX for an older one. All kernels are built for the
+// same list.
+inline bool RunsHopperCode(int device) {
   static std::atomic<int> versions[64];
-  if (device >= static_cast<int>(std::size(versions))) return false;
-  if (cudaFuncAttributes attributes;
-      versions[device] == 0 &&
-      cudaFuncGetAttributes(&attributes, kernel) == cudaSuccess) {
+  if (static_cast<size_t>(device) >= std::size(versions)) return false;
+  if (versions[device] == 0) {
+    cudaFuncAttributes attributes{};
+    if (OnDevice(device,
+                 [&] { return cudaFuncGetAttributes(&attributes, Probe); }))
+      cudaGetLastError();
     versions[device] = attributes.ptxVersion;
   }
   return versions[device] >= 90;
 }
 
-// `device` is the current one.
+inline int MaxClusterBlocks(int device) {
+  return RunsHopperCode(device) ? kMaxClusterBlocks : 1;
+}
+
+// The blocks along y form a cluster.
 inline Error Launch(const void* kernel, dim3 grid, dim3 block, void** arguments,
                     int device, void* stream) {
-  cudaLaunchAttribute start_early{};
-  start_early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  start_early.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute attributes[2] = {};
+  attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attributes[0].val.programmaticStreamSerializationAllowed = 1;
+  attributes[1].id = cudaLaunchAttributeClusterDimension;
+  attributes[1].val.clusterDim = {1, grid.y, 1};
   cudaLaunchConfig_t config{};
   config.gridDim = grid;
   config.blockDim = block;
   config.stream = static_cast<cudaStream_t>(stream);
-  config.attrs = &start_early;
-  config.numAttrs = MayStartEarly(device, kernel);
-  return cudaLaunchKernelExC(&config, kernel, arguments);
+  config.attrs = attributes;
+  config.numAttrs = grid.y > 1 ? 2 : RunsHopperCode(device);
+  return OnDevice(
+      device, [&] { return cudaLaunchKernelExC(&config, kernel, arguments); });
 }
 
 }  // namespace infini::ops::gpu::vendor

@@ -13,14 +13,33 @@
 // Inputs broadcast to the output, and any operand may have any layout and
 // dtype. A 0-d input on the CPU serves every device.
 //
-// `V` is a SIMD vector on the CPU and a number on a GPU. Formulas use + - *,
-// Splat, MulAdd, and Divide, Exp and Rsqrt, which are within 2 ulp. Half types
-// arrive as float32, and the result is rounded once, to `result_dtype`. MulAdd
-// wraps on integers.
+// kernel.h lists what a formula may use. Its result is rounded once, to
+// `result_dtype`.
 
 // No include guard: the CPU backend reads this once per instruction set.
+#include "infini/ops/runtime/kernel.h"
+#include "platforms/portable/formula.h"
 #ifdef INFINI_OPS_GPU_ADAPTER
 #include "platforms/gpu/elementwise.cuh"
 #else
 #include "platforms/cpu/elementwise-inl.h"
 #endif
+
+INFINI_OPS_BEGIN_KERNEL
+
+// The whole kernel of an operator that maps `input` to `out`.
+template <class Op, class Formula>
+class UnaryKernel final : public Kernel<Op> {
+ public:
+  explicit UnaryKernel(const typename Op::Args& args)
+      : map_(args.out.dtype(), {&args.out, &args.input}) {}
+
+  Status Run(const typename Op::Args& args) const override {
+    return map_({}, {args.out.data(), args.input.data()});
+  }
+
+ private:
+  Elementwise<Formula, 1, Op::kDataTypes> map_;
+};
+
+INFINI_OPS_END_KERNEL

@@ -16,10 +16,10 @@ bool Continues(const Axis& inner, const Axis& outer) {
 
 }  // namespace
 
-Loop::Loop(Span<const Tensor*> operands, int skipped) {
+Loop::Loop(Span<const Tensor*> operands) {
   const Tensor& output = *operands[0];
   SmallVector<Axis, Tensor::kMaxRank> axes;
-  for (int dim = -1 - skipped; dim >= -output.rank(); --dim) {
+  for (int dim = -1; dim >= -output.rank(); --dim) {
     Axis axis{output.size(dim), {}};
     if (axis.size == 1) continue;
     for (size_t i = 0; i < operands.size(); ++i) {

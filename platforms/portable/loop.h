@@ -27,9 +27,8 @@ struct Axis {
 // the output steps least comes first.
 class Loop {
  public:
-  // The other operands broadcast to the shape of the first. The loop leaves
-  // out the last `skipped` dimensions, for the kernel to walk.
-  explicit Loop(Span<const Tensor*> operands, int skipped = 0);
+  // The other operands broadcast to the shape of the first.
+  explicit Loop(Span<const Tensor*> operands);
 
   Span<Axis> axes() const { return axes_; }
   int64_t size() const { return size_; }

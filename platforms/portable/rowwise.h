@@ -1,22 +1,26 @@
 // Runs a program on each row (the last dimension) of a float tensor, on
 // whichever backend is compiling the kernel:
 //
-//   struct Program {
+//   struct Program : RowProgram {
+//     static constexpr int kParameters = 1;
+//
 //     template <class Row>
 //     INFINI_OPS_INLINE void operator()(Row& row) const {
 //       using V = typename Row::Value;
-//       const V mean = row.Mean([](V x) { return x; });
+//       const V mean = Mean(row, [](V x) { return x; });
 //       row.Write([=](V x, V weight) { return (x - mean) * weight; });
 //     }
 //   };
 //
-//   Rowwise<Program, Op::kDataTypes> rows(out, input, weight);
-//   rows(Program{}, out, input, weight);
+//   Rowwise<Program, Op::kDataTypes> rows({out, input, weight});
+//   rows(Program{}, {out, input, weight});
 //
-// `out` has the shape and dtype of `input`, and may be it. `weight` holds a
-// value per column in any float dtype; left out, it is all ones. `V` is as in
-// elementwise.h. The order of a sum depends on the row's width and dtype alone,
-// so a row gets the same bits in any batch and layout.
+// `out` has the shape and dtype of `input`, and may be it. Parameters have any
+// float dtype; left out, a weight is all ones and a bias all zeros. RowProgram,
+// in row_plan.h, lists what else a program may ask for. `V` is as in kernel.h.
+//
+// The order of a sum depends on the row's width and dtype and on the dimensions
+// after it alone, so a row gets the same bits in any batch and layout.
 
 // No include guard: the CPU backend reads this once per instruction set.
 #ifdef INFINI_OPS_GPU_ADAPTER
@@ -24,3 +28,30 @@
 #else
 #include "platforms/cpu/rowwise-inl.h"
 #endif
+
+INFINI_OPS_BEGIN_KERNEL
+
+template <class Row, class Function>
+INFINI_OPS_INLINE auto Sum(Row& row, Function function) {
+  return row.Reduce(Plus(), function)[0];
+}
+
+template <class Row, class Function>
+INFINI_OPS_INLINE auto Max(Row& row, Function function) {
+  return row.Reduce(Larger(), function)[0];
+}
+
+// Returns an array with the mean of each function, for the price of one.
+template <class Row, class... Functions>
+INFINI_OPS_INLINE auto Means(Row& row, Functions... functions) {
+  auto means = row.Reduce(Plus(), functions...);
+  for (auto& mean : means) mean = Divide(mean, row.width());
+  return means;
+}
+
+template <class Row, class Function>
+INFINI_OPS_INLINE auto Mean(Row& row, Function function) {
+  return Means(row, function)[0];
+}
+
+INFINI_OPS_END_KERNEL

@@ -10,10 +10,11 @@ namespace infini::ops {
 
 // Evenly spaced elements.
 struct Strip {
-  // Returns the first row of `tensor`, or `otherwise` if it is undefined.
-  static Strip FirstRow(const Tensor& tensor, Strip otherwise = {}) {
-    if (!tensor.defined()) return otherwise;
-    const int64_t stride = tensor.size(-1) > 1 ? tensor.stride(-1) : 1;
+  // Returns the first elements of `tensor` along `dim`. One that is undefined
+  // gives null data.
+  static Strip Along(const Tensor& tensor, int dim = -1) {
+    const int64_t stride =
+        tensor.rank() > 0 && tensor.size(dim) > 1 ? tensor.stride(dim) : 1;
     return {static_cast<char*>(tensor.data()), stride * SizeOf(tensor.dtype()),
             tensor.dtype()};
   }
@@ -29,14 +30,6 @@ struct Strip {
   char* data;
   int64_t stride;  // In bytes.
   DataType dtype;
-};
-
-// One row of each operand of a row-wise program.
-struct RowStrips {
-  int64_t width;
-  Strip out;
-  Strip input;
-  Strip weight;
 };
 
 }  // namespace infini::ops

@@ -1,0 +1,116 @@
+#include "platforms/cpu/convert_simd.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "platforms/cpu/convert.h"
+#include "platforms/cpu/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "platforms/cpu/convert_simd.cc"
+#include "hwy/foreach_target.h"
+#include "platforms/cpu/transform-inl.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+constexpr DataTypeSet kFloats = {DataType::kFloat16, DataType::kBFloat16,
+                                 DataType::kFloat32};
+
+template <class From, class To>
+void ConvertArray(const From* from, To* to, int64_t count, Stores stores) {
+  Transform([](Vector<float> x) HWY_ATTR { return x; }, count, stores, to,
+            from);
+}
+
+bool ConvertFloats(Strip from, Strip to, int64_t count, Stores stores) {
+  if (!from.IsArrayOf(from.dtype) || !to.IsArrayOf(to.dtype)) return false;
+  VisitDataType<kFloats>(from.dtype, [&](auto from_dtype) {
+    VisitDataType<kFloats>(to.dtype, [&](auto to_dtype) {
+      ConvertArray(
+          reinterpret_cast<const Element<decltype(from_dtype)::value>*>(
+              from.data),
+          reinterpret_cast<Element<to_dtype()>*>(to.data), count, stores);
+    });
+  });
+  return kFloats.contains(from.dtype) && kFloats.contains(to.dtype);
+}
+
+void FillBytes(uint64_t word, char* to, int64_t bytes, Stores stores) {
+  Transform([=]() HWY_ATTR { return hn::Set(Tag<uint64_t>(), word); },
+            bytes / 8, stores, reinterpret_cast<uint64_t*>(to));
+  std::memcpy(to + bytes / 8 * 8, &word, bytes % 8);
+}
+
+// The steps of Float8Format::Encode.
+template <class T>
+void QuantizeArray(const T* from, uint8_t* to, size_t count, float scale,
+                   Float8Format format) {
+  const Tag<float> floats;
+  const Tag<int32_t> words;
+  const hn::Rebind<uint8_t, Tag<float>> bytes;
+  const auto least_normal = hn::Set(words, format.least_normal);
+  for (size_t i = 0; i < count; i += kLanes<T>) {
+    const size_t lanes = std::min(kLanes<T>, count - i);
+    auto value = Load(from + i, lanes);
+    if (scale != 1) value = value / hn::Set(floats, scale);
+    const auto sign =
+        hn::ShiftRight<24>(hn::BitCast(words, value)) & hn::Set(words, 0x80);
+    const auto size = hn::Min(hn::Abs(value), hn::Set(floats, format.limit));
+    const auto power = hn::Max(
+        hn::BitCast(words, size) & hn::Set(words, 0x7F800000), least_normal);
+    const auto rounder = power + hn::Set(words, format.dropped_bits() << 23);
+    const auto steps =
+        hn::BitCast(words, size + hn::BitCast(floats, rounder)) - rounder;
+    const auto code = hn::IfThenElse(
+        hn::RebindMask(words, hn::IsNaN(value)), hn::Set(words, 0x7F),
+        steps +
+            hn::ShiftRightSame(power - least_normal, format.dropped_bits()));
+    hn::StoreN(hn::DemoteTo(bytes, sign | code), bytes, to + i, lanes);
+  }
+}
+
+void Quantize(Strip from, uint8_t* to, int64_t count, float scale,
+              Float8Format format) {
+  if (kFloats.contains(from.dtype) && from.IsArrayOf(from.dtype)) {
+    return VisitDataType<kFloats>(from.dtype, [&](auto dtype) {
+      QuantizeArray(reinterpret_cast<const Element<dtype()>*>(from.data), to,
+                    count, scale, format);
+    });
+  }
+  Buffer buffer;
+  for (int64_t start = 0; start < count; start += kBlock) {
+    const int64_t size = std::min(kBlock, count - start);
+    Convert(from.From(start), buffer.As(DataType::kFloat32), size);
+    QuantizeArray(reinterpret_cast<const float*>(buffer.bytes), to + start,
+                  size, scale, format);
+  }
+}
+
+INFINI_OPS_END_KERNEL
+
+#if HWY_ONCE
+namespace infini::ops::cpu {
+
+bool ConvertFloats(Strip from, Strip to, int64_t count, Stores stores) {
+#define INFINI_OPS_IN_TARGET(space) \
+  space::ConvertFloats(from, to, count, stores)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+#undef INFINI_OPS_IN_TARGET
+}
+
+void FillBytes(uint64_t word, char* to, int64_t bytes, Stores stores) {
+#define INFINI_OPS_IN_TARGET(space) space::FillBytes(word, to, bytes, stores)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+#undef INFINI_OPS_IN_TARGET
+}
+
+void Quantize(Strip from, uint8_t* to, int64_t count, float scale,
+              Float8Format format) {
+#define INFINI_OPS_IN_TARGET(space) \
+  space::Quantize(from, to, count, scale, format)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+#undef INFINI_OPS_IN_TARGET
+}
+
+}  // namespace infini::ops::cpu
+#endif  // HWY_ONCE

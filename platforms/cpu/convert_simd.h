@@ -1,0 +1,22 @@
+// The conversions of contiguous elements that are common enough for SIMD code.
+
+#ifndef INFINI_OPS_PLATFORMS_CPU_CONVERT_SIMD_H_
+#define INFINI_OPS_PLATFORMS_CPU_CONVERT_SIMD_H_
+
+#include <cstdint>
+
+#include "platforms/cpu/cache.h"
+#include "platforms/portable/strip.h"
+
+namespace infini::ops::cpu {
+
+// Returns false, and does nothing, unless both are arrays of float16, bfloat16
+// or float32.
+bool ConvertFloats(Strip from, Strip to, int64_t count, Stores stores);
+
+// Fills `bytes` at any address with copies of `word`, the last one cut short.
+void FillBytes(uint64_t word, char* to, int64_t bytes, Stores stores);
+
+}  // namespace infini::ops::cpu
+
+#endif  // INFINI_OPS_PLATFORMS_CPU_CONVERT_SIMD_H_

@@ -1,0 +1,115 @@
+#include "platforms/portable/copy.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "hwy/cache_control.h"
+#include "platforms/cpu/convert.h"
+#include "platforms/cpu/parallel.h"
+
+namespace infini::ops::cpu {
+namespace {
+
+void CopyRun(const CopyJob& job, const Offsets& offsets, int64_t length,
+             Stores stores) {
+  const Offsets& strides = job.plan->loop.axes()[0].strides;
+  Convert(
+      {static_cast<char*>(job.from) + offsets[1], strides[1], job.plan->from},
+      {static_cast<char*>(job.to) + offsets[0], strides[0], job.plan->to},
+      length, stores);
+}
+
+void CopyInOrder(const CopyJob& job, Stores stores) {
+  const Loop& loop = job.plan->loop;
+  ParallelForElements(loop.size(), [&](int64_t begin, int64_t end) {
+    ForEachRun(loop.axes(), begin, end,
+               [&](const Offsets& offsets, int64_t length) {
+                 CopyRun(job, offsets, length, stores);
+               });
+    if (stores == Stores::kStreamed) hwy::FlushStream();
+  });
+}
+
+constexpr int64_t kSide = 64;
+
+// Asks for a run of the next tile, which is too short for the processor to see
+// coming.
+void PrefetchRun(const char* start, int64_t stride) {
+  for (int64_t byte = 0;
+       byte < kSide * std::min<int64_t>(stride, sizeof(double));
+       byte += kCacheLine)
+    __builtin_prefetch(start + byte, 0, 2);
+}
+
+// A tile passes through a buffer, so that both tensors are walked along their
+// contiguous axes: `rows` for the source, and `columns` for the output.
+void CopyTile(const CopyPlan& plan, char* to, char* from, const Axis& rows,
+              const Axis& columns) {
+  alignas(kCacheLine) char buffer[kSide * kSide * sizeof(double)];
+  const int64_t size = SizeOf(plan.to);
+  for (int64_t i = 0; i < columns.size; ++i) {
+    PrefetchRun(from + (kSide + i) * columns.strides[1], rows.strides[1]);
+    Convert({from + i * columns.strides[1], rows.strides[1], plan.from},
+            {buffer + i * kSide * size, size, plan.to}, rows.size);
+  }
+  for (int64_t i = 0; i < rows.size; ++i) {
+    PrefetchRun(to + i * rows.strides[0] + kSide * columns.strides[0],
+                columns.strides[0]);
+    Convert({buffer + i * size, kSide * size, plan.to},
+            {to + i * rows.strides[0], columns.strides[0], plan.to},
+            columns.size);
+  }
+}
+
+// For a source that is contiguous along another axis than the output.
+void CopyInTiles(const CopyJob& job, size_t source_axis) {
+  const Span<Axis> axes = job.plan->loop.axes();
+  const Axis& columns = axes[0];
+  SmallVector<Axis, Tensor::kMaxRank> rows;
+  rows.push_back(axes[source_axis]);
+  for (size_t i = 1; i < axes.size(); ++i) {
+    if (i != source_axis) rows.push_back(axes[i]);
+  }
+  ParallelFor(
+      job.plan->loop.size() / columns.size, columns.size,
+      [&](int64_t begin, int64_t end) {
+        ForEachRun(rows, begin, end, [&](const Offsets& first, int64_t count) {
+          for (int64_t top = 0; top < count; top += kSide) {
+            for (int64_t left = 0; left < columns.size; left += kSide) {
+              const auto corner = [&](void* data, int i) {
+                return static_cast<char*>(data) + first[i] +
+                       top * rows[0].strides[i] + left * columns.strides[i];
+              };
+              CopyTile(*job.plan, corner(job.to, 0), corner(job.from, 1),
+                       {std::min(kSide, count - top), rows[0].strides},
+                       {std::min(kSide, columns.size - left), columns.strides});
+            }
+          }
+        });
+      });
+}
+
+}  // namespace
+
+Status RunCopies(Span<CopyJob> jobs) {
+  for (const CopyJob& job : jobs) {
+    const CopyPlan& plan = *job.plan;
+    if (plan.loop.size() == 0) continue;
+    const Span<Axis> axes = plan.loop.axes();
+    const Axis* along_source =
+        std::find_if(axes.begin(), axes.end(), [&](const Axis& axis) {
+          return std::abs(axis.strides[1]) == SizeOf(plan.from);
+        });
+    if (along_source != axes.end() &&
+        std::abs(axes[0].strides[1]) >= kCacheLine) {
+      CopyInTiles(job, along_source - axes.begin());
+    } else {
+      const int64_t read = axes[0].strides[1] ? SizeOf(plan.from) : 0;
+      CopyInOrder(job, StoresFor(plan.loop.size() * (read + SizeOf(plan.to)),
+                                 job.to == job.from));
+    }
+  }
+  return {};
+}
+
+}  // namespace infini::ops::cpu

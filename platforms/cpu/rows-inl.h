@@ -1,0 +1,195 @@
+// A row as a row-wise program sees it on the CPU.
+
+#if defined(INFINI_OPS_PLATFORMS_CPU_ROWS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFINI_OPS_PLATFORMS_CPU_ROWS_INL_H_
+#undef INFINI_OPS_PLATFORMS_CPU_ROWS_INL_H_
+#else
+#define INFINI_OPS_PLATFORMS_CPU_ROWS_INL_H_
+#endif
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+
+#include "platforms/cpu/convert.h"
+#include "platforms/cpu/math-inl.h"
+#include "platforms/cpu/transform-inl.h"
+#include "platforms/portable/row_plan.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace infini::ops::cpu::HWY_NAMESPACE {
+
+// One row, read once per pass: the passes after the first find it in the cache.
+template <class Program, DataType kDtype, DataType kParameterDtype>
+class Row {
+  using T = Element<kDtype>;
+
+ public:
+  using Value = Vector<T>;
+
+  HWY_INLINE Row(const RowStrips& row, Stores stores)
+      : row_(row),
+        input_(row.input),
+        count_(std::max<int64_t>(row.visible, 0)),
+        stores_(stores) {
+    if constexpr (Program::kAddsResidual) {
+      Map<kDtype>(Plus(), row.residual_out, Stores::kCached, row.residual);
+      input_ = row.residual_out;
+    }
+  }
+
+  HWY_INLINE Value width() const { return Splat<Value>(row_.width); }
+
+  template <class Op, class... Functions>
+  HWY_INLINE std::array<Value, sizeof...(Functions)> Reduce(
+      Op op, Functions... functions) const {
+    return {ReduceOne(op, functions)...};
+  }
+
+  template <class Function>
+  HWY_INLINE void Write(Function function) const {
+    const auto& [weight, bias] = row_.parameters;
+    if constexpr (Program::kParameters == 0) {
+      Map<kDtype>(function, row_.out, stores_);
+    } else if constexpr (Program::kParameters == 1) {
+      Map<kParameterDtype>(function, row_.out, stores_, weight);
+    } else {
+      Map<kParameterDtype>(function, row_.out, stores_, weight, bias);
+    }
+    if constexpr (Program::kCausal) {
+      T zero = {};
+      Convert({reinterpret_cast<char*>(&zero), 0, kDtype},
+              row_.out.From(count_), row_.width - count_);
+    }
+  }
+
+ private:
+  // Stores `function` of the row and of `others`, which are read as `kOthers`.
+  template <DataType kOthers, class Function, class... Strips>
+  HWY_INLINE void Map(Function function, Strip to, Stores stores,
+                      Strips... others) const {
+    Buffer buffers[1 + sizeof...(others)];
+    const bool direct = to.IsArrayOf(kDtype);
+    for (int64_t start = 0; start < count_; start += kBlock) {
+      const size_t count = std::min(kBlock, count_ - start);
+      Buffer* next = buffers;
+      [[maybe_unused]] const auto array = [&](Strip strip) {
+        return AsArray<kOthers>(strip.From(start), count, *++next);
+      };
+      const std::tuple arrays{
+          AsArray<kDtype>(input_.From(start), count, buffers[0]),
+          array(others)...};
+      T* out =
+          reinterpret_cast<T*>(direct ? to.From(start).data : buffers[0].bytes);
+      TransformTuple(function, count, direct ? stores : Stores::kCached, out,
+                     arrays, std::make_index_sequence<1 + sizeof...(others)>());
+      if (!direct) Convert(buffers[0].As(kDtype), to.From(start), count);
+    }
+  }
+
+  template <class Function, class Arrays, size_t... kIndex>
+  static HWY_INLINE void TransformTuple(Function function, size_t count,
+                                        Stores stores, T* out,
+                                        const Arrays& arrays,
+                                        std::index_sequence<kIndex...>) {
+    Transform(function, count, stores, out, std::get<kIndex>(arrays)...);
+  }
+
+  template <class Op, class Function>
+  HWY_INLINE Value ReduceOne(Op op, Function function) const {
+    Buffer buffer;
+    Value total = Splat<Value>(Op::kIdentity);
+    for (int64_t start = 0; start < count_; start += kBlock) {
+      const size_t count = std::min(kBlock, count_ - start);
+      total = op(total, Fold(op, function,
+                             AsArray<kDtype>(input_.From(start), count, buffer),
+                             count));
+    }
+    return Op::OfLanes(total);
+  }
+
+  // Keeps four totals, so that no step waits for the one before.
+  template <class Op, class Function>
+  static HWY_INLINE Value Fold(Op op, Function function, const T* x,
+                               size_t count) {
+    constexpr size_t kStep = kLanes<T>;
+    const Value identity = Splat<Value>(Op::kIdentity);
+    Value a = identity, b = a, c = a, d = a;
+    size_t i = 0;
+    for (; i + 4 * kStep <= count; i += 4 * kStep) {
+      a = op(a, function(Load(x + i)));
+      b = op(b, function(Load(x + i + kStep)));
+      c = op(c, function(Load(x + i + 2 * kStep)));
+      d = op(d, function(Load(x + i + 3 * kStep)));
+    }
+    for (; i < count; i += kStep) {
+      const size_t rest = std::min(count - i, kStep);
+      a = op(a, Select(hn::FirstN(Tag<T>(), rest), function(Load(x + i, rest)),
+                       identity));
+    }
+    return op(op(a, b), op(c, d));
+  }
+
+  const RowStrips& row_;
+  Strip input_;
+  int64_t count_;
+  Stores stores_;
+};
+
+// Neighbouring rows, one in each lane. `across` are the strides between them.
+template <DataType kDtype>
+class RowsInLanes {
+  using T = Element<kDtype>;
+
+ public:
+  using Value = Vector<T>;
+
+  HWY_INLINE RowsInLanes(const RowStrips& first, const Offsets& across,
+                         size_t lanes)
+      : first_(first), across_(across), lanes_(lanes) {}
+
+  template <class Op, class Function>
+  HWY_INLINE std::array<Value, 1> Reduce(Op op, Function function) const {
+    // Two levels keep a long sum's error small.
+    constexpr int64_t kGroup = 64;
+    Value total = Splat<Value>(Op::kIdentity);
+    for (int64_t start = 0; start < first_.width; start += kGroup) {
+      Value part = Splat<Value>(Op::kIdentity);
+      for (int64_t i = start; i < std::min(start + kGroup, first_.width); ++i)
+        part = op(part, function(At(i)));
+      total = op(total, part);
+    }
+    return {total};
+  }
+
+  template <class Function>
+  HWY_INLINE void Write(Function function) const {
+    Buffer buffer;
+    for (int64_t i = 0; i < first_.width; ++i) {
+      const Strip to{first_.out.From(i).data, across_[RowPlan::kOut], kDtype};
+      const bool direct = to.IsArrayOf(kDtype);
+      Store(function(At(i)),
+            reinterpret_cast<T*>(direct ? to.data : buffer.bytes), lanes_);
+      if (!direct) Convert(buffer.As(kDtype), to, lanes_);
+    }
+  }
+
+ private:
+  HWY_INLINE Value At(int64_t i) const {
+    Buffer buffer;
+    const Strip from{first_.input.From(i).data, across_[RowPlan::kInput],
+                     first_.input.dtype};
+    return Load(AsArray<kDtype>(from, lanes_, buffer), lanes_);
+  }
+
+  const RowStrips& first_;
+  const Offsets& across_;
+  size_t lanes_;
+};
+
+}  // namespace infini::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // INFINI_OPS_PLATFORMS_CPU_ROWS_INL_H_

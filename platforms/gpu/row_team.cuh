@@ -1,0 +1,123 @@
+// The threads that share a row: a power of two along x up to a warp, with more
+// rows along y, or else whole warps. A long row may have a cluster of blocks.
+
+#ifndef INFINI_OPS_PLATFORMS_GPU_ROW_TEAM_CUH_
+#define INFINI_OPS_PLATFORMS_GPU_ROW_TEAM_CUH_
+
+#include <array>
+#include <cstdint>
+
+#include "platforms/gpu/launch.cuh"
+
+namespace infini::ops::gpu {
+
+inline constexpr int kMaxRowThreads = 1024;
+
+template <bool kClustered>
+class RowTeam {
+ public:
+  INFINI_OPS_INLINE RowTeam() {
+    if (blocks() == 1) return;
+    if (threadIdx.x < 2) mailbox(threadIdx.x).Open();
+    vendor::Mailbox::Announce();
+  }
+
+  static INFINI_OPS_INLINE uint32_t size() { return blocks() * blockDim.x; }
+  static INFINI_OPS_INLINE uint32_t member() {
+    return (kClustered ? blockIdx.y * blockDim.x : 0) + threadIdx.x;
+  }
+
+  // Combines the members' values in a tree of neighbouring pairs, and gives all
+  // of them the result. All threads of the blocks call it.
+  template <class Op, class V, size_t kCount>
+  INFINI_OPS_INLINE std::array<V, kCount> Reduce(Op op,
+                                                 std::array<V, kCount> values) {
+    if (blockDim.x <= kWarp) return AcrossLanes<kWarp>(op, values, blockDim.x);
+    values = AcrossWarps(op, AcrossLanes<kWarp>(op, values, kWarp));
+    if constexpr (kClustered) {
+      if (blocks() > 1) values = AcrossBlocks(op, values);
+    }
+    ++turns_;
+    return values;
+  }
+
+ private:
+  static constexpr int kWarp = vendor::kWarpWidth;
+  static constexpr int kMaxWarps = kMaxRowThreads / kWarp;
+
+  static INFINI_OPS_INLINE uint32_t blocks() {
+    return kClustered ? gridDim.y : 1;
+  }
+
+  static INFINI_OPS_INLINE vendor::Mailbox& mailbox(int turn) {
+    __shared__ vendor::Mailbox mailboxes[2];
+    return mailboxes[turn % 2];
+  }
+
+  // Combines within each group of `lanes` neighbours, a power of two.
+  template <int kMaxLanes, class Op, class Values>
+  static INFINI_OPS_INLINE Values AcrossLanes(Op op, Values values,
+                                              unsigned lanes) {
+#pragma unroll
+    for (unsigned mask = 1; mask < kMaxLanes; mask *= 2) {
+      if (mask >= lanes) continue;
+#pragma unroll
+      for (auto& value : values)
+        value = op(value, vendor::ShuffleXor(value, mask));
+    }
+    return values;
+  }
+
+  // Reductions take turns with two buffers, so that one's writes need not wait
+  // for the other's reads.
+  template <class Op, class V, size_t kCount>
+  INFINI_OPS_INLINE std::array<V, kCount> AcrossWarps(
+      Op op, std::array<V, kCount> values) const {
+    __shared__ V buffers[2][kCount][kMaxWarps];
+    auto& partials = buffers[turns_ % 2];
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) {
+      if (threadIdx.x % kWarp == 0)
+        partials[i][threadIdx.x / kWarp] = values[i];
+    }
+    __syncthreads();
+    // Each lane takes four warps itself, which is quicker than two shuffles.
+    const unsigned first = threadIdx.x % (kMaxWarps / 4) * 4;
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) {
+      const auto partial = [&](unsigned warp) {
+        return warp < blockDim.x / kWarp ? partials[i][warp] : V{Op::kIdentity};
+      };
+      values[i] = op(op(partial(first), partial(first + 1)),
+                     op(partial(first + 2), partial(first + 3)));
+    }
+    return AcrossLanes<kMaxWarps / 4>(op, values, kMaxWarps / 4);
+  }
+
+  // Each block writes its values to all. So none is read after it has ended.
+  template <class Op, class V, size_t kCount>
+  INFINI_OPS_INLINE std::array<V, kCount> AcrossBlocks(
+      Op op, std::array<V, kCount> values) const {
+    __shared__ V buffers[2][kCount][vendor::kMaxClusterBlocks];
+    auto& partials = buffers[turns_ % 2];
+    if (turns_ == 0) vendor::Mailbox::AwaitOpen();
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) {
+      if (threadIdx.x < blocks())
+        mailbox(turns_).Send(values[i], &partials[i][blockIdx.y], threadIdx.x);
+    }
+    mailbox(turns_).Receive(turns_ / 2, blocks() * sizeof(values));
+    const unsigned block = threadIdx.x % vendor::kMaxClusterBlocks;
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i)
+      values[i] = block < blocks() ? partials[i][block] : V{Op::kIdentity};
+    return AcrossLanes<vendor::kMaxClusterBlocks>(op, values,
+                                                  vendor::kMaxClusterBlocks);
+  }
+
+  int turns_ = 0;
+};
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_PLATFORMS_GPU_ROW_TEAM_CUH_
