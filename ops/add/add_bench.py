@@ -1,22 +1,24 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Measure
+from infini.ops.bench import Call, Case, Contender, Measure, Random
 
 
 def cases(device: str) -> list[Case]:
-    tiny = Case("8, per call", [[8], [8]], Measure.CALL)
-    token = Case("1 x 4096", [[1, 4096]] * 2, Measure.LATENCY)
+    tiny = Case("8, per call", [Random(8)] * 2, Measure.CALL)
+    token = Case("1 x 4096", [Random(1, 4096)] * 2, Measure.LATENCY)
     if device == "cpu":
-        return [tiny, token, Case("512 x 4096", [[512, 4096]] * 2)]
-    square = [16384, 16384]
+        return [tiny, token, Case("512 x 4096", [Random(512, 4096)] * 2)]
+    square = Random(16384, 16384)
     return [
         tiny,
         token,
         Case("16384 x 16384", [square, square]),
-        Case("16384 x 16384, row broadcast", [square, square[1:]]),
-        Case("2097152 x 128, row broadcast", [[2**21, 128], [128]]),
-        Case("16384 x 16384, transposed", [square, square], transposed=1),
+        Case("16384 x 16384, row broadcast", [square, Random(16384)]),
+        Case("2097152 x 128, row broadcast", [Random(2**21, 128), Random(128)]),
+        Case(
+            "16384 x 16384, transposed", [square, Random(16384, 16384, transposed=True)]
+        ),
     ]
 
 

@@ -1,30 +1,26 @@
+#include <cfloat>
+
 #include "infini/ops/rms_norm.h"
-#include "platforms/portable/rowwise.h"
+#include "ops/common/rms_norm.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-struct RmsNormProgram {
-  template <class Row>
-  INFINI_OPS_INLINE void operator()(Row& row) const {
-    using V = typename Row::Value;
-    const V scale = Rsqrt(row.Mean([](V x) { return x * x; }) + Splat<V>(eps));
-    row.Write([=](V x, V weight) { return x * scale * weight; });
-  }
-
-  Constant eps;
-};
-
 class RmsNormKernel final : public Kernel<RmsNorm> {
  public:
-  explicit RmsNormKernel(const Args& args)
-      : rows_(args.out, args.input, args.weight) {}
+  explicit RmsNormKernel(const Args& args) : rows_(Operands(args)) {}
 
   Status Run(const Args& args) const override {
-    return rows_({Constant(args.eps)}, args.out, args.input, args.weight);
+    const double epsilon =
+        args.out.dtype() == DataType::kFloat64 ? DBL_EPSILON : FLT_EPSILON;
+    return rows_({{}, Constant(args.eps.value_or(epsilon))}, Operands(args));
   }
 
  private:
-  Rowwise<RmsNormProgram, RmsNorm::kDataTypes> rows_;
+  static RowOperands Operands(const Args& args) {
+    return {args.out, args.input, args.weight};
+  }
+
+  Rowwise<RmsNormProgram<false>, RmsNorm::kDataTypes> rows_;
 };
 
 INFINI_OPS_END_KERNEL

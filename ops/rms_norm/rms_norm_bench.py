@@ -1,18 +1,14 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Measure
+from infini.ops.bench import Call, Case, Contender, Random, into, row_cases
 
 _EPS = 1e-6
 
 
 def cases(device: str) -> list[Case]:
-    widths = [128, 512, 1024, 2048, 4096, 5120, 8192, 16384]
-    large = [(512, 4096)] if device == "cpu" else [(2**27 // d, d) for d in widths]
-    return [
-        Case("1 x 4096", [[1, 4096], [4096]], Measure.LATENCY),
-        *(Case(f"{rows} x {d}", [[rows, d], [d]]) for rows, d in large),
-    ]
+    widths = [4096, 128, 512, 1024, 2048, 5120, 8192, 16384]
+    return row_cases(device, lambda rows, d: [Random(rows, d), Random(d)], widths)
 
 
 def reference(input: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
@@ -20,11 +16,6 @@ def reference(input: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
     return (x * torch.rsqrt(x.square().mean(-1, keepdim=True) + _EPS) * weight).to(
         input.dtype
     )
-
-
-def _infiniops(input: torch.Tensor, weight: torch.Tensor) -> Call:
-    out = torch.empty_like(input)
-    return lambda: ops.rms_norm(input, weight, _EPS, out)
 
 
 def _torch(input: torch.Tensor, weight: torch.Tensor) -> Call:
@@ -40,12 +31,11 @@ def _liger(input: torch.Tensor, weight: torch.Tensor) -> Call:
 def _flashinfer(input: torch.Tensor, weight: torch.Tensor) -> Call:
     from flashinfer.norm import rmsnorm
 
-    out = torch.empty_like(input)
-    return lambda: rmsnorm(input, weight, _EPS, out)
+    return into(rmsnorm)(input, weight, _EPS)
 
 
 CONTENDERS: dict[str, Contender] = {
-    "infiniops": _infiniops,
+    "infiniops": into(ops.rms_norm),
     "torch": _torch,
     "liger": _liger,
     "flashinfer": _flashinfer,

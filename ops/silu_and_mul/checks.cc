@@ -1,17 +1,10 @@
-#include "infini/ops/runtime/checks.h"
 #include "infini/ops/silu_and_mul.h"
+#include "ops/common/shapes.h"
 
 namespace infini::ops {
 
 StatusOr<SiluAndMul::Outputs> SiluAndMul::Check(const Args& args) {
-  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", args.input, 1));
-  if (args.input.size(-1) % 2 != 0) {
-    return InvalidArgument(
-        "`input` must have an even last dimension, got shape ",
-        args.input.shape());
-  }
-  TensorSpec out{args.input.shape(), args.input.dtype()};
-  out.shape.back() /= 2;
+  INFINI_OPS_ASSIGN_OR_RETURN(out, CheckGated(args.input));
   return Outputs{out};
 }
 

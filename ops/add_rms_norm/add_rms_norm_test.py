@@ -1,0 +1,38 @@
+from ops.common.norm_testing import rms_norm
+from tests.harness import N, OperatorTest, Refused, T
+from tests.harness.compare import assert_same_bits
+
+
+def sample(*shape, **others):
+    return dict(input=T(*shape), residual=T(*shape), weight=T(shape[-1])) | others
+
+
+class TestAddRmsNorm(OperatorTest):
+    @staticmethod
+    def reference(input, residual, weight, eps=None, *, rounded):
+        total = rounded(input + residual)
+        return rms_norm(total, weight, eps or 1e-6), total
+
+    samples = (
+        sample(N, 4096),
+        sample(N, 7, eps=None),
+        sample(2, 3, 1153, eps=0.5),
+        sample(3, 0),
+    )
+    refused = (
+        Refused(
+            ValueError,
+            "`residual` must have shape (2, 8)",
+            **sample(2, 8, residual=T(8)),
+        ),
+    )
+
+    def test_both_outputs_in_place_either_way(self, op, float_dtype):
+        for case in op.samples:
+            values = op.values(case, float_dtype)
+            for out, residual_out in [("input", "residual"), ("residual", "input")]:
+                arguments = op.on_device(values)
+                arguments |= dict(
+                    out=arguments[out], residual_out=arguments[residual_out]
+                )
+                assert_same_bits(op.invoke(arguments), op.results(values))

@@ -1,0 +1,23 @@
+#include "infini/ops/add_rms_norm.h"
+#include "ops/common/rms_norm.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+class AddRmsNormKernel final : public Kernel<AddRmsNorm> {
+ public:
+  explicit AddRmsNormKernel(const Args& args) : rows_(Operands(args)) {}
+
+  Status Run(const Args& args) const override {
+    return rows_({{}, Constant(args.eps.value_or(1e-6))}, Operands(args));
+  }
+
+ private:
+  static RowOperands Operands(const Args& args) {
+    return {args.out,  args.input,    args.weight,
+            kNoTensor, args.residual, args.residual_out};
+  }
+
+  Rowwise<RmsNormProgram<true>, AddRmsNorm::kDataTypes> rows_;
+};
+
+INFINI_OPS_END_KERNEL

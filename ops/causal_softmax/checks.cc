@@ -1,0 +1,11 @@
+#include "infini/ops/runtime/checks.h"
+#include "infini/ops/causal_softmax.h"
+
+namespace infini::ops {
+
+StatusOr<CausalSoftmax::Outputs> CausalSoftmax::Check(const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", args.input, 2));
+  return Outputs{Like(args.input)};
+}
+
+}  // namespace infini::ops

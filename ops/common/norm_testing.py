@@ -1,0 +1,12 @@
+"""What the tests of the norms share."""
+
+import torch
+
+# Heads and hidden sizes of real models, and widths around each kernel's limits.
+WIDTHS = [1, 7, 8, 64, 80, 128, 576, 896, 1153, 2304, 3584, 7168, 16384, 32768, 65544]
+FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
+
+
+def rms_norm(input, weight=None, eps=1e-6):
+    scaled = input * torch.rsqrt(input.square().mean(-1, keepdim=True) + eps)
+    return scaled if weight is None else scaled * weight

@@ -1,0 +1,26 @@
+#include "ops/common/shapes.h"
+
+#include "infini/ops/runtime/checks.h"
+
+namespace infini::ops {
+
+StatusOr<TensorSpec> CheckGated(const Tensor& input) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", input, 1));
+  if (input.size(-1) % 2 != 0) {
+    return InvalidArgument(
+        "`input` must have an even last dimension, got shape ", input.shape());
+  }
+  TensorSpec out = Like(input);
+  out.shape.back() /= 2;
+  return out;
+}
+
+StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
+                               const Tensor& bias) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", input, 1));
+  INFINI_OPS_RETURN_IF_ERROR(CheckShape("weight", weight, {input.size(-1)}));
+  INFINI_OPS_RETURN_IF_ERROR(CheckShape("bias", bias, {input.size(-1)}));
+  return Like(input);
+}
+
+}  // namespace infini::ops

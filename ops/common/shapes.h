@@ -1,0 +1,20 @@
+// Checks that a family of operators shares. Each returns the output's spec.
+
+#ifndef INFINI_OPS_OPS_COMMON_SHAPES_H_
+#define INFINI_OPS_OPS_COMMON_SHAPES_H_
+
+#include "infini/ops/runtime/status.h"
+#include "infini/ops/runtime/tensor.h"
+
+namespace infini::ops {
+
+// For a gated activation, from [..., 2 * d] to [..., d].
+StatusOr<TensorSpec> CheckGated(const Tensor& input);
+
+// For a norm of [..., d], whose parameters are [d] or left out.
+StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
+                               const Tensor& bias = {});
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_OPS_COMMON_SHAPES_H_

@@ -1,0 +1,13 @@
+#include "infini/ops/runtime/checks.h"
+#include "infini/ops/fused_add_rms_norm.h"
+#include "ops/common/shapes.h"
+
+namespace infini::ops {
+
+StatusOr<FusedAddRmsNorm::Outputs> FusedAddRmsNorm::Check(const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckNorm(args.input, args.weight).status());
+  INFINI_OPS_RETURN_IF_ERROR(CheckAlike("residual", args.residual, args.input));
+  return Outputs{};
+}
+
+}  // namespace infini::ops

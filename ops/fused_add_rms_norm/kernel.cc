@@ -1,0 +1,23 @@
+#include "infini/ops/fused_add_rms_norm.h"
+#include "ops/common/rms_norm.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+class FusedAddRmsNormKernel final : public Kernel<FusedAddRmsNorm> {
+ public:
+  explicit FusedAddRmsNormKernel(const Args& args) : rows_(Operands(args)) {}
+
+  Status Run(const Args& args) const override {
+    return rows_({{}, Constant(args.epsilon)}, Operands(args));
+  }
+
+ private:
+  static RowOperands Operands(const Args& args) {
+    return {args.input, args.input,    args.weight,
+            kNoTensor,  args.residual, args.residual};
+  }
+
+  Rowwise<RmsNormProgram<true>, FusedAddRmsNorm::kDataTypes> rows_;
+};
+
+INFINI_OPS_END_KERNEL

@@ -1,0 +1,9 @@
+#include "infini/ops/gelu.h"
+#include "ops/common/activations.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+using GeluKernel = ApproximableKernel<Gelu, UnaryKernel<Gelu, GeluFormula>,
+                                      UnaryKernel<Gelu, TanhGeluFormula>>;
+
+INFINI_OPS_END_KERNEL

@@ -1,0 +1,14 @@
+#include "infini/ops/runtime/checks.h"
+#include "infini/ops/gelu_and_mul.h"
+#include "ops/common/shapes.h"
+
+namespace infini::ops {
+
+StatusOr<GeluAndMul::Outputs> GeluAndMul::Check(const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckChoice("approximate", args.approximate, {"none", "tanh"}));
+  INFINI_OPS_ASSIGN_OR_RETURN(out, CheckGated(args.input));
+  return Outputs{out};
+}
+
+}  // namespace infini::ops

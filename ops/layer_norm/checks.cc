@@ -1,0 +1,12 @@
+#include "infini/ops/layer_norm.h"
+#include "ops/common/shapes.h"
+
+namespace infini::ops {
+
+StatusOr<LayerNorm::Outputs> LayerNorm::Check(const Args& args) {
+  INFINI_OPS_ASSIGN_OR_RETURN(out,
+                              CheckNorm(args.input, args.weight, args.bias));
+  return Outputs{out};
+}
+
+}  // namespace infini::ops

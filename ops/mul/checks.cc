@@ -1,0 +1,11 @@
+#include "infini/ops/mul.h"
+#include "infini/ops/runtime/promotion.h"
+
+namespace infini::ops {
+
+StatusOr<Mul::Outputs> Mul::Check(const Args& args) {
+  INFINI_OPS_ASSIGN_OR_RETURN(out, BroadcastResult(args.input, args.other));
+  return Outputs{out};
+}
+
+}  // namespace infini::ops

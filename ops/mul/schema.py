@@ -1,0 +1,10 @@
+from tools.generator.schema import NUMBERS, CastOutput, Operand, operator
+
+
+@operator(dtypes=NUMBERS, in_place=["input", "other"])
+def mul(input: Operand, other: Operand, *, out: CastOutput) -> None:
+    """Computes `input * other`, as `torch.mul` does.
+
+    The operands broadcast, and their dtypes promote by PyTorch's rules. Integers
+    wrap on overflow.
+    """

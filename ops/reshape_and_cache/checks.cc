@@ -1,0 +1,40 @@
+#include <cstdint>
+
+#include "infini/ops/reshape_and_cache.h"
+#include "infini/ops/runtime/checks.h"
+#include "ops/common/kv_cache.h"
+
+namespace infini::ops {
+
+StatusOr<ReshapeAndCache::Outputs> ReshapeAndCache::Check(const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckCacheOperands("key", {args.key, args.key_cache, args.k_scale,
+                                 args.slot_mapping, args.kv_cache_dtype}));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckCacheOperands("value", {args.value, args.value_cache, args.v_scale,
+                                   args.slot_mapping, args.kv_cache_dtype}));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckDataType("value", args.value, args.key.dtype()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckRank("key_cache", args.key_cache, 5));
+  const int64_t blocks = args.key_cache.size(0), block = args.key_cache.size(3),
+                x = args.key_cache.size(4);
+  if (x == 0 || args.key.size(2) % x != 0) {
+    return InvalidArgument(
+        "the last dimension of `key_cache` must divide the head size, ",
+        args.key.size(2), ", got ", x);
+  }
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckShape("key_cache", args.key_cache,
+                 {blocks, args.key.size(1), args.key.size(2) / x, block, x}));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckShape("value_cache", args.value_cache,
+                 {blocks, args.value.size(1), args.value.size(2), block}));
+  return Outputs{};
+}
+
+Status ReshapeAndCache::CheckValues(const Args& args) {
+  return CheckSlots(args.slot_mapping,
+                    args.key_cache.size(0) * args.key_cache.size(3));
+}
+
+}  // namespace infini::ops

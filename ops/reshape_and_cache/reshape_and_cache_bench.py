@@ -1,0 +1,54 @@
+import torch
+
+from infini import ops
+from infini.ops.bench import Call, Case, Contender, allocating, in_place, paged_cache
+from infini.ops.bench.paged_cache import BLOCK, HEAD, HEADS, stored
+
+IN_PLACE = True
+bytes_moved = paged_cache.bytes_moved
+
+
+def cases(device: str) -> list[Case]:
+    return paged_cache.cases(
+        lambda size: [
+            (HEADS, HEAD * size // 16, BLOCK, 16 // size),
+            (HEADS, HEAD, BLOCK),
+        ],
+        device,
+    )
+
+
+def reference(
+    key: torch.Tensor,
+    value: torch.Tensor,
+    key_cache: torch.Tensor,
+    value_cache: torch.Tensor,
+    slots: torch.Tensor,
+    scale: torch.Tensor | None,
+) -> tuple[torch.Tensor, torch.Tensor]:
+    blocks, places = slots // BLOCK, slots % BLOCK
+    key_cache[blocks, :, :, places] = stored(key, key_cache, scale).unflatten(
+        2, [-1, key_cache.shape[4]]
+    )
+    value_cache[blocks, :, :, places] = stored(value, value_cache, scale)
+    return key_cache, value_cache
+
+
+def _infiniops(
+    key: torch.Tensor,
+    value: torch.Tensor,
+    key_cache: torch.Tensor,
+    value_cache: torch.Tensor,
+    slots: torch.Tensor,
+    scale: torch.Tensor | None,
+) -> Call:
+    kind = "auto" if scale is None else "fp8"
+    return in_place(ops.reshape_and_cache, 2, 3)(
+        key, value, key_cache, value_cache, slots, scale, scale, kind
+    )
+
+
+CONTENDERS: dict[str, Contender] = {
+    "infiniops": _infiniops,
+    "torch": allocating(reference),
+}

@@ -1,0 +1,15 @@
+#include "infini/ops/sigmoid.h"
+#include "ops/common/activations.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+struct SigmoidFormula : SlowFormula {
+  template <class V>
+  INFINI_OPS_INLINE V operator()(V x) const {
+    return TimesSigmoid(Splat<V>(1), x);
+  }
+};
+
+using SigmoidKernel = UnaryKernel<Sigmoid, SigmoidFormula>;
+
+INFINI_OPS_END_KERNEL

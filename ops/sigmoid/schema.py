@@ -1,0 +1,9 @@
+from tools.generator.schema import FLOATS, NUMBERS, Output, Tensor, operator
+
+
+@operator(dtypes=FLOATS, dtypes_of={"input": NUMBERS}, in_place=["input"])
+def sigmoid(input: Tensor, *, out: Output) -> None:
+    """Computes `1 / (1 + exp(-input))`, as `torch.sigmoid` does.
+
+    Integers and bools give float32.
+    """

@@ -1,0 +1,8 @@
+#include "infini/ops/silu.h"
+#include "ops/common/activations.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+using SiluKernel = UnaryKernel<Silu, SiluFormula>;
+
+INFINI_OPS_END_KERNEL

@@ -1,0 +1,18 @@
+from tools.generator.schema import FLOATS, NUMBERS, DType, Output, Tensor, operator
+
+
+@operator(
+    dtypes=FLOATS,
+    dtypes_of={"input": NUMBERS},
+    in_place=["input"],
+    short_forms=["input, dim, out"],
+)
+def softmax(
+    input: Tensor, dim: int = -1, dtype: DType | None = None, *, out: Output
+) -> None:
+    """Computes `exp(input) / sum(exp(input))` along `dim`, as `torch.softmax` does.
+
+    With a `dtype`, `input` is converted to it first, and may be of integers. As in
+    PyTorch, a row of nothing but -inf gives NaN. Along the last dimension, a row
+    gets the same bits in any batch and any layout.
+    """

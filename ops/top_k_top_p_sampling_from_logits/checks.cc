@@ -1,0 +1,58 @@
+#include <cstdint>
+#include <string_view>
+
+#include "infini/ops/runtime/checks.h"
+#include "infini/ops/top_k_top_p_sampling_from_logits.h"
+
+namespace infini::ops {
+
+namespace {
+
+Status CheckOneOrEach(std::string_view name, const Operand& operand,
+                      int64_t count) {
+  const Tensor& tensor = operand.tensor();
+  if (!tensor.defined() || tensor.numel() == 1 ||
+      (tensor.rank() == 1 && tensor.size(0) == count))
+    return {};
+  return InvalidArgument("`", name, "` must be one value or have shape (",
+                         count, ",), got ", tensor.shape());
+}
+
+}  // namespace
+
+StatusOr<TopKTopPSamplingFromLogits::Outputs> TopKTopPSamplingFromLogits::Check(
+    const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckRank("logits", args.logits, 2));
+  INFINI_OPS_RETURN_IF_ERROR(CheckRank("indices", args.indices, 1));
+  INFINI_OPS_RETURN_IF_ERROR(CheckChoice(
+      "filter_apply_order", args.filter_apply_order, {"top_k_first", "joint"}));
+  const int64_t rows = args.logits.size(0);
+  const TensorSpec out = args.indices.defined()
+                             ? Like(args.indices)
+                             : TensorSpec{{rows}, DataType::kInt32};
+  constexpr int64_t kMost = int64_t{1} << 30;
+  if (args.logits.size(1) < 1 || args.logits.size(1) > kMost ||
+      out.shape[0] > kMost) {
+    return InvalidArgument(
+        "`logits` must have 1 to 2^30 tokens, for at most 2^30 draws; got "
+        "shape ",
+        args.logits.shape(), " for ", out.shape[0]);
+  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckOneOrEach("top_k", args.top_k, rows));
+  INFINI_OPS_RETURN_IF_ERROR(CheckOneOrEach("top_p", args.top_p, rows));
+  INFINI_OPS_RETURN_IF_ERROR(CheckOneOrEach("seed", args.seed, out.shape[0]));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckOneOrEach("offset", args.offset, out.shape[0]));
+  if (args.check_nan && !args.logits.device().is_cpu()) {
+    return Failure(
+        StatusCode::kUnimplemented,
+        "`check_nan` must be false on a GPU, where no call waits for a result");
+  }
+  return Outputs{out};
+}
+
+Status TopKTopPSamplingFromLogits::CheckValues(const Args& args) {
+  return CheckIndexes("indices", args.indices, 0, args.logits.size(0));
+}
+
+}  // namespace infini::ops
