@@ -6,7 +6,7 @@ import types
 import pytest
 import torch
 
-from infini.ops.bench import Case, Measure, runner
+from infini.ops.bench import Case, Measure, Random, runner
 
 
 def bench(folder, *flags):
@@ -55,7 +55,12 @@ def test_a_wrong_result_is_never_timed():
         }
         module = types.SimpleNamespace(reference=torch.neg, CONTENDERS=contenders)
         return runner.run(
-            "neg", module, Case("", [[64]], Measure.CALL), "cpu", "float32", ["torch"]
+            "neg",
+            module,
+            Case("", [Random(64)], Measure.CALL),
+            "cpu",
+            "float32",
+            ["torch"],
         )
 
     result = run(torch.neg, torch.abs)

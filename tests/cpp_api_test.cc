@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <numeric>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -47,6 +48,52 @@ TEST(CallTest, TakesEveryFormAndTensorLikeTypes) {
   ASSERT_TRUE(SiluAndMul::Call(Array({0, 100, 5, 2}), out).ok());
   EXPECT_THAT(out.values, ElementsAre(0, FloatEq(200)));
 }
+
+TEST(CallTest, TakesListsOptionalsTextAndDataTypes) {
+  Array joined({0, 0, 0});
+  const std::vector<Array> parts = {Array({-1}), Array({2, 3})};
+  ASSERT_TRUE(Cat::Call(parts, 0, joined).ok());
+  EXPECT_THAT(joined.values, ElementsAre(-1, 2, 3));
+  ASSERT_TRUE(Cat::Call({parts[1], parts[0]}, joined).ok());
+  EXPECT_THAT(joined.values, ElementsAre(2, 3, -1));
+
+  Array out({0, 0});
+  ASSERT_TRUE(Gelu::Call(Array({0, 50}), "tanh", out).ok());
+  EXPECT_THAT(out.values, ElementsAre(0, 50));
+  ASSERT_TRUE(Softmax::Call(Array({0, 500}), 0, std::nullopt, out).ok());
+  EXPECT_THAT(out.values, ElementsAre(0, 1));
+  ASSERT_TRUE(Softmax::Call(Array({7, 7}), -1, DataType::kFloat32, out).ok());
+  EXPECT_THAT(out.values, Each(0.5));
+  ASSERT_TRUE(Fill::Call(out, 3, out).ok());
+  EXPECT_THAT(out.values, Each(3));
+
+  int32_t token = -1;
+  const Tensor logits(joined.data(), {1, 3}),
+      drawn(&token, {1}, DataType::kInt32);
+  const std::optional<int64_t> seed = 5;
+  ASSERT_TRUE(TopKTopPSamplingFromLogits::Call(logits, 1, 0.9, std::nullopt,
+                                               "joint", true, false, seed,
+                                               std::nullopt, drawn)
+                  .ok());
+  EXPECT_EQ(token, 1);
+}
+
+// This file is built with -Werror, and a deprecated name warns only its users.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+TEST(CallTest, DeprecatedNamesWork) {
+  Array out({0, 0}), sum({0, 0});
+  ASSERT_TRUE(Swiglu::Call(Array({5, 2}), Array({0, 100}), out).ok());
+  EXPECT_THAT(out.values, ElementsAre(0, FloatEq(200)));
+  ASSERT_TRUE(
+      AddRmsNorm::Call(out, Array({-300, 100}), Array({1, 2}), out, sum).ok());
+  EXPECT_THAT(sum.values, ElementsAre(-300, FloatEq(300)));
+  EXPECT_THAT(out.values, ElementsAre(FloatEq(-1), FloatEq(2)));
+  const Tensor column(out.data(), {2, 1});
+  ASSERT_TRUE(CausalSoftmax::Call(column, column).ok());
+  EXPECT_THAT(out.values, ElementsAre(0, 1));
+}
+#pragma GCC diagnostic pop
 
 TEST(CallTest, RanksEightAndNineWork) {
   for (const int rank : {8, 9}) {

@@ -95,6 +95,67 @@ def test_a_child_may_import_after_its_parent_used_torchs_threads():
     assert result.stdout == "2\n"
 
 
+def test_torchs_thread_count_holds_on_a_new_thread():
+    code = """
+        import threading, torch
+        from infini import ops
+        torch.set_num_threads(1)
+
+        def work():
+            before = thread_count()
+            ops.add(x, x)
+            print(thread_count() - before, ops.get_num_threads())
+
+        threading.Thread(target=work).start()
+    """
+    assert run(code, OMP_NUM_THREADS="3").stdout == "0 1\n"
+
+
+def test_alternating_with_another_thread_count_starts_no_threads():
+    result = run("""
+        import torch
+        from infini import ops
+        torch.set_num_threads(4)
+        ops.set_num_threads(2)
+        seen = []
+        for _ in range(10):
+            ops.add(x, x)
+            torch.from_numpy(x) + 1
+            seen.append(sorted(os.listdir("/proc/self/task")))
+        print(seen[0] == seen[-1])
+    """)
+    assert result.stdout == "True\n"
+
+
+def test_a_child_may_use_torch_after_its_parent_used_only_us():
+    result = run("""
+        import signal, torch
+        from infini import ops
+        torch.set_num_threads(2)
+        ops.add(x, x)
+        if os.fork() == 0:
+            signal.alarm(30)
+            os._exit(int((torch.from_numpy(x) + 1).min()))
+        print(os.waitstatus_to_exitcode(os.wait()[1]), ops.add(x, x).min())
+    """)
+    assert result.stdout == "2 2.0\n"
+
+
+def test_python_exits_while_a_daemon_thread_is_in_a_call():
+    result = run("""
+        import threading, time
+        from infini import ops
+
+        def work(x):
+            while True:
+                ops.add(x, x)
+
+        threading.Thread(target=work, args=[x], daemon=True).start()
+        time.sleep(0.1)
+    """)
+    assert result.stderr == ""
+
+
 def test_long_work_lets_other_threads_run():
     """With switches all but off, the main thread runs only if the call lets go."""
     result = run("""

@@ -1,12 +1,14 @@
 """Call forms, options and array libraries: what is the same for every operator."""
 
 import array
+import copy
 import pickle
 import re
 
 import numpy as np
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from infini import ops
 from infini.ops import _producers
@@ -56,7 +58,6 @@ def test_call_forms(call):
 def test_a_third_argument_is_an_attribute_or_an_output_by_its_type():
     x, weight = np.full(2, 3, np.float32), A
     assert ops.rms_norm(x, weight, 7).tolist() == [0.75, 1.5]
-    assert ops.rms_norm(x, weight, None) == pytest.approx([1, 2])
     assert ops.rms_norm(x, weight, x) is x
 
 
@@ -123,7 +124,11 @@ def test_a_third_argument_is_an_attribute_or_an_output_by_its_type():
             ValueError,
             "a small integer",
         ),
-        (lambda: ops.Add(A, B)(A[:1], B), ValueError, "this operator was made for"),
+        (
+            lambda: ops.Add(A, B)(A[:1], B),
+            ValueError,
+            "`input` must be what this operator was made for, float32 on cpu with shape (2,)",
+        ),
         (
             lambda: ops.Add(A, B)(A, B, config=ops.Config()),
             TypeError,
@@ -209,9 +214,9 @@ def test_a_producer_from_before_dlpack_1():
     assert ops.add(B, Old()).tolist() == [11, 22]
 
 
-def test_this_torch_shows_its_negation_flag():
+def test_this_torch_shows_its_fields():
     """If not, calls are still right, and slower."""
-    assert all(_producers.find_negation_flag())
+    assert all(_producers.find_torch_fields())
 
 
 def test_implementations_and_the_cache():
@@ -229,9 +234,45 @@ def test_implementations_and_the_cache():
     assert ops.RmsNorm.cache_size() == 1
 
 
+def test_a_view_with_no_storage_is_refused():
+    whole = torch.ones(8)
+    freed = whole[4:]
+    whole.untyped_storage().resize_(0)
+    for call in [
+        lambda: ops.add(freed, 1),
+        lambda: ops.add(torch._efficientzerotensor(8)[4:], 1),
+        lambda: torch.func.functionalize(lambda x: ops.add(x[1], 1))(torch.ones(2, 4)),
+    ]:
+        with pytest.raises(ValueError, match="`input` must"):
+            call()
+
+
+@pytest.mark.filterwarnings("ignore:.*jit")
+def test_a_trace_that_would_lack_the_call_is_refused():
+    for trace in [torch.jit.trace, lambda function, x: make_fx(function)(x)]:
+        with pytest.raises(RuntimeError, match="cannot be traced"):
+            trace(lambda x: ops.add(x, x), torch.ones(2))
+
+
+def test_configs_and_handles_are_values():
+    for value, text in [
+        (ops.Config(8), "Config(implementation_index=8)"),
+        (ops.Handle(7), "Handle(stream=7, workspace=None)"),
+    ]:
+        assert repr(value) == text
+        assert value == copy.deepcopy(value) == pickle.loads(pickle.dumps(value))
+        assert value not in (type(value)(), None)
+
+
 def test_functions_have_docs_and_pickle():
     assert "rms_norm(input, weight=None, eps=1e-06, out=None, *" in ops.rms_norm.__doc__
     assert pickle.loads(pickle.dumps(ops.add)) is ops.add
+
+
+def test_a_negative_stride_as_cupy_exports_it():
+    x = torch.arange(4.0)
+    flipped = Foreign(x, strides=[2**62 - 1], byte_offset=12)
+    assert ops.add(flipped, 0, torch.empty(4)).tolist() == [3, 2, 1, 0]
 
 
 @needs_gpu

@@ -23,17 +23,33 @@ def _fail(wrong, actual, expected):
 
 
 def assert_same_bits(actual, expected):
+    """Compares two tensors, or two dicts of them."""
+    if isinstance(expected, dict):
+        assert actual.keys() == expected.keys()
+        for name in expected:
+            assert_same_bits(actual[name], expected[name])
+        return
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     actual, expected = actual.cpu(), expected.cpu()
     if not torch.equal(bits(actual), bits(expected)):
         _fail(bits(actual) != bits(expected), actual, expected)
 
 
-def assert_rounds_from(actual, exact):
+def assert_equal(actual, expected):
+    """Asserts the same bits, but for those of NaN."""
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    actual = actual.cpu()
+    both_nan = actual.float().isnan() & expected.float().isnan()
+    if (wrong := (bits(actual) != bits(expected)) & ~both_nan).any():
+        _fail(wrong, actual, expected)
+
+
+def assert_rounds_from(actual, exact, magnitude=None):
     """Asserts that `actual` is `exact`, computed as promised and rounded once.
 
     A half type must be the correct rounding of some value within float32's error
-    of `exact`. So arithmetic in the half type, or rounding twice, fails.
+    of `exact`. So arithmetic in the half type, or rounding twice, fails. The error
+    is relative to `exact`, or to `magnitude` where terms may cancel.
     """
     actual = actual.cpu()
     assert actual.shape == exact.shape
@@ -41,11 +57,10 @@ def assert_rounds_from(actual, exact):
         return assert_same_bits(actual, exact.to(actual.dtype))
     info = torch.finfo(compute_dtype(actual.dtype))
     exact = exact.double()
-    error = (_EPSILONS * info.eps * exact.abs().clamp(min=info.tiny)).nan_to_num(
-        posinf=0
-    )
+    scale = exact.abs() if magnitude is None else magnitude.double().fmax(exact.abs())
+    error = (_EPSILONS * info.eps * scale.clamp(min=info.tiny)).nan_to_num(posinf=0)
     low, high = (exact - error).to(actual.dtype), (exact + error).to(actual.dtype)
     right = ((low <= actual) & (actual <= high)) | (exact.isnan() & actual.isnan())
-    right &= (exact != 0) | (actual != 0) | (actual.signbit() == exact.signbit())
+    right &= (scale != 0) | (actual != 0) | (actual.signbit() == exact.signbit())
     if not right.all():
         _fail(~right, actual, exact)

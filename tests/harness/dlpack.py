@@ -37,7 +37,9 @@ _CAPSULE_NAME = b"dltensor_versioned"
 
 def _type_code(dtype):
     if dtype.is_floating_point:
-        return 4 if dtype == torch.bfloat16 else 2
+        return {torch.bfloat16: 4, torch.float8_e4m3fn: 10, torch.float8_e5m2: 12}.get(
+            dtype, 2
+        )
     return 6 if dtype == torch.bool else 0 if dtype.is_signed else 1
 
 

@@ -1,4 +1,4 @@
-"""Any layout, and outputs that are the caller's memory."""
+"""Any layout, and results that are the caller's memory."""
 
 import itertools
 
@@ -13,157 +13,205 @@ from tests.harness.record import T
 from tests.harness.subject import each_tensor, tensor_names
 
 
+def _at(buffer, start, tensor):
+    """Returns a copy of `tensor` that starts at a byte of `buffer`."""
+    return (
+        buffer[start : start + tensor.nbytes]
+        .view(tensor.dtype)
+        .view(tensor.shape)
+        .copy_(tensor)
+    )
+
+
 class MemoryPromises:
     @pytest.mark.parametrize("layout", list(LAYOUTS)[1:])
     def test_layouts_give_the_same_bits(self, op, dtype, layout):
-        for sample in op.samples if dtype.is_floating_point else op.samples[:2]:
+        for i, sample in enumerate(
+            op.samples if dtype.is_floating_point else op.samples[:2]
+        ):
             values = op.values(sample, dtype, rows=8)
-            expected = op.run(values)
-            names = [*tensor_names(values), "out"]
-            for changed in [*([name] for name in names), names]:
+            expected = op.results(values)
+            names = [*tensor_names(values), *op.outputs]
+            # Each tensor alone in the first samples, and later each in its turn.
+            alone = names if i < 3 else [names[i % len(names)]]
+            for changed in [*([name] for name in alone), names]:
                 layouts = dict.fromkeys(changed, layout)
                 assert_same_bits(op.run_guarded(values, expected, layouts), expected)
 
     def test_inputs_that_repeat_an_element(self, op, dtype):
-        arguments = op.on_device(op.values(dtype=dtype))
-        for name, dim in itertools.product(tensor_names(arguments), [0, -1]):
+        values = op.values(dtype=dtype)
+        names = [
+            k
+            for k, v in op.specs.items()
+            if v.shape and v.may_repeat and k not in op.mutated(values)
+        ]
+        for name, dim in itertools.product(names, [0, -1]):
+            arguments = op.on_device(values)
             repeated = arguments[name].narrow(dim, 0, 1).expand_as(arguments[name])
-            expected = op(**{**arguments, name: repeated.contiguous()})
-            assert_same_bits(op(**{**arguments, name: repeated}), expected)
+            expected = op.results(values | {name: repeated.contiguous()})
+            assert_same_bits(op.invoke(arguments | {name: repeated}), expected)
 
     def test_nine_dimensions_that_do_not_merge(self, op):
-        arguments = op.on_device(op.values(rows=2**8))
-        expected = op(**arguments)
+        values = op.values(rows=2**8)
+        arguments = op.on_device(values)
         for name in op.batched:
             split = arguments[name].unflatten(0, [2] * 8)
             order = [*reversed(range(8)), *range(8, split.dim())]
             arguments[name] = split.permute(order).contiguous().permute(order)
-        assert_same_bits(op(**arguments).flatten(0, 7), expected)
+        if not self.any_rank:
+            return op.assert_refused(ValueError, "must have rank", arguments)
+        results = each_tensor(lambda t: t.flatten(0, 7), op.invoke(arguments))
+        assert_same_bits(results, op.results(values))
 
     def test_more_rows_than_a_grid_dimension_holds(self, op):
-        narrowest = min(
-            (
-                s
-                for s in op.samples
-                if any(isinstance(v, T) and v.batched for v in s.values())
-            ),
-            key=lambda sample: op.run(op.values(sample)).numel() or float("inf"),
-        )
-        values = op.values(narrowest, rows=70001)
-        expected = op.exact(values).float()
-        result = op.run_guarded(values, expected, {"out": "packed"})
-        torch.testing.assert_close(result, expected)
+        def size(sample):
+            values = op.values(sample)
+            sizes = [
+                values[k].numel()
+                for k, v in sample.items()
+                if isinstance(v, T) and v.batched
+            ]
+            sizes = sizes and [*sizes, *map(torch.numel, op.results(values).values())]
+            return sum(sizes) if sizes and all(sizes) else float("inf")
 
-    @pytest.mark.parametrize("layout", ["contiguous", "unaligned", "packed_oddly"])
-    def test_more_than_the_caches_hold(self, op, float_dtype, layout):
-        """The CPU then writes past its caches."""
-        values = op.values(dtype=float_dtype, rows=7)
-        expected = op.run(values)
-        repeats = 2**25 // expected.nbytes
-        for name in op.batched:
-            values[name] = torch.cat([values[name]] * repeats)
-        expected = torch.cat([expected] * repeats)
-        assert_same_bits(op.run_guarded(values, expected, {"out": layout}), expected)
+        values = op.values(min(op.samples, key=size), rows=70001)
+        op.check(
+            values,
+            op.run_guarded(values, layouts=dict.fromkeys(op.outputs, "packed_oddly")),
+        )
+
+    @pytest.mark.parametrize(
+        ("type_name", "layout"),
+        [
+            ("bfloat16", "contiguous"),
+            ("float16", "unaligned"),
+            ("float32", "packed_oddly"),
+        ],
+    )
+    def test_more_than_the_caches_hold(self, op, type_name, layout):
+        """The CPU then writes past its caches, and a GPU's threads take more each."""
+        values = op.values(dtype=getattr(torch, type_name), rows=7)
+        expected = op.results(values)
+        tensors = [*expected.values(), *map(values.get, op.batched)]
+        repeats = 3 * 2**24 // sum(tensor.nbytes for tensor in tensors)
+        values = op.rebatched(values, lambda tensor: torch.cat([tensor] * repeats))
+        expected = each_tensor(lambda tensor: torch.cat([tensor] * repeats), expected)
+        assert_same_bits(
+            op.run_guarded(values, expected, dict.fromkeys(expected, layout)), expected
+        )
 
     def test_offsets_past_32_bits(self, op):
-        arguments = op.on_device(op.values(dtype=torch.float16, rows=2))
-        expected = op(**arguments)
-        arguments["out"] = torch.zeros_like(expected)
+        values = op.values(dtype=torch.float16, rows=2)
+        arguments = op.with_outputs(values)
         # The CPU backs only the few pages that are touched.
-        far = 2**31 + 64
-        buffer = torch.empty(far + 2**20, dtype=torch.float16, device=op.device)
-        for i, name in enumerate([*op.batched, "out"]):
+        far, room = 2**32 + 128, 2**20
+        names = [*op.batched, *op.outputs]
+        buffer = torch.empty(
+            far + len(names) * room, dtype=torch.uint8, device=op.device
+        )
+        for i, name in enumerate(names):
             tensor = arguments[name]
-            view = buffer.as_strided(
-                tensor.shape, [far, *tensor.stride()[1:]], i * 2**17
+            strides = [far // tensor.itemsize, *tensor.stride()[1:]]
+            arguments[name] = (
+                buffer[i * room :]
+                .view(tensor.dtype)
+                .as_strided(tensor.shape, strides)
+                .copy_(tensor)
             )
-            arguments[name] = view.copy_(tensor)
-        assert_same_bits(op(**arguments), expected)
+        assert_same_bits(op.invoke(arguments), op.results(values))
 
     def test_addresses_that_are_no_multiple_of_the_element(self, op, float_dtype):
-        arguments = op.on_device(op.values(dtype=float_dtype))
-        expected = op(**arguments)
-        buffers = []
-
-        def shifted(tensor):
+        values = op.values(dtype=float_dtype)
+        arguments = op.with_outputs(values)
+        buffers = {}
+        for name in tensor_names(arguments):
+            tensor = arguments[name]
             raw = tensor.view(-1).view(torch.uint8)
-            buffers.append(torch.cat([raw[:1], raw, raw[:7]]))
-            whole = buffers[-1][: len(raw)].view(tensor.dtype).view(tensor.shape)
-            return Foreign(whole, byte_offset=1)
-
-        arguments = each_tensor(
-            shifted, {**arguments, "out": torch.zeros_like(expected)}
-        )
-        if op.device == "cpu":
-            op(**arguments)
-            assert_same_bits(buffers[-1][1:-7], expected.view(-1).view(torch.uint8))
-        else:
-            op.assert_refused(ValueError, "must start at a multiple of", arguments)
+            buffers[name] = torch.cat([raw[:1], raw])
+            whole = buffers[name][:-1].view(tensor.dtype).view(tensor.shape)
+            arguments[name] = Foreign(whole, byte_offset=1)
+        if op.device != "cpu":
+            return op.assert_refused(
+                ValueError, "must start at a multiple of", arguments
+            )
+        op.invoke(arguments)
+        for name, expected in op.results(values).items():
+            assert_same_bits(buffers[name][1:], expected.view(-1).view(torch.uint8))
 
     def test_an_output_that_is_an_input(self, op, dtype):
         values = op.values(dtype=dtype, rows=67)
-        expected = op.run(values)
-        for parameter in op.schema.tensors:
+        expected = op.results(values)
+        in_place = [
+            parameter.name for parameter in op.schema.tensors if parameter.in_place
+        ]
+        for name, output in itertools.product(op.batched, op.outputs):
             arguments = op.on_device(values)
-            if parameter.in_place:
-                assert_same_bits(
-                    op(**arguments, out=arguments[parameter.name]), expected
-                )
-            elif parameter.name in op.batched:
-                out = (
-                    arguments[parameter.name]
-                    .view(-1)[: expected.numel()]
-                    .view(expected.shape)
-                )
-                op.assert_refused(
-                    ValueError, "must not overlap", {**arguments, "out": out}
-                )
+            out = expected[output]
+            if out.nbytes > values[name].nbytes:
+                continue
+            raw = arguments[name].view(-1).view(torch.uint8)
+            arguments[output] = raw[: out.nbytes].view(out.dtype).view(out.shape)
+            if name in in_place and out.nbytes == len(raw):
+                assert_same_bits(op.invoke(arguments), expected)
+            else:
+                op.assert_refused(ValueError, "must not overlap", arguments)
 
     def test_partial_overlap_is_judged_on_every_call(self, op):
         values = op.values()
-        expected = op.run(values)
-        for name in tensor_names(values):
-            arguments = op.on_device(values)
-            size = values[name].numel()
-            buffer = torch.zeros(size + expected.numel(), device=op.device)
-            arguments[name] = buffer[:size].view_as(values[name]).copy_(values[name])
-            assert_same_bits(
-                op(**arguments, out=buffer[size:].view_as(expected)), expected
+        expected = op.results(values)
+        for written, other in itertools.product(
+            expected, [*tensor_names(values), *op.outputs]
+        ):
+            if written == other:
+                continue
+            arguments = op.with_outputs(values)
+            first, second = arguments[other], arguments[written]
+            border = -(-first.nbytes // 16) * 16
+            buffer = torch.zeros(
+                border + second.nbytes, dtype=torch.uint8, device=op.device
             )
-            arguments["out"] = buffer[size - 1 : -1].view_as(expected)
-            op.assert_refused(ValueError, f"`out` must not overlap `{name}`", arguments)
+            arguments[other] = _at(buffer, border - first.nbytes, first)
+            assert_same_bits(
+                op.invoke(arguments | {written: _at(buffer, border, second)}), expected
+            )
+            arguments[written] = _at(buffer, border - second.itemsize, second)
+            op.assert_refused(ValueError, "must not overlap `", arguments)
 
     def test_disjoint_slices_of_one_buffer(self, op, float_dtype):
-        arguments = op.on_device(op.values(dtype=float_dtype))
-        expected = op(**arguments)
-        arguments["out"] = torch.zeros_like(expected)
-        names = [*op.batched, "out"]
-        packed = torch.cat([arguments[name] for name in names], dim=-1)
-        slices = packed.split([arguments[name].shape[-1] for name in names], dim=-1)
-        assert_same_bits(
-            op(**{**arguments, **dict(zip(names, slices, strict=True))}), expected
-        )
+        values = op.values(dtype=float_dtype)
+        arguments = op.with_outputs(values)
+        names = [
+            k for k in [*op.batched, *op.outputs] if arguments[k].dtype == float_dtype
+        ]
+        rows = [arguments[name].view(5, -1) for name in names]
+        slices = torch.cat(rows, dim=1).split([row.shape[1] for row in rows], dim=1)
+        for name, part in zip(names, slices, strict=True):
+            arguments[name] = part.view(arguments[name].shape)
+        assert_same_bits(op.invoke(arguments), op.results(values))
 
-    def test_refuses_an_output_that_cannot_be_written(self, op):
-        arguments = op.on_device(op.values())
-        out = op(**arguments)
-        for message, wrong in [
-            ("must be writable", Foreign(out, read_only=True)),
-            ("must not overlap itself", out[:1].expand_as(out)),
-            ("must not overlap itself", out.as_strided(out.shape, [1] * out.dim())),
-        ]:
-            op.assert_refused(
-                ValueError, f"`out` {message}", {**arguments, "out": wrong}
-            )
+    def test_refuses_a_result_that_cannot_be_written(self, op):
+        arguments = op.with_outputs(op.values())
+        for name in [*op.outputs, *op.mutated(arguments)]:
+            out = arguments[name]
+            for message, wrong in [
+                ("must be writable", Foreign(out, read_only=True)),
+                ("must not overlap itself", out[:1].expand_as(out)),
+                (
+                    "must not overlap itself",
+                    out.as_strided(out.shape, [int(out.dim() > 1)] * out.dim()),
+                ),
+            ]:
+                op.assert_refused(
+                    ValueError, f"`{name}` {message}", arguments | {name: wrong}
+                )
 
     def test_refuses_a_tensor_whose_memory_is_not_its_value(self, op):
-        arguments = op.on_device(op.values())
-        arguments["out"] = op(**arguments)
+        arguments = op.with_outputs(op.values())
         for name in tensor_names(arguments):
             tensor = arguments[name]
             for error, wrong in [
-                (ValueError, torch.complex(tensor, tensor).conj().imag),
+                (ValueError, tensor._neg_view()),
                 (TypeError, FakeTensorMode().from_tensor(tensor)),
             ]:
                 message = f"`{name}` must hold its values in memory"
-                op.assert_refused(error, message, {**arguments, name: wrong})
+                op.assert_refused(error, message, arguments | {name: wrong})

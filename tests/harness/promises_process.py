@@ -10,6 +10,8 @@ import pytest
 
 from infini import ops
 from tests.harness.compare import assert_same_bits
+from tests.harness.layouts import bits
+from tests.harness.subject import grouped
 
 _SIMD_TARGETS = ["avx512", "avx2", "baseline"]
 
@@ -17,19 +19,20 @@ _SIMD_TARGETS = ["avx512", "avx2", "baseline"]
 class ProcessPromises:
     def test_threads_share_the_cache_and_one_operator(self, op):
         planned = op.op_class(
-            **op.on_device(op.values(rows=40)), implementation_index=op.implementation
+            **grouped(op.on_device(op.values(rows=40))),
+            implementation_index=op.implementation,
         )
         jobs = [
-            op.on_device(op.values(rows=rows, seed=seed))
-            for seed in range(4)
-            for rows in (40, seed)
+            op.values(rows=rows, seed=seed) for seed in range(4) for rows in (40, seed)
         ]
-        expected = [op(**arguments) for arguments in jobs]
+        expected = [op.results(values) for values in jobs]
 
         def work(job):
             for repeat in range(20):
-                call = planned if job % 2 == 0 and repeat % 2 else op
-                assert_same_bits(call(**jobs[job]), expected[job])
+                call = planned if job % 2 == 0 and repeat % 2 else None
+                assert_same_bits(
+                    op.invoke(op.on_device(jobs[job]), call), expected[job]
+                )
                 if repeat % 7 == 0:
                     op.op_class.clear_cache()
 
@@ -38,13 +41,16 @@ class ProcessPromises:
 
     def test_any_number_of_threads_gives_the_same_bits(self, cpu_op, float_dtype):
         values = cpu_op.values(dtype=float_dtype, rows=131)
-        expected = cpu_op.run(values)
+        expected = cpu_op.results(values)
         before = ops.get_num_threads()
         try:
             for count in (1, 3, 7):
                 ops.set_num_threads(count)
                 assert_same_bits(
-                    cpu_op.run_guarded(values, expected, {"out": "packed"}), expected
+                    cpu_op.run_guarded(
+                        values, expected, dict.fromkeys(expected, "packed")
+                    ),
+                    expected,
                 )
         finally:
             ops.set_num_threads(before)
@@ -52,10 +58,16 @@ class ProcessPromises:
     @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
     def test_a_forked_child_works(self, cpu_op):
         values = cpu_op.values(rows=200)
-        expected = cpu_op(**values)
+        expected = cpu_op.results(values)
 
         def child():  # torch's own threads would hang here, so NumPy compares.
-            sys.exit(cpu_op(**values).numpy().tobytes() != expected.numpy().tobytes())
+            results = cpu_op.invoke(values)
+            sys.exit(
+                any(
+                    bits(results[k]).numpy().tobytes() != bits(v).numpy().tobytes()
+                    for k, v in expected.items()
+                )
+            )
 
         process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
         process.start()
@@ -66,7 +78,22 @@ class ProcessPromises:
     def test_a_lower_instruction_set(self, request, target):
         if _SIMD_TARGETS.index(target) <= _SIMD_TARGETS.index(ops.simd_target()):
             pytest.skip(f"the other cases already run on {ops.simd_target()}")
-        selection = "cpu and (samples or special or batch or unaligned or caches or gate or addresses or mixed)"
+        # These do not depend on the instruction set, or repeat other cases.
+        left_out = [
+            "refuses",
+            "overlap",
+            "threads",
+            "forked",
+            "instruction",
+            "numpy",
+            "grid",
+            "nine",
+            "offsets",
+            "reversed",
+            "column_major",
+            "padded",
+        ]
+        selection = " and not ".join(["cpu", *left_out])
         command = [
             "-m",
             "pytest",

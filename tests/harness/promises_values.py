@@ -1,27 +1,22 @@
-"""Right or refused, numerics, and padding."""
+"""Right or refused, numerics, padding and indexes."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
 import torch
 
-from tests.harness.compare import assert_rounds_from, assert_same_bits, compute_dtype
+from tests.harness.compare import assert_same_bits, compute_dtype
 from tests.harness.dlpack import Foreign
-from tests.harness.subject import each_tensor, tensor_names
+from tests.harness.record import Index
+from tests.harness.subject import each_tensor, parameter_of, tensor_names
 
 
-def _special_values(dtype):
+def _special_values(dtype, largest):
     info = torch.finfo(dtype)
-    magnitudes = [
-        0.0,
-        math.inf,
-        info.max,
-        info.max / 3,
-        info.tiny,
-        info.tiny / 4,
-        100.0,
-    ]
+    largest = min(info.max, largest)
+    magnitudes = [0.0, math.inf, largest, largest / 3, info.tiny, info.tiny / 4, 100.0]
     return [math.nan, *magnitudes, *(-value for value in magnitudes)]
 
 
@@ -29,89 +24,135 @@ def _to_numpy(tensor):
     import ml_dtypes  # noqa: F401  (It teaches NumPy the name "bfloat16".)
 
     name = str(tensor.dtype).removeprefix("torch.")
-    return tensor.view(torch.uint8).numpy().view(np.dtype(name))
+    return (
+        tensor.view(-1)
+        .view(torch.uint8)
+        .numpy()
+        .view(np.dtype(name))
+        .reshape(tensor.shape)
+    )
+
+
+def _rows(results, rows):
+    return each_tensor(lambda tensor: tensor[rows], results)
 
 
 class ValuePromises:
     def test_samples(self, op, dtype):
         for sample in op.samples:
             values = op.values(sample, dtype)
-            result = op.run(values)
-            assert result.dtype == dtype
-            assert_rounds_from(result, op.exact(values))
-            assert_same_bits(op.run_guarded(values, result), result)
+            results = op.results(values)
+            op.check(values, results)
+            assert_same_bits(op.run_guarded(values, results), results)
 
     @pytest.mark.parametrize("rows", [0, 1, 67])
     def test_batch_sizes(self, op, float_dtype, rows):
         values = op.values(dtype=float_dtype, rows=rows)
-        assert_rounds_from(op.run_guarded(values, op.run(values)), op.exact(values))
+        op.check(values, op.run_guarded(values))
 
     def test_special_values_behave_as_in_torch(self, op, float_dtype):
-        values = op.values(dtype=float_dtype)
-        names = tensor_names(values)
-        for special in _special_values(float_dtype):
-            for changed in [*([name] for name in names), names]:
+        values = op.values(dtype=float_dtype, rows=3)
+        for special in _special_values(float_dtype, self.largest):
+            for changed in {*((name,) for name in op.data), tuple(op.data)}:
                 trial = each_tensor(torch.clone, values)
                 for name in changed:
                     trial[name].view(-1)[::1001] = special
                     trial[name][-1] = special
-                exact = op.exact(trial, compute_dtype(float_dtype))
-                assert_rounds_from(op.run(trial), exact)
+                op.check(trial, float_dtype=compute_dtype(float_dtype))
 
     def test_padding_rows_do_not_touch_real_ones(self, op, float_dtype):
         values = op.values(dtype=float_dtype, rows=9)
-        expected = op.run(values)
-        for name in op.batched:
+        expected = op.results(values)
+        for name in {*op.batched} & {*op.data}:
             values[name][1::2] = math.nan
-        assert_same_bits(op.run(values)[::2], expected[::2])
+        real = slice(0, None, 2)
+        assert_same_bits(_rows(op.results(values), real), _rows(expected, real))
 
     def test_a_row_has_the_same_bits_in_any_batch(self, op, float_dtype):
-        values = op.values(dtype=float_dtype, rows=300)
-        alone = {**values, **{name: values[name][171:172] for name in op.batched}}
-        assert_same_bits(op.run(alone), op.run(values)[171:172])
+        for sample in op.samples:
+            if not self.is_batch_invariant(op, sample):
+                continue
+            values = op.values(sample, float_dtype, rows=150)
+            alone = op.rebatched(values, lambda tensor: tensor[71:72], sample)
+            assert_same_bits(op.results(alone), _rows(op.results(values), [71]))
+
+    def test_an_index_out_of_range(self, op):
+        """The CPU raises. A GPU changes nothing in place there, and writes zeros."""
+        for sample in op.samples:
+            for name in [
+                k
+                for k, v in sample.items()
+                if isinstance(v, Index) and v.batched and v.dtype == torch.int64
+            ]:
+                values = op.values(sample)
+                expected = op.results(values)
+                for key, result in expected.items():
+                    if key in op.outputs or sample[key].batched:
+                        result[2] = values[key][2] if key in values else 0
+                for stray in sample[name].strays:
+                    values[name][2] = stray
+                    if op.device == "cpu":
+                        op.assert_refused(
+                            IndexError, f"`{name}` must hold indexes", values
+                        )
+                    else:
+                        assert_same_bits(op.run_guarded(values, expected), expected)
 
     def test_numpy_arrays_give_the_same_bits(self, cpu_op, dtype):
         values = cpu_op.values(dtype=dtype)
-        result = cpu_op(**each_tensor(_to_numpy, values))
-        expected = _to_numpy(cpu_op.run(values))
-        assert (type(result), result.dtype) == (np.ndarray, expected.dtype)
-        assert result.tobytes() == expected.tobytes()
+        expected = each_tensor(_to_numpy, cpu_op.results(values))
+        for name, result in cpu_op.invoke(each_tensor(_to_numpy, values)).items():
+            assert (type(result), result.dtype) == (np.ndarray, expected[name].dtype)
+            assert result.tobytes() == expected[name].tobytes()
 
     def test_parameters_are_ordinary_inputs(self, op):
         values = op.values()
-        result = op(**each_tensor(torch.nn.Parameter, op.on_device(values)))
-        assert type(result) is torch.Tensor and not result.requires_grad
-        assert result.device.type == op.device
-        assert_same_bits(result, op.run(values))
+        results = op.invoke(
+            each_tensor(
+                lambda t: torch.nn.Parameter(t, t.is_floating_point()),
+                op.on_device(values),
+            )
+        )
+        for result in map(results.get, op.outputs):
+            assert type(result) is torch.Tensor and not result.requires_grad
+            assert result.device.type == op.device
+        assert_same_bits(each_tensor(torch.detach, results), op.results(values))
+
+    def test_only_a_deprecated_name_warns(self, cpu_op):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            cpu_op.results(cpu_op.values())
+        successor = cpu_op.schema.deprecated
+        assert [w.category for w in caught] == [DeprecationWarning] * bool(successor)
+        assert all(successor in str(w.message) for w in caught)
 
     def test_refuses_what_the_record_lists(self, op):
         for case in self.refused:
-            arguments = op.on_device(op.values(case.arguments))
-            op.assert_refused(case.error, case.message, arguments)
+            op.assert_refused(
+                case.error, case.message, op.on_device(op.values(case.arguments))
+            )
 
     def test_refuses_a_wrong_output(self, op):
-        arguments = op.on_device(op.values())
-        out = op(**arguments).fill_(7)
-        for error, message, wrong in [
-            (ValueError, f"`out` must have shape {tuple(out.shape)}", out[1:]),
-            (ValueError, "`out` must have shape", out[None]),
-            (TypeError, "`out` must have", out.int()),
-            (TypeError, "`out` must be a tensor or None, got list", [0.0]),
-        ]:
-            op.assert_refused(error, message, {**arguments, "out": wrong})
+        arguments = op.with_outputs(op.values())
+        for name in op.outputs:
+            out = arguments[name]
+            for error, message, wrong in [
+                (ValueError, f"must have shape {tuple(out.shape)}", out[1:]),
+                (ValueError, "must have shape", out[None]),
+                (TypeError, "must have", out.bool()),
+                (TypeError, "must be a tensor or None, got list", [0.0]),
+            ]:
+                op.assert_refused(
+                    error, f"`{name}` {message}", arguments | {name: wrong}
+                )
 
     def test_refuses_a_wrong_input(self, op):
-        arguments = op.on_device(op.values())
-        arguments["out"] = op(**arguments).fill_(7)
+        arguments = op.with_outputs(op.values())
+        dtypes = {p.name: p.dtypes or op.schema.dtypes for p in op.schema.tensors}
         for name in tensor_names(arguments):
             tensor = arguments[name]
-            for error, message, wrong in [
+            cases = [
                 (TypeError, "must be a tensor", "text"),
-                (
-                    TypeError,
-                    "must have one of the dtypes",
-                    tensor.to(torch.float8_e5m2),
-                ),
                 (
                     TypeError,
                     "must have a bool, integer or float",
@@ -127,7 +168,16 @@ class ValuePromises:
                     "must span at most",
                     Foreign(tensor, shape=[2**40] * 2, strides=[0, 0]),
                 ),
-            ]:
+            ]
+            if "float8_e5m2" not in dtypes[parameter_of(name)]:
+                cases.append(
+                    (
+                        TypeError,
+                        "must have one of the dtypes",
+                        tensor.to(torch.float8_e5m2),
+                    )
+                )
+            for error, message, wrong in cases:
                 op.assert_refused(
-                    error, f"`{name}` {message}", {**arguments, name: wrong}
+                    error, f"`{name}` {message}", arguments | {name: wrong}
                 )

@@ -2,16 +2,24 @@
 
 import torch
 
+from tests.harness.compare import compute_dtype
+
 # The size of the batch dimension, which the harness chooses.
 N = "N"
 
 
 class T:
-    """A tensor of random values. With no `dtype`, it takes the one under test."""
+    """A tensor of random values, normal or else uniform `between` two numbers.
 
-    def __init__(self, *shape, dtype=None):
+    With no `dtype`, it takes the one under test, and special values too.
+    """
+
+    may_repeat = True  # Whether all its elements may be equal.
+
+    def __init__(self, *shape, dtype=None, between=None):
         self.shape = shape
         self.dtype = dtype
+        self.between = between
 
     @property
     def batched(self):
@@ -20,11 +28,27 @@ class T:
     def values(self, dtype, rows, generator):
         dtype = self.dtype or dtype
         shape = [rows if size == N else size for size in self.shape]
-        if dtype.is_floating_point:
-            normal = torch.randn(shape, dtype=torch.float64, generator=generator)
-            return (3 * normal).to(dtype)
-        low, high = (0, 2) if dtype == torch.bool else (-(2**63), 2**63 - 1)
-        return torch.randint(low, high, shape, generator=generator).to(dtype)
+        if not dtype.is_floating_point:
+            low, high = self.between or (
+                (0, 2) if dtype == torch.bool else (-(2**63), 2**63 - 1)
+            )
+            return torch.randint(low, high, shape, generator=generator).to(dtype)
+        empty = torch.empty(shape, dtype=compute_dtype(dtype))
+        if self.between:
+            return empty.uniform_(*self.between, generator=generator).to(dtype)
+        return empty.normal_(std=3, generator=generator).to(dtype)
+
+    def rebatched(self, tensor):
+        """Returns `tensor` as it must be, once its rows were picked or repeated."""
+        return tensor
+
+
+class Index(T):
+    """Indexes `below` a number. The `strays` are out of range."""
+
+    def __init__(self, *shape, below, dtype=torch.int64):
+        super().__init__(*shape, dtype=dtype, between=(0, below))
+        self.strays = [below, -1, 2**32, -(2**63), 2**63 - 1]
 
 
 class Refused:
@@ -34,3 +58,10 @@ class Refused:
         self.error = error
         self.message = message
         self.arguments = arguments
+
+
+# The samples of an operator that maps each element of `input`.
+POINTWISE = tuple(
+    dict(input=T(*shape))
+    for shape in [(N, 4096), (N, 13), (3, 144, 208), (2051,), (), (3, 0)]
+)

@@ -1,15 +1,19 @@
-"""An operator under test, on one device with one implementation."""
+"""An operator under test, on one device with one implementation.
+
+Its arguments are a dict, in which a list's members have names like `tensors[0]`.
+Its results are a dict too: the outputs, and the arguments that it changes in place.
+"""
 
 import dataclasses
+import inspect
 import re
-from collections.abc import Callable
 
 import pytest
 import torch
 
 from infini import ops
 from tests.harness import compare
-from tests.harness.layouts import Placed
+from tests.harness.layouts import Placed, bits
 from tests.harness.record import T
 from tools.generator import model
 
@@ -22,11 +26,40 @@ def tensor_names(arguments):
     return [name for name, value in arguments.items() if torch.is_tensor(value)]
 
 
+def parameter_of(name):
+    return name.partition("[")[0]
+
+
+def flattened(arguments):
+    flat = {}
+    for name, value in arguments.items():
+        if isinstance(value, list) and value:
+            flat |= {f"{name}[{i}]": member for i, member in enumerate(value)}
+        else:
+            flat[name] = value
+    return flat
+
+
+def grouped(flat):
+    arguments = {}
+    for name, value in flat.items():
+        if parameter_of(name) == name:
+            arguments[name] = value
+        else:
+            arguments.setdefault(parameter_of(name), []).append(value)
+    return arguments
+
+
+def _as_tuple(results):
+    return (
+        results if isinstance(results, tuple) else () if results is None else (results,)
+    )
+
+
 @dataclasses.dataclass
 class Subject:
     schema: model.Operator
-    reference: Callable
-    samples: list[dict]
+    record: type  # The subclass of OperatorTest.
     device: str
     implementation: int
 
@@ -35,13 +68,48 @@ class Subject:
         return getattr(ops, self.schema.class_name)
 
     @property
+    def samples(self):
+        return [flattened(sample) for sample in self.record.samples]
+
+    @property
+    def specs(self):
+        """The first sample's tensors."""
+        return {k: v for k, v in self.samples[0].items() if isinstance(v, T)}
+
+    @property
     def batched(self):
-        """The names of the first sample's tensors that have the batch dimension."""
-        return [k for k, v in self.samples[0].items() if isinstance(v, T) and v.batched]
+        """The names of those that have the batch dimension."""
+        return [name for name, spec in self.specs.items() if spec.batched]
+
+    @property
+    def data(self):
+        """The names of those that take the dtype under test."""
+        return [name for name, spec in self.specs.items() if not spec.dtype]
+
+    @property
+    def outputs(self):
+        return [parameter.name for parameter in self.schema.outputs]
+
+    def mutated(self, arguments):
+        return [
+            p.name
+            for p in self.schema.tensors
+            if arguments.get(p.name) is not None
+            and not p.is_output
+            and (p.is_written or arguments.get(p.mutable_with) is not None)
+        ]
 
     def __call__(self, **arguments):
         function = getattr(ops, self.schema.name)
-        return function(**arguments, implementation_index=self.implementation)
+        return function(**grouped(arguments), implementation_index=self.implementation)
+
+    def invoke(self, arguments, function=None):
+        """Calls the operator on these very arguments, and returns the results."""
+        outputs = _as_tuple(
+            function(**grouped(arguments)) if function else self(**arguments)
+        )
+        results = dict(zip(self.outputs, outputs, strict=True))
+        return results | {name: arguments[name] for name in self.mutated(arguments)}
 
     def values(self, sample=None, dtype=torch.float32, rows=5, seed=0):
         """Returns the arguments of a sample, by default the first, on the CPU."""
@@ -50,39 +118,75 @@ class Subject:
             name: value.values(dtype, rows, generator)
             if isinstance(value, T)
             else value
-            for name, value in (sample or self.samples[0]).items()
+            for name, value in flattened(sample or self.samples[0]).items()
+        }
+
+    def rebatched(self, values, pick, sample=None):
+        """Returns a sample's values with the rows that `pick(tensor)` gives."""
+        return values | {
+            name: spec.rebatched(pick(values[name]))
+            for name, spec in (sample or self.specs).items()
+            if isinstance(spec, T) and spec.batched
         }
 
     def on_device(self, values):
         return each_tensor(lambda tensor: tensor.to(self.device, copy=True), values)
 
-    def exact(self, values, float_dtype=torch.float64):
-        def widen(tensor):
-            return tensor.to(float_dtype if tensor.is_floating_point() else torch.int64)
+    def with_outputs(self, values):
+        """Returns `values` on the device, with outputs that are wrong in every bit."""
+        results = self.results(values)
+        return self.on_device(
+            values
+            | {k: (~bits(results[k])).view(results[k].dtype) for k in self.outputs}
+        )
 
-        return self.reference(**each_tensor(widen, values))
+    def results(self, values):
+        """Returns the results for contiguous copies of `values`, on the CPU."""
+        return each_tensor(torch.Tensor.cpu, self.invoke(self.on_device(values)))
 
     def run(self, values):
-        """Returns the result for contiguous tensors, on the CPU."""
-        return self(**self.on_device(values)).cpu()
+        """Returns the only result."""
+        (result,) = self.results(values).values()
+        return result
 
-    def run_guarded(self, values, like, layouts=None):
-        """Returns the result in the given layouts, and checks what else was written.
+    def run_guarded(self, values, like=None, layouts=None):
+        """Returns the results in the given layouts, and checks what else was written.
 
-        The output starts as the complement of `like`, so all of it must be written.
+        Outputs start as the complement of those in `like`, so all must be written.
         """
-        values = {**values, "out": (~compare.bits(like)).view(like.dtype)}
+        like = like or self.results(values)
+        values = values | {
+            k: (~bits(like[k])).view(like[k].dtype) for k in self.outputs
+        }
         placed = {
             name: Placed(
                 values[name], self.device, (layouts or {}).get(name, "contiguous")
             )
             for name in tensor_names(values)
         }
-        result = self(**{**values, **{k: v.argument for k, v in placed.items()}})
-        out = placed.pop("out")
-        assert result is out.argument
-        assert all(tensor.is_unchanged() for tensor in placed.values())
-        return out.read()
+        results = self.invoke(values | {k: v.argument for k, v in placed.items()})
+        assert all(result is placed[name].argument for name, result in results.items())
+        assert all(placed[name].is_unchanged() for name in placed.keys() - results)
+        return {name: placed[name].read() for name in results}
+
+    def exact(self, values, float_dtype=torch.float64, function=None):
+        """Returns the reference's results, or `function`'s, for widened values."""
+
+        def widen(tensor):
+            wide = float_dtype if tensor.is_floating_point() else torch.int64
+            return tensor.to(tensor.dtype if self.record.is_exact else wide, copy=True)
+
+        function = function or self.record.reference
+        arguments = grouped(each_tensor(widen, values))
+        if "rounded" in inspect.signature(function).parameters:
+            arguments["rounded"] = lambda x: x.to(values[self.data[0]].dtype).to(
+                x.dtype
+            )
+        return _as_tuple(function(**arguments))
+
+    def check(self, values, results=None, float_dtype=torch.float64):
+        """Asserts that the results, by default those of a plain call, are right."""
+        self.record.check(self, values, results or self.results(values), float_dtype)
 
     def assert_refused(self, error, message, arguments):
         """Asserts that the call raises, names the operator, and writes nothing."""

@@ -1,12 +1,12 @@
 """The base class of an operator's test."""
 
-import inspect
-from pathlib import Path
+import functools
+import math
 
 import pytest
 import torch
 
-from tests.harness import devices
+from tests.harness import compare, devices
 from tests.harness.promises_gpu import GpuPromises
 from tests.harness.promises_memory import MemoryPromises
 from tests.harness.promises_process import ProcessPromises
@@ -18,30 +18,71 @@ from tools.generator import parser
 _DEVICES = {"op": ["cpu", "cuda"], "cpu_op": ["cpu"], "gpu_op": ["cuda"]}
 
 
+@functools.cache
+def _schema(test_path):
+    return parser.parse(test_path.parent / "schema.py", test_path.parent.name)
+
+
 class OperatorTest(ValuePromises, MemoryPromises, GpuPromises, ProcessPromises):
     """Checks every promise of docs/promises.md for the operator beside the subclass.
 
     The subclass is a record:
-        reference: The operator in plain torch. It gets float64 or int64 tensors.
-        samples: Valid arguments by name. The first is a typical call, and has the
-            batch dimension `N`.
+        reference: The operator in plain torch. It gets float64 or int64 tensors, and
+            returns the outputs and then the arguments that change in place. A
+            parameter `rounded` gets a function that rounds to the dtype under test.
+        samples: Valid arguments by name. The first is a typical call, and its results
+            have the batch dimension `N`.
         refused: Arguments that the operator's own checks must turn down.
+
+    It may also have:
+        magnitude: Like `reference`, but returns what each error is relative to.
+        is_exact: The reference gets the dtypes as they are, and must match bit for bit.
+        any_rank: False if the batch can only be one dimension.
+        largest: The largest finite special value to try.
 
     The dtypes and the inputs that may be written in place come from the schema.
     """
 
+    pytestmark = pytest.mark.filterwarnings("ignore:.*is deprecated:DeprecationWarning")
+
     samples = ()
     refused = ()
+    magnitude = None
+    is_exact = False
+    any_rank = True
+    largest = math.inf
+
+    @staticmethod
+    def is_batch_invariant(op, sample):
+        """Whether the results have the batch dimension first, with its rows apart."""
+        return all(
+            result.shape[:1] == (11,)
+            for result in op.results(op.values(sample, rows=11)).values()
+        )
 
     @classmethod
-    def schema(cls):
-        folder = Path(inspect.getfile(cls.reference)).parent
-        return parser.parse(folder / "schema.py", folder.name)
+    def check(cls, op, values, results, float_dtype):
+        exact = op.exact(values, float_dtype)
+        scales = (
+            op.exact(values, float_dtype, cls.magnitude)
+            if cls.magnitude
+            else [None] * len(exact)
+        )
+        for result, expected, scale in zip(
+            results.values(), exact, scales, strict=True
+        ):
+            if cls.is_exact:
+                compare.assert_equal(result, expected)
+            else:
+                assert result.dtype == (values.get("dtype") or values[op.data[0]].dtype)
+                compare.assert_rounds_from(result, expected, scale)
 
     def pytest_generate_tests(self, metafunc):
-        schema = self.schema()
+        schema = _schema(metafunc.definition.path)
         dtypes = {name: getattr(torch, name) for name in schema.dtypes}
-        floats = {k: v for k, v in dtypes.items() if v.is_floating_point}
+        floats = {
+            k: v for k, v in dtypes.items() if v.is_floating_point and v.itemsize > 1
+        }
         for name in metafunc.fixturenames:
             if name in _DEVICES:
                 targets = devices.targets(schema.class_name, _DEVICES[name])
@@ -50,9 +91,7 @@ class OperatorTest(ValuePromises, MemoryPromises, GpuPromises, ProcessPromises):
                 metafunc.parametrize(name, list(choices.values()), ids=list(choices))
 
     def _subject(self, request):
-        return Subject(
-            self.schema(), type(self).reference, list(self.samples), *request.param
-        )
+        return Subject(_schema(request.path), type(self), *request.param)
 
     op = pytest.fixture(_subject, name="op")
     cpu_op = pytest.fixture(_subject, name="cpu_op")
