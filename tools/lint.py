@@ -38,7 +38,9 @@ def _commands(buildifier: Path) -> list[list[str]]:
     starlark = _files("*.bzl", "*.bazel", "*.BUILD")
     # These are checked where they are installed, beside the generated stub.
     packaged = [":!bindings/python", ":!tools/bench", ":!*_bench.py"]
-    source = _files("*.py", "bazelw", ":!tests", ":!*_test.py", *packaged)
+    source = _files(
+        "*.py", "bazelw", ":!tests", ":!*_test.py", ":!*_testing.py", *packaged
+    )
     mypy = [*python, "mypy", "--cache-dir=.mypy_cache"]
     fix = _FIX.value
     return [

@@ -4,8 +4,35 @@ An operator's cases are the module `<name>_bench`, which has:
     cases(device): The list of `Case` for "cpu" or "cuda".
     reference(*inputs): The operator in plain torch, which also feeds torch.compile.
     CONTENDERS: By name, a function of the inputs that returns the call to time.
+
+A call returns its result, or a tuple of them. The module may also have:
+    IN_PLACE: True if calls change their inputs, so that each contender needs its own.
+    bytes_moved(*inputs): Where that is not each input and each result once.
+    is_right(result, *inputs): Where the reference's result is not the only right one.
 """
 
-from .case import Call, Case, Contender, Measure
+from .case import (
+    Call,
+    Case,
+    Contender,
+    Measure,
+    Random,
+    allocating,
+    in_place,
+    into,
+    pointwise_cases,
+    row_cases,
+)
 
-__all__ = ["Call", "Case", "Contender", "Measure"]
+__all__ = [
+    "Call",
+    "Case",
+    "Contender",
+    "Measure",
+    "Random",
+    "allocating",
+    "in_place",
+    "into",
+    "pointwise_cases",
+    "row_cases",
+]

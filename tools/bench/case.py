@@ -2,14 +2,38 @@
 
 import dataclasses
 import enum
+import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 
 OURS = "infiniops"
 
-Call = Callable[[], torch.Tensor]
+Call = Callable[[], Any]
 Contender = Callable[..., Call]
+
+
+def allocating(function: Callable[..., Any]) -> Contender:
+    """Returns the contender that calls `function` on the inputs."""
+    return lambda *inputs: functools.partial(function, *inputs)
+
+
+def in_place(function: Callable[..., object], *written: int) -> Contender:
+    """Returns the contender whose results are the inputs at the places `written`."""
+
+    def contender(*inputs: Any) -> Call:
+        results = tuple(inputs[i] for i in written)
+        return lambda: (function(*inputs), results)[1]
+
+    return contender
+
+
+def into(function: Callable[..., torch.Tensor]) -> Contender:
+    """Returns the contender that also gives `function` its `out`."""
+    return lambda *inputs: functools.partial(
+        function, *inputs, out=function(*inputs).zero_()
+    )
 
 
 class Measure(enum.Enum):
@@ -20,20 +44,54 @@ class Measure(enum.Enum):
     THROUGHPUT = "throughput"  # The kernel's time, against the bandwidth limit.
 
 
+class Random:
+    """A normal tensor of the dtype under test, with its columns contiguous if `transposed`."""
+
+    def __init__(self, *shape: int, transposed: bool = False) -> None:
+        self.shape = shape
+        self.transposed = transposed
+
+    def make(self, device: str, dtype: torch.dtype) -> torch.Tensor:
+        tensor = torch.randn(self.shape, device=device, dtype=dtype)
+        return tensor.mT.contiguous().mT if self.transposed else tensor
+
+
 @dataclasses.dataclass(frozen=True)
 class Case:
     label: str
-    shapes: Sequence[Sequence[int]]  # Of the random inputs.
+    # Each is `Random`, a function of the device and the dtype, or the input itself.
+    arguments: Sequence[Any]
     measure: Measure = Measure.THROUGHPUT
-    transposed: int | None = None  # The input that lies column by column.
 
-    def inputs(self, device: str, dtype: torch.dtype) -> list[torch.Tensor]:
-        tensors = [
-            torch.randn(shape, device=device, dtype=dtype) for shape in self.shapes
-        ]
-        if self.transposed is not None:
-            tensors[self.transposed] = tensors[self.transposed].mT.contiguous().mT
-        return tensors
+    def inputs(self, device: str, dtype: torch.dtype) -> list[Any]:
+        makers = (a.make if isinstance(a, Random) else a for a in self.arguments)
+        return [a(device, dtype) if callable(a) else a for a in makers]
+
+
+def row_cases(
+    device: str,
+    arguments: Callable[[int, int], Sequence[Any]],
+    widths: Sequence[int] = (4096,),
+    note: str = "",
+) -> list[Case]:
+    """Returns one token and many, of `arguments(rows, width)`. The first width is typical."""
+    sizes = (
+        [(512, widths[0])]
+        if device == "cpu"
+        else [(2**27 // d, d) for d in sorted(widths)]
+    )
+    return [
+        Case(
+            f"{rows} x {d}{note}",
+            arguments(rows, d),
+            Measure.THROUGHPUT if rows > 1 else Measure.LATENCY,
+        )
+        for rows, d in [(1, widths[0]), *sizes]
+    ]
+
+
+def pointwise_cases(device: str) -> list[Case]:
+    return row_cases(device, lambda rows, d: [Random(rows, d)])
 
 
 @dataclasses.dataclass

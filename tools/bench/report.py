@@ -28,7 +28,7 @@ class Report:
             f"{name} {version}" for name, version in self.versions.items()
         )
         reasons = {
-            f"{n} is left out: {why}"
+            f"{n} is left out of {r.op} in {r.dtype}: {why[:100]}"
             for r in self.results
             for n, why in r.left_out.items()
         }

@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Collection
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import torch
 
@@ -27,27 +28,43 @@ def operators() -> dict[str, ModuleType]:
     }
 
 
-def _eligible_peers(case: Case, device: str, dtype: str) -> list[str]:
+def _eligible_peers(case: Case, device: str) -> tuple[str, ...]:
     if case.measure == Measure.CALL:  # The others spend far longer on the host.
-        return ["torch"]
-    if device == "cpu":
-        return ["torch", "compile"]
-    return [name for name in PEERS if (name, dtype) != ("flashinfer", "float32")]
+        return ("torch",)
+    return ("torch", "compile") if device == "cpu" else PEERS
 
 
-def _compiled(module: ModuleType, *inputs: torch.Tensor) -> Call:
+def _compiled(module: ModuleType, *inputs: Any) -> Call:
     torch.compiler.reset()  # It stops compiling a function that has seen many shapes.
     return functools.partial(torch.compile(module.reference, dynamic=False), *inputs)
 
 
-def _check(name: str, result: torch.Tensor, expected: torch.Tensor) -> None:
+def _tensors(value: Any) -> list[torch.Tensor]:
+    if isinstance(value, tuple | list):
+        return [tensor for member in value for tensor in _tensors(member)]
+    return [value] if isinstance(value, torch.Tensor) else []
+
+
+def _copies(inputs: list[Any], widened: torch.dtype | None = None) -> list[Any]:
+    def copy(tensor: torch.Tensor) -> torch.Tensor:
+        return tensor.to(
+            torch.float32 if tensor.dtype == widened else tensor.dtype, copy=True
+        )
+
+    return [
+        copy(value) if isinstance(value, torch.Tensor) else value for value in inputs
+    ]
+
+
+def _is_close(name: str, result: torch.Tensor, expected: torch.Tensor) -> bool:
     # Peers may round between their steps, or use approximate instructions.
-    tolerance = torch.finfo(result.dtype).eps * (1 if result.itemsize == 2 else 16)
-    tolerance *= 1 if name == OURS else 4
-    if result.shape != expected.shape or not torch.allclose(
-        result.float(), expected, rtol=tolerance, atol=tolerance
-    ):
-        raise ValueError(f"{name} gave a wrong result")
+    coarser = max(torch.finfo(tensor.dtype).eps for tensor in (result, expected))
+    tolerance = coarser * (1 if coarser > 1e-6 else 16) * (1 if name == OURS else 4)
+    result, expected = result.float(), expected.float()
+    floor = tolerance * expected.abs().max().item() / 4
+    return result.shape == expected.shape and torch.allclose(
+        result, expected, rtol=tolerance, atol=floor
+    )
 
 
 def run(
@@ -59,27 +76,41 @@ def run(
     peers: Collection[str],
 ) -> Result:
     inputs = case.inputs(device, getattr(torch, dtype))
-    expected = module.reference(*(tensor.float() for tensor in inputs))
+    expected = _tensors(module.reference(*_copies(inputs, getattr(torch, dtype))))
     contenders: dict[str, Contender] = {
         **module.CONTENDERS,
         "compile": functools.partial(_compiled, module),
     }
 
-    calls = {OURS: contenders[OURS](*inputs)}
-    _check(OURS, calls[OURS](), expected)
-    left_out = {}
-    for name in _eligible_peers(case, device, dtype):
-        if name not in peers or name not in contenders:
-            continue
-        try:
-            call = contenders[name](*inputs)
-            _check(name, call(), expected)
-            calls[name] = call
-        except Exception as error:  # A peer that is missing or fails is reported.
-            left_out[name] = f"{type(error).__name__}: {error}".splitlines()[0]
+    def checked(name: str) -> Call:
+        call = contenders[name](
+            *(_copies(inputs) if getattr(module, "IN_PLACE", False) else inputs)
+        )
+        if hasattr(module, "is_right"):
+            right = module.is_right(call(), *inputs)
+        else:
+            right = all(
+                _is_close(name, *pair)
+                for pair in zip(_tensors(call()), expected, strict=True)
+            )
+        if not right:
+            raise ValueError(f"{name} gave a wrong result")
+        return call
 
-    moved = sum(tensor.nbytes for tensor in inputs) + calls[OURS]().nbytes
-    del expected
+    calls = {OURS: checked(OURS)}
+    left_out = {}
+    for name in _eligible_peers(case, device):
+        if name in peers and name in contenders:
+            try:
+                calls[name] = checked(name)
+            except Exception as error:  # A peer that is missing or fails is reported.
+                left_out[name] = f"{type(error).__name__}: {error}".splitlines()[0]
+
+    if hasattr(module, "bytes_moved"):
+        moved = module.bytes_moved(*inputs)
+    else:
+        moved = sum(tensor.nbytes for tensor in _tensors([inputs, calls[OURS]()]))
+    expected.clear()
     seconds = timing.median_seconds(calls, device, case.measure)
     microseconds = {name: time * 1e6 for name, time in seconds.items()}
     return Result(
