@@ -87,8 +87,8 @@ struct Draws {
 
   // `candidates` start as the row's tokens. They have:
   //   Mass()            The sum of their weights.
-  //   Pick(point)       The token whose weight covers a point below the last
-  //   Mass(). KeepTop(k)        Drops those that k others are likelier than.
+  //   Pick(point)       The token that covers a point below the last Mass().
+  //   KeepTop(k)        Drops those that k others are likelier than.
   //   KeepAbove(token)  Drops those that are no likelier.
   template <class Candidates>
   INFINI_OPS_INLINE int64_t Draw(Candidates& candidates, int64_t draw,

@@ -62,11 +62,17 @@ INFINI_OPS_INLINE Found Find(const Size (&sizes)[kParts], Order part,
   return found;
 }
 
+// One for all uses of KthLargest: before Hopper, a kernel may declare 48 KB.
+INFINI_OPS_INLINE auto& CountsOfBytes() {
+  __shared__ uint32_t counts[4][256];
+  return counts;
+}
+
 // Returns the kth largest of the keys that the threads' `for_each` visit, a
 // byte at a time.
 template <class ForEach>
 INFINI_OPS_INLINE uint32_t KthLargest(int k, ForEach for_each) {
-  __shared__ uint32_t counts[4][256];
+  auto& counts = CountsOfBytes();
   static_assert(kThreads == 4 * 256);
   counts[threadIdx.x / 256][threadIdx.x % 256] = 0;
   __syncthreads();

@@ -11,7 +11,7 @@ __global__ void __launch_bounds__(kThreads) DrawTokens(Draws draws) {
   if (!draws.seeded) {
     // A graph keeps the host's entropy, so the clock makes its replays differ.
     __shared__ uint64_t now;
-    if (threadIdx.x == 0) now = clock64();
+    if (threadIdx.x == 0) now = vendor::Now();
     __syncthreads();
     draws.entropy ^= now;
   }

@@ -1,4 +1,4 @@
-// The three kernels behind the elementwise launcher. Operand 0 is the output.
+// The device code behind the elementwise launcher. Operand 0 is the output.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_ELEMENTWISE_KERNELS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ELEMENTWISE_KERNELS_CUH_

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "infini/ops/runtime/status.h"
 #include "platforms/gpu/pack.cuh"
@@ -84,7 +85,15 @@ template <class Function>
 Status ForEachPiece(const Loop& loop, Span<void*> data,
                     const Function& launch) {
   if (loop.size() == 0) return {};
-  const Span<Axis> axes = loop.axes();
+  Span<Axis> axes = loop.axes();
+  std::vector<Axis> sorted;
+  if (axes.size() > Piece::kMaxRank) {
+    // Each position of the axes that are left over costs a launch.
+    sorted.assign(axes.begin(), axes.end());
+    std::sort(sorted.begin() + 1, sorted.end(),
+              [](const Axis& a, const Axis& b) { return a.size > b.size; });
+    axes = sorted;
+  }
   Piece piece;
   piece.rank = std::min<int>(axes.size(), Piece::kMaxRank);
   std::copy_n(axes.begin(), piece.rank, piece.axes);

@@ -40,8 +40,8 @@ __global__ void __launch_bounds__(kMaxRowThreads)
 template <class Program, DataTypeSet::Mask kDtypes>
 class Rowwise {
  public:
-  // The threads of a row depend on its width alone, since they fix the order of
-  // its sums.
+  // A row's team fixes the order of its sums, so it must not depend on the
+  // batch.
   explicit Rowwise(const RowOperands& operands, int dim = -1)
       : plan_(operands, dim, Program::kCausal),
         device_(operands.out.device().index()) {

@@ -3,12 +3,11 @@
 //
 //   struct Task {
 //     static constexpr int kOperands = 2;
-//     static constexpr int kUnroll = 4;  // Positions per thread, if there are
-//     many.
+//     static constexpr int kUnroll = 4;  // The most positions per thread.
 //
 //     INFINI_OPS_INLINE Loaded Load(const Addresses<kOperands>& at) const;
-//     INFINI_OPS_INLINE void Store(const Addresses<kOperands>& at, const
-//     Loaded& loaded) const;
+//     INFINI_OPS_INLINE void Store(const Addresses<kOperands>& at,
+//                                  const Loaded& loaded) const;
 //   };
 //
 // A thread has all its loads in flight before it stores. A task whose addresses

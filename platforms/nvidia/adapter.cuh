@@ -81,6 +81,13 @@ __device__ __forceinline__ float Divide(float a, float b) {
   return quotient;
 }
 
+// Returns a reading of the card's clocks that does not repeat.
+__device__ __forceinline__ uint64_t Now() {
+  uint64_t nanoseconds;  // Its steps may be longer than a kernel.
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  return nanoseconds ^ static_cast<uint64_t>(clock64()) << 32;
+}
+
 // Returns `word`, by a way that the optimizer cannot see through.
 __device__ __forceinline__ unsigned Opaque(unsigned word) {
   asm volatile("" : "+r"(word));

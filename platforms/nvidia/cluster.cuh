@@ -68,7 +68,8 @@ class Mailbox {
     }
     for (unsigned done = 0; !done;) {
       asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; "
+          "{ .reg .pred p; "
+          "mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%1], %2; "
           "selp.b32 %0, 1, 0, p; }"
           : "=r"(done)
           : "r"(Address(&state_)), "r"(round % 2)

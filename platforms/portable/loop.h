@@ -15,7 +15,7 @@ namespace infini::ops {
 
 inline constexpr int kMaxOperands = 4;
 
-// A number of bytes for each operand. The output is operand 0.
+// A number of bytes for each operand.
 using Offsets = std::array<int64_t, kMaxOperands>;
 
 struct Axis {
@@ -24,7 +24,7 @@ struct Axis {
 };
 
 // Has as few axes as the layouts allow, and at least one. The axis along which
-// the output steps least comes first.
+// the first operand steps least comes first.
 class Loop {
  public:
   // The other operands broadcast to the shape of the first.

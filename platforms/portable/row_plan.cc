@@ -31,8 +31,7 @@ RowPlan::RowPlan(const RowOperands& operands, int dim, bool causal)
       first_visible_(causal ? width_ - operands.out.size(-2) + 1 : width_),
       rows_(LoopOverRows(operands, dim_, causal)) {
   int64_t neighbours = 1;
-  for (int later = operands.out.rank() - 1; later > dim_ && later > 0;
-       --later) {
+  for (int later = operands.out.rank() - 1; later > dim_; --later) {
     neighbours *= operands.out.size(later);
   }
   side_by_side_ = neighbours >= kManyRows;

@@ -1,5 +1,5 @@
-// Runs a program on each row (the last dimension) of a float tensor, on
-// whichever backend is compiling the kernel:
+// Runs a program on each row of a float tensor, on whichever backend is
+// compiling the kernel:
 //
 //   struct Program : RowProgram {
 //     static constexpr int kParameters = 1;
@@ -15,9 +15,10 @@
 //   Rowwise<Program, Op::kDataTypes> rows({out, input, weight});
 //   rows(Program{}, {out, input, weight});
 //
-// `out` has the shape and dtype of `input`, and may be it. Parameters have any
-// float dtype; left out, a weight is all ones and a bias all zeros. RowProgram,
-// in row_plan.h, lists what else a program may ask for. `V` is as in kernel.h.
+// Unless the program asks otherwise (see RowProgram, in row_plan.h), rows lie
+// along the last dimension, and `out` has the shape and dtype of `input`. It
+// may be `input`. Parameters have any float dtype; left out, a weight is all
+// ones and a bias all zeros. `V` is as in kernel.h.
 //
 // The order of a sum depends on the row's width and dtype and on the dimensions
 // after it alone, so a row gets the same bits in any batch and layout.
