@@ -17,8 +17,7 @@ namespace infini::ops {
 // The keys of a call, or its values.
 struct CacheOperands {
   const Tensor& tokens;  // [T, H, D].
-  const Tensor&
-      cache;  // Seen as [blocks, block, H, D], or with D as two dimensions.
+  const Tensor& cache;  // Seen as [blocks, block, H, D]. D may be split in two.
   const Tensor& scale;
   const Tensor& slots;
   std::string_view kv_cache_dtype;

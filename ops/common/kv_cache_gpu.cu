@@ -55,7 +55,7 @@ template <class T, int kSize>
 struct WriteElements {
   static constexpr bool kQuantizes = !std::is_integral_v<T>;
   static constexpr int kOperands = 4;
-  static constexpr int kUnroll = kQuantizes && kSize > 1 ? 1 : 2;
+  static constexpr int kUnroll = kSize > 1 ? 1 : 2;
 
   struct Loaded {
     Pack<T, kSize> elements;
@@ -124,6 +124,14 @@ Status ForAllTokens(const CachePlan& plan, Piece token,
                     launch);
 }
 
+// Such a plan ends sooner with a thread for each element.
+bool IsFewAndScattered(const CachePlan& plan) {
+  constexpr int64_t kFew = 1 << 14;
+  const int64_t stride = plan.elements.axes()[0].strides[CachePlan::kCache];
+  return plan.tokens.size * plan.elements.size() <= kFew &&
+         stride != (plan.quantizes ? 1 : SizeOf(plan.dtype));
+}
+
 template <class T>
 Status Write(const std::array<CacheJob, 2>& jobs) {
   // As many as make a pack in the cache.
@@ -131,6 +139,8 @@ Status Write(const std::array<CacheJob, 2>& jobs) {
       std::is_integral_v<T> ? kPackSize<T> : kPackSize<uint8_t>;
   TaskLauncher<WriteElements<T, kSize>, 4> packs(jobs[0].plan.device);
   TaskLauncher<WriteElements<T, 1>, 4> elements(jobs[0].plan.device);
+  const bool few =
+      IsFewAndScattered(jobs[0].plan) || IsFewAndScattered(jobs[1].plan);
   for (const CacheJob& job : jobs) {
     const CachePlan& plan = job.plan;
     const int32_t slots = plan.blocks * plan.block_size;
@@ -148,7 +158,7 @@ Status Write(const std::array<CacheJob, 2>& jobs) {
             });
           };
           const bool fits =
-              token.HasPacks<T>(CachePlan::kTokens) &&
+              !few && token.HasPacks<T>(CachePlan::kTokens) &&
               plan.tokens.strides[CachePlan::kTokens] % kPackBytes == 0 &&
               axis.size % kSize == 0 && axis.strides[CachePlan::kScale] == 0;
           return fits ? add_to(packs, token.InPacksOf(kSize))

@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from ops.common.norm_testing import FLOATS, WIDTHS
@@ -55,6 +56,17 @@ class TestLayerNorm(OperatorTest):
                 sample(N, 5120, input=T(N, 5120, between=(60000, 60500))), float_dtype
             )
         )
+
+    @pytest.mark.parametrize("width", [24, 128, 4096])
+    def test_rows_near_and_far_from_zero_side_by_side(self, op, float_dtype, width):
+        values = op.values(sample(N, width), float_dtype, rows=40)
+        values["input"] += (torch.arange(40)[:, None] * 7 % 40 / 13) ** 3
+        op.check(values)
+        alone = [op.run(values | {"input": row}) for row in values["input"]]
+        assert torch.equal(op.run(values), torch.stack(alone))
+
+    def test_a_mean_whose_squares_overflow(self, op):
+        op.check(op.values(sample(N, 4096, input=T(N, 4096, between=(1e18, 1.001e18)))))
 
     def test_equals_torchs_own(self, op):
         values = op.values()

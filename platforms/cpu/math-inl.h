@@ -40,6 +40,11 @@ HWY_INLINE V Select(Mask condition, V a, V b) {
   return hn::IfThenElse(condition, a, b);
 }
 
+template <class Mask>
+HWY_INLINE bool AnyNeighbour(Mask condition) {
+  return !hn::AllFalse(hn::DFromM<Mask>(), condition);
+}
+
 template <class V>
 HWY_INLINE V Multiply(V a, V b) {
   return hn::Mul(a, b);

@@ -91,9 +91,8 @@ struct MapPacks {
 // transposed inputs along the rows.
 template <int kOperands>
 struct TileAxes {
-  // A block's threads. A warp spans 8 x 4 squares, so it moves at least 64
-  // consecutive bytes in either direction.
-  static constexpr int kWarpColumns = 8;
+  // A block's threads along each. It spans 256 bytes either way, which the
+  // first warp to read them fetches for all.
   static constexpr int kSide = 16;
 
   uint32_t columns;  // In squares.
@@ -112,8 +111,8 @@ __global__ void MapTiles(Mapping<Formula, kInputs> mapping,
                          TileAxes<kInputs + 1> axes) {
   constexpr int kSize = kPackSize<T>;
   uint32_t block = blockIdx.x;
-  const uint32_t column = axes.column_tiles.Divide(block) * axes.kSide +
-                          threadIdx.z * axes.kWarpColumns + threadIdx.x;
+  const uint32_t column =
+      axes.column_tiles.Divide(block) * axes.kSide + threadIdx.x;
   const uint32_t row = axes.row_tiles.Divide(block) * axes.kSide + threadIdx.y;
   const Addresses<kInputs + 1> plane = planes(block);
   const auto corner = [&](int i) {
@@ -133,7 +132,8 @@ __global__ void MapTiles(Mapping<Formula, kInputs> mapping,
         across ? axes.column_strides[i + 1] : axes.row_strides[i + 1];
 #pragma unroll
     for (int k = 0; k < kSize; ++k)
-      in[i][k] = Pack<T>::Load(corner(i + 1) + k * stride);
+      in[i][k] = BitCast<Pack<T>>(
+          vendor::LoadAndFetchAround(corner(i + 1) + k * stride));
   }
 #pragma unroll
   for (int i = 0; i < kInputs; ++i) {

@@ -85,8 +85,7 @@ class Mapper {
     tiles.row_tiles = Divisor(row_tiles);
     std::copy_n(piece.axes[0].strides.begin(), kOperands, tiles.column_strides);
     std::copy_n(piece.axes[axis].strides.begin(), kOperands, tiles.row_strides);
-    const dim3 block(Tiles::kWarpColumns, Tiles::kSide,
-                     Tiles::kSide / Tiles::kWarpColumns);
+    const dim3 block(Tiles::kSide, Tiles::kSide);
     return Launch(device_, MapTiles<T, Formula, kInputs>,
                   column_tiles * row_tiles * piece.size(), block, mapping,
                   Indexer<kOperands>(piece), tiles);

@@ -30,6 +30,10 @@ INFINI_OPS_INLINE V Select(bool condition, V a, V b) {
   return condition ? a : b;
 }
 
+INFINI_OPS_INLINE bool AnyNeighbour(bool condition) {
+  return vendor::AnyLane(condition);
+}
+
 template <class V>
 INFINI_OPS_INLINE V Multiply(V a, V b) {
   return a * b;

@@ -83,8 +83,8 @@ class Pack {
  private:
   static constexpr int kBytes = kSize * sizeof(T);
   // An array of `T` would take a register for each element, however small.
-  using Word = std::conditional_t < kSize == 1 &&
-               kBytes<kPackBytes, T, WordOf<std::min(kBytes, kPackBytes)>>;
+  using Word = std::conditional_t<(kSize == 1 && kBytes < kPackBytes), T,
+                                  WordOf<std::min(kBytes, kPackBytes)>>;
   static constexpr int kWords = kBytes / sizeof(Word);
 
   Word words_[kWords];

@@ -73,12 +73,26 @@ __device__ __forceinline__ T ShuffleUp(T value, int distance) {
   return __shfl_up_sync(0xffffffff, value, distance);
 }
 
+__device__ __forceinline__ bool AnyLane(bool condition) {
+  return __any_sync(0xffffffff, condition);
+}
+
 // Within 2 ulp over the whole range. The exact `/` has a branch, which keeps
 // the divisions of a pack from overlapping.
 __device__ __forceinline__ float Divide(float a, float b) {
   float quotient;
   asm("div.full.f32 %0, %1, %2;" : "=f"(quotient) : "f"(a), "f"(b));
   return quotient;
+}
+
+// Returns a pack, and asks the cache for the 256 bytes that it lies in.
+__device__ __forceinline__ uint4 LoadAndFetchAround(const void* from) {
+  uint4 pack;
+  asm volatile("ld.global.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(pack.x), "=r"(pack.y), "=r"(pack.z), "=r"(pack.w)
+               : "l"(from)
+               : "memory");
+  return pack;
 }
 
 // Returns a reading of the card's clocks that does not repeat.

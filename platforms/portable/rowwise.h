@@ -20,6 +20,10 @@
 // may be `input`. Parameters have any float dtype; left out, a weight is all
 // ones and a bias all zeros. `V` is as in kernel.h.
 //
+// Rows that run in step must reduce equally often. So a program branches only
+// on `AnyNeighbour(condition)`, and both ways give the same bits to a row whose
+// own condition is false.
+//
 // The order of a sum depends on the row's width and dtype and on the dimensions
 // after it alone, so a row gets the same bits in any batch and layout.
 
