@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <sstream>
 
 #include "infini/ops/runtime/overlap.h"
 #include "infini/ops/runtime/promotion.h"
@@ -179,35 +178,6 @@ Status CheckMemory(Span<Argument> arguments) {
     }
   }
   return {};
-}
-
-std::vector<std::string> Describe(Span<Argument> arguments) {
-  std::vector<std::string> descriptions;
-  for (const Argument& argument : arguments) {
-    const Tensor& tensor = *argument.tensor;
-    std::ostringstream text;
-    text << tensor.dtype() << " on " << tensor.device() << " with shape "
-         << tensor.shape() << " and strides " << tensor.strides();
-    descriptions.push_back(tensor.defined() ? text.str() : "none");
-  }
-  return descriptions;
-}
-
-Status Mismatch(const std::vector<std::string>& planned,
-                Span<Argument> arguments) {
-  const std::vector<std::string> given = Describe(arguments);
-  if (given.size() != planned.size()) {
-    return InvalidArgument("this operator was made for ", planned.size(),
-                           " tensors, got ", given.size());
-  }
-  for (size_t i = 0; i < given.size(); ++i) {
-    if (given[i] == planned[i]) continue;
-    return InvalidArgument("`", arguments[i].name,
-                           "` must be what this operator was made for, ",
-                           planned[i], "; got ", given[i]);
-  }
-  return InvalidArgument(
-      "the attributes must be those that this operator was made for");
 }
 
 }  // namespace internal

@@ -4,8 +4,6 @@
 #define INFINI_OPS_RUNTIME_ARGUMENTS_H_
 
 #include <ostream>
-#include <string>
-#include <vector>
 
 #include "infini/ops/runtime/data_type.h"
 #include "infini/ops/runtime/device.h"
@@ -36,6 +34,7 @@ struct TensorArgument {
     kInPlace = 1 << 3,   // May be the very elements of an output.
     kOperand = 1 << 4,   // May be a 0-d CPU tensor in a call on any device.
     kCastable = 1 << 5,  // An output of any dtype that the result casts to.
+    kNumber = 1 << 6,    // An operand that was given as a number.
   };
 
   bool is(Trait trait) const { return traits & trait; }
@@ -68,13 +67,6 @@ Status CheckOutputs(Span<TensorArgument> arguments, Span<TensorSpec> specs);
 
 // Checks what depends on addresses, and so can change with every call.
 Status CheckMemory(Span<TensorArgument> arguments);
-
-// Describes each tensor's geometry, for Mismatch.
-std::vector<std::string> Describe(Span<TensorArgument> arguments);
-
-// The failure for a call that differs from the one that was described.
-Status Mismatch(const std::vector<std::string>& planned,
-                Span<TensorArgument> arguments);
 
 }  // namespace internal
 }  // namespace infini::ops

@@ -28,7 +28,9 @@ void CacheKey::Add(const Tensor& tensor) {
 
 void CacheKey::Add(const Operand& operand) {
   Add(operand.is_number());
-  Add(operand.tensor());
+  if (!operand.is_number()) return Add(operand.tensor());
+  number_kinds_ = number_kinds_ * kDataTypeCount +
+                  static_cast<int>(operand.tensor().dtype());
 }
 
 void CacheKey::Add(const TensorList& tensors) {

@@ -46,7 +46,11 @@ class CacheKey {
     words_.append(values);
   }
 
-  void Add(const CacheKey& other) { Add(other.words()); }
+  void Add(const CacheKey& other) {
+    Add(other.words());
+    Add(other.number_kinds());
+  }
+
   void Add(Scalar number) {
     Add(number.dtype());
     Add(number.AsInteger());
@@ -64,8 +68,12 @@ class CacheKey {
 
   Span<int64_t> words() const { return words_; }
 
+  // The dtypes of the operands that are numbers, which the words leave out.
+  uint64_t number_kinds() const { return number_kinds_; }
+
  private:
   SmallVector<int64_t, 512> words_;  // Holds three tensors of the highest rank.
+  uint64_t number_kinds_ = 0;
 };
 
 }  // namespace infini::ops

@@ -9,10 +9,14 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "infini/ops/runtime/scalar.h"
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
 
 namespace infini::ops {
+
+// Checks that `number` is in the range of `dtype`.
+Status CheckFits(std::string_view name, Scalar number, DataType dtype);
 
 Status CheckRank(std::string_view name, const Tensor& tensor, int rank);
 Status CheckMinRank(std::string_view name, const Tensor& tensor, int rank);

@@ -16,6 +16,7 @@ namespace infini::ops {
 //   kOutputCount        How many specs the operator's Check returns.
 //   Args                Inputs, attributes and outputs, in that order.
 //   Key(args)           The CacheKey that identifies a cached operator.
+//   Attributes(args)    The Descriptions of the key's attributes.
 //   Tensors(args)       An array of TensorArgument.
 template <class Op>
 struct Schema;

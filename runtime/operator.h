@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "infini/ops/runtime/arguments.h"
 #include "infini/ops/runtime/cache_key.h"
 #include "infini/ops/runtime/config.h"
+#include "infini/ops/runtime/description.h"
 #include "infini/ops/runtime/handle.h"
 #include "infini/ops/runtime/kernel.h"
 #include "infini/ops/runtime/status.h"
@@ -83,6 +83,7 @@ class Operator {
 
   static internal::OperatorCache& cache();
   static CacheKey KeyOf(const Args& args);
+  static Descriptions Describe(const Args& args);
   static StatusOr<Outputs> CheckAll(const Args& args);
   static StatusOr<Op> Plan(const Config& config, const Args& args);
   Status Run(const Handle& handle, const Args& args) const;
@@ -90,9 +91,10 @@ class Operator {
   std::unique_ptr<const Config> config_;  // Outlives the kernel, which sees it.
   std::unique_ptr<const Kernel<Op>> kernel_;
   std::unique_ptr<const Handle> handle_;
-  // What `operator()` compares its arguments with. A cached one has neither.
+  // What `operator()` compares its arguments with. A cached one has none.
   std::vector<int64_t> key_;
-  std::vector<std::string> planned_;
+  uint64_t number_kinds_ = 0;
+  Descriptions planned_;
   Device::Type device_type_ = Device::Type::kCpu;
   int implementation_index_ = 0;
 };

@@ -45,6 +45,7 @@ Status Operator<Op>::Call(const Handle& handle, const Config& config,
                           const Args& args) {
   CacheKey key = KeyOf(args);
   const size_t split = key.words().size();
+  key.Add(key.number_kinds());
   key.Add(reinterpret_cast<uintptr_t>(&typeid(config)));
   key.Add(config.implementation_index());
   key.Add(config.CacheFingerprint());
@@ -67,7 +68,8 @@ StatusOr<Op> Operator<Op>::Make(const Config& config, const Args& args) {
   if (!op.ok()) return op.status().In(Schema<Op>::kName);
   const CacheKey key = KeyOf(args);
   op->key_.assign(key.words().begin(), key.words().end());
-  op->planned_ = internal::Describe(Schema<Op>::Tensors(args));
+  op->number_kinds_ = key.number_kinds();
+  op->planned_ = Describe(args);
   return op;
 }
 
@@ -100,10 +102,11 @@ void Operator<Op>::clear_cache() {
 
 template <class Op>
 Status Operator<Op>::operator()(const Handle& handle, const Args& args) const {
-  if (KeyOf(args).words() != key_) {
-    return internal::Mismatch(planned_, Schema<Op>::Tensors(args))
-        .In(Schema<Op>::kName);
-  }
+  const CacheKey key = KeyOf(args);
+  if (key.words() != key_)
+    return internal::Mismatch(planned_, Describe(args)).In(Schema<Op>::kName);
+  // To a caller, 1 and 0.5 are one argument. They take different plans.
+  if (key.number_kinds() != number_kinds_) return Call(handle, *config_, args);
   return Run(handle, args);
 }
 
@@ -126,6 +129,12 @@ CacheKey Operator<Op>::KeyOf(const Args& args) {
   CacheKey key = CacheKeyBuilder<Op>()(args);
   key.Add(internal::DeviceOf(Schema<Op>::Tensors(args)));
   return key;
+}
+
+template <class Op>
+Descriptions Operator<Op>::Describe(const Args& args) {
+  return internal::Describe(Schema<Op>::Tensors(args),
+                            Schema<Op>::Attributes(args));
 }
 
 template <class Op>

@@ -26,6 +26,8 @@ struct Schema<Spy> {
     std::function<Status(const SpyKernel&)> run;
   };
 
+  static Descriptions Attributes(const Args&) { return {}; }
+
   static std::array<TensorArgument, 1> Tensors(const Args& args) {
     return {{{"input", &args.input, {DataType::kFloat32}}}};
   }

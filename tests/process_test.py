@@ -197,3 +197,12 @@ def test_the_instruction_set_can_be_capped():
     code = "from infini import ops; print(ops.simd_target())"
     assert run(code, INFINI_OPS_SIMD="baseline").stdout == "baseline\n"
     assert "ignoring 'sse9'" in run(code, INFINI_OPS_SIMD="sse9").stderr
+
+
+def test_an_object_that_outlives_the_interpreter_is_not_reported():
+    result = run("""
+        import ctypes
+        from infini import ops
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(ops.Add(x, x)))
+    """)
+    assert result.stderr == ""

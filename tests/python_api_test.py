@@ -130,6 +130,16 @@ def test_a_third_argument_is_an_attribute_or_an_output_by_its_type():
             "`input` must be what this operator was made for, float32 on cpu with shape (2,)",
         ),
         (
+            lambda: ops.RmsNorm(A, B, 1e-5)(A, B),
+            ValueError,
+            "`eps` must be what this operator was made for, 1e-05; got 1e-06",
+        ),
+        (
+            lambda: ops.Add(A, 2)(A, B),
+            ValueError,
+            "`other` must be what this operator was made for, a number; got float32",
+        ),
+        (
             lambda: ops.Add(A, B)(A, B, config=ops.Config()),
             TypeError,
             "go to the constructor",
@@ -293,3 +303,12 @@ def test_cupy_arrays_use_cupys_stream():
 @needs_gpu
 def test_pinned_memory_is_on_the_cpu():
     assert ops.add(torch.ones(2).pin_memory(), torch.ones(2)).tolist() == [2, 2]
+
+
+def test_an_object_takes_a_number_of_any_kind():
+    mul = ops.Mul(A, 0.5)
+    for number in (0.25, 3, True, 2**63):
+        assert mul(A, number).tolist() == [number, 2 * number]
+    integers = np.arange(2)
+    with pytest.raises(TypeError, match="holds a float32 result"):
+        ops.Mul(integers, 2)(integers, 0.5, integers)

@@ -89,6 +89,8 @@ void BindCore(nb::module_& module) {
 }  // namespace infini::ops::python
 
 NB_MODULE(_C, module) {
+  // torch.compile keeps its callers' globals alive past the interpreter's end.
+  nanobind::set_leak_warnings(false);
   infini::ops::python::BindCore(module);
   infini::ops::python::Registration::BindAll(module);
 }

@@ -9,6 +9,15 @@
 namespace infini::ops::python {
 namespace {
 
+// NumPy's too.
+bool IsBool(nb::handle object) {
+  PyObject* value = object.ptr();
+  if (PyBool_Check(value)) return true;
+  return !PyFloat_Check(value) && !PyLong_Check(value) &&
+         nb::hasattr(object, "item") &&
+         PyBool_Check(object.attr("item")().ptr());
+}
+
 // Checks no more than it takes to tell forms apart.
 bool Fits(const Parameter& parameter, nb::handle object) {
   if (object.is_none()) return parameter.takes_none;
@@ -19,16 +28,37 @@ bool Fits(const Parameter& parameter, nb::handle object) {
     case Kind::kOutput:
       return IsTensor(object);
     case Kind::kFloat:
-      return !PyBool_Check(object.ptr()) && !IsTensor(object);
+      return !IsTensor(object) && !IsBool(object);
     default:
       return !IsTensor(object);
   }
+}
+
+bool HasKeyword(const Arguments& arguments, const char* name) {
+  for (Py_ssize_t i = arguments.keywords ? PyTuple_Size(arguments.keywords) : 0;
+       i-- > 0;) {
+    if (PyUnicode_CompareWithASCIIString(PyTuple_GetItem(arguments.keywords, i),
+                                         name) == 0)
+      return true;
+  }
+  return false;
+}
+
+// Whether keywords give all that `form` needs after the positional arguments.
+bool IsComplete(const Signature& signature, const Form& form,
+                const Arguments& arguments) {
+  return std::all_of(
+      form.begin() + arguments.positional, form.end(), [&](int index) {
+        const Parameter& parameter = signature.parameters[index];
+        return !parameter.required || HasKeyword(arguments, parameter.name);
+      });
 }
 
 // If no form fits, returns the one that the caller most likely meant, so that
 // reading the arguments names the wrong one.
 const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
   const size_t count = arguments.positional;
+  const Form* incomplete = nullptr;
   const Form* closest = nullptr;
   for (const Form& form : signature.forms) {
     if (form.size() < count) continue;
@@ -36,10 +66,11 @@ const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
     while (i > 0 &&
            Fits(signature.parameters[form[i - 1]], arguments.values[i - 1]))
       --i;
-    if (i == 0) return &form;
+    if (i == 0 && IsComplete(signature, form, arguments)) return &form;
+    if (i == 0 && !incomplete) incomplete = &form;
     if (!closest || form.size() == count) closest = &form;
   }
-  return closest;
+  return incomplete ? incomplete : closest;
 }
 
 nb::handle* FindOption(std::string_view name, Options& options) {

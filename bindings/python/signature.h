@@ -61,8 +61,8 @@ struct Options {
   nb::handle implementation_index;
 };
 
-// Sets each slot's `object`, by the first form that the positional arguments
-// fit. A keyword may name any parameter.
+// Sets each slot's `object`, by the first form that the arguments fit and
+// complete. A keyword may name any parameter.
 Status Match(const Signature& signature, const Arguments& arguments,
              Slot* slots, Options& options);
 

@@ -27,6 +27,16 @@ class TestAdd(binary_testing.BinaryTests, OperatorTest):
             alpha=0.5,
         ),
         Refused(
+            ValueError,
+            "`alpha` must fit in int8",
+            input=T(3, dtype=torch.int8),
+            other=1,
+            alpha=1000,
+        ),
+        Refused(
+            ValueError, "`alpha` must fit in float32", input=T(3), other=1, alpha=1e300
+        ),
+        Refused(
             TypeError,
             "must have a common dtype",
             input=T(3, dtype=torch.uint64),

@@ -1,3 +1,4 @@
+#include "infini/ops/runtime/checks.h"
 #include "infini/ops/add.h"
 #include "infini/ops/runtime/promotion.h"
 
@@ -9,9 +10,13 @@ StatusOr<Add::Outputs> Add::Check(const Args& args) {
 }
 
 Status Add::CheckValues(const Args& args) {
-  if (args.alpha.IsWhole()) return {};
+  if (args.alpha.AsDouble() == 1) return {};
   const DataType dtype = *ResultType(args.input, args.other);
-  if (IsFloat(dtype)) return {};
+  // Half types compute in float32.
+  if (IsFloat(dtype))
+    return CheckFits("alpha", args.alpha, *Promote(dtype, DataType::kFloat32));
+  INFINI_OPS_RETURN_IF_ERROR(CheckFits("alpha", args.alpha, dtype));
+  if (args.alpha.IsWhole()) return {};
   return InvalidArgument(
       "`alpha` must be a whole number for a result of dtype ", dtype, ", got ",
       args.alpha.AsDouble());

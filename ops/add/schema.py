@@ -17,5 +17,5 @@ def add(
     """Computes `input + alpha * other`, as `torch.add` does.
 
     The operands broadcast, and their dtypes promote by PyTorch's rules. Integers
-    wrap on overflow, and `alpha` must then be a whole number.
+    wrap on overflow, and `alpha` must then be a whole number that their dtype holds.
     """

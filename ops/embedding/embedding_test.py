@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -97,6 +98,13 @@ class TestEmbedding(OperatorTest):
 
     def test_the_short_forms(self, op):
         input, weight, out = op.with_outputs(op.values()).values()
-        for attributes in [(), (-1, False, False), (None, None, 2.0, False, False)]:
+        expected = weight[input]
+        for attributes in [
+            (),
+            (-1, False, False),
+            (0, np.False_, np.False_),
+            (None, None, 2.0, False, False),
+        ]:
             assert ops.embedding(input, weight, *attributes, out.zero_()) is out
-            assert_same_bits(out, weight[input])
+            assert_same_bits(out, expected)
+            assert_same_bits(ops.embedding(input, weight, *attributes), expected)

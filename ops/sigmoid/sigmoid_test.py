@@ -19,3 +19,9 @@ class TestSigmoid(OperatorTest):
             values = op.values(dict(input=T(3, 37, dtype=torch.int8, between=(-9, 9))))
             input = values["input"].to(dtype)
             torch.testing.assert_close(op.run(dict(input=input)), torch.sigmoid(input))
+
+    def test_an_output_of_another_dtype_gets_the_rounded_result(self, op, float_dtype):
+        values = op.values(dtype=float_dtype)
+        for dtype in (torch.float16, torch.float32):
+            out = torch.empty(values["input"].shape, dtype=dtype)
+            assert torch.equal(op.run(values | dict(out=out)), op.run(values).to(dtype))

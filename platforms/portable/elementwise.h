@@ -32,7 +32,7 @@ template <class Op, class Formula>
 class UnaryKernel final : public Kernel<Op> {
  public:
   explicit UnaryKernel(const typename Op::Args& args)
-      : map_(args.out.dtype(), {&args.out, &args.input}) {}
+      : map_((*Op::Check(args))[0].dtype, {&args.out, &args.input}) {}
 
   Status Run(const typename Op::Args& args) const override {
     return map_({}, {args.out.data(), args.input.data()});

@@ -1,5 +1,6 @@
 """Right or refused, numerics, padding and indexes."""
 
+import ast
 import math
 import warnings
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from infini import ops
 from tests.harness.compare import assert_same_bits, compute_dtype
 from tests.harness.dlpack import Foreign
 from tests.harness.record import Index
@@ -117,6 +119,22 @@ class ValuePromises:
             assert type(result) is torch.Tensor and not result.requires_grad
             assert result.device.type == op.device
         assert_same_bits(each_tensor(torch.detach, results), op.results(values))
+
+    def test_every_form_by_position(self, cpu_op):
+        values = cpu_op.values()
+        function = getattr(ops, cpu_op.schema.name)
+        for form in cpu_op.schema.forms:
+
+            def call(form=form, **named):
+                defaults = {p.name: ast.literal_eval(p.default or "None") for p in form}
+                return function(
+                    *[named.pop(*pair) for pair in defaults.items()], **named
+                )
+
+            arguments = cpu_op.with_outputs(values)
+            results = cpu_op.invoke(arguments, call)
+            assert all(result is arguments[name] for name, result in results.items())
+            assert_same_bits(results, cpu_op.results(values))
 
     def test_only_a_deprecated_name_warns(self, cpu_op):
         with warnings.catch_warnings(record=True) as caught:

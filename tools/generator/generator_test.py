@@ -9,7 +9,7 @@ SCHEMA = '''\
 @operator(
     dtypes=["bool", *FLOATS],
     in_place=["input"],
-    short_forms=["input, out"],
+    short_forms=["input, sort, out"],
 )
 def top_k(
     input: Tensor,
@@ -68,11 +68,12 @@ def parse(folder, text):
         ),
         ('in_place=["input"]', "deprecated=True", 3, "expected a string"),
         ('["input"]', '"input"', 3, "expected a list of strings"),
-        ('"input, out"', '"input, output"', 4, "unknown or repeated name, `output`"),
-        ('"input, out"', '"bias, out"', 4, "leaves out `input`"),
+        ("sort, out", "sort, output", 4, "unknown or repeated name, `output`"),
+        ("input, sort", "bias, sort", 4, "leaves out `input`"),
+        ("sort, out", "out", 4, "Python would read the form as an earlier one"),
         (
-            '"input, out"',
-            '"input, out", "out, input"',
+            '"input, sort, out"',
+            '"input, sort, out", "out, sort, input"',
             4,
             "same types as an earlier one",
         ),
@@ -104,7 +105,7 @@ def test_every_file_follows_the_schema(tmp_path):
     files = render.render(parse(tmp_path, SCHEMA), {"cpu": "a.cc", "nvidia": "b.cu"})
     header = files["top_k.h"]
     assert "extern template class Operator<TopK>;" in header
-    assert "Args{input, std::nullopt, 7, true, out}" in header
+    assert "Args{input, std::nullopt, 7, sort, out}" in header
     assert "CacheKey(args.input, args.bias, args.sort, args.out)" in header
     assert "static Status CheckValues(" in header
     assert (
@@ -113,7 +114,7 @@ def test_every_file_follows_the_schema(tmp_path):
     )
     assert '#include "b.cu"' in files["top_k_gpu.cu"]
     assert (
-        "ops.top_k(input, out=None, *, bias=None, seed=7, sort=True, **options)"
+        "ops.top_k(input, sort=True, out=None, *, bias=None, seed=7, **options)"
         in files["top_k.md"]
     )
     stub = ast.parse(files["top_k.pyi"])

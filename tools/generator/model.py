@@ -25,6 +25,16 @@ class Kind:
     default_types: tuple[type, ...] = ()
     optional: bool = False
 
+    @property
+    def fits(self) -> set[str]:
+        """The objects that select a form, as `Fits` in the Python binding sees them."""
+        return {
+            "Tensor": {"tensor"},
+            "Output": {"tensor"},
+            "Operand": {"tensor", "bool", "other"},
+            "Float": {"other"},
+        }.get(self.binding, {"bool", "other"})
+
     def or_none(self) -> "Kind":
         # A tensor that is left out is an undefined one.
         cpp_type = self.cpp_type if self.traits else f"std::optional<{self.cpp_type}>"
@@ -144,6 +154,10 @@ class Parameter:
         traits = [f"TensorArgument::{name}" for name in names]
         if self.mutable_with:
             traits.append(f"(args.{self.mutable_with} ? TensorArgument::kMutable : 0u)")
+        if "kOperand" in names:
+            traits.append(
+                f"(args.{self.name}.is_number() ? TensorArgument::kNumber : 0u)"
+            )
         return " | ".join(traits)
 
 
@@ -152,6 +166,17 @@ def class_name(name: str) -> str:
 
 
 Form = tuple[Parameter, ...]
+
+
+def hides(earlier: Form, form: Form) -> bool:
+    """Whether a Python call in `form` would give `earlier` other parameters."""
+    start, rest = earlier[: len(form)], earlier[len(form) :]
+    return (
+        len(start) == len(form)
+        and start != form
+        and all(a.kind.fits >= b.kind.fits for a, b in zip(start, form, strict=True))
+        and all(parameter.python_default for parameter in rest)
+    )
 
 
 @dataclasses.dataclass(frozen=True)

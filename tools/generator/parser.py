@@ -224,4 +224,6 @@ class _Parser:
         types = [p.kind.cpp_type for p in form]
         if any(types == [p.kind.cpp_type for p in other] for other in earlier):
             self.fail(node, "the form has the same types as an earlier one")
+        if any(model.hides(other, form) for other in earlier):
+            self.fail(node, "Python would read the form as an earlier one")
         return form
