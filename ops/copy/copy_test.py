@@ -1,7 +1,10 @@
+import pytest
 import torch
 
 from tests.harness import POINTWISE, OperatorTest, Refused, T
 from tests.harness.compare import assert_same_bits
+from tests.harness.dlpack import Foreign
+from tests.harness.layouts import bits
 
 
 class TestCopy(OperatorTest):
@@ -40,6 +43,28 @@ class TestCopy(OperatorTest):
                 assert_same_bits(
                     op.run_guarded(dict(src=src), dict(out=expected))["out"], expected
                 )
+
+    @pytest.mark.parametrize("shape", [(531, 277), (3, 300), (300, 3), (256, 128)])
+    def test_transposes_across_the_edges_of_tiles(self, op, dtype, shape):
+        rows, columns = shape
+        src = op.values(dict(src=T(rows, columns)), dtype)["src"]
+        for to in (dtype, torch.float32):
+            for layout in ("contiguous", "reversed", "every_other"):
+                results = op.run_guarded(
+                    dict(src=src),
+                    dict(out=src.to(to)),
+                    dict(src="transposed", out=layout),
+                )
+                assert_same_bits(results["out"], src.to(to))
+
+        upside_down = Foreign(
+            src.mT.contiguous().mT.to(op.device),
+            strides=[-1, rows],
+            byte_offset=(rows - 1) * src.itemsize,
+        )
+        out = torch.empty_like(src, device=op.device)
+        op(src=upside_down, out=out)
+        assert torch.equal(bits(out.cpu()), bits(src).flip(0))
 
     def test_nan_keeps_its_bits(self, op, float_dtype):
         patterns = op.values(dict(src=T(64, 512, dtype=torch.int64)))["src"].view(

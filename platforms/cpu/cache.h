@@ -7,6 +7,12 @@ namespace infini::ops::cpu {
 
 inline constexpr int64_t kCacheLine = 64;  // In bytes.
 
+// Asks for a run that is too short for the processor to see coming.
+inline void PrefetchRun(const char* start, int64_t bytes) {
+  for (int64_t byte = 0; byte < bytes; byte += kCacheLine)
+    __builtin_prefetch(start + byte, 0, 2);
+}
+
 // How a kernel writes its output.
 enum class Stores : bool {
   kCached,

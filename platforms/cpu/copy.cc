@@ -6,6 +6,7 @@
 #include "hwy/cache_control.h"
 #include "platforms/cpu/convert.h"
 #include "platforms/cpu/parallel.h"
+#include "platforms/cpu/tile.h"
 
 namespace infini::ops::cpu {
 namespace {
@@ -30,34 +31,20 @@ void CopyInOrder(const CopyJob& job, Stores stores) {
   });
 }
 
-constexpr int64_t kSide = 64;
-
-// Asks for a run of the next tile, which is too short for the processor to see
-// coming.
-void PrefetchRun(const char* start, int64_t stride) {
-  for (int64_t byte = 0;
-       byte < kSide * std::min<int64_t>(stride, sizeof(double));
-       byte += kCacheLine)
-    __builtin_prefetch(start + byte, 0, 2);
-}
-
-// A tile passes through a buffer, so that both tensors are walked along their
-// contiguous axes: `rows` for the source, and `columns` for the output.
-void CopyTile(const CopyPlan& plan, char* to, char* from, const Axis& rows,
+// Both tensors are walked along their contiguous axes: `rows` for the source,
+// and `columns` for the output.
+void CopyTile(const CopyPlan& plan, char* to, char* from, Axis rows,
               const Axis& columns) {
-  alignas(kCacheLine) char buffer[kSide * kSide * sizeof(double)];
-  const int64_t size = SizeOf(plan.to);
-  for (int64_t i = 0; i < columns.size; ++i) {
-    PrefetchRun(from + (kSide + i) * columns.strides[1], rows.strides[1]);
-    Convert({from + i * columns.strides[1], rows.strides[1], plan.from},
-            {buffer + i * kSide * size, size, plan.to}, rows.size);
+  if (rows.strides[1] < 0) {  // A tile reads forwards.
+    to += (rows.size - 1) * rows.strides[0];
+    from += (rows.size - 1) * rows.strides[1];
+    rows.strides[0] = -rows.strides[0];
   }
+  Tile tile({from, columns.strides[1], plan.from}, rows.size, columns.size);
   for (int64_t i = 0; i < rows.size; ++i) {
-    PrefetchRun(to + i * rows.strides[0] + kSide * columns.strides[0],
-                columns.strides[0]);
-    Convert({buffer + i * size, kSide * size, plan.to},
-            {to + i * rows.strides[0], columns.strides[0], plan.to},
-            columns.size);
+    const Strip row{to + i * rows.strides[0], columns.strides[0], plan.to};
+    PrefetchRun(row.From(columns.size).data, columns.size * SizeOf(plan.to));
+    Convert(tile.Row(i), row, columns.size);
   }
 }
 
@@ -70,19 +57,22 @@ void CopyInTiles(const CopyJob& job, size_t source_axis) {
   for (size_t i = 1; i < axes.size(); ++i) {
     if (i != source_axis) rows.push_back(axes[i]);
   }
+  const int64_t height = Tile::kColumnBytes / SizeOf(job.plan->from);
+  constexpr int64_t kWidth = Tile::kColumns;
   ParallelFor(
       job.plan->loop.size() / columns.size, columns.size,
       [&](int64_t begin, int64_t end) {
         ForEachRun(rows, begin, end, [&](const Offsets& first, int64_t count) {
-          for (int64_t top = 0; top < count; top += kSide) {
-            for (int64_t left = 0; left < columns.size; left += kSide) {
+          for (int64_t top = 0; top < count; top += height) {
+            for (int64_t left = 0; left < columns.size; left += kWidth) {
               const auto corner = [&](void* data, int i) {
                 return static_cast<char*>(data) + first[i] +
                        top * rows[0].strides[i] + left * columns.strides[i];
               };
-              CopyTile(*job.plan, corner(job.to, 0), corner(job.from, 1),
-                       {std::min(kSide, count - top), rows[0].strides},
-                       {std::min(kSide, columns.size - left), columns.strides});
+              CopyTile(
+                  *job.plan, corner(job.to, 0), corner(job.from, 1),
+                  {std::min(height, count - top), rows[0].strides},
+                  {std::min(kWidth, columns.size - left), columns.strides});
             }
           }
         });
