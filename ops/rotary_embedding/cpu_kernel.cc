@@ -19,7 +19,7 @@ class Rotator {
 
   Status Add(const Pairs& pairs, const std::array<void*, 3>& data) const {
     const Rotation& rotation = pairs.rotation();
-    const Offsets& strides = pairs.loop().axes()[0].strides;
+    const Offsets& strides = pairs.loop().inner().strides;
     ParallelForElements(pairs.loop().size(), [&](int64_t begin, int64_t end) {
       Buffer buffers[4];
       ForEachRun(

@@ -21,7 +21,7 @@ ElementwisePlan::ElementwisePlan(DataType result_dtype,
     uniform &= dtypes_[i] == result_dtype;
   }
   array_dtype_ = uniform ? result_dtype : ComputeTypeOf(result_dtype);
-  const Axis& inner = loop_.axes()[0];
+  const Axis& inner = loop_.inner();
   for (int i = 0; i < operand_count_; ++i) {
     const bool contiguous =
         inner.size == 1 || inner.strides[i] == SizeOf(dtypes_[i]);
@@ -63,7 +63,7 @@ void ElementwisePlan::RunBuffered(const Job& job, int64_t begin,
     int64_t count = 0;
   } held[kMaxOperands];
 
-  const Offsets& strides = loop_.axes()[0].strides;
+  const Offsets& strides = loop_.inner().strides;
   ForEachRun(
       loop_.axes(), begin, end, [&](const Offsets& offsets, int64_t length) {
         for (int64_t done = 0; done < length; done += kBlock) {

@@ -31,6 +31,7 @@ class Loop {
   explicit Loop(Span<const Tensor*> operands);
 
   Span<Axis> axes() const { return axes_; }
+  const Axis& inner() const { return axes_[0]; }
   int64_t size() const { return size_; }
 
  private:
