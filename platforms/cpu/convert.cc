@@ -77,8 +77,13 @@ void Convert(Strip from, Strip to, int64_t count, Stores stores) {
   if (from.dtype == to.dtype) from.dtype = to.dtype = BitsOf(to.dtype);
   if (count > 1 && to.IsArrayOf(to.dtype)) {
     if (from.stride == 0) return Repeat(from, to, count, stores);
-    if (from.IsArrayOf(to.dtype))
-      return void(std::memmove(to.data, from.data, count * to.stride));
+    if (from.IsArrayOf(to.dtype)) {
+      // The library's copy is quicker to start, and ours once it is under way.
+      constexpr int64_t kLong = 1 << 20;
+      const int64_t bytes = count * to.stride;
+      return bytes < kLong ? void(std::memmove(to.data, from.data, bytes))
+                           : CopyBytes(from.data, to.data, bytes, stores);
+    }
     if (IsFloat8(to.dtype)) {
       return Quantize(from, reinterpret_cast<uint8_t*>(to.data), count, 1,
                       Float8Format::Of(to.dtype));

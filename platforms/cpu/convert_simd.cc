@@ -41,6 +41,12 @@ void FillBytes(uint64_t word, char* to, int64_t bytes, Stores stores) {
   std::memcpy(to + bytes / 8 * 8, &word, bytes % 8);
 }
 
+void CopyBytes(const char* from, char* to, int64_t bytes, Stores stores) {
+  Transform([](Vector<uint8_t> x) HWY_ATTR { return x; }, bytes, stores,
+            reinterpret_cast<uint8_t*>(to),
+            reinterpret_cast<const uint8_t*>(from));
+}
+
 // The steps of Float8Format::Encode.
 template <class T>
 void QuantizeArray(const T* from, uint8_t* to, size_t count, float scale,
@@ -100,6 +106,12 @@ bool ConvertFloats(Strip from, Strip to, int64_t count, Stores stores) {
 
 void FillBytes(uint64_t word, char* to, int64_t bytes, Stores stores) {
 #define INFINI_OPS_IN_TARGET(space) space::FillBytes(word, to, bytes, stores)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+#undef INFINI_OPS_IN_TARGET
+}
+
+void CopyBytes(const char* from, char* to, int64_t bytes, Stores stores) {
+#define INFINI_OPS_IN_TARGET(space) space::CopyBytes(from, to, bytes, stores)
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 #undef INFINI_OPS_IN_TARGET
 }

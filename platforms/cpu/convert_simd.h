@@ -14,6 +14,9 @@ namespace infini::ops::cpu {
 // or float32.
 bool ConvertFloats(Strip from, Strip to, int64_t count, Stores stores);
 
+// Copies between ranges that are the same or apart.
+void CopyBytes(const char* from, char* to, int64_t bytes, Stores stores);
+
 // Fills `bytes` at any address with copies of `word`, the last one cut short.
 void FillBytes(uint64_t word, char* to, int64_t bytes, Stores stores);
 

@@ -13,7 +13,7 @@ namespace {
 
 void CopyRun(const CopyJob& job, const Offsets& offsets, int64_t length,
              Stores stores) {
-  const Offsets& strides = job.plan->loop.axes()[0].strides;
+  const Offsets& strides = job.plan->loop.inner().strides;
   Convert(
       {static_cast<char*>(job.from) + offsets[1], strides[1], job.plan->from},
       {static_cast<char*>(job.to) + offsets[0], strides[0], job.plan->to},

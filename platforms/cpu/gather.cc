@@ -1,7 +1,7 @@
 #include "platforms/portable/gather.h"
 
 #include <cstdint>
-#include <utility>
+#include <cstring>
 
 #include "infini/ops/runtime/checks.h"
 #include "platforms/cpu/convert.h"
@@ -15,16 +15,24 @@ namespace {
 // the processor does not foresee a jump to another row.
 class CopyQueue {
  public:
-  ~CopyQueue() { Convert(from_, to_, count_); }
+  ~CopyQueue() { Flush(); }
 
   void Add(Strip from, Strip to, int64_t count) {
     for (int line = 0; line < 4; ++line)
       __builtin_prefetch(from.data + line * kCacheLine);
-    Convert(std::exchange(from_, from), std::exchange(to_, to),
-            std::exchange(count_, count));
+    Flush();
+    from_ = from, to_ = to, count_ = count;
   }
 
  private:
+  void Flush() const {
+    if (count_ > 0 && from_.IsArrayOf(to_.dtype) && to_.IsArrayOf(to_.dtype)) {
+      std::memcpy(to_.data, from_.data, count_ * to_.stride);
+    } else {
+      Convert(from_, to_, count_);
+    }
+  }
+
   Strip from_ = {};
   Strip to_ = {};
   int64_t count_ = 0;
@@ -34,7 +42,7 @@ class CopyQueue {
 
 Status MoveRows(const GatherPlan& plan, Direction direction,
                 const GatherPlan::Data& data) {
-  const Offsets& strides = plan.loop.axes()[0].strides;
+  const Offsets& strides = plan.loop.inner().strides;
   const auto move = [&](int64_t begin, int64_t end) {
     CopyQueue copies;
     ForEachRun(
