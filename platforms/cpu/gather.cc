@@ -25,6 +25,7 @@ class CopyQueue {
   }
 
  private:
+  // Rows are short enough for the dispatch in Convert to show.
   void Flush() const {
     if (count_ > 0 && from_.IsArrayOf(to_.dtype) && to_.IsArrayOf(to_.dtype)) {
       std::memcpy(to_.data, from_.data, count_ * to_.stride);
