@@ -18,6 +18,7 @@ class CopyQueue {
   ~CopyQueue() { Flush(); }
 
   void Add(Strip from, Strip to, int64_t count) {
+    // Into the first-level cache: PrefetchRun stops short of it.
     for (int line = 0; line < 4; ++line)
       __builtin_prefetch(from.data + line * kCacheLine);
     Flush();
