@@ -127,7 +127,7 @@ Status ForAllTokens(const CachePlan& plan, Piece token,
 // Such a plan ends sooner with a thread for each element.
 bool IsFewAndScattered(const CachePlan& plan) {
   constexpr int64_t kFew = 1 << 14;
-  const int64_t stride = plan.elements.axes()[0].strides[CachePlan::kCache];
+  const int64_t stride = plan.elements.inner().strides[CachePlan::kCache];
   return plan.tokens.size * plan.elements.size() <= kFew &&
          stride != (plan.quantizes ? 1 : SizeOf(plan.dtype));
 }

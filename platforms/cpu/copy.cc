@@ -51,7 +51,7 @@ void CopyTile(const CopyPlan& plan, char* to, char* from, Axis rows,
 // For a source that is contiguous along another axis than the output.
 void CopyInTiles(const CopyJob& job, size_t source_axis) {
   const Span<Axis> axes = job.plan->loop.axes();
-  const Axis& columns = axes[0];
+  const Axis& columns = job.plan->loop.inner();
   SmallVector<Axis, Tensor::kMaxRank> rows;
   rows.push_back(axes[source_axis]);
   for (size_t i = 1; i < axes.size(); ++i) {
@@ -90,11 +90,11 @@ Status RunCopies(Span<CopyJob> jobs) {
         std::find_if(axes.begin(), axes.end(), [&](const Axis& axis) {
           return std::abs(axis.strides[1]) == SizeOf(plan.from);
         });
-    if (along_source != axes.end() &&
-        std::abs(axes[0].strides[1]) >= kCacheLine) {
+    const int64_t source_stride = plan.loop.inner().strides[1];
+    if (along_source != axes.end() && std::abs(source_stride) >= kCacheLine) {
       CopyInTiles(job, along_source - axes.begin());
     } else {
-      const int64_t read = axes[0].strides[1] ? SizeOf(plan.from) : 0;
+      const int64_t read = source_stride ? SizeOf(plan.from) : 0;
       CopyInOrder(job, StoresFor(plan.loop.size() * (read + SizeOf(plan.to)),
                                  job.to == job.from));
     }

@@ -58,7 +58,7 @@ class Rowwise {
                  [&](const Offsets& offsets, int64_t count) {
                    RowStrips strips = first;
                    Advance(strips, offsets);
-                   run_(program, strips, rows.axes()[0].strides, count, stores);
+                   run_(program, strips, rows.inner().strides, count, stores);
                  });
       if (stores == Stores::kStreamed) hwy::FlushStream();
     });
