@@ -1,6 +1,7 @@
 """Installs conda-forge packages: conda.py --prefix=FOLDER SPEC..."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 
 import rattler
@@ -29,6 +30,8 @@ async def install(specs: Sequence[str]) -> None:
 
 def main(argv: Sequence[str]) -> None:
     asyncio.run(install(argv[1:]))
+    # rattler's threads may still call into Python, and crash it while it shuts down.
+    os._exit(0)
 
 
 if __name__ == "__main__":

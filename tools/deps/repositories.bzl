@@ -8,7 +8,7 @@ def _run(ctx, what, command, **kwargs):
     ctx.report_progress(what)
     result = ctx.execute(command, timeout = 3600, **kwargs)
     if result.return_code:
-        fail("{} failed:\n{}{}".format(what, result.stdout, result.stderr))
+        fail("{} failed with status {}:\n{}{}".format(what, result.return_code, result.stdout, result.stderr))
     return result.stdout
 
 def _interpreter(ctx):
