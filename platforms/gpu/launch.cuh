@@ -23,17 +23,25 @@ constexpr int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Queues `kernel` on the current handle's stream, on card `device`, and leaves
 // the thread's current card as it was. The kernel starts with
-// `vendor::AwaitEarlierKernels()`. The blocks along y form a cluster.
+// `vendor::AwaitEarlierKernels()`. The blocks along y form a cluster, and each
+// has `shared_bytes` of dynamic shared memory.
 template <class... Parameters>
-Status Launch(int device, void (*kernel)(Parameters...), dim3 grid, dim3 block,
-              const Parameters&... parameters) {
+Status LaunchWithShared(int device, void (*kernel)(Parameters...), dim3 grid,
+                        dim3 block, int shared_bytes,
+                        const Parameters&... parameters) {
   void* arguments[] = {const_cast<Parameters*>(&parameters)...};
-  const vendor::Error error =
-      vendor::Launch(reinterpret_cast<const void*>(kernel), grid, block,
-                     arguments, device, HandleScope::current().stream());
+  const vendor::Error error = vendor::Launch(
+      reinterpret_cast<const void*>(kernel), grid, block, shared_bytes,
+      arguments, device, HandleScope::current().stream());
   if (error == vendor::kSuccess) return {};
   return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device,
                  ": ", vendor::Describe(error));
+}
+
+template <class... Parameters>
+Status Launch(int device, void (*kernel)(Parameters...), dim3 grid, dim3 block,
+              const Parameters&... parameters) {
+  return LaunchWithShared(device, kernel, grid, block, 0, parameters...);
 }
 
 }  // namespace infini::ops::gpu

@@ -15,6 +15,9 @@
 
 #include "platforms/nvidia/cluster.cuh"
 
+// For the few places that choose a kernel written for this vendor alone.
+#define INFINI_OPS_GPU_IS_NVIDIA
+
 namespace infini::ops::gpu::vendor {
 
 inline constexpr int kWarpWidth = 32;
@@ -164,8 +167,9 @@ inline int MaxClusterBlocks(int device) {
 }
 
 // The blocks along y form a cluster.
-inline Error Launch(const void* kernel, dim3 grid, dim3 block, void** arguments,
-                    int device, void* stream) {
+inline Error Launch(const void* kernel, dim3 grid, dim3 block, int shared_bytes,
+                    void** arguments, int device, void* stream) {
+  constexpr int kSharedBytesUnasked = 48 << 10;
   cudaLaunchAttribute attributes[2] = {};
   attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
   attributes[0].val.programmaticStreamSerializationAllowed = 1;
@@ -174,11 +178,19 @@ inline Error Launch(const void* kernel, dim3 grid, dim3 block, void** arguments,
   cudaLaunchConfig_t config{};
   config.gridDim = grid;
   config.blockDim = block;
+  config.dynamicSmemBytes = shared_bytes;
   config.stream = static_cast<cudaStream_t>(stream);
   config.attrs = attributes;
   config.numAttrs = grid.y > 1 ? 2 : RunsHopperCode(device);
-  return OnDevice(
-      device, [&] { return cudaLaunchKernelExC(&config, kernel, arguments); });
+  return OnDevice(device, [&] {
+    if (shared_bytes > kSharedBytesUnasked) {
+      if (const Error error = cudaFuncSetAttribute(
+              kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+              shared_bytes))
+        return error;
+    }
+    return cudaLaunchKernelExC(&config, kernel, arguments);
+  });
 }
 
 }  // namespace infini::ops::gpu::vendor
