@@ -1,0 +1,71 @@
+// Barriers for some of a block's warps, from Hopper on.
+
+#ifndef INFINI_OPS_PLATFORMS_NVIDIA_BARRIER_CUH_
+#define INFINI_OPS_PLATFORMS_NVIDIA_BARRIER_CUH_
+
+#include <cstdint>
+
+#include "platforms/nvidia/mma.cuh"
+
+namespace infini::ops::gpu::vendor {
+
+// A shared variable that goes through phases. One ends when enough threads have
+// arrived, and the bytes that they expect have been copied.
+class Barrier {
+ public:
+  // One thread opens it and calls PublishToAsyncUnits. The block then meets.
+  __device__ __forceinline__ void Open(int arrivals) {
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address()),
+                 "r"(arrivals)
+                 : "memory");
+  }
+
+  __device__ __forceinline__ void Arrive() {
+    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address())
+                 : "memory");
+  }
+
+  __device__ __forceinline__ void ArriveAndExpect(int bytes) {
+    asm volatile(
+        "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address()),
+        "r"(bytes)
+        : "memory");
+  }
+
+  // Waits for the end of `phase`, which is the current one or the one before.
+  // They count from 0, and the one before that has ended.
+  __device__ __forceinline__ void Await(unsigned phase) {
+    asm volatile(
+        "{ .reg .pred ended; again: "
+        "mbarrier.try_wait.parity.shared.b64 ended, [%0], %1; "
+        "@!ended bra again; }" ::"r"(address()),
+        "r"(phase % 2)
+        : "memory");
+  }
+
+  __device__ __forceinline__ uint32_t address() const {
+    return SharedAddress(&state_);
+  }
+
+ private:
+  uint64_t state_;
+};
+
+// TMA and wgmma see this thread's writes to shared memory only after this.
+__device__ __forceinline__ void PublishToAsyncUnits() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// The block's numbered barriers, from 1 to 15. One opens when `threads`, in
+// whole warps, have come to meet at it or have passed it.
+__device__ __forceinline__ void MeetAt(int number, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(threads) : "memory");
+}
+
+__device__ __forceinline__ void Pass(int number, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
+}
+
+}  // namespace infini::ops::gpu::vendor
+
+#endif  // INFINI_OPS_PLATFORMS_NVIDIA_BARRIER_CUH_

@@ -1,0 +1,113 @@
+// A warp's tensor-core products, and the instructions that feed them, from
+// sm_80 on. `T` is Float16 or BFloat16.
+//
+// An 8 x 8 matrix takes one register in each lane: row `lane / 4`, columns
+// `lane % 4 * 2` and the next. As sums in float32 it takes two.
+
+#ifndef INFINI_OPS_PLATFORMS_NVIDIA_MMA_CUH_
+#define INFINI_OPS_PLATFORMS_NVIDIA_MMA_CUH_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "platforms/nvidia/adapter.cuh"
+
+namespace infini::ops::gpu::vendor {
+
+// The block's dynamic shared memory. Swizzled tiles need this alignment.
+template <class Shared>
+__device__ __forceinline__ Shared& DynamicShared() {
+  extern __shared__ __align__(1024) char dynamic_shared[];
+  return *reinterpret_cast<Shared*>(dynamic_shared);
+}
+
+__device__ __forceinline__ uint32_t SharedAddress(const void* variable) {
+  return __cvta_generic_to_shared(variable);
+}
+
+// Returns `value` of `lane`. All lanes call it.
+template <class T>
+__device__ __forceinline__ T Shuffle(T value, int lane) {
+  return __shfl_sync(0xffffffff, value, lane);
+}
+
+// Within 2 ulp. Results below 2^-126 become zero.
+__device__ __forceinline__ float Exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// Rounds both to nearest even. The first takes the low half.
+template <class T>
+__device__ __forceinline__ uint32_t RoundPair(float first, float second) {
+  uint32_t pair;
+  if constexpr (std::is_same_v<T, Float16>) {
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+  } else {
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+  }
+  return pair;
+}
+
+// Starts to copy 16 bytes to shared memory, or with `is_read` false, to write
+// zeros there.
+__device__ __forceinline__ void CopyAsync(uint32_t to, const void* from,
+                                          bool is_read) {
+  asm volatile(
+      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to),
+      "l"(from), "r"(is_read ? 16 : 0)
+      : "memory");
+}
+
+// Closes the group of this thread's copies since the last one.
+__device__ __forceinline__ void CommitCopies() {
+  asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// Waits for all of this thread's groups but the latest `kPending`.
+template <int kPending>
+__device__ __forceinline__ void AwaitCopies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+}
+
+// Loads four 8 x 8 matrices. Each lane names row `lane % 8` of matrix
+// `lane / 8`.
+template <bool kTransposed = false>
+__device__ __forceinline__ void LoadMatrices(uint32_t (&to)[4], uint32_t row) {
+  if constexpr (kTransposed) {
+    asm volatile(
+        "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+        : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+        : "r"(row)
+        : "memory");
+  } else {
+    asm volatile(
+        "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+        : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+        : "r"(row)
+        : "memory");
+  }
+}
+
+// Adds a * transpose(b) to the four `sums`, for 16 x 16 in `a` and 8 x 16 in
+// `b`. The matrices of each operand go down first, and then across.
+template <class T>
+__device__ __forceinline__ void Mma(float* sums, const uint32_t (&a)[4],
+                                    uint32_t b0, uint32_t b1) {
+#define INFINI_OPS_MMA(type)                                       \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type       \
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "        \
+      "{%0, %1, %2, %3};"                                          \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+  if constexpr (std::is_same_v<T, Float16>) {
+    INFINI_OPS_MMA("f16");
+  } else {
+    INFINI_OPS_MMA("bf16");
+  }
+#undef INFINI_OPS_MMA
+}
+
+}  // namespace infini::ops::gpu::vendor
+
+#endif  // INFINI_OPS_PLATFORMS_NVIDIA_MMA_CUH_

@@ -1,0 +1,56 @@
+// Hopper's copy engine, which moves boxes of a tensor to shared memory.
+
+#ifndef INFINI_OPS_PLATFORMS_NVIDIA_TMA_CUH_
+#define INFINI_OPS_PLATFORMS_NVIDIA_TMA_CUH_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "platforms/nvidia/adapter.cuh"
+#include "platforms/nvidia/barrier.cuh"
+
+namespace infini::ops::gpu::vendor {
+
+// A kernel takes it in a `__grid_constant__` parameter.
+using TensorMap = CUtensorMap;
+
+// Maps four dimensions of 16-bit elements, innermost first. That one is dense,
+// and `strides` has the others' in bytes. A box is `box_rows` rows of 64
+// elements, swizzled as wgmma reads them. Returns none if the driver refuses.
+inline std::optional<TensorMap> MapTensor(int device, void* data,
+                                          std::array<cuuint64_t, 4> sizes,
+                                          std::array<cuuint64_t, 3> strides,
+                                          cuuint32_t box_rows) {
+  static const auto encode = DriverFunction<decltype(cuTensorMapEncodeTiled)>(
+      "cuTensorMapEncodeTiled");
+  const cuuint32_t box[] = {64, box_rows, 1, 1}, steps[] = {1, 1, 1, 1};
+  TensorMap map;
+  if (!encode || OnDevice(device, [&] {
+        const CUresult result = encode(
+            &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, data, sizes.data(),
+            strides.data(), box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+            CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+        return result == CUDA_SUCCESS ? kSuccess : cudaErrorInvalidValue;
+      }))
+    return std::nullopt;
+  return map;
+}
+
+// Starts to copy the box whose corner is at the four indexes, with zeros for
+// what lies outside the tensor. All of its bytes count towards `barrier`.
+__device__ __forceinline__ void CopyBox(uint32_t to, const TensorMap& map,
+                                        int i0, int i1, int i2, int i3,
+                                        Barrier& barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.tile"
+      ".mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(
+          to),
+      "l"(&map), "r"(i0), "r"(i1), "r"(i2), "r"(i3), "r"(barrier.address())
+      : "memory");
+}
+
+}  // namespace infini::ops::gpu::vendor
+
+#endif  // INFINI_OPS_PLATFORMS_NVIDIA_TMA_CUH_
