@@ -11,6 +11,7 @@ from tools.generator import parser, render
 _NAME = flags.DEFINE_string("name", None, "The operator's name.", required=True)
 _SCHEMA = flags.DEFINE_string("schema", None, "Its schema.py.", required=True)
 _KERNEL = flags.DEFINE_multi_string("kernel", [], "A kernel, as PLATFORM=SOURCE.")
+_VARIANTS = flags.DEFINE_multi_string("variants", [], "Variants, as PLATFORM=COUNT.")
 _OUTPUT = flags.DEFINE_string("output", None, "The folder to write.", required=True)
 
 
@@ -20,7 +21,9 @@ def main(_: Sequence[str]) -> None:
     except parser.SchemaError as error:
         sys.exit(str(error))
     kernels = dict(kernel.split("=", 1) for kernel in _KERNEL.value)
-    for name, text in render.render(op, kernels).items():
+    counts = (entry.split("=", 1) for entry in _VARIANTS.value)
+    variants = {platform: int(count) for platform, count in counts}
+    for name, text in render.render(op, kernels, variants).items():
         Path(_OUTPUT.value, name).write_text(text, encoding="utf-8")
 
 

@@ -51,18 +51,29 @@ def _python_parameters(op: model.Operator, form: model.Form, typed: bool) -> lis
     return [*positional, "*", *by_name]
 
 
-def render(op: model.Operator, kernels: Mapping[str, str]) -> dict[str, str]:
+def render(
+    op: model.Operator,
+    kernels: Mapping[str, str],
+    variants: Mapping[str, int] | None = None,
+) -> dict[str, str]:
     """Returns each file's text by its name.
 
     Args:
         op: The operator.
         kernels: The kernel source for each platform of the build, by its name.
+        variants: How many variants a platform's kernel has, if any.
     """
     backends = {"cpu" if name == "cpu" else "gpu": name for name in kernels}
+    implementations = [
+        (backend, platform, variant)
+        for backend, platform in backends.items()
+        for variant in range(1 + (variants or {}).get(platform, 0))
+    ]
     context = {
         "op": op,
         "kernels": kernels,
         "backends": backends,
+        "implementations": implementations,
         "class_name": model.class_name,
         "cpp_dtypes": _cpp_dtypes,
         "cpp_arguments": _cpp_arguments,

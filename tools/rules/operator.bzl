@@ -15,6 +15,8 @@ def _generate_impl(ctx):
     args.add("--output", ctx.outputs.outs[0].dirname)
     for platform, source in ctx.attr.kernels.items():
         args.add("--kernel", "{}={}/{}".format(platform, ctx.label.package, source))
+    for platform, count in ctx.attr.variants.items():
+        args.add("--variants", "{}={}".format(platform, count))
     ctx.actions.run(
         executable = ctx.executable._generator,
         arguments = [args],
@@ -34,6 +36,7 @@ _generate = rule(
         "operator": attr.string(),
         "outs": attr.output_list(),
         "schema": attr.label(allow_single_file = [".py"]),
+        "variants": attr.string_dict(),
         "_generator": attr.label(default = "//tools/generator", cfg = "exec", executable = True),
     },
 )
@@ -82,7 +85,7 @@ def infini_kernel_library(name, hdrs, cpu_srcs, gpu_srcs, srcs = [], **kwargs):
         **kwargs
     )
 
-def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, deps = [], test_deps = []):
+def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, variants = {}, deps = [], test_deps = []):
     """Declares an operator from `schema.py`, `checks.cc`, its kernels and `<name>_test.py`.
 
     The targets are `<name>` (the C++ library), `binding`, `stub`, `reference`,
@@ -93,6 +96,8 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, de
       kernels: The source for "cpu", for "gpu" (all CUDA-like vendors), and for
         a vendor that overrides "gpu". Each defines the class `<Name>Kernel`, and
         may include the package's headers.
+      variants: How many variants a platform's kernel has, by the platform's name.
+        They get the implementation indexes from 1, which it reads in its Config.
       deps: Libraries that the checks and the kernels share with other operators.
       test_deps: Python libraries that the test shares with others.
     """
@@ -102,6 +107,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, de
         operator = name,
         schema = "schema.py",
         kernels = _kernels_of_build(kernels),
+        variants = {platform: str(count) for platform, count in variants.items()},
         outs = [name + suffix for suffix in [".h", ".cc", "_cpu.cc", "_gpu.cu", "_python.cc", ".pyi", ".md"]],
     )
     sources = depset(kernels.values() + native.glob(["*.h", "*.cuh"], allow_empty = True)).to_list()
