@@ -145,6 +145,7 @@ Status CheckOutputs(Span<Argument> arguments, Span<TensorSpec> specs) {
     const Tensor& tensor = *argument.tensor;
     const auto& [shape, dtype] = *spec++;
     if (!tensor.defined()) {
+      if (argument.is(Argument::kOptional)) continue;
       return InvalidArgument("`", argument.name,
                              "` must be a tensor, got none");
     }

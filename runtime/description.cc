@@ -27,6 +27,12 @@ std::string TextOf(std::string_view text) {
   return '"' + std::string(text) + '"';
 }
 
+std::string TextOf(Span<int64_t> integers) {
+  std::ostringstream text;
+  text << integers;
+  return text.str();
+}
+
 namespace internal {
 
 Descriptions Describe(Span<TensorArgument> tensors,

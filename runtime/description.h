@@ -25,6 +25,7 @@ using Descriptions = std::vector<Description>;
 std::string TextOf(Scalar number);
 std::string TextOf(DataType dtype);
 std::string TextOf(std::string_view text);
+std::string TextOf(Span<int64_t> integers);
 
 template <class T>
 std::string TextOf(const std::optional<T>& value) {

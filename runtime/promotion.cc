@@ -49,23 +49,32 @@ StatusOr<DataType> ResultType(const Operand& input, const Operand& other) {
   return PriorityOf(input) > PriorityOf(other) ? a : b;
 }
 
+std::optional<Tensor::Shape> Broadcast(Span<int64_t> a, Span<int64_t> b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  Tensor::Shape shape = a;
+  int64_t* size = shape.end() - b.size();
+  for (const int64_t other : b) {
+    if (*size == 1) *size = other;
+    if (*size++ != other && other != 1) return std::nullopt;
+  }
+  return shape;
+}
+
+Status CheckBroadcasts(std::string_view name, const Tensor& tensor,
+                       const Tensor::Shape& shape) {
+  if (Broadcast(tensor.shape(), shape) == shape) return {};
+  return InvalidArgument("`", name, "` must broadcast to ", shape,
+                         ", got shape ", tensor.shape());
+}
+
 StatusOr<TensorSpec> BroadcastResult(const Operand& input,
                                      const Operand& other) {
   INFINI_OPS_ASSIGN_OR_RETURN(dtype, ResultType(input, other));
-  const Tensor& a = input.tensor();
-  const Tensor& b = other.tensor();
-  TensorSpec result{{}, dtype};
-  for (int dim = -std::max(a.rank(), b.rank()); dim < 0; ++dim) {
-    const int64_t in_a = -dim <= a.rank() ? a.size(dim) : 1;
-    const int64_t in_b = -dim <= b.rank() ? b.size(dim) : 1;
-    if (in_a != in_b && in_a != 1 && in_b != 1) {
-      return InvalidArgument(
-          "`input` and `other` must broadcast together, got shapes ", a.shape(),
-          " and ", b.shape());
-    }
-    result.shape.push_back(in_a == 1 ? in_b : in_a);
-  }
-  return result;
+  const Span<int64_t> a = input.tensor().shape(), b = other.tensor().shape();
+  if (const auto shape = Broadcast(a, b)) return TensorSpec{*shape, dtype};
+  return InvalidArgument(
+      "`input` and `other` must broadcast together, got shapes ", a, " and ",
+      b);
 }
 
 }  // namespace infini::ops

@@ -3,6 +3,10 @@
 #ifndef INFINI_OPS_RUNTIME_PROMOTION_H_
 #define INFINI_OPS_RUNTIME_PROMOTION_H_
 
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
 #include "infini/ops/runtime/data_type.h"
 #include "infini/ops/runtime/operand.h"
 #include "infini/ops/runtime/status.h"
@@ -19,6 +23,13 @@ StatusOr<DataType> Promote(DataType a, DataType b);
 // A 0-d tensor counts only if it is of a higher kind than an operand with
 // dimensions, and a number only if it is of a higher kind than any tensor.
 StatusOr<DataType> ResultType(const Operand& input, const Operand& other);
+
+// Returns the shape that both broadcast to, if there is one.
+std::optional<Tensor::Shape> Broadcast(Span<int64_t> a, Span<int64_t> b);
+
+// Checks that an optional tensor broadcasts to `shape`.
+Status CheckBroadcasts(std::string_view name, const Tensor& tensor,
+                       const Tensor::Shape& shape);
 
 // Returns the shape that both operands broadcast to, and their result type.
 StatusOr<TensorSpec> BroadcastResult(const Operand& input,

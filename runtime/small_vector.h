@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <type_traits>
 
@@ -116,6 +117,9 @@ class SmallVector {
   size_t capacity_ = kInline;
   T inline_[kInline];
 };
+
+// A parameter that takes a braced list or a range of integers.
+using Integers = SmallVector<int64_t, 8>;
 
 }  // namespace infini::ops
 

@@ -118,7 +118,7 @@ Status Invocation::Read(const Parameter& parameter, Slot& slot) {
   if (!slot.object || (parameter.takes_none && slot.object.is_none())) {
     if (!slot.object) slot.attribute = parameter.default_value;
     if (kind == Kind::kOperand) slot.operand.emplace(std::nullopt);
-    lacks_outputs_ |= kind == Kind::kOutput;
+    lacks_outputs_ |= kind == Kind::kOutput && IsWanted(parameter);
     return {};
   }
   const bool needs_tensor = kind == Kind::kTensor || kind == Kind::kOutput;
@@ -136,6 +136,10 @@ Status Invocation::Read(const Parameter& parameter, Slot& slot) {
   slot.attribute = attribute;
   if (kind == Kind::kOperand) slot.operand.emplace(attribute.number);
   return {};
+}
+
+bool Invocation::IsWanted(const Parameter& output) const {
+  return output.allocated_with < 0 || slots_[output.allocated_with].As<bool>();
 }
 
 Status Invocation::ReadList(const Parameter& parameter, Slot& slot) {
@@ -193,7 +197,8 @@ void Invocation::AllocateOutputs(Span<TensorSpec> specs) {
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
     if (signature_.parameters[i].kind != Kind::kOutput) continue;
     const TensorSpec& spec = *next++;
-    if (slots_[i].tensor.defined()) continue;
+    if (slots_[i].tensor.defined() || !IsWanted(signature_.parameters[i]))
+      continue;
     RaiseIfError(AllocateInto(signature_.parameters[i].name, spec, slots_[i])
                      .In(signature_.name));
   }
@@ -208,15 +213,17 @@ bool Invocation::IsLong() const {
 }
 
 nb::object Invocation::Result() const {
-  // Outputs are the last parameters.
-  const size_t end = signature_.parameters.size();
-  size_t first = end;
-  while (signature_.parameters[first - 1].kind == Kind::kOutput) --first;
-  if (first == end) return nb::none();
-  if (first + 1 == end) return nb::borrow(slots_[first].object);
-  nb::list outputs;
-  for (size_t i = first; i < end; ++i) outputs.append(slots_[i].object);
-  return nb::tuple(outputs);
+  SmallVector<PyObject*, 8> outputs;
+  for (size_t i = 0; i < signature_.parameters.size(); ++i) {
+    if (signature_.parameters[i].kind == Kind::kOutput &&
+        slots_[i].tensor.defined())
+      outputs.push_back(slots_[i].object.ptr());
+  }
+  if (outputs.empty()) return nb::none();
+  if (outputs.size() == 1) return nb::borrow(outputs[0]);
+  nb::list list;
+  for (const nb::handle output : outputs) list.append(output);
+  return nb::tuple(list);
 }
 
 StatusOr<void*> Invocation::AcquireWorkspace(size_t size) const {

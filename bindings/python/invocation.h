@@ -52,6 +52,7 @@ class Invocation final : public Handle {
   Status ReadRunOptions(const Options& options);
   Status ReadPlanOptions(const Options& options);
   Status Read(const Parameter& parameter, Slot& slot);
+  bool IsWanted(const Parameter& output) const;
   Status ReadList(const Parameter& parameter, Slot& slot);
   void Nominate(nb::handle tensor, Device device);
   Status ReadTensor(const char* name, Slot& slot) const;

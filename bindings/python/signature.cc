@@ -54,20 +54,40 @@ bool IsComplete(const Signature& signature, const Form& form,
       });
 }
 
+bool FitsAll(const Signature& signature, const Form& form,
+             const Arguments& arguments) {
+  for (size_t i = arguments.positional; i-- > 0;) {
+    if (!Fits(signature.parameters[form[i]], arguments.values[i])) return false;
+  }
+  return true;
+}
+
+// Whether the positional arguments are all of `form`, and no keyword repeats
+// one.
+bool IsWhole(const Signature& signature, const Form& form,
+             const Arguments& arguments) {
+  return form.size() == arguments.positional &&
+         FitsAll(signature, form, arguments) &&
+         std::none_of(form.begin(), form.end(), [&](int index) {
+           return HasKeyword(arguments, signature.parameters[index].name);
+         });
+}
+
 // If no form fits, returns the one that the caller most likely meant, so that
 // reading the arguments names the wrong one.
 const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
   const size_t count = arguments.positional;
+  for (const Form& form : signature.forms) {
+    if (IsWhole(signature, form, arguments)) return &form;
+  }
   const Form* incomplete = nullptr;
   const Form* closest = nullptr;
   for (const Form& form : signature.forms) {
     if (form.size() < count) continue;
-    size_t i = count;
-    while (i > 0 &&
-           Fits(signature.parameters[form[i - 1]], arguments.values[i - 1]))
-      --i;
-    if (i == 0 && IsComplete(signature, form, arguments)) return &form;
-    if (i == 0 && !incomplete) incomplete = &form;
+    if (FitsAll(signature, form, arguments)) {
+      if (IsComplete(signature, form, arguments)) return &form;
+      if (!incomplete) incomplete = &form;
+    }
     if (!closest || form.size() == count) closest = &form;
   }
   return incomplete ? incomplete : closest;
@@ -83,10 +103,17 @@ nb::handle* FindOption(std::string_view name, Options& options) {
 
 // By Kind.
 constexpr const char* kDescriptions[] = {
-    "a tensor",          "a tensor", "a tensor or a number",
-    "a list of tensors", "a bool",   "an integer",
-    "a number",          "a number", "a string",
+    "a tensor",
+    "a tensor",
+    "a tensor or a number",
+    "a list of tensors",
+    "a bool",
+    "an integer",
+    "a number",
+    "a number",
+    "a string",
     "a dtype",
+    "a list of integers",
 };
 
 // Takes a dtype of torch or NumPy, a NumPy scalar type, or a name.
@@ -121,6 +148,23 @@ StatusOr<Attribute> ReadNumber(const Parameter& parameter, nb::handle object) {
     if (!nb::hasattr(item, "item")) return ReadNumber(parameter, item);
   }
   return WrongType(parameter, object);
+}
+
+StatusOr<Attribute> ReadIntegers(const Parameter& parameter,
+                                 nb::handle object) {
+  if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr()))
+    return WrongType(parameter, object);
+  Integers integers;
+  for (const nb::handle member : nb::tuple(object)) {
+    StatusOr<Attribute> read = ReadNumber({parameter.name, Kind::kInt}, member);
+    if (read.status().code() == StatusCode::kInvalidType) {
+      return InvalidType("`", parameter.name, "` must hold integers, got ",
+                         TypeNameOf(member));
+    }
+    if (!read.ok()) return read;
+    integers.push_back(read->number.AsInteger());
+  }
+  return Attribute(integers);
 }
 
 }  // namespace
@@ -174,6 +218,7 @@ StatusOr<Attribute> ReadAttribute(const Parameter& parameter,
                        "` must be a bool, integer or float dtype, got ",
                        nb::repr(object).c_str());
   }
+  if (parameter.kind == Kind::kIntegers) return ReadIntegers(parameter, object);
   if (parameter.kind != Kind::kText) return ReadNumber(parameter, object);
   if (!PyUnicode_Check(object.ptr())) return WrongType(parameter, object);
   Py_ssize_t size = 0;

@@ -26,7 +26,8 @@ enum class Kind {
   kFloat,
   kScalar,
   kText,
-  kDataType
+  kDataType,
+  kIntegers
 };
 
 struct Parameter {
@@ -35,6 +36,7 @@ struct Parameter {
   bool required = true;
   bool takes_none = false;
   Attribute default_value = {};
+  int allocated_with = -1;  // For an optional output, the index of its flag.
 };
 
 // One positional order, as indexes of parameters.
@@ -61,8 +63,9 @@ struct Options {
   nb::handle implementation_index;
 };
 
-// Sets each slot's `object`, by the first form that the arguments fit and
-// complete. A keyword may name any parameter.
+// Sets each slot's `object`, by the form that the positional arguments are all
+// of, else the first that they fit and complete. A keyword may name any
+// parameter.
 Status Match(const Signature& signature, const Arguments& arguments,
              Slot* slots, Options& options);
 

@@ -27,11 +27,13 @@ struct Attribute {
                                               std::is_same_v<T, Scalar>>>
   Attribute(T number) : none(false), number(number) {}
   Attribute(DataType dtype) : none(false), dtype(dtype) {}
+  Attribute(const Integers& integers) : none(false), integers(integers) {}
 
   bool none = true;
   DataType dtype = {};
   Scalar number = 0;
   std::string_view text;
+  Integers integers;
 };
 
 // One parameter's value during a call.
@@ -54,6 +56,8 @@ struct Slot {
       return *operand;
     } else if constexpr (std::is_same_v<T, const TensorList&>) {
       return *list->view;
+    } else if constexpr (std::is_same_v<T, const Integers&>) {
+      return attribute.integers;
     } else if constexpr (std::is_same_v<T, std::string_view>) {
       return attribute.text;
     } else if constexpr (std::is_same_v<T, DataType>) {

@@ -66,11 +66,25 @@ def parse(folder, text):
             3,
             "optional attribute",
         ),
+        (
+            'in_place=["input"]',
+            'allocated_with={"out": "sort"}',
+            3,
+            "must name optional outputs",
+        ),
+        ('in_place=["input"]', 'allocated_with={"out": "seed"}', 3, "bool attribute"),
+        ("out: Output", "out: Output | None", 6, "`allocated_with` must name `out`"),
+        ("sort: bool = True", "sort: list[int] = [0.5]", 10, "cannot default to"),
         ('in_place=["input"]', "deprecated=True", 3, "expected a string"),
         ('["input"]', '"input"', 3, "expected a list of strings"),
         ("sort, out", "sort, output", 4, "unknown or repeated name, `output`"),
         ("input, sort", "bias, sort", 4, "leaves out `input`"),
-        ("sort, out", "out", 4, "Python would read the form as an earlier one"),
+        (
+            '"input, sort, out"',
+            '"input, sort, out", "input, seed, out"',
+            4,
+            "Python would read the form as an earlier one",
+        ),
         (
             '"input, sort, out"',
             '"input, sort, out", "out, sort, input"',
@@ -120,6 +134,14 @@ def test_every_file_follows_the_schema(tmp_path):
     stub = ast.parse(files["top_k.pyi"])
     assert [node.name for node in stub.body] == ["top_k", "top_k", "TopK"]
     assert ast.get_docstring(stub.body[0]) == 'Picks the best.\n\nA "quoted" \\ word.'
+
+
+def test_variants_get_the_indexes_that_follow_the_native_one(tmp_path):
+    kernels = {"cpu": "a.cc", "nvidia": "b.cu"}
+    unit = render.render(parse(tmp_path, SCHEMA), kernels, {"nvidia": 2})["top_k.cc"]
+    assert unit.count("Device::Type::kCpu") == 1
+    assert unit.count("Device::Type::kNvidia") == 3
+    assert "kNvidia, kNativeImplementation + 2, &gpu::MakeTopKKernel}" in unit
 
 
 def test_a_deprecated_operator_warns_in_each_language(tmp_path):

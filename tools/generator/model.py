@@ -93,8 +93,12 @@ KINDS |= {
         ("kInput",),
     ),
     "Scalar": _attribute("Scalar", "float", "Scalar", "number", bool, int, float),
+    "list[int]": _attribute(
+        "const Integers&", "Sequence[int]", "Integers", "list of integers", list
+    ),
     "str": _attribute("std::string_view", "str", "Text", "string", str),
     "Output": _output("output"),
+    "Output | None": _output("output, or none", "kOptional"),
     "CastOutput": _output("output, of any dtype that the result casts to", "kCastable"),
 }
 
@@ -116,7 +120,8 @@ class Parameter:
     default: str | None = None  # As Python source.
     per_call: bool = False
     in_place: bool = False
-    mutable_with: str | None = None
+    mutable_with: "Parameter | None" = None
+    allocated_with: str | None = None
     dtypes: tuple[str, ...] = ()  # If they are not the operator's.
 
     @property
@@ -130,6 +135,10 @@ class Parameter:
     @property
     def is_output(self) -> bool:
         return "kOutput" in self.kind.traits
+
+    @property
+    def is_optional_output(self) -> bool:
+        return self.is_output and "kOptional" in self.kind.traits
 
     @property
     def is_written(self) -> bool:
@@ -146,14 +155,17 @@ class Parameter:
     @property
     def cpp_default(self) -> str | None:
         words = {"None": "std::nullopt", "True": "true", "False": "false"}
+        if self.default and self.kind.binding == "Integers":
+            return f"Integers{{{self.default[1:-1]}}}"
         return self.default and words.get(self.default, self.default)
 
     @property
     def cpp_traits(self) -> str:
         names = self.kind.traits + (("kInPlace",) if self.in_place else ())
         traits = [f"TensorArgument::{name}" for name in names]
-        if self.mutable_with:
-            traits.append(f"(args.{self.mutable_with} ? TensorArgument::kMutable : 0u)")
+        if cause := self.mutable_with:
+            given = f"args.{cause.name}{'.defined()' if cause.is_tensor else ''}"
+            traits.append(f"({given} ? TensorArgument::kMutable : 0u)")
         if "kOperand" in names:
             traits.append(
                 f"(args.{self.name}.is_number() ? TensorArgument::kNumber : 0u)"
@@ -170,12 +182,8 @@ Form = tuple[Parameter, ...]
 
 def hides(earlier: Form, form: Form) -> bool:
     """Whether a Python call in `form` would give `earlier` other parameters."""
-    start, rest = earlier[: len(form)], earlier[len(form) :]
-    return (
-        len(start) == len(form)
-        and start != form
-        and all(a.kind.fits >= b.kind.fits for a, b in zip(start, form, strict=True))
-        and all(parameter.python_default for parameter in rest)
+    return len(earlier) == len(form) and all(
+        a.kind.fits >= b.kind.fits for a, b in zip(earlier, form, strict=True)
     )
 
 

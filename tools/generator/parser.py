@@ -6,6 +6,7 @@ import inspect
 import json
 import math
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,6 +22,13 @@ _RESERVED = """
     auto bool case char const default delete double float inline int long namespace new
     operator register short signed static switch template this union unsigned
 """.split()  # noqa: SIM905
+# The tensors that each option may name.
+_TARGETS: dict[str, tuple[str, Callable[[model.Parameter], bool]]] = {
+    "dtypes_of": ("tensors", lambda p: True),
+    "in_place": ("inputs", lambda p: not p.is_output),
+    "mutable_with": ("inputs", lambda p: not p.is_output),
+    "allocated_with": ("optional outputs", lambda p: p.is_optional_output),
+}
 
 
 class SchemaError(Exception):
@@ -58,6 +66,9 @@ class _Parser:
         options = self.options(function)
         parameters = self.parameters(function)
         self.mark_tensors(options, parameters)
+        for parameter in parameters.values():
+            if parameter.is_optional_output and not parameter.allocated_with:
+                self.fail(function, f"`allocated_with` must name `{parameter.name}`")
         forms = [tuple(parameters.values())]
         for node, text in self.strings(options.get("short_forms")):
             forms.append(self.short_form(node, text, parameters, forms))
@@ -76,12 +87,8 @@ class _Parser:
 
         def mark(option: str, node: ast.expr, name: str, **change: Any) -> None:
             found = parameters.get(name)
-            what = "tensors" if option == "dtypes_of" else "inputs"
-            if (
-                not found
-                or not found.is_tensor
-                or (what == "inputs" and found.is_output)
-            ):
+            what, fits = _TARGETS[option]
+            if not found or not found.is_tensor or not fits(found):
                 self.fail(node, f"`{option}` must name {what}, got `{name}`")
             parameters[name] = dataclasses.replace(found, **change)
 
@@ -90,11 +97,16 @@ class _Parser:
         for node, name in self.entries(options.get("dtypes_of")):
             mark("dtypes_of", node, name, dtypes=self.dtypes(node))
         for node, name in self.entries(options.get("mutable_with")):
-            attribute = self.item(node)[0][1]
-            found = parameters.get(attribute)
-            if not found or found.is_tensor or not found.kind.optional:
-                self.fail(node, f"`{attribute}` must be an optional attribute")
-            mark("mutable_with", node, name, mutable_with=attribute)
+            cause = self.item(node)[0][1]
+            found = parameters.get(cause)
+            if not found or found.is_output or not found.kind.optional:
+                self.fail(node, f"`{cause}` must be an optional attribute or input")
+            mark("mutable_with", node, name, mutable_with=found)
+        for node, name in self.entries(options.get("allocated_with")):
+            flag = self.item(node)[0][1]
+            if flag not in parameters or parameters[flag].kind != model.KINDS["bool"]:
+                self.fail(node, f"`{flag}` must be a bool attribute")
+            mark("allocated_with", node, name, allocated_with=flag)
 
     def entries(self, node: ast.expr | None) -> list[tuple[ast.expr, str]]:
         """Returns each value of a dict, with its key."""
@@ -194,14 +206,21 @@ class _Parser:
         if per_call and model.Role.OUTPUT in kind.roles:
             self.fail(node, f"`{name}` is written, so it cannot be PerCall")
         text = self.default(default, name, kind) if default else None
-        return model.Parameter(name, kind, text, per_call=bool(per_call))
+        parameter = model.Parameter(name, kind, text, per_call=bool(per_call))
+        if parameter.is_optional_output:
+            return dataclasses.replace(parameter, default="None")
+        return parameter
 
     def default(self, node: ast.expr, name: str, kind: model.Kind) -> str:
         try:
             value = ast.literal_eval(node)
         except ValueError:
             self.fail(node, f"the default of `{name}` must be a literal")
-        if type(value) not in kind.default_types or value in (math.inf, -math.inf):
+        if (
+            type(value) not in kind.default_types
+            or value in (math.inf, -math.inf)
+            or (type(value) is list and any(type(item) is not int for item in value))
+        ):
             self.fail(node, f"`{name}` ({kind.summary}) cannot default to {value!r}")
         # Double quotes suit C++ too.
         return json.dumps(value) if isinstance(value, str) else repr(value)

@@ -57,6 +57,7 @@ def operator(
     dtypes_of: Mapping[str, Sequence[str]] = {},
     in_place: Sequence[str] = (),
     mutable_with: Mapping[str, str] = {},
+    allocated_with: Mapping[str, str] = {},
     short_forms: Sequence[str] = (),
     deprecated: str = "",
 ) -> Callable[[_T], _T]:
@@ -69,7 +70,9 @@ def operator(
         dtypes_of: The same for single tensors that differ, by their names.
         in_place: The inputs that an output may be the very same view as.
         mutable_with: For an input that only some calls change, the optional
-            attribute that makes them do so.
+            parameter that makes them do so.
+        allocated_with: For an `Output | None`, the bool attribute that has Python
+            allocate it. One that the caller gives is always written and returned.
         short_forms: Further positional orders, such as "input, weight, out". Each
             leaves out some parameters that have defaults.
         deprecated: The operator to use instead. Calls then give a warning.
