@@ -40,6 +40,14 @@ int64_t SimdTarget() {
   return target;
 }
 
+bool HasBFloat16Dot() {
+#if HWY_ARCH_X86
+  return SimdTarget() == HWY_AVX3 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
 std::string_view SimdTargetName() {
   if (SimdTarget() == HWY_AVX3) return "avx512";
   return SimdTarget() == HWY_AVX2 ? "avx2" : "baseline";

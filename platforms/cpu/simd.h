@@ -20,6 +20,9 @@ namespace infini::ops::cpu {
 int64_t SimdTarget();
 std::string_view SimdTargetName();
 
+// Whether that target is AVX-512, on a processor with bfloat16 dot products.
+bool HasBFloat16Dot();
+
 }  // namespace infini::ops::cpu
 
 // Returns `INFINI_OPS_IN_TARGET(namespace)`, which the user of this defines,

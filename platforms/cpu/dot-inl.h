@@ -1,0 +1,117 @@
+// The ways to multiply and add along a dot product, for the kernels that are
+// made of them. Each works on words: the elements that one lane takes a step.
+
+#if defined(INFINI_OPS_PLATFORMS_CPU_DOT_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFINI_OPS_PLATFORMS_CPU_DOT_INL_H_
+#undef INFINI_OPS_PLATFORMS_CPU_DOT_INL_H_
+#else
+#define INFINI_OPS_PLATFORMS_CPU_DOT_INL_H_
+#endif
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "platforms/cpu/vector-inl.h"
+
+// For a lambda that touches a tile, which would otherwise leave its registers.
+#define INFINI_OPS_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
+HWY_BEFORE_NAMESPACE();
+namespace infini::ops::cpu::HWY_NAMESPACE {
+
+template <class Sum>
+inline constexpr DataType kDataTypeOf =
+    std::is_same_v<Sum, double> ? DataType::kFloat64 : DataType::kFloat32;
+
+// A word is one element, widened.
+template <DataType kDtype>
+struct WideningDot {
+  using T = Element<kDtype>;
+  using Sum = hn::TFromD<Tag<T>>;  // Also the type that words are stored as.
+  using V = Vector<T>;
+
+  // Does the same on words, and so shares its compiled code.
+  using OnWords = WideningDot<kDataTypeOf<Sum>>;
+
+  static constexpr DataType kInWord = kDataTypeOf<Sum>;
+  static constexpr int64_t kPerWord = 1;
+  static constexpr int64_t kPerVector = kLanes<T>;
+
+  // The lanes past `count` elements are zero.
+  static HWY_INLINE V LoadWords(const T* from, size_t count = kPerVector) {
+    return Load(from, count);
+  }
+  static HWY_INLINE V MulAdd(V a, V b, V sum) { return hn::MulAdd(a, b, sum); }
+};
+
+#if HWY_TARGET == HWY_AVX3
+// A word is two bfloat16, for AVX-512's own instruction. That takes subnormal
+// numbers for zero.
+struct PairedDot {
+  using T = hwy::bfloat16_t;
+  using Sum = float;
+  using V = Vector<float>;
+  using OnWords = PairedDot;
+
+  static constexpr DataType kInWord = DataType::kBFloat16;
+  static constexpr int64_t kPerWord = 2;
+  static constexpr int64_t kPerVector = 2 * kLanes<float>;
+
+  static HWY_INLINE V LoadWords(const T* from, size_t count = kPerVector) {
+    return hn::BitCast(Tag<float>(),
+                       Load(reinterpret_cast<const uint16_t*>(from), count));
+  }
+
+  // In assembly, since an intrinsic would need all kernels compiled for one
+  // more instruction set.
+  static HWY_INLINE V MulAdd(V a, V b, V sum) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+};
+#endif
+
+// Returns `visit(dot)`, with the fastest dot for a float `dtype`.
+template <class Visit>
+auto VisitDot(DataType dtype, Visit visit) {
+  switch (dtype) {
+    case DataType::kFloat16:
+      return visit(WideningDot<DataType::kFloat16>());
+    case DataType::kBFloat16:
+#if HWY_TARGET == HWY_AVX3
+      if (HasBFloat16Dot()) return visit(PairedDot());
+#endif
+      return visit(WideningDot<DataType::kBFloat16>());
+    case DataType::kFloat32:
+      return visit(WideningDot<DataType::kFloat32>());
+    default:
+      return visit(WideningDot<DataType::kFloat64>());
+  }
+}
+
+// Calls `visit` with `count`, from 1 to `kMost`, as a std::integral_constant.
+template <int kMost, class Visit>
+HWY_INLINE void VisitCount(int64_t count, Visit visit) {
+  if constexpr (kMost > 1) {
+    if (count < kMost) return VisitCount<kMost - 1>(count, visit);
+  }
+  visit(std::integral_constant<int, kMost>());
+}
+
+// Calls `step(offset, count)` for each vector of a line.
+template <int64_t kPerVector, class Step>
+HWY_INLINE void ForEachVector(int64_t length, Step step) {
+  int64_t offset = 0;
+  for (; offset + kPerVector <= length; offset += kPerVector)
+    step(offset, kPerVector);
+  if (offset < length) step(offset, length - offset);
+}
+
+// How many vectors wide a tile of sums can be, and stay in registers.
+inline constexpr int kTileVectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+
+}  // namespace infini::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // INFINI_OPS_PLATFORMS_CPU_DOT_INL_H_
