@@ -101,8 +101,10 @@ class GpuPromises:
             values, lambda t: t.expand(repeats, *t.shape).flatten(0, 1)
         )
         for name, result in gpu_op.invoke(arguments).items():
-            for part in bits(result).view(repeats, -1).chunk(16):
-                assert (part == bits(expected[name]).view(-1)).all()
+            for part in result.view(repeats, -1).chunk(16):
+                wanted = expected[name].view(1, -1).expand_as(part)
+                if not torch.equal(bits(part), bits(wanted)):
+                    gpu_op.assert_alike({name: part}, {name: wanted})
 
     def test_refuses_tensors_on_two_devices(self, gpu_op):
         arguments = gpu_op.with_outputs(gpu_op.values())

@@ -31,12 +31,12 @@ class MemoryPromises:
         ):
             values = op.values(sample, dtype, rows=8)
             expected = op.results(values)
-            names = [*tensor_names(values), *op.outputs]
+            names = [*tensor_names(values), *op.outputs_of(values)]
             # Each tensor alone in the first samples, and later each in its turn.
             alone = names if i < 3 else [names[i % len(names)]]
             for changed in [*([name] for name in alone), names]:
                 layouts = dict.fromkeys(changed, layout)
-                assert_same_bits(op.run_guarded(values, expected, layouts), expected)
+                op.assert_alike(op.run_guarded(values, expected, layouts), expected)
 
     def test_inputs_that_repeat_an_element(self, op, dtype):
         values = op.values(dtype=dtype)
@@ -49,7 +49,7 @@ class MemoryPromises:
             arguments = op.on_device(values)
             repeated = arguments[name].narrow(dim, 0, 1).expand_as(arguments[name])
             expected = op.results(values | {name: repeated.contiguous()})
-            assert_same_bits(op.invoke(arguments | {name: repeated}), expected)
+            op.assert_alike(op.invoke(arguments | {name: repeated}), expected)
 
     def test_nine_dimensions_that_do_not_merge(self, op):
         values = op.values(rows=2**8)
@@ -61,7 +61,7 @@ class MemoryPromises:
         if not self.any_rank:
             return op.assert_refused(ValueError, "must have rank", arguments)
         results = each_tensor(lambda t: t.flatten(0, 7), op.invoke(arguments))
-        assert_same_bits(results, op.results(values))
+        op.assert_alike(results, op.results(values))
 
     def test_more_rows_than_a_grid_dimension_holds(self, op):
         def size(sample):
@@ -96,7 +96,7 @@ class MemoryPromises:
         repeats = 3 * 2**24 // sum(tensor.nbytes for tensor in tensors)
         values = op.rebatched(values, lambda tensor: torch.cat([tensor] * repeats))
         expected = each_tensor(lambda tensor: torch.cat([tensor] * repeats), expected)
-        assert_same_bits(
+        op.assert_alike(
             op.run_guarded(values, expected, dict.fromkeys(expected, layout)), expected
         )
 
@@ -118,7 +118,7 @@ class MemoryPromises:
                 .as_strided(tensor.shape, strides)
                 .copy_(tensor)
             )
-        assert_same_bits(op.invoke(arguments), op.results(values))
+        op.assert_alike(op.invoke(arguments), op.results(values))
 
     def test_addresses_that_are_no_multiple_of_the_element(self, op, float_dtype):
         values = op.values(dtype=float_dtype)
@@ -152,7 +152,7 @@ class MemoryPromises:
             raw = arguments[name].view(-1).view(torch.uint8)
             arguments[output] = raw[: out.nbytes].view(out.dtype).view(out.shape)
             if name in in_place and out.nbytes == len(raw):
-                assert_same_bits(op.invoke(arguments), expected)
+                op.assert_alike(op.invoke(arguments), expected)
             else:
                 op.assert_refused(ValueError, "must not overlap", arguments)
 
@@ -171,7 +171,7 @@ class MemoryPromises:
                 border + second.nbytes, dtype=torch.uint8, device=op.device
             )
             arguments[other] = _at(buffer, border - first.nbytes, first)
-            assert_same_bits(
+            op.assert_alike(
                 op.invoke(arguments | {written: _at(buffer, border, second)}), expected
             )
             arguments[written] = _at(buffer, border - second.itemsize, second)
@@ -187,7 +187,7 @@ class MemoryPromises:
         slices = torch.cat(rows, dim=1).split([row.shape[1] for row in rows], dim=1)
         for name, part in zip(names, slices, strict=True):
             arguments[name] = part.view(arguments[name].shape)
-        assert_same_bits(op.invoke(arguments), op.results(values))
+        op.assert_alike(op.invoke(arguments), op.results(values))
 
     def test_refuses_a_result_that_cannot_be_written(self, op):
         arguments = op.with_outputs(op.values())

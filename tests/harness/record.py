@@ -51,6 +51,28 @@ class Index(T):
         self.strays = [below, -1, 2**32, -(2**63), 2**63 - 1]
 
 
+class Starts(T):
+    """Where each row of the batch starts if it is `length` long, and then the end."""
+
+    def __init__(self, length, dtype=torch.int32):
+        super().__init__(dtype=dtype)
+        self.length = length
+
+    def values(self, dtype, rows, generator):
+        return torch.arange(rows + 1, dtype=self.dtype) * self.length
+
+
+class Given(T):
+    """These very values."""
+
+    def __init__(self, values, dtype=torch.int32):
+        super().__init__(dtype=dtype)
+        self.given = torch.as_tensor(values, dtype=dtype)
+
+    def values(self, dtype, rows, generator):
+        return self.given.clone()
+
+
 class Refused:
     """Arguments that must raise `error`, with `message` in its text."""
 

@@ -14,7 +14,7 @@ import torch
 from infini import ops
 from tests.harness import compare
 from tests.harness.layouts import Placed, bits
-from tests.harness.record import T
+from tests.harness.record import Starts, T
 from tools.generator import model
 
 
@@ -88,7 +88,15 @@ class Subject:
 
     @property
     def outputs(self):
-        return [parameter.name for parameter in self.schema.outputs]
+        """The names of the first sample's outputs."""
+        return self.outputs_of(self.samples[0])
+
+    def outputs_of(self, arguments):
+        return [
+            p.name
+            for p in self.schema.outputs
+            if not p.allocated_with or arguments.get(p.allocated_with)
+        ]
 
     def mutated(self, arguments):
         return [
@@ -96,7 +104,10 @@ class Subject:
             for p in self.schema.tensors
             if arguments.get(p.name) is not None
             and not p.is_output
-            and (p.is_written or arguments.get(p.mutable_with) is not None)
+            and (
+                p.is_written
+                or (p.mutable_with and arguments.get(p.mutable_with.name) is not None)
+            )
         ]
 
     def __call__(self, **arguments):
@@ -108,7 +119,7 @@ class Subject:
         outputs = _as_tuple(
             function(**grouped(arguments)) if function else self(**arguments)
         )
-        results = dict(zip(self.outputs, outputs, strict=True))
+        results = dict(zip(self.outputs_of(arguments), outputs, strict=True))
         return results | {name: arguments[name] for name in self.mutated(arguments)}
 
     def values(self, sample=None, dtype=torch.float32, rows=5, seed=0):
@@ -123,22 +134,34 @@ class Subject:
 
     def rebatched(self, values, pick, sample=None):
         """Returns a sample's values with the rows that `pick(tensor)` gives."""
-        return values | {
+        specs = {k: v for k, v in (sample or self.specs).items() if isinstance(v, T)}
+        picked = {
             name: spec.rebatched(pick(values[name]))
-            for name, spec in (sample or self.specs).items()
-            if isinstance(spec, T) and spec.batched
+            for name, spec in specs.items()
+            if spec.batched
         }
+        return (
+            values
+            | picked
+            | {
+                name: spec.values(None, len(next(iter(picked.values()))), None).to(
+                    values[name].device
+                )
+                for name, spec in specs.items()
+                if isinstance(spec, Starts)
+            }
+        )
 
     def on_device(self, values):
         return each_tensor(lambda tensor: tensor.to(self.device, copy=True), values)
 
     def with_outputs(self, values):
         """Returns `values` on the device, with outputs that are wrong in every bit."""
-        results = self.results(values)
-        return self.on_device(
-            values
-            | {k: (~bits(results[k])).view(results[k].dtype) for k in self.outputs}
-        )
+        return self.on_device(values | self._spoiled(values, self.results(values)))
+
+    def _spoiled(self, values, results):
+        names = self.outputs_of(values)
+        return {k: (~bits(results[k])).view(results[k].dtype) for k in names}
 
     def results(self, values):
         """Returns the results for contiguous copies of `values`, on the CPU."""
@@ -154,10 +177,7 @@ class Subject:
 
         Outputs start as the complement of those in `like`, so all must be written.
         """
-        like = like or self.results(values)
-        values = values | {
-            k: (~bits(like[k])).view(like[k].dtype) for k in self.outputs
-        }
+        values = values | self._spoiled(values, like or self.results(values))
         placed = {
             name: Placed(
                 values[name], self.device, (layouts or {}).get(name, "contiguous")
@@ -187,6 +207,10 @@ class Subject:
     def check(self, values, results=None, float_dtype=torch.float64):
         """Asserts that the results, by default those of a plain call, are right."""
         self.record.check(self, values, results or self.results(values), float_dtype)
+
+    def assert_alike(self, results, expected):
+        """Compares the results for equal values in other layouts or batches."""
+        self.record.assert_alike(self, results, expected)
 
     def assert_refused(self, error, message, arguments):
         """Asserts that the call raises, names the operator, and writes nothing."""

@@ -60,6 +60,11 @@ class OperatorTest(ValuePromises, MemoryPromises, GpuPromises, ProcessPromises):
             for result in op.results(op.values(sample, rows=11)).values()
         )
 
+    @staticmethod
+    def assert_alike(op, results, expected):
+        """Compares the results for equal values in other layouts or batches."""
+        compare.assert_same_bits(results, expected)
+
     @classmethod
     def check(cls, op, values, results, float_dtype):
         exact = op.exact(values, float_dtype)
