@@ -21,6 +21,14 @@ class Config:
     implementation_index: int | None
     def __init__(self, implementation_index: int | None = None) -> None: ...
 
+class MatmulConfig(Config):
+    """The options of gemm, linear and matmul."""
+
+    allow_tf32: bool
+    def __init__(
+        self, implementation_index: int | None = None, allow_tf32: bool = False
+    ) -> None: ...
+
 class Handle:
     """What a call runs with: a raw stream address, and a tensor of scratch memory."""
 

@@ -6,6 +6,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "bindings/python/bind.h"
+#include "infini/ops/matmul_config.h"
 #include "infini/ops/threads.h"
 #include "platforms/cpu/simd.h"
 
@@ -56,6 +57,18 @@ void BindCore(nb::module_& module) {
                    &Config::set_implementation_index,
                    nb::for_setter(nb::arg("index").none()));
 
+  nb::class_<MatmulConfig, Config>(module, "MatmulConfig",
+                                   "The options of gemm, linear and matmul.")
+      .def(
+          "__init__",
+          [](MatmulConfig* self, std::optional<int> index, bool allow_tf32) {
+            (new (self) MatmulConfig)->set_implementation_index(index);
+            self->allow_tf32 = allow_tf32;
+          },
+          nb::arg("implementation_index") = nb::none(),
+          nb::arg("allow_tf32") = false)
+      .def_rw("allow_tf32", &MatmulConfig::allow_tf32);
+
   nb::class_<PythonHandle>(module, "Handle",
                            "What a call runs with: a raw stream address, and a "
                            "tensor of scratch memory.")
@@ -67,6 +80,8 @@ void BindCore(nb::module_& module) {
               nb::for_setter(nb::arg("workspace").none()));
 
   MakeValueType(module.attr("Config"), "implementation_index");
+  MakeValueType(module.attr("MatmulConfig"), "implementation_index",
+                "allow_tf32");
   MakeValueType(module.attr("Handle"), "stream", "workspace");
 
   module.def(

@@ -1,6 +1,9 @@
 #include "ops/common/shapes.h"
 
+#include <algorithm>
+
 #include "infini/ops/runtime/checks.h"
+#include "infini/ops/runtime/promotion.h"
 
 namespace infini::ops {
 
@@ -21,6 +24,28 @@ StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("weight", weight, {input.size(-1)}));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("bias", bias, {input.size(-1)}));
   return Like(input);
+}
+
+StatusOr<TensorSpec> CheckProduct(std::string_view a_name, const Tensor& a,
+                                  std::string_view b_name, const Tensor& b) {
+  if (b.size(b.rank() > 1 ? -2 : -1) != a.size(-1)) {
+    return InvalidArgument("`", a_name,
+                           "` must have a column for each row of `", b_name,
+                           "`, got shapes ", a.shape(), " and ", b.shape());
+  }
+  const auto leading = [](const Tensor& tensor) {
+    return Span<int64_t>(tensor.shape().data(), std::max(tensor.rank() - 2, 0));
+  };
+  auto shape = Broadcast(leading(a), leading(b));
+  if (!shape) {
+    return InvalidArgument("`", a_name, "` and `", b_name,
+                           "` must broadcast in their leading dimensions, got "
+                           "shapes ",
+                           a.shape(), " and ", b.shape());
+  }
+  if (a.rank() > 1) shape->push_back(a.size(-2));
+  if (b.rank() > 1) shape->push_back(b.size(-1));
+  return TensorSpec{*shape, a.dtype()};
 }
 
 }  // namespace infini::ops

@@ -3,6 +3,8 @@
 #ifndef INFINI_OPS_OPS_COMMON_SHAPES_H_
 #define INFINI_OPS_OPS_COMMON_SHAPES_H_
 
+#include <string_view>
+
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
 
@@ -14,6 +16,10 @@ StatusOr<TensorSpec> CheckGated(const Tensor& input);
 // For a norm of [..., d], whose parameters are [d] or left out.
 StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
                                const Tensor& bias = {});
+
+// For `a @ b`, by the rules of torch.matmul. Neither is 0-d.
+StatusOr<TensorSpec> CheckProduct(std::string_view a_name, const Tensor& a,
+                                  std::string_view b_name, const Tensor& b);
 
 }  // namespace infini::ops
 

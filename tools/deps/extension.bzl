@@ -29,6 +29,7 @@ def _deps_impl(_ctx):
     _python_packages("lint_packages", [":lint.txt"])
 
     _library(conda_repository, "buildifier", ["buildifier=8.5.1"])
+    _library(conda_repository, "cublas", ["libcublas-dev=13.1.0.3"], subfolder = "targets/x86_64-linux", home = "CUDA_HOME")
     _library(conda_repository, "dlpack", ["dlpack=1.3"])
     _library(conda_repository, "googletest", ["gtest=1.14.0"])
     _library(conda_repository, "highway", ["libhwy=1.4.0"])

@@ -1,0 +1,49 @@
+#include "ops/common/product/product.h"
+
+#include <cstdlib>
+
+#include "platforms/cpu/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/common/product/cpu/product.cc"
+#include "hwy/foreach_target.h"
+#include "ops/common/product/cpu/finish-inl.h"
+// After finish-inl.h, which they use.
+#include "ops/common/product/cpu/blocks-inl.h"
+#include "ops/common/product/cpu/few_rows-inl.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+template <class Dot>
+Status RunWith(const Product& given) {
+  const int64_t element = SizeOf(given.dtype);
+  const Product few = given.columns < given.rows ? given.Transposed() : given;
+  if (few.rows <= kFewRows) {
+    if (few.a.column_stride == element && few.b.row_stride == element)
+      return DotColumns<Dot>(few);
+    if (few.b.column_stride == element) return AddRows<typename Dot::T>(few);
+  }
+  const bool is_column_major =
+      std::abs(given.out.row_stride) < std::abs(given.out.column_stride);
+  const Product product = is_column_major ? given.Transposed() : given;
+  return BlockedProduct<Dot>(product).Run();
+}
+
+Status RunProduct(const Product& product) {
+  return VisitDot(product.dtype, [&](auto dot) HWY_ATTR {
+    return RunWith<decltype(dot)>(product);
+  });
+}
+
+INFINI_OPS_END_KERNEL
+
+#if HWY_ONCE
+namespace infini::ops::cpu {
+
+Status RunProduct(const Product& product) {
+#define INFINI_OPS_IN_TARGET(space) space::RunProduct(product)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+}
+
+}  // namespace infini::ops::cpu
+#endif  // HWY_ONCE

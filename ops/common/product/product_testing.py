@@ -1,0 +1,101 @@
+"""What the tests of the matrix products share."""
+
+import torch
+
+from infini import ops
+from tests.harness import T
+from tests.harness.compare import assert_rounds_from
+
+
+class Exact(T):
+    """Odd multiples of 1/4. Any order of summing their products gives the same bits."""
+
+    def values(self, dtype, rows, generator):
+        return (
+            super().values(torch.float32, rows, generator).floor().clamp(-4, 3) / 2
+            + 0.25
+        ).to(self.dtype or dtype)
+
+
+# Rows, depth and columns on both sides of each kernel's tiles and blocks.
+_SIZES = [
+    *((rows, 131, 70) for rows in (1, 2, 3, 4, 5, 8, 9, 17, 33, 50, 65)),
+    (1, 1, 1),
+    (70, 1, 3),
+    (2, 4099, 37),
+    (3, 300, 4200),
+    (16, 2200, 100),
+    (300, 1100, 270),
+    (20, 40, 2100),
+    (1100, 24, 20),
+]
+
+
+class ProductTests:
+    """Comes before `OperatorTest` among the bases of a record, which also has:
+
+    factors(a, b): The arguments that compute `a @ b`.
+    """
+
+    largest = 2.0**50  # Far beyond it, the order of summing decides what overflows.
+
+    @classmethod
+    def check(cls, op, values, results, float_dtype):
+        (result,) = results.values()
+        assert result.dtype == values[op.data[0]].dtype
+
+        def exact(function):
+            """Returns the reference's result for `function` of each number's size."""
+
+            def changed(value):
+                if torch.is_tensor(value):
+                    return function(value.double().abs())
+                return function(abs(value)) if type(value) is float else value
+
+            return op.exact({name: changed(value) for name, value in values.items()})[0]
+
+        # The rounding errors of n additions come to sqrt(n) epsilons of the terms' sizes.
+        terms = exact(lambda size: size**0)
+        magnitude = exact(lambda size: size) * (terms.sqrt() / 8).clamp(min=1)
+        magnitude += torch.finfo(torch.float64).tiny
+        if result.dtype == torch.bfloat16 and op.device == "cpu":
+            # The processor's bfloat16 dot product takes subnormal numbers for zero.
+            info = torch.finfo(torch.float32)
+            magnitude += exact(lambda size: size + 1) * info.tiny / info.eps
+        assert_rounds_from(result, op.exact(values)[0], magnitude)
+
+    def test_sizes_around_every_tile_in_each_orientation(self, op, float_dtype):
+        for rows, depth, columns in _SIZES:
+            sample = self.factors(T(rows, depth), T(depth, columns))
+            values = op.values(sample, float_dtype)
+            first, second = op.data[:2]
+            for names in [[], [first], [second], [first, second, *op.outputs]]:
+                layouts = dict.fromkeys(names, "transposed")
+                op.check(values, op.run_guarded(values, layouts=layouts))
+
+    def test_threads_change_no_bit_of_inexact_sums(self, cpu_op, float_dtype):
+        before = ops.get_num_threads()
+        try:
+            for rows in (3, 300):
+                sample = self.factors(T(rows, 700), T(700, 900))
+                values = cpu_op.values(sample, float_dtype)
+                results = []
+                for count in (1, 2, 7):
+                    ops.set_num_threads(count)
+                    results.append(cpu_op.run(values))
+                assert all(torch.equal(result, results[0]) for result in results)
+        finally:
+            ops.set_num_threads(before)
+
+    def test_tf32_only_where_the_config_allows_it(self, op):
+        values = op.on_device(op.values(self.factors(T(256, 256), T(256, 256))))
+        (exact,) = op.exact(values)
+
+        def error(config):
+            return (op(**values, config=config) - exact).abs().max() / exact.std()
+
+        assert error(ops.MatmulConfig()) < 1e-5
+        allowed = error(ops.MatmulConfig(allow_tf32=True))
+        uses_blas = op.device == "cuda" and op.implementation == 0
+        assert 1e-5 < allowed < 1e-2 if uses_blas else allowed < 1e-5
+        assert error(None) < 1e-5

@@ -1,0 +1,39 @@
+#include <string_view>
+
+#include "infini/ops/gemm.h"
+#include "infini/ops/runtime/checks.h"
+#include "infini/ops/runtime/promotion.h"
+#include "ops/common/shapes.h"
+#include "ops/gemm/factors.h"
+
+namespace infini::ops {
+namespace {
+
+Status CheckMatrices(std::string_view name, const Tensor& tensor) {
+  if (tensor.rank() == 2 || tensor.rank() == 3) return {};
+  return InvalidArgument("`", name, "` must have rank 2 or 3, got shape ",
+                         tensor.shape());
+}
+
+}  // namespace
+
+StatusOr<Gemm::Outputs> Gemm::Check(const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckMatrices("a", args.a));
+  INFINI_OPS_RETURN_IF_ERROR(CheckMatrices("b", args.b));
+  INFINI_OPS_RETURN_IF_ERROR(CheckDataType("b", args.b, args.a.dtype()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckDataType("c", args.c, args.a.dtype()));
+  INFINI_OPS_ASSIGN_OR_RETURN(
+      y, CheckProduct("op(a)", FactorOf(args.a, args.trans_a), "op(b)",
+                      FactorOf(args.b, args.trans_b)));
+  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("c", args.c, y.shape));
+  return Outputs{y};
+}
+
+Status Gemm::CheckValues(const Args& args) {
+  // Half types compute in float32.
+  const DataType dtype = *Promote(args.a.dtype(), DataType::kFloat32);
+  INFINI_OPS_RETURN_IF_ERROR(CheckFits("alpha", args.alpha.value_or(1), dtype));
+  return CheckFits("beta", args.beta.value_or(1), dtype);
+}
+
+}  // namespace infini::ops

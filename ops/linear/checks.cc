@@ -1,0 +1,25 @@
+#include "infini/ops/runtime/checks.h"
+#include "infini/ops/linear.h"
+#include "infini/ops/runtime/promotion.h"
+
+namespace infini::ops {
+
+StatusOr<Linear::Outputs> Linear::Check(const Args& args) {
+  const Tensor &input = args.input, &weight = args.weight;
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", input, 1));
+  if (weight.rank() < 1 || weight.rank() > 2 ||
+      weight.size(-1) != input.size(-1)) {
+    return InvalidArgument("`weight` must have shape (out, ", input.size(-1),
+                           ") or (", input.size(-1), ",), got ",
+                           weight.shape());
+  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckDataType("weight", weight, input.dtype()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, input.dtype()));
+  TensorSpec out = Like(input);
+  out.shape.pop_back();
+  if (weight.rank() == 2) out.shape.push_back(weight.size(0));
+  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("bias", args.bias, out.shape));
+  return Outputs{out};
+}
+
+}  // namespace infini::ops
