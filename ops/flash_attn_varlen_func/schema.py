@@ -1,0 +1,66 @@
+from tools.generator.schema import (
+    ANY,
+    HALF_AND_SINGLE,
+    INDEXES,
+    Output,
+    PerCall,
+    Tensor,
+    operator,
+)
+
+
+@operator(
+    dtypes=HALF_AND_SINGLE,
+    dtypes_of={
+        "cu_seqlens_q": INDEXES,
+        "cu_seqlens_k": INDEXES,
+        "alibi_slopes": ["float32"],
+        "block_table": INDEXES,
+        "softmax_lse": ["float32"],
+        "s_dmask": ANY,
+    },
+    allocated_with={"softmax_lse": "return_attn_probs", "s_dmask": "return_attn_probs"},
+    short_forms=[
+        "q, k, v, cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k, out",
+    ],
+)
+def flash_attn_varlen_func(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    cu_seqlens_q: PerCall[Tensor],
+    cu_seqlens_k: PerCall[Tensor],
+    alibi_slopes: Tensor | None = None,
+    block_table: PerCall[Tensor | None] = None,
+    max_seqlen_q: PerCall[int] = 0,
+    max_seqlen_k: PerCall[int] = 0,
+    dropout_p: float = 0.0,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: list[int] = [-1, -1],
+    softcap: float = 0.0,
+    deterministic: bool = False,
+    return_attn_probs: bool = False,
+    *,
+    out: Output,
+    softmax_lse: Output | None,
+    s_dmask: Output | None,
+) -> None:
+    """Computes attention over packed sequences, as flash-attn does.
+
+    `q` is `[total_q, H, D]`, and sequence `i` has its tokens from `cu_seqlens_q[i]` up
+    to `cu_seqlens_q[i + 1]`. `k` and `v` are `[total_k, H_kv, D]`, packed by
+    `cu_seqlens_k`. With `block_table`, `[B, max_pages]`, they are
+    `[pages, page_size, H_kv, D]` for any page size, and `cu_seqlens_k` gives only the
+    lengths. `H_kv` divides `H`, and `v` may have a `D` of its own.
+
+    The last query of a sequence lines up with its last key. `causal` hides the keys
+    after a query's own, and `window_size` those more than `(left, right)` away from it,
+    where -1 is no limit. `alibi_slopes` is `[H]` or `[B, H]`. `softmax_scale` is
+    `1 / sqrt(D)` by default. `dropout_p` must be 0. `max_seqlen_q`, `max_seqlen_k` and
+    `deterministic` change nothing: the lengths are read on the device.
+
+    A query with no key, or in no sequence, gets zeros and a `softmax_lse` of -inf.
+    `softmax_lse` is `[H, total_q]`, and `s_dmask` is empty. For lengths out of range the
+    CPU raises, and a GPU writes zeros; for a page, it raises and a GPU reads zeros.
+    """

@@ -1,0 +1,50 @@
+#ifndef INFINI_OPS_OPS_FLASH_ATTN_WITH_KVCACHE_PROBLEM_H_
+#define INFINI_OPS_OPS_FLASH_ATTN_WITH_KVCACHE_PROBLEM_H_
+
+#include "infini/ops/flash_attn_with_kvcache.h"
+#include "ops/common/attention/flash.h"
+
+namespace infini::ops {
+
+// Whether `cache_seqlens` is one number that the host can read.
+inline bool IsOneLength(const Tensor& lengths) {
+  return lengths.defined() && lengths.rank() == 0 && lengths.device().is_cpu();
+}
+
+inline Attention ProblemOf(const FlashAttnWithKvcache::Args& args) {
+  Attention attention =
+      FlashArguments(args, args.k_cache, args.v_cache).Problem(args.q.size(0));
+  attention.lse = Strided::Of(args.softmax_lse, {0, 2, 1, Strided::kNone});
+  attention.cache_rows = IndexArray::Of(args.cache_batch_idx);
+  attention.key_begins = IndexArray::Of(args.cache_leftpad);
+  attention.new_keys = args.k.defined() ? args.k.size(1) : 0;
+  const Tensor& lengths = args.cache_seqlens.tensor();
+  if (IsOneLength(lengths)) {
+    attention.key_end = ReadIndex(lengths.data(), lengths.dtype());
+  } else {
+    attention.key_ends = IndexArray::Of(lengths);
+    attention.key_end = attention.key_capacity;
+  }
+  return attention;
+}
+
+inline NewTokens NewTokensOf(const FlashAttnWithKvcache::Args& args) {
+  NewTokens tokens{};
+  tokens.k = Strided::Of(args.k);
+  tokens.v = Strided::Of(args.v);
+  if (!args.rotary_cos.defined() || args.rotary_cos.numel() == 0) return tokens;
+  constexpr int kNone = Strided::kNone;
+  tokens.cosines = Strided::Of(args.rotary_cos, {kNone, 0, kNone, 1});
+  tokens.sines = Strided::Of(args.rotary_sin, {kNone, 0, kNone, 1});
+  tokens.angle_dtype = args.rotary_cos.dtype();
+  tokens.positions = args.rotary_cos.size(0);
+  tokens.pairs = args.rotary_cos.size(1);
+  tokens.interleaved = args.rotary_interleaved;
+  tokens.queries_advance =
+      args.causal || args.window_size[0] >= 0 || args.window_size[1] >= 0;
+  return tokens;
+}
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_OPS_FLASH_ATTN_WITH_KVCACHE_PROBLEM_H_

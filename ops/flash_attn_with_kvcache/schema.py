@@ -1,0 +1,71 @@
+from tools.generator.schema import (
+    HALF_AND_SINGLE,
+    INDEXES,
+    Operand,
+    Output,
+    PerCall,
+    Tensor,
+    operator,
+)
+
+
+@operator(
+    dtypes=HALF_AND_SINGLE,
+    dtypes_of={
+        "cache_seqlens": INDEXES,
+        "cache_batch_idx": INDEXES,
+        "cache_leftpad": INDEXES,
+        "block_table": INDEXES,
+        "alibi_slopes": ["float32"],
+        "softmax_lse": ["float32"],
+    },
+    mutable_with={"k_cache": "k", "v_cache": "v"},
+    allocated_with={"softmax_lse": "return_softmax_lse"},
+    short_forms=["q, k_cache, v_cache, out"],
+)
+def flash_attn_with_kvcache(
+    q: Tensor,
+    k_cache: Tensor,
+    v_cache: Tensor,
+    k: Tensor | None = None,
+    v: Tensor | None = None,
+    rotary_cos: Tensor | None = None,
+    rotary_sin: Tensor | None = None,
+    cache_seqlens: PerCall[Operand | None] = None,
+    cache_batch_idx: PerCall[Tensor | None] = None,
+    cache_leftpad: PerCall[Tensor | None] = None,
+    block_table: PerCall[Tensor | None] = None,
+    alibi_slopes: Tensor | None = None,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: list[int] = [-1, -1],
+    softcap: float = 0.0,
+    rotary_interleaved: bool = True,
+    num_splits: int = 0,
+    return_softmax_lse: bool = False,
+    *,
+    out: Output,
+    softmax_lse: Output | None,
+) -> None:
+    """Computes attention over a cache, after adding new tokens, as flash-attn does.
+
+    `q` is `[B, S, H, D]`. The caches are `[rows, length, H_kv, D]`, or with
+    `block_table`, `[rows, max_pages]`, they are `[pages, page_size, H_kv, D]` for any
+    page size. Sequence `i` has row `cache_batch_idx[i]`, by default `i`, from position
+    `cache_leftpad[i]` up to `cache_seqlens[i]`. That may be one number, and is by
+    default the whole row. Tensors are read on the device, so that one captured graph
+    serves every step.
+
+    `k` and `v`, `[B, S_new, H_kv, D]`, are first written at `cache_seqlens`, which is
+    left as it is. No two sequences may write to one place. With `rotary_cos` and
+    `rotary_sin`, `[positions, rot_dim / 2]`, the new keys and the queries are rotated
+    and rounded to their dtype. Without `causal` or a window, all queries then have the
+    position of the first new key.
+
+    `causal`, `window_size`, `softcap`, `alibi_slopes` and `softmax_scale` are as in
+    `flash_attn_varlen_func`. `num_splits` changes nothing: the kernel chooses.
+
+    A query with no key gets zeros and a `softmax_lse`, `[B, H, S]`, of -inf. For an
+    index out of range the CPU raises. A GPU writes zeros for a sequence whose length or
+    row is, reads zeros from such a page, and leaves a token with no angles unrotated.
+    """

@@ -1,0 +1,63 @@
+#include <cstdint>
+#include <string_view>
+
+#include "infini/ops/runtime/checks.h"
+#include "infini/ops/runtime/promotion.h"
+#include "infini/ops/scaled_dot_product_attention.h"
+#include "ops/common/attention/options.h"
+
+namespace infini::ops {
+namespace {
+
+using Args = ScaledDotProductAttention::Args;
+
+Tensor::Shape LeadingOf(const Tensor& tensor) {
+  return Span<int64_t>(tensor.shape().data(), tensor.rank() - 2);
+}
+
+Status CheckLike(std::string_view name, const Tensor& tensor, int dim,
+                 std::string_view model_name, const Tensor& model) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckDataType(name, tensor, model.dtype()));
+  if (tensor.size(dim) == model.size(dim)) return {};
+  return InvalidArgument("`", name, "` must have the size of `", model_name,
+                         "` in dimension ", dim, ", got shapes ",
+                         tensor.shape(), " and ", model.shape());
+}
+
+StatusOr<Tensor::Shape> CheckLeading(const Args& args) {
+  auto shape = Broadcast(LeadingOf(args.key), LeadingOf(args.value));
+  if (shape && args.enable_gqa) {
+    const int64_t heads = args.query.size(-3);
+    INFINI_OPS_RETURN_IF_ERROR(CheckGroups("key", shape->back(), heads));
+    shape->back() = heads;
+  }
+  if (shape) shape = Broadcast(*shape, LeadingOf(args.query));
+  if (shape) return *shape;
+  return InvalidArgument(
+      "`query`, `key` and `value` must broadcast in their leading dimensions",
+      args.enable_gqa ? "" : ", or have `enable_gqa`", "; got shapes ",
+      args.query.shape(), ", ", args.key.shape(), " and ", args.value.shape());
+}
+
+}  // namespace
+
+StatusOr<ScaledDotProductAttention::Outputs> ScaledDotProductAttention::Check(
+    const Args& args) {
+  const int rank = args.enable_gqa ? 3 : 2;
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("query", args.query, rank));
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("key", args.key, rank));
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("value", args.value, rank));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckLike("key", args.key, -1, "query", args.query));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckLike("value", args.value, -2, "key", args.key));
+  INFINI_OPS_RETURN_IF_ERROR(CheckNoDropout(args.dropout_p));
+  INFINI_OPS_ASSIGN_OR_RETURN(shape, CheckLeading(args));
+  shape.append(Tensor::Shape{args.query.size(-2), args.key.size(-2)});
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckBroadcasts("attn_mask", args.attn_mask, shape));
+  shape.back() = args.value.size(-1);
+  return Outputs{TensorSpec{shape, args.query.dtype()}};
+}
+
+}  // namespace infini::ops

@@ -1,0 +1,32 @@
+from tools.generator.schema import FLOATS, Output, Tensor, operator
+
+
+@operator(
+    dtypes=FLOATS,
+    dtypes_of={"attn_mask": ["bool", *FLOATS]},
+    short_forms=["query, key, value, out"],
+)
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    *,
+    out: Output,
+) -> None:
+    """Computes `softmax(scale * query @ key.mT + attn_mask) @ value`, as torch does.
+
+    `query` is `[..., L, E]`, `key` is `[..., S, E]` and `value` is `[..., S, Ev]`. The
+    leading dimensions broadcast. With `enable_gqa` the last of them counts heads, and
+    `key` and `value` may have a number that divides `query`'s.
+
+    `attn_mask` broadcasts to `[..., L, S]`. It is added, or if it is bool, hides the keys
+    where it is false. `is_causal` lets query `i` see keys 0 to `i`. A query with no key
+    gets zeros. `scale` is `1 / sqrt(E)` by default, and `dropout_p` must be 0.
+
+    With just four arguments by position, the last is `out`. So name `attn_mask`.
+    """
