@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from tools.generator.schema import (
     ANY,
     HALF_AND_SINGLE,
@@ -37,7 +39,7 @@ def flash_attn_varlen_func(
     dropout_p: float = 0.0,
     softmax_scale: float | None = None,
     causal: bool = False,
-    window_size: list[int] = [-1, -1],
+    window_size: Sequence[int] = (-1, -1),
     softcap: float = 0.0,
     deterministic: bool = False,
     return_attn_probs: bool = False,

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from tools.generator.schema import (
     HALF_AND_SINGLE,
     INDEXES,
@@ -38,7 +40,7 @@ def flash_attn_with_kvcache(
     alibi_slopes: Tensor | None = None,
     softmax_scale: float | None = None,
     causal: bool = False,
-    window_size: list[int] = [-1, -1],
+    window_size: Sequence[int] = (-1, -1),
     softcap: float = 0.0,
     rotary_interleaved: bool = True,
     num_splits: int = 0,

@@ -7,6 +7,8 @@ An operator's cases are the module `<name>_bench`, which has:
 
 A call returns its result, or a tuple of them. The module may also have:
     IN_PLACE: True if calls change their inputs, so that each contender needs its own.
+    COMPILES: False if torch.compile would only call torch's own kernel.
+    SLACK: A factor on the error allowed, for the roundings of long sums.
     bytes_moved(*inputs): Where that is not each input and each result once.
     is_right(result, *inputs): Where the reference's result is not the only right one.
 """

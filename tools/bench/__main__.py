@@ -94,6 +94,7 @@ def main(argv: Sequence[str]) -> None:
         for op in _OPS.value
         for case in _OPERATORS[op].cases(device)
         for dtype in _DTYPES.value
+        if case.takes_float32 or dtype != "float32"
     ]
     with tqdm(rows, unit="case", file=sys.stderr) as progress:
         for op, case, dtype in progress:

@@ -42,6 +42,7 @@ class Measure(enum.Enum):
     CALL = "call"  # The host's time for a call from Python.
     LATENCY = "latency"  # The kernel's time, on data that the cache holds.
     THROUGHPUT = "throughput"  # The kernel's time, against the bandwidth limit.
+    ARITHMETIC = "arithmetic"  # The kernel's time, as operations per second.
 
 
 class Random:
@@ -62,6 +63,8 @@ class Case:
     # Each is `Random`, a function of the device and the dtype, or the input itself.
     arguments: Sequence[Any]
     measure: Measure = Measure.THROUGHPUT
+    flops: float = 0  # For Measure.ARITHMETIC.
+    takes_float32: bool = True
 
     def inputs(self, device: str, dtype: torch.dtype) -> list[Any]:
         makers = (a.make if isinstance(a, Random) else a for a in self.arguments)
@@ -103,6 +106,7 @@ class Result:
     bytes: int  # Each input read once, and the output written once.
     microseconds: dict[str, float]  # By contender.
     left_out: dict[str, str]  # Why a peer has no time.
+    flops: float = 0
 
     @property
     def best_peer(self) -> str | None:

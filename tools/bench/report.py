@@ -21,7 +21,7 @@ class Report:
         names = [
             n for n in (OURS, *PEERS) if any(n in r.microseconds for r in self.results)
         ]
-        headers = ["Operator", "Case", "Dtype", *names, "Speed-up", "Of limit"]
+        headers = ["Operator", "Case", "Dtype", *names, "Speed-up", "Rate"]
         rows = [self._row(result, names) for result in self.results]
         align = ["left"] * 3 + ["right"] * (len(headers) - 3)
         versions = ", ".join(
@@ -35,7 +35,7 @@ class Report:
         return "\n".join(
             [
                 f"{self.machine}; {versions}.",
-                f"Times are in microseconds. The bandwidth limit is {self.bandwidth_limit / 1e9:.0f} GB/s.",
+                f"Times are in microseconds. A rate in % is of the bandwidth limit, {self.bandwidth_limit / 1e9:.0f} GB/s.",
                 "",
                 tabulate(rows, headers, "pipe", disable_numparse=True, colalign=align),
                 "",
@@ -48,14 +48,17 @@ class Report:
             value = result.microseconds.get(name)
             return "" if value is None else f"{value:.{2 if value < 100 else 0}f}"
 
-        share = result.bytes_per_second / self.bandwidth_limit
+        rates = {
+            Measure.THROUGHPUT: f"{result.bytes_per_second / self.bandwidth_limit:.0%}",
+            Measure.ARITHMETIC: f"{result.flops / result.microseconds[OURS] / 1e6:.3g} TFLOP/s",
+        }
         return [
             result.op,
             result.case,
             result.dtype,
             *map(time, names),
             f"{result.speedup:.2f}x" if result.speedup else "",
-            f"{share:.0%}" if result.measure == Measure.THROUGHPUT.value else "",
+            rates.get(Measure(result.measure), ""),
         ]
 
     def write_json(self, path: Path) -> None:

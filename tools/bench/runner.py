@@ -13,7 +13,7 @@ import torch
 from . import timing
 from .case import OURS, Call, Case, Contender, Measure, Result
 
-PEERS = ("torch", "compile", "liger", "flashinfer")
+PEERS = ("torch", "compile", "cudnn", "liger", "flashinfer")
 
 
 def operators() -> dict[str, ModuleType]:
@@ -56,12 +56,14 @@ def _copies(inputs: list[Any], widened: torch.dtype | None = None) -> list[Any]:
     ]
 
 
-def _is_close(name: str, result: torch.Tensor, expected: torch.Tensor) -> bool:
+def _is_close(
+    name: str, slack: float, result: torch.Tensor, expected: torch.Tensor
+) -> bool:
     # Peers may round between their steps, or use approximate instructions.
     coarser = max(torch.finfo(tensor.dtype).eps for tensor in (result, expected))
     tolerance = coarser * (1 if coarser > 1e-6 else 16) * (1 if name == OURS else 4)
     result, expected = result.float(), expected.float()
-    floor = tolerance * expected.abs().max().item() / 4
+    floor = slack * tolerance * expected.abs().max().item() / 4
     return result.shape == expected.shape and torch.allclose(
         result, expected, rtol=tolerance, atol=floor
     )
@@ -77,10 +79,9 @@ def run(
 ) -> Result:
     inputs = case.inputs(device, getattr(torch, dtype))
     expected = _tensors(module.reference(*_copies(inputs, getattr(torch, dtype))))
-    contenders: dict[str, Contender] = {
-        **module.CONTENDERS,
-        "compile": functools.partial(_compiled, module),
-    }
+    contenders: dict[str, Contender] = dict(module.CONTENDERS)
+    if getattr(module, "COMPILES", True):
+        contenders["compile"] = functools.partial(_compiled, module)
 
     def checked(name: str) -> Call:
         call = contenders[name](
@@ -90,7 +91,7 @@ def run(
             right = module.is_right(call(), *inputs)
         else:
             right = all(
-                _is_close(name, *pair)
+                _is_close(name, getattr(module, "SLACK", 1), *pair)
                 for pair in zip(_tensors(call()), expected, strict=True)
             )
         if not right:
@@ -114,5 +115,12 @@ def run(
     seconds = timing.median_seconds(calls, device, case.measure)
     microseconds = {name: time * 1e6 for name, time in seconds.items()}
     return Result(
-        op, case.label, dtype, case.measure.value, moved, microseconds, left_out
+        op,
+        case.label,
+        dtype,
+        case.measure.value,
+        moved,
+        microseconds,
+        left_out,
+        case.flops,
     )

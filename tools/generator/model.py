@@ -93,8 +93,8 @@ KINDS |= {
         ("kInput",),
     ),
     "Scalar": _attribute("Scalar", "float", "Scalar", "number", bool, int, float),
-    "list[int]": _attribute(
-        "const Integers&", "Sequence[int]", "Integers", "list of integers", list
+    "Sequence[int]": _attribute(
+        "const Integers&", "Sequence[int]", "Integers", "list of integers", tuple
     ),
     "str": _attribute("std::string_view", "str", "Text", "string", str),
     "Output": _output("output"),

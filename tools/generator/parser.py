@@ -219,7 +219,7 @@ class _Parser:
         if (
             type(value) not in kind.default_types
             or value in (math.inf, -math.inf)
-            or (type(value) is list and any(type(item) is not int for item in value))
+            or (type(value) is tuple and any(type(item) is not int for item in value))
         ):
             self.fail(node, f"`{name}` ({kind.summary}) cannot default to {value!r}")
         # Double quotes suit C++ too.
