@@ -19,18 +19,22 @@ using TensorMap = CUtensorMap;
 // and `strides` has the others' in bytes. A box is `box_rows` rows of 64
 // elements, swizzled as wgmma reads them. Returns none if the driver refuses.
 inline std::optional<TensorMap> MapTensor(int device, void* data,
-                                          std::array<cuuint64_t, 4> sizes,
-                                          std::array<cuuint64_t, 3> strides,
+                                          std::array<int64_t, 4> sizes,
+                                          std::array<int64_t, 3> strides,
                                           cuuint32_t box_rows) {
   static const auto encode = DriverFunction<decltype(cuTensorMapEncodeTiled)>(
       "cuTensorMapEncodeTiled");
   const cuuint32_t box[] = {64, box_rows, 1, 1}, steps[] = {1, 1, 1, 1};
+  const auto as_unsigned = [](const int64_t* numbers) {
+    return reinterpret_cast<const cuuint64_t*>(numbers);
+  };
   TensorMap map;
   if (!encode || OnDevice(device, [&] {
         const CUresult result = encode(
-            &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, data, sizes.data(),
-            strides.data(), box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-            CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+            &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, data,
+            as_unsigned(sizes.data()), as_unsigned(strides.data()), box, steps,
+            CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+            CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
         return result == CUDA_SUCCESS ? kSuccess : cudaErrorInvalidValue;
       }))

@@ -101,19 +101,20 @@ __device__ __forceinline__ void GrowRegistersTo() {
   "%46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, "   \
   "%60, %61, %62, %63"
 
-// `adds` is the operand that says whether the sums are kept.
-#define INFINI_OPS_WGMMA(columns, adds, operands, ...)                 \
-  if constexpr (std::is_same_v<T, Float16>) {                          \
-    INFINI_OPS_WGMMA_OF("f16", columns, adds, operands, __VA_ARGS__);  \
-  } else {                                                             \
-    INFINI_OPS_WGMMA_OF("bf16", columns, adds, operands, __VA_ARGS__); \
+// `adds` says whether the sums are kept. The operands end in that, the signs of
+// `a` and `b`, and whether each that is in shared memory is transposed.
+// clang-format off
+#define INFINI_OPS_WGMMA_OF(type, shape, adds, operands, ...)              \
+  asm volatile(                                                            \
+      "{ .reg .pred adds; setp.ne.b32 adds, " adds ", 0; "                 \
+      "wgmma.mma_async.sync.aligned." shape ".f32." type "." type " "      \
+      operands "; }" : __VA_ARGS__)
+#define INFINI_OPS_WGMMA(...)                 \
+  if constexpr (std::is_same_v<T, Float16>) { \
+    INFINI_OPS_WGMMA_OF("f16", __VA_ARGS__);  \
+  } else {                                    \
+    INFINI_OPS_WGMMA_OF("bf16", __VA_ARGS__); \
   }
-#define INFINI_OPS_WGMMA_OF(type, columns, adds, operands, ...)             \
-  asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " adds                 \
-               ", 0; "                                                      \
-               "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." type \
-               "." type " " operands "; }"                                  \
-               : __VA_ARGS__)
 
 // Starts `sums = a * transpose(b)`, or with `adds`, `+=`. `a` has 64 rows and
 // `b` has `kColumns`, and 16 elements of each are read.
@@ -122,15 +123,15 @@ __device__ __forceinline__ void Wgmma(float* sums, Operand a, Operand b,
                                       bool adds) {
   static_assert(kColumns == 64 || kColumns == 128);
   if constexpr (kColumns == 64) {
-    INFINI_OPS_WGMMA(64, "%34",
-                     "{" INFINI_OPS_NAMES_32 "}, %32, %33, adds, 1, 1, 0, 0",
-                     INFINI_OPS_SUMS_32(0) : "l"(a.descriptor()),
-                     "l"(b.descriptor()), "r"(+adds));
+    INFINI_OPS_WGMMA("m64n64k16", "%34",
+        "{" INFINI_OPS_NAMES_32 "}, %32, %33, adds, 1, 1, 0, 0",
+        INFINI_OPS_SUMS_32(0)
+        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
   } else {
-    INFINI_OPS_WGMMA(
-        128, "%66", "{" INFINI_OPS_NAMES_64 "}, %64, %65, adds, 1, 1, 0, 0",
-        INFINI_OPS_SUMS_32(0), INFINI_OPS_SUMS_32(32) : "l"(a.descriptor()),
-        "l"(b.descriptor()), "r"(+adds));
+    INFINI_OPS_WGMMA("m64n128k16", "%66",
+        "{" INFINI_OPS_NAMES_64 "}, %64, %65, adds, 1, 1, 0, 0",
+        INFINI_OPS_SUMS_32(0), INFINI_OPS_SUMS_32(32)
+        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
   }
 }
 
@@ -140,19 +141,18 @@ __device__ __forceinline__ void Wgmma(float* sums, const uint32_t (&a)[4],
                                       Operand b) {
   static_assert(kColumns == 64 || kColumns == 128);
   if constexpr (kColumns == 64) {
-    INFINI_OPS_WGMMA(64, "1",
-                     "{" INFINI_OPS_NAMES_32
-                     "}, {%32, %33, %34, %35}, %36, adds, 1, 1, 1",
-                     INFINI_OPS_SUMS_32(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]),
-                     "r"(a[3]), "l"(b.descriptor()));
+    INFINI_OPS_WGMMA("m64n64k16", "1",
+        "{" INFINI_OPS_NAMES_32 "}, {%32, %33, %34, %35}, %36, adds, 1, 1, 1",
+        INFINI_OPS_SUMS_32(0)
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()));
   } else {
-    INFINI_OPS_WGMMA(128, "1",
-                     "{" INFINI_OPS_NAMES_64
-                     "}, {%64, %65, %66, %67}, %68, adds, 1, 1, 1",
-                     INFINI_OPS_SUMS_32(0), INFINI_OPS_SUMS_32(32) : "r"(a[0]),
-                     "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()));
+    INFINI_OPS_WGMMA("m64n128k16", "1",
+        "{" INFINI_OPS_NAMES_64 "}, {%64, %65, %66, %67}, %68, adds, 1, 1, 1",
+        INFINI_OPS_SUMS_32(0), INFINI_OPS_SUMS_32(32)
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()));
   }
 }
+// clang-format on
 
 #undef INFINI_OPS_SUMS_8
 #undef INFINI_OPS_SUMS_32
