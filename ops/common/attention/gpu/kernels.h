@@ -1,0 +1,19 @@
+// The kernels that every vendor has. They take any dtype and layout.
+
+#ifndef INFINI_OPS_OPS_COMMON_ATTENTION_GPU_KERNELS_H_
+#define INFINI_OPS_OPS_COMMON_ATTENTION_GPU_KERNELS_H_
+
+#include "infini/ops/runtime/status.h"
+#include "ops/common/attention/attention.h"
+
+namespace infini::ops::gpu {
+
+// Writes the results of the packed tokens that belong to no sequence.
+Status ClearStrayTokens(const Attention& attention);
+
+// Writes those of all other tokens, with no tensor cores.
+Status AttendPortably(const Attention& attention);
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_COMMON_ATTENTION_GPU_KERNELS_H_

@@ -1,0 +1,103 @@
+// What the warps of the Hopper kernel hand each other in shared memory.
+
+#ifndef INFINI_OPS_OPS_COMMON_ATTENTION_NVIDIA_HOPPER_SHARED_CUH_
+#define INFINI_OPS_OPS_COMMON_ATTENTION_NVIDIA_HOPPER_SHARED_CUH_
+
+#include "ops/common/attention/gpu/tiles.cuh"
+#include "ops/common/attention/nvidia/problem.cuh"
+#include "ops/common/attention/nvidia/shared_rows.cuh"
+#include "platforms/nvidia/barrier.cuh"
+
+namespace infini::ops::gpu {
+
+// Two warpgroups multiply, 64 rows each.
+inline constexpr int kConsumerWarps = 8;
+inline constexpr int kHopperRows = kConsumerWarps * kMmaRows;
+
+// The barriers of a queue from one warp to several. Each counts the items `n`
+// for itself, and all of its lanes make each call.
+template <int kSlots>
+class Ring {
+ public:
+  static constexpr int SlotOf(unsigned n) { return n % kSlots; }
+
+  INFINI_OPS_INLINE void Open(int readers) {
+    for (int i = 0; i < kSlots; ++i) {
+      filled_[i].Open(1);
+      emptied_[i].Open(readers);
+    }
+  }
+
+  // These two return the item's slot.
+  INFINI_OPS_INLINE int AwaitEmpty(unsigned n) {
+    emptied_[SlotOf(n)].Await(n / kSlots - 1);
+    return SlotOf(n);
+  }
+
+  INFINI_OPS_INLINE int AwaitFilled(unsigned n) {
+    filled(n).Await(n / kSlots);
+    return SlotOf(n);
+  }
+
+  INFINI_OPS_INLINE void Publish(unsigned n) { ArriveOnce(filled(n)); }
+  INFINI_OPS_INLINE void Release(unsigned n) {
+    ArriveOnce(emptied_[SlotOf(n)]);
+  }
+
+  // For TMA to publish an item.
+  INFINI_OPS_INLINE vendor::Barrier& filled(unsigned n) {
+    return filled_[SlotOf(n)];
+  }
+
+ private:
+  static INFINI_OPS_INLINE void ArriveOnce(vendor::Barrier& barrier) {
+    __syncwarp();
+    if (Lane() == 0) barrier.Arrive();
+  }
+
+  vendor::Barrier filled_[kSlots];
+  vendor::Barrier emptied_[kSlots];
+};
+
+// A tile, and the steps through its keys. One with no rows ends the kernel.
+struct Task {
+  Tile tile;
+  int first_key;
+  int steps;
+};
+
+template <int kSize>
+struct HopperShared {
+  // The rows come to at most 224 KiB. Values are released later in a step than
+  // keys, so they have more use for a further slot.
+  static constexpr int kKeys = kSize <= 128 ? 128 : 64;
+  static constexpr int kQuerySlots = kSize <= 192 ? 2 : 1;
+  static constexpr int kKeySlots = kSize == 64 ? 4 : 2;
+  static constexpr int kValueSlots = kSize == 64 ? 4 : 3;
+
+  using Queries = SharedRows<kHopperRows, kSize>;
+  using Keys = SharedRows<kKeys, kSize>;
+
+  INFINI_OPS_INLINE void Open() {
+    query_ring.Open(kConsumerWarps);
+    key_ring.Open(kConsumerWarps);
+    value_ring.Open(kConsumerWarps);
+    task_ring.Open(2);
+    vendor::PublishToAsyncUnits();
+  }
+
+  Queries queries[kQuerySlots];  // The results leave through them too.
+  Keys keys[kKeySlots];
+  Keys values[kValueSlots];
+  Task tasks[kQuerySlots];  // Those of the queries.
+  Task next_task;           // For the two warps that load keys and values.
+
+  Ring<kQuerySlots> query_ring;
+  Ring<kKeySlots> key_ring;
+  Ring<kValueSlots> value_ring;
+  Ring<1> task_ring;
+};
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_COMMON_ATTENTION_NVIDIA_HOPPER_SHARED_CUH_

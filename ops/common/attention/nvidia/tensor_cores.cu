@@ -1,0 +1,86 @@
+#include "ops/common/attention/nvidia/tensor_cores.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "infini/ops/runtime/handle.h"
+#include "ops/common/attention/nvidia/problem.cuh"
+#include "platforms/gpu/pack.cuh"
+
+namespace infini::ops::gpu {
+namespace {
+
+// The values of `Attention::variant` that follow 0.
+constexpr int kWithoutHopper = 1;
+constexpr int kPortable = 2;
+
+bool IsInPacks(const Strided& array, int64_t size) {
+  const int64_t offsets = reinterpret_cast<intptr_t>(array.data) |
+                          array.outer_stride | array.position_stride |
+                          array.head_stride | size * 2;
+  return array.element_stride == 2 && offsets % kPackBytes == 0 && 0 < size &&
+         size <= kMaxHeadSize;
+}
+
+// Decode reads the keys again for every 16 rows, but splits them across the
+// card. So it takes longer sequences too, while prefill would leave room.
+int64_t DecodeRows(const Problem& problem, vendor::Card card) {
+  const int64_t room = card.processors / (problem.batch * problem.kv_heads);
+  const int64_t rows = kMmaRows * std::clamp<int64_t>(room, 1, 8);
+  // With one token a sequence on average, a prefill would most likely be idle.
+  const bool is_one_step = problem.query_starts && problem.group <= rows &&
+                           problem.query_capacity <= problem.batch;
+  return is_one_step ? kMaxLength : rows;
+}
+
+// Returns null if the handle has too little.
+char* AlignedWorkspace(size_t size) {
+  if (size == 0) return nullptr;
+  const StatusOr<void*> space =
+      HandleScope::current().AcquireWorkspace(size + kPackBytes);
+  if (!space.ok()) return nullptr;
+  return static_cast<char*>(*space) +
+         -reinterpret_cast<uintptr_t>(*space) % kPackBytes;
+}
+
+}  // namespace
+
+bool SuitsTensorCores(const Attention& attention) {
+  const int64_t rows =
+      attention.query_capacity * (attention.heads / attention.kv_heads);
+  return attention.variant != kPortable && SizeOf(attention.dtype) == 2 &&
+         !attention.mask && IsInPacks(attention.q, attention.head_size) &&
+         IsInPacks(attention.k, attention.head_size) &&
+         IsInPacks(attention.v, attention.value_size) &&
+         IsInPacks(attention.out, attention.value_size) &&
+         std::max({rows, attention.heads, attention.key_capacity}) <=
+             kMaxLength &&
+         vendor::CardAt(attention.device).has_mma;
+}
+
+Status AttendOnTensorCores(const Attention& attention) {
+  const Problem problem(attention);
+  const vendor::Card card = vendor::CardAt(problem.device);
+  const int64_t decode_rows = DecodeRows(problem, card);
+  // Packed sequences may be of both kinds, and only the device knows.
+  const bool prefills = problem.query_capacity * problem.group > decode_rows;
+  const bool decodes =
+      !prefills || (problem.query_starts && problem.group <= decode_rows);
+  const bool on_hopper = card.has_wgmma && problem.variant != kWithoutHopper;
+
+  // Each kernel waits for the one before it, so they share the workspace.
+  const size_t decode_size = decodes ? DecodeWorkspace(problem, card) : 0;
+  const size_t prefill_size =
+      prefills && on_hopper ? HopperPrefillWorkspace(problem, card) : 0;
+  char* workspace = AlignedWorkspace(std::max(decode_size, prefill_size));
+  if (decodes) {
+    INFINI_OPS_RETURN_IF_ERROR(Decode(problem, decode_rows, card,
+                                      decode_size > 0 ? workspace : nullptr));
+  }
+  if (!prefills) return {};
+  if (!on_hopper) return AmperePrefill(problem, decode_rows);
+  return HopperPrefill(problem, decode_rows, card,
+                       prefill_size > 0 ? workspace : nullptr);
+}
+
+}  // namespace infini::ops::gpu

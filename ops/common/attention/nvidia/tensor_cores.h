@@ -1,0 +1,20 @@
+// Attention on NVIDIA's tensor cores.
+
+#ifndef INFINI_OPS_OPS_COMMON_ATTENTION_NVIDIA_TENSOR_CORES_H_
+#define INFINI_OPS_OPS_COMMON_ATTENTION_NVIDIA_TENSOR_CORES_H_
+
+#include "infini/ops/runtime/status.h"
+#include "ops/common/attention/attention.h"
+
+namespace infini::ops::gpu {
+
+// They need a half type, no mask, and heads of at most 256 elements that are
+// whole aligned packs of 16 bytes.
+bool SuitsTensorCores(const Attention& attention);
+
+// Leaves out the packed tokens that belong to no sequence.
+Status AttendOnTensorCores(const Attention& attention);
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_COMMON_ATTENTION_NVIDIA_TENSOR_CORES_H_
