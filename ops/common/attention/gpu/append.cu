@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 
 #include "ops/common/attention/attention.h"
@@ -119,7 +120,8 @@ Status AppendToCache(const Attention& attention, const NewTokens& tokens) {
   VisitDataType<kTokenDataTypes>(attention.dtype, [&](auto dtype) {
     status =
         Launch(attention.device, AppendKernel<Element<decltype(dtype)::value>>,
-               BlocksFor(DivideUp(moves, kTeams)), kThreads, attention, tokens);
+               std::min(DivideUp(moves, kTeams), kMaxGridBlocks), kThreads,
+               attention, tokens);
   });
   return status;
 }

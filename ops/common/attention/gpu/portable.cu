@@ -28,8 +28,7 @@ Status LaunchPasses(const Attention& attention) {
   using Block = PortableBlock<V, kColumns>;
   const Tiling<Block::kRows> tiling(attention);
   return Launch(attention.device, PortableKernel<V, kColumns>,
-                BlocksFor(tiling.ExpectedTiles(attention)), Block::kThreads,
-                attention, tiling);
+                tiling.Blocks(attention), Block::kThreads, attention, tiling);
 }
 
 template <class V>

@@ -136,6 +136,11 @@ class PortableBlock {
     }
   }
 
+  INFINI_OPS_INLINE V BiasAt(const char* entry) const {
+    if (attention_.mask_dtype == DataType::kBool) return *entry ? 0 : -INFINITY;
+    return LoadAs<V, kFloats>(entry, attention_.mask_dtype);
+  }
+
   // Turns a product into a score. Returns whether the row sees the key.
   INFINI_OPS_INLINE bool Score(int row, int64_t key, V& score) const {
     if (row >= tile_.rows) return false;
@@ -146,12 +151,9 @@ class PortableBlock {
     if (const V softcap = attention_.softcap; softcap > 0)
       score = softcap * std::tanh(Divide(score, softcap));
     if (attention_.mask) {
-      const char* entry = attention_.mask.At(tile_.index, query, head, key);
-      if (attention_.mask_dtype != DataType::kBool) {
-        score += LoadAs<V, kFloats>(entry, attention_.mask_dtype);
-      } else if (!*entry) {
-        return false;
-      }
+      const V bias = BiasAt(attention_.mask.At(tile_.index, query, head, key));
+      if (bias == -INFINITY) return false;
+      score += bias;
     }
     if (attention_.slopes) {
       const V slope = *reinterpret_cast<const float*>(
@@ -210,7 +212,7 @@ class PortableBlock {
     for (int i = 0; i < kColumns / kTeam; ++i) {
       const int64_t column = first_column + i * kTeam + member_;
       if (column >= attention_.value_size) break;
-      StoreAs<kFloats>(total == 0 ? 0 : Divide(sums_[r][i], total),
+      StoreAs<kFloats>(Divide(sums_[r][i], total == 0 ? 1 : total),
                        out + column * attention_.out.element_stride,
                        attention_.dtype);
     }

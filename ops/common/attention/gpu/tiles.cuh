@@ -11,13 +11,8 @@
 
 namespace infini::ops::gpu {
 
-// The keys that some query from `first` to `last` sees.
-INFINI_OPS_INLINE KeyRange KeysSeenBy(const Attention& attention,
-                                      const Sequence& sequence, int64_t first,
-                                      int64_t last) {
-  return {attention.Visible(sequence, first).begin,
-          attention.Visible(sequence, last).end};
-}
+// A kernel with more tasks has its blocks stride over them.
+inline constexpr int64_t kMaxGridBlocks = 1 << 16;
 
 // The heads of a group read the same keys, so they share tiles: row r of a
 // sequence is query `r / group` of the group's head `r % group`.
@@ -27,8 +22,8 @@ struct Tile {
                                    int64_t kv_head, int64_t first_row,
                                    int64_t max_rows) {
     const int rows = min(max_rows, sequence.queries * group - first_row);
-    const KeyRange keys = KeysSeenBy(attention, sequence, first_row / group,
-                                     (first_row + rows - 1) / group);
+    const KeyRange keys = attention.Visible(sequence, first_row / group,
+                                            (first_row + rows - 1) / group + 1);
     return {index, sequence, kv_head, first_row, keys, rows};
   }
 
@@ -63,6 +58,15 @@ class Tiling {
       return attention.batch * attention.kv_heads * DivideUp(rows, kRows);
     const int64_t ragged = std::min(attention.batch, DivideUp(rows, kRows));
     return attention.kv_heads * (rows / kRows + ragged);
+  }
+
+  // A block for each tile. But each walks all packed sequences, so the more of
+  // those there are, the fewer blocks.
+  unsigned Blocks(const Attention& attention) const {
+    const int64_t walked = attention.query_starts ? attention.batch : 1;
+    const int64_t most =
+        std::clamp<int64_t>((1 << 24) / walked, 1024, kMaxGridBlocks);
+    return std::min(ExpectedTiles(attention), most);
   }
 
   // Has no rows if `number` is past the last. A whole warp calls it, with
@@ -109,11 +113,6 @@ class Tiling {
   int64_t group_;
   int64_t skipped_rows_;
 };
-
-// The grid for a kernel whose blocks stride over `tasks`.
-inline unsigned BlocksFor(int64_t tasks) {
-  return std::clamp<int64_t>(tasks, 1, 1 << 16);
-}
 
 }  // namespace infini::ops::gpu
 

@@ -92,10 +92,9 @@ Status AmperePrefill(const Problem& problem, int64_t decode_rows) {
   return VisitShape(problem, [&](auto element, auto size) {
     using Shared = PrefillShared<size>;
     const Tiling<Shared::kRows> tiling(problem, decode_rows);
-    return LaunchWithShared(problem.device,
-                            AmperePrefillKernel<decltype(element), size>,
-                            BlocksFor(tiling.ExpectedTiles(problem)), kThreads,
-                            sizeof(Shared), problem, tiling);
+    return LaunchWithShared(
+        problem.device, AmperePrefillKernel<decltype(element), size>,
+        tiling.Blocks(problem), kThreads, sizeof(Shared), problem, tiling);
   });
 }
 

@@ -30,7 +30,7 @@ struct Leftovers {
 // A tile with no keys has a span too, for its zeros.
 INFINI_OPS_INLINE int SpansPerTile(const Problem& problem,
                                    const Sequence& sequence) {
-  const KeyRange keys = KeysSeenBy(problem, sequence, 0, sequence.queries - 1);
+  const KeyRange keys = problem.Visible(sequence, 0, sequence.queries);
   return max(
       1, (static_cast<int>(keys.end - keys.begin) + kSpanKeys - 1) / kSpanKeys);
 }

@@ -97,7 +97,7 @@ Status HopperPrefill(const Problem& problem, int64_t decode_rows,
   Schedule schedule{Tiling<kHopperRows>(problem, decode_rows), 1,
                     static_cast<unsigned long long*>(workspace)};
   // With no count to claim tiles by, the card hands them out as blocks.
-  unsigned blocks = BlocksFor(schedule.tiling.ExpectedTiles(problem));
+  unsigned blocks = schedule.tiling.Blocks(problem);
   if (schedule.claimed) {
     blocks = card.processors;
     INFINI_OPS_RETURN_IF_ERROR(

@@ -113,8 +113,7 @@ class KeyProducer {
  private:
   INFINI_OPS_INLINE void Load(const Task& task) {
     const Sequence& sequence = task.tile.sequence;
-    const KeyRange in_use =
-        KeysSeenBy(problem_, sequence, 0, sequence.queries - 1);
+    const KeyRange in_use = problem_.Visible(sequence, 0, sequence.queries);
     for (int i = 0; i < task.steps; ++i, ++step_) {
       const int key = task.first_key + i * kKeys;
       // TMA would bring keys that are not in use too, and those may be NaN.
