@@ -42,8 +42,7 @@ void WriteBiases(const Attention& attention, const AttentionTask& task,
   if (attention.mask) {
     Convert({attention.mask.At(task.batch, query, head, block.begin),
              attention.mask.element_stride, attention.mask_dtype},
-            {reinterpret_cast<char*>(biases), sizeof(Sum), kDataTypeOf<Sum>},
-            count);
+            StripOf(biases), count);
   }
   float slope = 0;
   if (attention.slopes)

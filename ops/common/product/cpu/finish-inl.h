@@ -36,8 +36,7 @@ void FinishRow(const Product& product, int64_t batch, int64_t row,
                  tag, at);
     });
   }
-  Convert({reinterpret_cast<char*>(sums), sizeof(Sum), kSum},
-          strip(product.out), count);
+  Convert(StripOf(sums), strip(product.out), count);
 }
 
 INFINI_OPS_END_KERNEL
