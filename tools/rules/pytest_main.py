@@ -6,6 +6,8 @@ import sys
 import pytest
 
 if __name__ == "__main__":
+    # Tests run side by side, where threads that spin make each several times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     options = ["-q", "-rfEs", "-p", "no:cacheprovider", "--import-mode=importlib"]
     options.append(f"--junitxml={os.environ['XML_OUTPUT_FILE']}")
     if keywords := os.environ.get("TESTBRIDGE_TEST_ONLY"):
