@@ -1,5 +1,6 @@
 """What the tests of the matrix products share."""
 
+import pytest
 import torch
 
 from infini import ops
@@ -29,6 +30,10 @@ _SIZES = [
     (20, 40, 2100),
     (1100, 24, 20),
 ]
+
+
+def _uses_blas(op):
+    return op.device == "cuda" and op.implementation == 0
 
 
 class ProductTests:
@@ -73,6 +78,18 @@ class ProductTests:
                 layouts = dict.fromkeys(names, "transposed")
                 op.check(values, op.run_guarded(values, layouts=layouts))
 
+    @pytest.mark.parametrize("rows", [1, 9])
+    @pytest.mark.parametrize("layout", ["contiguous", "transposed"])
+    def test_late_terms_of_a_long_sum_count(self, op, rows, layout):
+        if _uses_blas(op):
+            pytest.skip("the vendor's library chooses the order of summing")
+        values = op.values(self.factors(T(rows, 2**14), T(2**14, 9)))
+        first, second = op.data[:2]
+        values[first].fill_(1)[:, 0] = 2**24  # To which float32 cannot add a 1.
+        values[second].fill_(1)
+        (result,) = op.run_guarded(values, layouts={second: layout}).values()
+        assert (result - 2**24).min() >= 2**13
+
     def test_threads_change_no_bit_of_inexact_sums(self, cpu_op, float_dtype):
         before = ops.get_num_threads()
         try:
@@ -96,6 +113,5 @@ class ProductTests:
 
         assert error(ops.MatmulConfig()) < 1e-5
         allowed = error(ops.MatmulConfig(allow_tf32=True))
-        uses_blas = op.device == "cuda" and op.implementation == 0
-        assert 1e-5 < allowed < 1e-2 if uses_blas else allowed < 1e-5
+        assert 1e-5 < allowed < 1e-2 if _uses_blas(op) else allowed < 1e-5
         assert error(None) < 1e-5

@@ -27,8 +27,8 @@ Rows<const T> RowsAt(const char* first, int64_t stride) {
 }
 
 // Calls `sum(batch, column, count, sums)` for ranges of columns, and writes the
-// sums that it leaves. The ranges are few, since memory is fastest in long
-// runs.
+// sums that it leaves. As many rows again follow them, for its own use. The
+// ranges are few, since memory is fastest in long runs.
 template <class Sum, class Function>
 Status ForEachRange(const Product& product, Function sum) {
   constexpr int64_t kMostColumns = 4096;
@@ -41,11 +41,11 @@ Status ForEachRange(const Product& product, Function sum) {
   return RunTasks(
       product.batch * ranges,
       1.0 * product.batch * product.columns * (product.depth / 4 + 1),
-      product.rows * stride, [&](int64_t task, Arena arena) HWY_ATTR {
+      2 * product.rows * stride, [&](int64_t task, Arena arena) HWY_ATTR {
         const int64_t batch = task / ranges, column = task % ranges * width;
         const int64_t count = std::min(width, product.columns - column);
         const Rows<Sum> sums{
-            arena.Take<Sum>(product.rows * stride / sizeof(Sum)), stride};
+            arena.Take<Sum>(2 * product.rows * stride / sizeof(Sum)), stride};
         sum(batch, column, count, sums);
         for (int64_t row = 0; row < product.rows; ++row)
           FinishRow(product, batch, row, column, count, sums[row]);
@@ -76,30 +76,45 @@ Status DotColumns(const Product& product) {
   });
 }
 
-// For a `b` that is contiguous along its rows.
+// Sets `sums` to the products over the depth from `start`, up to `kChunk` long.
+template <int64_t kChunk, class T, class Sum>
+void SumChunk(const Product& product, int64_t batch, Rows<const T> b,
+              int64_t start, int64_t count, Rows<Sum> sums) {
+  const int64_t depth = std::min(kChunk, product.depth - start);
+  std::fill_n(sums[0], product.rows * sums.stride / sizeof(Sum), 0);
+  Sum weights[kFewRows][kChunk];
+  for (int64_t row = 0; row < product.rows; ++row) {
+    Convert({product.a.At(batch, row, start), product.a.column_stride,
+             product.dtype},
+            StripOf(weights[row]), depth);
+  }
+  for (int64_t i = 0; i < depth; i += kLines) {
+    AddLines<T, Sum>({weights[0] + i, sizeof(weights[0])}, product.rows,
+                     GroupAt(b, product.depth, start + i),
+                     std::min<int64_t>(kLines, depth - i),
+                     GroupAt(b, product.depth, start + i + kLines), count,
+                     sums);
+  }
+}
+
+// For a `b` that is contiguous along its rows. Chunks of the depth are summed
+// apart, since one long chain of additions would round the later terms away.
 template <class T, class Sum = hn::TFromD<Tag<T>>>
 Status AddRows(const Product& product) {
   return ForEachRange<Sum>(
       product, [&](int64_t batch, int64_t column, int64_t count,
                    Rows<Sum> sums) HWY_ATTR {
         constexpr int64_t kChunk = 256;
+        const Tag<Sum> tag;
         const auto b =
             RowsAt<T>(product.b.At(batch, 0, column), product.b.row_stride);
-        std::fill_n(sums[0], product.rows * sums.stride / sizeof(Sum), 0);
-        Sum weights[kFewRows][kChunk];
-        for (int64_t start = 0; start < product.depth; start += kChunk) {
-          const int64_t depth = std::min(kChunk, product.depth - start);
-          for (int64_t row = 0; row < product.rows; ++row) {
-            Convert({product.a.At(batch, row, start), product.a.column_stride,
-                     product.dtype},
-                    StripOf(weights[row]), depth);
-          }
-          for (int64_t i = 0; i < depth; i += kLines) {
-            AddLines<T, Sum>({weights[0] + i, sizeof(weights[0])}, product.rows,
-                             GroupAt(b, product.depth, start + i),
-                             std::min<int64_t>(kLines, depth - i),
-                             GroupAt(b, product.depth, start + i + kLines),
-                             count, sums);
+        const Rows<Sum> chunk = sums.From(product.rows);
+        SumChunk<kChunk>(product, batch, b, 0, count, sums);
+        for (int64_t start = kChunk; start < product.depth; start += kChunk) {
+          SumChunk<kChunk>(product, batch, b, start, count, chunk);
+          for (int64_t i = 0; i < chunk[0] - sums[0]; i += kLanes<Sum>) {
+            hn::Store(hn::Load(tag, sums[0] + i) + hn::Load(tag, chunk[0] + i),
+                      tag, sums[0] + i);
           }
         }
       });

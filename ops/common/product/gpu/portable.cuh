@@ -19,6 +19,8 @@ constexpr int kThreads = kThreadsAcross * kThreadsAcross;
 constexpr int kEach = 4;
 constexpr int kTile = kThreadsAcross * kEach;
 constexpr int kStep = 16;  // Along the depth.
+// Summed apart, since one long chain would round the later terms away.
+constexpr int kChunk = 256;
 
 // The padding keeps a line's elements in different banks.
 template <class Sum>
@@ -50,7 +52,7 @@ INFINI_OPS_INLINE void MultiplyTile(const Product& p, int64_t batch,
   using Sum = Compute<T>;
   __shared__ Slice<Sum> a, b;
   const int x = threadIdx.x % kThreadsAcross, y = threadIdx.x / kThreadsAcross;
-  Sum sums[kEach][kEach] = {};
+  Sum sums[kEach][kEach] = {}, totals[kEach][kEach] = {};
   for (int64_t start = 0; start < p.depth; start += kStep) {
     ReadSlice<T, Sum>(p.a, p.a.At(batch, top, start), p.rows - top,
                       p.depth - start, a);
@@ -67,13 +69,19 @@ INFINI_OPS_INLINE void MultiplyTile(const Product& p, int64_t batch,
       }
     }
     __syncthreads();
+    if ((start + kStep) % kChunk != 0) continue;
+#pragma unroll
+    for (int n = 0; n < kEach * kEach; ++n) {
+      totals[n / kEach][n % kEach] += sums[n / kEach][n % kEach];
+      sums[n / kEach][n % kEach] = 0;
+    }
   }
 #pragma unroll
   for (int n = 0; n < kEach * kEach; ++n) {
     const int64_t row = top + y + n / kEach * kThreadsAcross;
     const int64_t column = left + x + n % kEach * kThreadsAcross;
     if (row >= p.rows || column >= p.columns) continue;
-    Sum sum = sums[n / kEach][n % kEach];
+    Sum sum = totals[n / kEach][n % kEach] + sums[n / kEach][n % kEach];
     if (p.depth > 0) sum *= static_cast<Sum>(p.alpha);
     if (p.c.data) {
       const T addend = *reinterpret_cast<const T*>(p.c.At(batch, row, column));
