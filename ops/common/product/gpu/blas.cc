@@ -1,12 +1,16 @@
 #include "ops/common/product/gpu/blas.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <limits>
 
 namespace infini::ops::gpu {
 namespace {
 
 constexpr int64_t kLargest = std::numeric_limits<int32_t>::max();
+
+// cuBLASLt chooses its kernel without asking how the bias is aligned.
+constexpr uintptr_t kBiasAlignment = 16;
 
 std::optional<BlasMatrices> ColumnMajor(const Matrices& matrices, int64_t rows,
                                         int64_t columns, int64_t element) {
@@ -36,7 +40,8 @@ std::optional<BlasCall> AsItStands(const Product& p) {
   BlasCall call{p, *a, *b, *out, std::nullopt, nullptr};
   if (!p.c.data) return call;
   if (p.beta == 1 && p.c.data != p.out.data && p.c.row_stride == element &&
-      p.c.batch_stride == 0 && (p.columns == 1 || p.c.column_stride == 0)) {
+      p.c.batch_stride == 0 && (p.columns == 1 || p.c.column_stride == 0) &&
+      reinterpret_cast<uintptr_t>(p.c.data) % kBiasAlignment == 0) {
     call.bias = p.c.data;
   } else {
     call.c = ColumnMajor(p.c, p.rows, p.columns, element);

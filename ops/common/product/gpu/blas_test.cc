@@ -11,7 +11,7 @@ constexpr int64_t kElement = sizeof(float);
 
 enum Layout { kRowMajor, kColumnMajor, kOneRow, kEveryOther, kRowsReversed };
 
-char memory[4][1 << 13];
+alignas(16) char memory[4][1 << 13];
 
 Matrices Place(int index, Layout layout, int64_t rows, int64_t columns) {
   const int64_t strides[][2] = {
@@ -88,6 +88,13 @@ TEST(BlasCallTest, FusesALayersBiasUnlessItIsScaled) {
     EXPECT_TRUE(BlasCall::For(product)->bias == nullptr);
     EXPECT_EQ(BlasCall::For(product)->lacks_addend(), rows > 1);
   }
+}
+
+TEST(BlasCallTest, DoesNotFuseABiasThatIsUnaligned) {
+  Product product =
+      ProductOf(5, 4, 3, kRowMajor, kColumnMajor, kOneRow, kRowMajor);
+  product.c.data += kElement;
+  EXPECT_TRUE(BlasCall::For(product)->lacks_addend());
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 namespace infini::ops::gpu {
 namespace {
 
-constexpr uint64_t kMostWorkspace = 32
-                                    << 20;  // What NVIDIA advises for Hopper.
+// What NVIDIA advises for Hopper.
+constexpr uint64_t kMostWorkspace = 32 << 20;
 constexpr uint32_t kFullAlignment = 256;
 
 cudaDataType TypeOf(DataType dtype) {
