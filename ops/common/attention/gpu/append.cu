@@ -2,6 +2,7 @@
 #include <cstdint>
 
 #include "ops/common/attention/attention.h"
+#include "ops/common/attention/gpu/kernels.h"
 #include "ops/common/attention/gpu/tiles.cuh"
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/math.cuh"
@@ -114,6 +115,10 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 Status AppendToCache(const Attention& attention, const NewTokens& tokens) {
+  if (tokens.cosines && attention.value_size > kWidestPass) {
+    return InvalidArgument("`rotary_cos` needs heads of at most ", kWidestPass,
+                           " elements on a GPU, got ", attention.value_size);
+  }
   const int64_t moves = attention.batch * MovesPerSequence(attention, tokens);
   Status status;
   if (moves == 0) return status;

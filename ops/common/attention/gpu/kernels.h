@@ -11,7 +11,10 @@ namespace infini::ops::gpu {
 // Writes the results of the packed tokens that belong to no sequence.
 Status ClearStrayTokens(const Attention& attention);
 
-// Writes those of all other tokens, with no tensor cores.
+// Writes those of all other tokens, with no tensor cores. Each `kWidestPass`
+// columns of the values are a pass that reads the queries again, so with more,
+// `q` must not lie in `out`.
+inline constexpr int kWidestPass = 1024;
 Status AttendPortably(const Attention& attention);
 
 }  // namespace infini::ops::gpu

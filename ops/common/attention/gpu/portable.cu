@@ -41,13 +41,6 @@ Status AttendAs(const Attention& attention) {
 }  // namespace
 
 Status AttendPortably(const Attention& attention) {
-  // A second pass would read what the first wrote over the queries.
-  if (attention.value_size > kWidestPass &&
-      attention.out.data == attention.q.data) {
-    return InvalidArgument(
-        "queries that lie in `out` must have heads of at most ", kWidestPass,
-        " elements on a GPU, got ", attention.value_size);
-  }
   return attention.dtype == DataType::kFloat64 ? AttendAs<double>(attention)
                                                : AttendAs<float>(attention);
 }

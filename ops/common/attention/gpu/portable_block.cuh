@@ -9,13 +9,12 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ops/common/attention/gpu/kernels.h"
 #include "ops/common/attention/gpu/tiles.cuh"
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/math.cuh"
 
 namespace infini::ops::gpu {
-
-inline constexpr int kWidestPass = 1024;
 
 // A pass over the keys gives `kColumns` of the result. `V` is computed in.
 template <class V, int kColumns>
