@@ -34,6 +34,13 @@ SHAPES = {
     "llama3-8b": Shape(128256, 4096, 14336, 32, 32, 8, 128, False, {"rope_theta": 5e5}),
 }
 
+_SUPPORTED: dict[str, list[object]] = {
+    "model_type": ["llama", "mistral", "qwen2"],
+    "hidden_act": ["silu"],
+    "use_sliding_window": [None, False],
+    "quantization_config": [None],
+}
+
 
 def find(model: str) -> Path:
     """Returns the folder `model`, or else that of a download from the hub."""
@@ -45,12 +52,7 @@ def find(model: str) -> Path:
 
 def read_shape(folder: Path) -> Shape:
     config = json.loads((folder / "config.json").read_bytes())
-    for key, known in [
-        ("model_type", ["llama", "mistral", "qwen2"]),
-        ("hidden_act", ["silu"]),
-        ("use_sliding_window", [None, False]),
-        ("quantization_config", [None]),
-    ]:
+    for key, known in _SUPPORTED.items():
         if config.get(key) not in known:
             raise ValueError(f"`{key}` must be one of {known}, got {config.get(key)}")
     heads = config["num_attention_heads"]

@@ -21,6 +21,7 @@ class Sampling:
     def draw(self, logits: torch.Tensor, batch: Decode) -> None:
         """Puts each sequence's next token in the batch."""
         if self.temperature > 0:
+            logits = ops.cast(logits, torch.float32)  # float16 could overflow.
             ops.mul(logits, 1 / self.temperature, logits)
         ops.top_k_top_p_sampling_from_logits(
             logits,

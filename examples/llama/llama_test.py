@@ -57,8 +57,8 @@ def greedy(peer, prompt, count):
     return tokens[0, len(prompt) :].tolist()
 
 
-def load(folder, device="cpu"):
-    weights = checkpoint.read_weights(folder, device, torch.float32)
+def load(folder, device="cpu", dtype=torch.float32):
+    weights = checkpoint.read_weights(folder, device, dtype)
     return Llama(checkpoint.read_shape(folder), weights)
 
 
@@ -89,6 +89,13 @@ def test_a_seed_repeats_a_sampled_text(tmp_path):
         for seed in (1, 1, 2)
     )
     assert first == again != other
+
+
+def test_a_tiny_temperature_is_greedy_in_float16(tmp_path):
+    save_tiny(tmp_path)
+    model = load(tmp_path, dtype=torch.float16)
+    cold, greedy = (list(generate(model, _PROMPTS, 5, Sampling(t))) for t in (1e-5, 0))
+    assert cold == greedy
 
 
 def test_reads_the_rope_of_older_configs(tmp_path):
