@@ -87,6 +87,27 @@ TEST(AllocationTest, ACacheHitAllocatesAndClonesNothing) {
   }
 }
 
+TEST(AllocationTest, NorDoProductsAndAttention) {
+  for (const int rows : {1, 300}) {
+    const std::vector<float> ones(2 * 4096 * 64, 1);
+    std::vector<float> results(2 * rows * 64);
+    const Tensor x(ones.data(), {1, rows, 2, 64}),
+        weight(ones.data(), {64, 64}), cache(ones.data(), {1, 4096, 2, 64}),
+        out(results.data(), {1, rows, 2, 64});
+    const auto call_all = [&] {
+      return Linear::Call(x, weight, {}, out).ok() &&
+             Matmul::Call(Handle(), MatmulConfig(), x, weight, out).ok() &&
+             ScaledDotProductAttention::Call(x, x, x, out).ok() &&
+             FlashAttnWithKvcache::Call(x, cache, cache, out).ok();
+    };
+    ASSERT_TRUE(call_all());
+    const int64_t before_hit = allocations;
+    const bool ok = call_all();
+    EXPECT_EQ(allocations, before_hit) << rows << " rows";
+    EXPECT_TRUE(ok);
+  }
+}
+
 TEST(AllocationTest, MemoryIsFlatOver100000Shapes) {
   std::vector<float> memory(1);
   int64_t when_full = 0;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <numeric>
 #include <optional>
 #include <thread>
@@ -76,6 +77,53 @@ TEST(CallTest, TakesListsOptionalsTextAndDataTypes) {
                                                std::nullopt, drawn)
                   .ok());
   EXPECT_EQ(token, 1);
+}
+
+TEST(CallTest, ProductsTakeEveryFormAndTheirConfig) {
+  const float a_data[] = {1, 2, 3, 4}, b_data[] = {1, 10, 100, 1000};
+  float y_data[4];
+  const Tensor a(a_data, {2, 2}), b(b_data, {2, 2}), y(y_data, {2, 2});
+  ASSERT_TRUE(Gemm::Call(a, b, y).ok());
+  EXPECT_THAT(y_data, ElementsAre(201, 2010, 403, 4030));
+  ASSERT_TRUE(Gemm::Call(a, b, y, 2.0, -1.0, 1, std::nullopt, y).ok());
+  EXPECT_THAT(y_data, ElementsAre(401, 4010, 401, 4010));
+  ASSERT_TRUE(Linear::Call(a, b, Array({0.5, 5}), y).ok());
+  EXPECT_THAT(y_data, ElementsAre(21.5, 2105, 43.5, 4305));
+
+  Matmul::clear_cache();
+  MatmulConfig config;
+  for (const bool allow_tf32 : {false, true, false}) {
+    config.allow_tf32 = allow_tf32;
+    ASSERT_TRUE(Matmul::Call(Handle(), config, a, a, y).ok());
+    EXPECT_THAT(y_data, ElementsAre(7, 10, 15, 22));
+  }
+  EXPECT_EQ(Matmul::cache_size(), 2);
+}
+
+TEST(CallTest, AttentionTakesAWindowAndOptionalOutputs) {
+  // All scores are equal, so a query gets the mean of the values that it sees.
+  const float zeros[3] = {}, values[] = {2, 4, 12};
+  const int32_t starts_data[] = {0, 3};
+  float out_data[3], lse_data[3];
+  const Tensor q(zeros, {3, 1, 1}), v(values, {3, 1, 1}),
+      starts(starts_data, {2}, DataType::kInt32), out(out_data, {3, 1, 1});
+  ASSERT_TRUE(
+      FlashAttnVarlenFunc::Call(q, q, v, starts, starts, 3, 3, out).ok());
+  EXPECT_THAT(out_data, Each(FloatEq(6)));
+
+  const auto attend = [&](const Integers& window, const Tensor& lse) {
+    return FlashAttnVarlenFunc::Call(q, q, v, starts, starts, {}, {}, 3, 3, 0.0,
+                                     std::nullopt, false, window, 0.0, false,
+                                     false, out, lse, std::nullopt);
+  };
+  ASSERT_TRUE(attend({0, 1}, std::nullopt).ok());
+  EXPECT_THAT(out_data, ElementsAre(3, 8, 12));
+  ASSERT_TRUE(attend(std::vector{1, 0}, Tensor(lse_data, {1, 3})).ok());
+  EXPECT_THAT(out_data, ElementsAre(2, 3, 8));
+  EXPECT_THAT(lse_data,
+              ElementsAre(0, FloatEq(std::log(2)), FloatEq(std::log(2))));
+  EXPECT_THAT(attend({1, 2, 3}, {}).message(),
+              HasSubstr("`window_size` must be (left, right), got (1, 2, 3)"));
 }
 
 // This file is built with -Werror, and a deprecated name warns only its users.

@@ -267,6 +267,10 @@ def test_a_trace_that_would_lack_the_call_is_refused():
 def test_configs_and_handles_are_values():
     for value, text in [
         (ops.Config(8), "Config(implementation_index=8)"),
+        (
+            ops.MatmulConfig(allow_tf32=True),
+            "MatmulConfig(implementation_index=None, allow_tf32=True)",
+        ),
         (ops.Handle(7), "Handle(stream=7, workspace=None)"),
     ]:
         assert repr(value) == text
