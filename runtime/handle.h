@@ -28,7 +28,8 @@ class Handle {
   size_t workspace_size_in_bytes() const { return workspace_size_; }
   void set_workspace_size_in_bytes(size_t size) { workspace_size_ = size; }
 
-  // Returns `size` bytes for a kernel, which asks at most once per call. The
+  // Returns `size` bytes for the work that a call next puts on `stream()`. A
+  // call may ask again for later work, and may be given the same memory. The
   // base class has only `workspace()`; a subclass may allocate.
   virtual StatusOr<void*> AcquireWorkspace(size_t size) const;
 

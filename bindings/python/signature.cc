@@ -62,15 +62,14 @@ bool FitsAll(const Signature& signature, const Form& form,
   return true;
 }
 
-// Whether the positional arguments are all of `form`, and no keyword repeats
-// one.
-bool IsWhole(const Signature& signature, const Form& form,
-             const Arguments& arguments) {
-  return form.size() == arguments.positional &&
-         FitsAll(signature, form, arguments) &&
-         std::none_of(form.begin(), form.end(), [&](int index) {
-           return HasKeyword(arguments, signature.parameters[index].name);
-         });
+// Whether the positional arguments fit `form`, and no keyword repeats one.
+bool Begins(const Signature& signature, const Form& form,
+            const Arguments& arguments) {
+  return FitsAll(signature, form, arguments) &&
+         std::none_of(
+             form.begin(), form.begin() + arguments.positional, [&](int index) {
+               return HasKeyword(arguments, signature.parameters[index].name);
+             });
 }
 
 // If no form fits, returns the one that the caller most likely meant, so that
@@ -78,7 +77,8 @@ bool IsWhole(const Signature& signature, const Form& form,
 const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
   const size_t count = arguments.positional;
   for (const Form& form : signature.forms) {
-    if (IsWhole(signature, form, arguments)) return &form;
+    if (form.size() == count && Begins(signature, form, arguments))
+      return &form;
   }
   const Form* incomplete = nullptr;
   const Form* closest = nullptr;
@@ -91,6 +91,25 @@ const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
     if (!closest || form.size() == count) closest = &form;
   }
   return incomplete ? incomplete : closest;
+}
+
+// A keyword beside a whole short form may mean that the caller began the full
+// one. If that reads the last tensor as another parameter, a guess could
+// overwrite an input.
+Status CheckUnambiguous(const Signature& signature, const Form& form,
+                        const Arguments& arguments) {
+  const Form& full = signature.forms[0];
+  const size_t last = arguments.positional - 1;
+  if (form.size() != arguments.positional || form[last] == full[last] ||
+      signature.parameters[full[last]].kind != Kind::kTensor ||
+      arguments.values[last] == Py_None ||
+      !Begins(signature, full, arguments) ||
+      !IsComplete(signature, full, arguments))
+    return {};
+  return InvalidType("argument ", last + 1, " could be `",
+                     signature.parameters[full[last]].name, "` or `",
+                     signature.parameters[form[last]].name,
+                     "`; pass it by name");
 }
 
 nb::handle* FindOption(std::string_view name, Options& options) {
@@ -132,7 +151,11 @@ std::optional<DataType> ReadDataType(nb::handle object) {
 StatusOr<Attribute> ReadNumber(const Parameter& parameter, nb::handle object) {
   const Kind kind = parameter.kind;
   PyObject* number = object.ptr();
-  if (PyBool_Check(number)) return Attribute(number == Py_True);
+  if (PyBool_Check(number)) {
+    // Where a float belongs, it is a flag that is in the wrong position.
+    if (kind == Kind::kFloat) return WrongType(parameter, object);
+    return Attribute(number == Py_True);
+  }
   if (PyFloat_Check(number) && kind != Kind::kBool && kind != Kind::kInt) {
     return Attribute(PyFloat_AsDouble(number));
   }
@@ -194,6 +217,7 @@ Status Match(const Signature& signature, const Arguments& arguments,
     if (found != parameters.end()) {
       Slot& slot = slots[found - parameters.begin()];
       if (slot.object) return InvalidType("got two values for `", name, "`");
+      INFINI_OPS_RETURN_IF_ERROR(CheckUnambiguous(signature, *form, arguments));
       slot.object = value;
     } else if (nb::handle* option = FindOption(name, options)) {
       if (!value.is_none()) *option = value;

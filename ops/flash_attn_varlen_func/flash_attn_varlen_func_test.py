@@ -104,6 +104,12 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
             TypeError, "must be a list of integers", **_sample([2], [3], window_size=4)
         ),
         Refused(ValueError, "`softcap` must be", **_sample([2], [3], softcap=-1.0)),
+        Refused(ValueError, "`softcap` must fit", **_sample([2], [3], softcap=1e39)),
+        Refused(
+            ValueError,
+            "`softmax_scale` must fit",
+            **_sample([2], [3], softmax_scale=1e39),
+        ),
         Refused(
             ValueError,
             "`block_table` must have shape (1, 1)",
@@ -206,7 +212,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
 
     def test_the_longest_lengths_are_not_trusted(self, op):
         values = op.values(self.samples[2], torch.bfloat16)
-        for longest in (1, 2**40):
+        for longest in (1, 2**40, torch.tensor(3, dtype=torch.int32)):
             hints = dict(max_seqlen_q=longest, max_seqlen_k=longest)
             assert_same_bits(op.results(values | hints), op.results(values))
 
@@ -252,6 +258,14 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         if op.device == "cpu":
             return op.assert_refused(IndexError, f"got {stray} at (0, 3)", values)
         assert_same_bits(op.run_guarded(values, expected), expected)
+
+    def test_takes_flash_attns_own_order(self, cpu_op):
+        values = cpu_op.values(_sample([9, 3], [9, 5]))
+        first = [values[k] for k in ("q", "k", "v", "cu_seqlens_q", "cu_seqlens_k")]
+        for scale in (None, 0.3):
+            expected = cpu_op(**values, softmax_scale=scale, causal=True)
+            result = ops.flash_attn_varlen_func(*first, 9, 9, 0.0, scale, True)
+            assert torch.equal(result, expected)
 
     def test_optional_outputs_are_those_asked_for_or_given(self, cpu_op):
         values = cpu_op.values()

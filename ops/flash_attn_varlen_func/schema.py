@@ -4,6 +4,7 @@ from tools.generator.schema import (
     ANY,
     HALF_AND_SINGLE,
     INDEXES,
+    Operand,
     Output,
     PerCall,
     Tensor,
@@ -18,12 +19,18 @@ from tools.generator.schema import (
         "cu_seqlens_k": INDEXES,
         "alibi_slopes": ["float32"],
         "block_table": INDEXES,
+        "max_seqlen_q": INDEXES,
+        "max_seqlen_k": INDEXES,
         "softmax_lse": ["float32"],
         "s_dmask": ANY,
     },
     allocated_with={"softmax_lse": "return_attn_probs", "s_dmask": "return_attn_probs"},
     short_forms=[
         "q, k, v, cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k, out",
+        # flash-attn's own order.
+        "q, k, v, cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k, dropout_p,"
+        " softmax_scale, causal, window_size, softcap, alibi_slopes, deterministic,"
+        " return_attn_probs, block_table, out",
     ],
 )
 def flash_attn_varlen_func(
@@ -34,8 +41,8 @@ def flash_attn_varlen_func(
     cu_seqlens_k: PerCall[Tensor],
     alibi_slopes: Tensor | None = None,
     block_table: PerCall[Tensor | None] = None,
-    max_seqlen_q: PerCall[int] = 0,
-    max_seqlen_k: PerCall[int] = 0,
+    max_seqlen_q: PerCall[Operand | None] = None,
+    max_seqlen_k: PerCall[Operand | None] = None,
     dropout_p: float = 0.0,
     softmax_scale: float | None = None,
     causal: bool = False,
@@ -65,4 +72,6 @@ def flash_attn_varlen_func(
     A query with no key, or in no sequence, gets zeros and a `softmax_lse` of -inf.
     `softmax_lse` is `[H, total_q]`, and `s_dmask` is empty. For lengths out of range the
     CPU raises, and a GPU writes zeros; for a page, it raises and a GPU reads zeros.
+    Where `cu_seqlens_q` falls, a GPU gives a token that lies in two sequences the result
+    of either.
     """

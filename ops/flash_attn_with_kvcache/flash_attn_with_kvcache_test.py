@@ -3,6 +3,7 @@ import math
 import pytest
 import torch
 
+from infini import ops
 from ops.common.attention.attention_testing import (
     AttentionTests,
     Q,
@@ -331,3 +332,11 @@ class TestAppending(_KvcacheTest):
         cpu_op.assert_refused(IndexError, "must have 48 positions", values | short)
         values["block_table"][0, -1] = -1
         cpu_op.assert_refused(IndexError, "`block_table` must hold indexes", values)
+
+    def test_takes_flash_attns_own_order(self, cpu_op):
+        values = cpu_op.values(_sample(2, 3, 8))
+        first = [values[k] for k in ("q", "k_cache", "v_cache")] + 8 * [None]
+        for scale in (None, 0.3):
+            expected = cpu_op(**values, softmax_scale=scale, causal=True)
+            result = ops.flash_attn_with_kvcache(*first, scale, True)
+            assert torch.equal(result, expected)

@@ -23,7 +23,14 @@ from tools.generator.schema import (
     },
     mutable_with={"k_cache": "k", "v_cache": "v"},
     allocated_with={"softmax_lse": "return_softmax_lse"},
-    short_forms=["q, k_cache, v_cache, out"],
+    short_forms=[
+        "q, k_cache, v_cache, out",
+        # flash-attn's own order.
+        "q, k_cache, v_cache, k, v, rotary_cos, rotary_sin, cache_seqlens,"
+        " cache_batch_idx, cache_leftpad, block_table, softmax_scale, causal,"
+        " window_size, softcap, rotary_interleaved, alibi_slopes, num_splits,"
+        " return_softmax_lse, out",
+    ],
 )
 def flash_attn_with_kvcache(
     q: Tensor,

@@ -1,5 +1,6 @@
 import math
 
+import pytest
 import torch
 
 from infini import ops
@@ -54,5 +55,7 @@ class TestGemm(ProductTests, OperatorTest):
     def test_the_third_argument_is_the_output_unless_that_is_named(self):
         a, b, third = torch.ones(2, 3), torch.ones(3, 2), torch.ones(2, 2)
         assert ops.gemm(a, b, third, y=torch.empty(2, 2)).tolist() == [[4, 4]] * 2
-        assert ops.gemm(a, b, third) is third
+        with pytest.raises(TypeError, match="argument 3 could be `c` or `y`"):
+            ops.gemm(a, b, third, beta=1.0)
+        assert ops.gemm(a, b, third, implementation_index=0) is third
         assert third.tolist() == [[3, 3]] * 2

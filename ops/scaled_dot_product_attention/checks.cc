@@ -52,6 +52,8 @@ StatusOr<ScaledDotProductAttention::Outputs> ScaledDotProductAttention::Check(
   INFINI_OPS_RETURN_IF_ERROR(
       CheckLike("value", args.value, -2, "key", args.key));
   INFINI_OPS_RETURN_IF_ERROR(CheckNoDropout(args.dropout_p));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckScale("scale", args.scale, args.query.dtype()));
   INFINI_OPS_ASSIGN_OR_RETURN(shape, CheckLeading(args));
   shape.append(Tensor::Shape{args.query.size(-2), args.key.size(-2)});
   INFINI_OPS_RETURN_IF_ERROR(

@@ -4,6 +4,7 @@ import resource
 import pytest
 import torch
 
+from infini import ops
 from ops.common.attention.attention_testing import (
     AttentionTests,
     Q,
@@ -55,6 +56,8 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
         Refused(
             ValueError, "must have rank 3", **_sample((), 2, 3, 8, enable_gqa=True)
         ),
+        Refused(ValueError, "`scale` must fit", **_sample((), 2, 3, 8, scale=1e39)),
+        Refused(TypeError, "`scale` must be a num", **_sample((), 2, 3, 8, scale=True)),
         Refused(ValueError, "size of `query`", **_sample((), 2, 3, 8, key=T(3, 4))),
         Refused(ValueError, "size of `key`", **_sample((), 2, 3, 8, value=T(4, 8))),
         Refused(ValueError, "or have `enable_gqa`", **_sample((4,), 2, 3, 8, (2,))),
@@ -117,6 +120,12 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
                 k: values[k].masked_fill(hidden.mT, junk) for k in ("key", "value")
             }
             assert_same_bits(op.results(values | spoiled), expected)
+
+    def test_a_fourth_tensor_beside_keywords_is_refused(self):
+        x, mask = torch.ones(8, 8), torch.zeros(8, 8)
+        with pytest.raises(TypeError, match="could be `attn_mask` or `out`"):
+            ops.scaled_dot_product_attention(x, x, x, mask, is_causal=False)
+        assert not mask.any()
 
     def test_a_mask_of_the_lowest_float_is_added_as_in_torch(self, op, float_dtype):
         values = op.values(_sample((2,), 20, 20, 16), float_dtype)

@@ -22,7 +22,7 @@ def scaled_dot_product_attention(
 
     `query` is `[..., L, E]`, `key` is `[..., S, E]` and `value` is `[..., S, Ev]`. The
     leading dimensions broadcast. With `enable_gqa` the last of them counts heads, and
-    `key` and `value` may have a number that divides `query`'s.
+    `key` and `value` may share a number that divides `query`'s.
 
     `attn_mask` broadcasts to `[..., L, S]`. It is added, or if it is bool, hides the keys
     where it is false. `is_causal` lets query `i` see keys 0 to `i`. A query with no key

@@ -121,9 +121,12 @@ class ValuePromises:
         assert_same_bits(each_tensor(torch.detach, results), op.results(values))
 
     def test_every_form_by_position(self, cpu_op):
-        values = cpu_op.values()
         function = getattr(ops, cpu_op.schema.name)
         for form in cpu_op.schema.forms:
+            # Keywords beside a short form may be refused as ambiguous.
+            names = {parameter.name for parameter in form}
+            fitting = (sample for sample in self.samples if names.issuperset(sample))
+            values = cpu_op.values(next(fitting, self.samples[0]))
 
             def call(form=form, **named):
                 defaults = {p.name: ast.literal_eval(p.default or "None") for p in form}
