@@ -39,6 +39,7 @@ struct WideningDot {
   // Does the same on words, and so shares its compiled code.
   using OnWords = WideningDot<kDataTypeOf<Sum>>;
 
+  static constexpr DataType kInMemory = kDtype;
   static constexpr DataType kInWord = kDataTypeOf<Sum>;
   static constexpr int64_t kPerWord = 1;
   static constexpr int64_t kPerVector = kLanes<T>;
@@ -59,6 +60,7 @@ struct PairedDot {
   using V = Vector<float>;
   using OnWords = PairedDot;
 
+  static constexpr DataType kInMemory = DataType::kBFloat16;
   static constexpr DataType kInWord = DataType::kBFloat16;
   static constexpr int64_t kPerWord = 2;
   static constexpr int64_t kPerVector = 2 * kLanes<float>;

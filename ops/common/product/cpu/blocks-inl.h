@@ -51,6 +51,7 @@ class BlockedProduct {
   }
 
  private:
+  static constexpr int64_t kSumBytes = sizeof(Sum);
   static constexpr int64_t kWidth = kPanelWidth<Sum>;
   static constexpr int64_t kMostWidth = 256;
   static constexpr int64_t kPanelBytes = 1 << 18;  // Half of a small L2 cache.
@@ -75,7 +76,7 @@ class BlockedProduct {
   Arrays Carve(Arena& arena) const {
     return {arena.Take<Sum>(width_ * words_), arena.Take<Sum>(width_ * height_),
             arena.Take<Sum>(kGroup * words_),
-            arena.Take<Sum>(kLanes<Sum> * std::max({words_, height_, width_}))};
+            arena.Take<Sum>(kLanes<Sum> * std::max(words_, height_))};
   }
 
   Lines LinesOf(const Matrices& matrices, int64_t batch, int64_t count) const {
@@ -97,11 +98,8 @@ class BlockedProduct {
                    columns.Part(0, width_, start, step),
                    start == 0 ? Sums::kSet : Sums::kAdd, scratch);
     }
-    if (transposes_) {
-      WriteColumns(batch, top, left, rows.count, columns.count, scratch);
-    } else {
-      WriteRows(batch, top, left, rows.count, columns.count, scratch);
-    }
+    const Patch block{batch, top, left, rows.count, columns.count};
+    transposes_ ? WriteColumns(block, scratch) : WriteRows(block, scratch);
   }
 
   void MultiplyStep(const Lines& rows, const Lines& columns, Sums mode,
@@ -129,8 +127,8 @@ class BlockedProduct {
   static Words WordsOf(const Lines& rows, const Arrays& scratch) {
     if (!rows.are_side_by_side()) return AsWords<Dot>(rows, scratch.group);
     const Panel<Sum> panel = Pack<Dot>(rows, scratch.group, scratch.buffer);
-    return {reinterpret_cast<char*>(panel.data), sizeof(Sum),
-            panel.width * int64_t{sizeof(Sum)}};
+    return {reinterpret_cast<char*>(panel.data), kSumBytes,
+            panel.width * kSumBytes};
   }
 
   // The sums of the panel that starts at `column`, of a block `columns` wide.
@@ -140,31 +138,31 @@ class BlockedProduct {
             std::min(kWidth, RoundUp(columns - column, kLanes<Sum>))};
   }
 
-  void WriteRows(int64_t batch, int64_t top, int64_t left, int64_t rows,
-                 int64_t columns, const Arrays& scratch) const {
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < columns; column += kWidth) {
-        const Panel<Sum> sums = SumsAt(column, columns, scratch);
-        std::copy_n(sums.data + row * sums.width, sums.width,
-                    scratch.buffer + column);
-      }
-      FinishRow(product_, batch, top + row, left, columns, scratch.buffer);
+  void WriteRows(Patch block, const Arrays& scratch) const {
+    for (int64_t column = 0; column < block.columns; column += kWidth) {
+      const Panel<Sum> sums = SumsAt(column, block.columns, scratch);
+      Finish<Dot::kInMemory, Sum>(
+          product_,
+          {block.batch, block.top, block.left + column, block.rows,
+           std::min(kWidth, block.columns - column)},
+          {sums.data, sums.width * kSumBytes});
     }
   }
 
-  void WriteColumns(int64_t batch, int64_t top, int64_t left, int64_t rows,
-                    int64_t columns, const Arrays& scratch) const {
-    for (int64_t column = 0; column < columns; column += kLanes<Sum>) {
+  // The block is one of `inner_`, and so lies transposed in `out`.
+  void WriteColumns(Patch block, const Arrays& scratch) const {
+    for (int64_t column = 0; column < block.columns; column += kLanes<Sum>) {
       const Panel<Sum> sums =
-          SumsAt(column / kWidth * kWidth, columns, scratch);
-      const int64_t count = std::min<int64_t>(kLanes<Sum>, columns - column);
+          SumsAt(column / kWidth * kWidth, block.columns, scratch);
+      const int64_t count =
+          std::min<int64_t>(kLanes<Sum>, block.columns - column);
       Transpose({reinterpret_cast<char*>(sums.data + column % kWidth),
-                 sums.width * int64_t{sizeof(Sum)}, sizeof(Sum)},
-                rows, count, scratch.buffer, height_);
-      for (int64_t i = 0; i < count; ++i) {
-        FinishRow(product_, batch, left + column + i, top, rows,
-                  scratch.buffer + i * height_);
-      }
+                 sums.width * kSumBytes, kSumBytes},
+                block.rows, count, scratch.buffer, height_);
+      Finish<Dot::kInMemory, Sum>(
+          product_,
+          {block.batch, block.left + column, block.top, count, block.rows},
+          {scratch.buffer, height_ * kSumBytes});
     }
   }
 

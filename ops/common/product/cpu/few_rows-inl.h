@@ -29,9 +29,10 @@ Rows<const T> RowsAt(const char* first, int64_t stride) {
 // Calls `sum(batch, column, count, sums)` for ranges of columns, and writes the
 // sums that it leaves. As many rows again follow them, for its own use. The
 // ranges are few, since memory is fastest in long runs.
-template <class Sum, class Function>
+template <DataType kDtype, class Function>
 Status ForEachRange(const Product& product, Function sum) {
-  constexpr int64_t kMostColumns = 4096;
+  using Sum = typename WideningDot<kDtype>::Sum;
+  constexpr int64_t kMostColumns = 8192;
   const int64_t wanted = RoundUp(DivideUp(product.columns, kMostColumns),
                                  DivideUp(TeamSize(), product.batch));
   const int64_t width =
@@ -47,15 +48,14 @@ Status ForEachRange(const Product& product, Function sum) {
         const Rows<Sum> sums{
             arena.Take<Sum>(2 * product.rows * stride / sizeof(Sum)), stride};
         sum(batch, column, count, sums);
-        for (int64_t row = 0; row < product.rows; ++row)
-          FinishRow(product, batch, row, column, count, sums[row]);
+        Finish<kDtype>(product, {batch, 0, column, product.rows, count}, sums);
       });
 }
 
 // For an `a` and a `b` that are contiguous along the depth, as a layer's are.
 template <class Dot, class T = typename Dot::T, class Sum = typename Dot::Sum>
 Status DotColumns(const Product& product) {
-  return ForEachRange<Sum>(product, [&](int64_t batch, int64_t column,
+  return ForEachRange<Dot::kInMemory>(product, [&](int64_t batch, int64_t column,
                                         int64_t count,
                                         Rows<Sum> sums) HWY_ATTR {
     const auto a = RowsAt<T>(product.a.At(batch, 0, 0), product.a.row_stride);
@@ -99,9 +99,11 @@ void SumChunk(const Product& product, int64_t batch, Rows<const T> b,
 
 // For a `b` that is contiguous along its rows. Chunks of the depth are summed
 // apart, since one long chain of additions would round the later terms away.
-template <class T, class Sum = hn::TFromD<Tag<T>>>
+template <DataType kDtype>
 Status AddRows(const Product& product) {
-  return ForEachRange<Sum>(
+  using T = Element<kDtype>;
+  using Sum = typename WideningDot<kDtype>::Sum;
+  return ForEachRange<kDtype>(
       product, [&](int64_t batch, int64_t column, int64_t count,
                    Rows<Sum> sums) HWY_ATTR {
         constexpr int64_t kChunk = 256;

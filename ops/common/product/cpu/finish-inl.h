@@ -4,39 +4,49 @@
 #include <cstdint>
 
 #include "ops/common/product/product.h"
-#include "platforms/cpu/dot-inl.h"
+#include "platforms/cpu/few_rows-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-// Writes `count` elements of a row of `out`, from their dot products. `sums`
-// has room for whole vectors, and is overwritten.
-template <class Sum>
-void FinishRow(const Product& product, int64_t batch, int64_t row,
-               int64_t column, int64_t count, Sum* sums) {
-  constexpr DataType kSum = kDataTypeOf<Sum>;
+// A rectangle in one matrix of `out`.
+struct Patch {
+  int64_t batch;
+  int64_t top;
+  int64_t left;
+  int64_t rows;
+  int64_t columns;
+};
+
+// Writes a patch from its dot products, whose rows are whole vectors.
+template <DataType kDtype, class Sum>
+HWY_NOINLINE void Finish(const Product& product, Patch patch, Rows<Sum> sums) {
+  using T = Element<kDtype>;
   const Tag<Sum> tag;
-  const auto strip = [&](const Matrices& matrices) {
-    return Strip{matrices.At(batch, row, column), matrices.column_stride,
-                 product.dtype};
-  };
-  if (product.alpha != 1 && product.depth > 0) {
-    const auto alpha = hn::Set(tag, product.alpha);
-    for (int64_t i = 0; i < count; i += kLanes<Sum>)
-      hn::StoreU(alpha * hn::LoadU(tag, sums + i), tag, sums + i);
+  const auto alpha = hn::Set(tag, product.depth > 0 ? product.alpha : 1);
+  const auto beta = hn::Set(tag, product.beta);
+  const Matrices c = product.c, out = product.out;
+  const bool is_direct = out.column_stride == sizeof(T);
+  Buffer buffer;
+  for (int64_t done = 0; done < patch.columns; done += kBlock) {
+    const int64_t length = std::min(kBlock, patch.columns - done);
+    for (int64_t row = 0; row < patch.rows; ++row) {
+      const auto strip = [&](const Matrices& of) {
+        return Strip{of.At(patch.batch, patch.top + row, patch.left + done),
+                     of.column_stride, kDtype};
+      };
+      const Sum* from = sums[row] + done;
+      const T* addends =
+          c.data ? AsArray<kDtype>(strip(c), length, buffer) : nullptr;
+      T* to = reinterpret_cast<T*>(is_direct ? strip(out).data : buffer.bytes);
+      ForEachVector<kLanes<T>>(
+          length, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+            auto sum = alpha * hn::LoadU(tag, from + i);
+            if (addends) sum = hn::MulAdd(beta, Load(addends + i, lanes), sum);
+            Store(sum, to + i, lanes);
+          });
+      if (!is_direct) Convert(buffer.As(kDtype), strip(out), length);
+    }
   }
-  for (int64_t done = 0; product.c.data && done < count; done += kBlock) {
-    const int64_t length = std::min(kBlock, count - done);
-    const auto beta = hn::Set(tag, product.beta);
-    Buffer buffer;
-    const Sum* addends =
-        AsArray<kSum>(strip(product.c).From(done), length, buffer);
-    ForEachVector<kLanes<Sum>>(length, [&](int64_t i, int64_t lanes) HWY_ATTR {
-      Sum* const at = sums + done + i;
-      hn::StoreU(hn::MulAdd(beta, Load(addends + i, lanes), hn::LoadU(tag, at)),
-                 tag, at);
-    });
-  }
-  Convert(StripOf(sums), strip(product.out), count);
 }
 
 INFINI_OPS_END_KERNEL

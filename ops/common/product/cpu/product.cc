@@ -21,7 +21,7 @@ Status RunWith(const Product& given) {
   if (few.rows <= kFewRows) {
     if (few.a.column_stride == element && few.b.row_stride == element)
       return DotColumns<Dot>(few);
-    if (few.b.column_stride == element) return AddRows<typename Dot::T>(few);
+    if (few.b.column_stride == element) return AddRows<Dot::kInMemory>(few);
   }
   const bool is_column_major =
       std::abs(given.out.row_stride) < std::abs(given.out.column_stride);
