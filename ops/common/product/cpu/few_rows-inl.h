@@ -55,25 +55,27 @@ Status ForEachRange(const Product& product, Function sum) {
 // For an `a` and a `b` that are contiguous along the depth, as a layer's are.
 template <class Dot, class T = typename Dot::T, class Sum = typename Dot::Sum>
 Status DotColumns(const Product& product) {
-  return ForEachRange<Dot::kInMemory>(product, [&](int64_t batch, int64_t column,
-                                        int64_t count,
-                                        Rows<Sum> sums) HWY_ATTR {
-    const auto a = RowsAt<T>(product.a.At(batch, 0, 0), product.a.row_stride);
-    const auto b =
-        RowsAt<T>(product.b.At(batch, 0, column), product.b.column_stride);
-    // A group's lines are far apart, so that the processor sees a few long
-    // runs.
-    const int64_t step = DivideUp(count, kLines);
-    for (int64_t i = 0; i < step; ++i) {
-      Sum dots[kFewRows][kLines];
-      DotLines<Dot>(a, product.rows, GroupAt(b, count, i, step),
-                    GroupAt(b, count, i + 1, step), product.depth,
-                    {dots[0], sizeof(dots[0])});
-      for (int64_t row = 0; row < product.rows; ++row) {
-        for (int j = 0; j < kLines; ++j) sums[row][i + j * step] = dots[row][j];
-      }
-    }
-  });
+  return ForEachRange<Dot::kInMemory>(
+      product, [&](int64_t batch, int64_t column, int64_t count,
+                   Rows<Sum> sums) HWY_ATTR {
+        const auto a =
+            RowsAt<T>(product.a.At(batch, 0, 0), product.a.row_stride);
+        const auto b =
+            RowsAt<T>(product.b.At(batch, 0, column), product.b.column_stride);
+        // A group's lines are far apart, so that the processor sees a few long
+        // runs.
+        const int64_t step = DivideUp(count, kLines);
+        for (int64_t i = 0; i < step; ++i) {
+          Sum dots[kFewRows][kLines];
+          DotLines<Dot>(a, product.rows, GroupAt(b, count, i, step),
+                        GroupAt(b, count, i + 1, step), product.depth,
+                        {dots[0], sizeof(dots[0])});
+          for (int64_t row = 0; row < product.rows; ++row) {
+            for (int j = 0; j < kLines; ++j)
+              sums[row][i + j * step] = dots[row][j];
+          }
+        }
+      });
 }
 
 // Sets `sums` to the products over the depth from `start`, up to `kChunk` long.
