@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "infini/ops/runtime/promotion.h"
+
 namespace infini::ops {
 namespace {
 
@@ -69,6 +71,10 @@ Status CheckFits(std::string_view name, Scalar number, DataType dtype) {
   if (Holds(dtype, number)) return {};
   return InvalidArgument("`", name, "` must fit in ", dtype, ", got ",
                          number.AsDouble());
+}
+
+Status CheckFactor(std::string_view name, Scalar number, DataType dtype) {
+  return CheckFits(name, number, *Promote(dtype, DataType::kFloat32));
 }
 
 Status CheckRank(std::string_view name, const Tensor& tensor, int rank) {

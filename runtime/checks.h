@@ -18,6 +18,10 @@ namespace infini::ops {
 // Checks that `number` is in the range of `dtype`.
 Status CheckFits(std::string_view name, Scalar number, DataType dtype);
 
+// The same for the type that a float `dtype` computes in, which for the half
+// types is float32.
+Status CheckFactor(std::string_view name, Scalar number, DataType dtype);
+
 Status CheckRank(std::string_view name, const Tensor& tensor, int rank);
 Status CheckMinRank(std::string_view name, const Tensor& tensor, int rank);
 Status CheckShape(std::string_view name, const Tensor& tensor,

@@ -13,8 +13,7 @@ Status Add::CheckValues(const Args& args) {
   if (args.alpha.AsDouble() == 1) return {};
   const DataType dtype = *ResultType(args.input, args.other);
   // Half types compute in float32.
-  if (IsFloat(dtype))
-    return CheckFits("alpha", args.alpha, *Promote(dtype, DataType::kFloat32));
+  if (IsFloat(dtype)) return CheckFactor("alpha", args.alpha, dtype);
   INFINI_OPS_RETURN_IF_ERROR(CheckFits("alpha", args.alpha, dtype));
   if (args.alpha.IsWhole()) return {};
   return InvalidArgument(

@@ -26,6 +26,10 @@ StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
   return Like(input);
 }
 
+Tensor::Shape BatchShape(const Tensor& tensor) {
+  return Span<int64_t>(tensor.shape().data(), std::max(tensor.rank() - 2, 0));
+}
+
 StatusOr<TensorSpec> CheckProduct(std::string_view a_name, const Tensor& a,
                                   std::string_view b_name, const Tensor& b) {
   if (b.size(b.rank() > 1 ? -2 : -1) != a.size(-1)) {
@@ -33,10 +37,7 @@ StatusOr<TensorSpec> CheckProduct(std::string_view a_name, const Tensor& a,
                            "` must have a column for each row of `", b_name,
                            "`, got shapes ", a.shape(), " and ", b.shape());
   }
-  const auto leading = [](const Tensor& tensor) {
-    return Span<int64_t>(tensor.shape().data(), std::max(tensor.rank() - 2, 0));
-  };
-  auto shape = Broadcast(leading(a), leading(b));
+  auto shape = Broadcast(BatchShape(a), BatchShape(b));
   if (!shape) {
     return InvalidArgument("`", a_name, "` and `", b_name,
                            "` must broadcast in their leading dimensions, got "

@@ -17,6 +17,9 @@ StatusOr<TensorSpec> CheckGated(const Tensor& input);
 StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
                                const Tensor& bias = {});
 
+// Returns the sizes that come before those of a matrix.
+Tensor::Shape BatchShape(const Tensor& tensor);
+
 // For `a @ b`, by the rules of torch.matmul. Neither is 0-d.
 StatusOr<TensorSpec> CheckProduct(std::string_view a_name, const Tensor& a,
                                   std::string_view b_name, const Tensor& b);

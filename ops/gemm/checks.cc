@@ -30,10 +30,10 @@ StatusOr<Gemm::Outputs> Gemm::Check(const Args& args) {
 }
 
 Status Gemm::CheckValues(const Args& args) {
-  // Half types compute in float32.
-  const DataType dtype = *Promote(args.a.dtype(), DataType::kFloat32);
-  INFINI_OPS_RETURN_IF_ERROR(CheckFits("alpha", args.alpha.value_or(1), dtype));
-  return CheckFits("beta", args.beta.value_or(1), dtype);
+  const DataType dtype = args.a.dtype();
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckFactor("alpha", args.alpha.value_or(1), dtype));
+  return CheckFactor("beta", args.beta.value_or(1), dtype);
 }
 
 }  // namespace infini::ops

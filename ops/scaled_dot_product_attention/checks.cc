@@ -5,15 +5,12 @@
 #include "infini/ops/runtime/promotion.h"
 #include "infini/ops/scaled_dot_product_attention.h"
 #include "ops/common/attention/options.h"
+#include "ops/common/shapes.h"
 
 namespace infini::ops {
 namespace {
 
 using Args = ScaledDotProductAttention::Args;
-
-Tensor::Shape LeadingOf(const Tensor& tensor) {
-  return Span<int64_t>(tensor.shape().data(), tensor.rank() - 2);
-}
 
 Status CheckLike(std::string_view name, const Tensor& tensor, int dim,
                  std::string_view model_name, const Tensor& model) {
@@ -25,13 +22,13 @@ Status CheckLike(std::string_view name, const Tensor& tensor, int dim,
 }
 
 StatusOr<Tensor::Shape> CheckLeading(const Args& args) {
-  auto shape = Broadcast(LeadingOf(args.key), LeadingOf(args.value));
+  auto shape = Broadcast(BatchShape(args.key), BatchShape(args.value));
   if (shape && args.enable_gqa) {
     const int64_t heads = args.query.size(-3);
     INFINI_OPS_RETURN_IF_ERROR(CheckGroups("key", shape->back(), heads));
     shape->back() = heads;
   }
-  if (shape) shape = Broadcast(*shape, LeadingOf(args.query));
+  if (shape) shape = Broadcast(*shape, BatchShape(args.query));
   if (shape) return *shape;
   return InvalidArgument(
       "`query`, `key` and `value` must broadcast in their leading dimensions",
@@ -53,7 +50,7 @@ StatusOr<ScaledDotProductAttention::Outputs> ScaledDotProductAttention::Check(
       CheckLike("value", args.value, -2, "key", args.key));
   INFINI_OPS_RETURN_IF_ERROR(CheckNoDropout(args.dropout_p));
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckScale("scale", args.scale, args.query.dtype()));
+      CheckFactor("scale", args.scale.value_or(1), args.query.dtype()));
   INFINI_OPS_ASSIGN_OR_RETURN(shape, CheckLeading(args));
   shape.append(Tensor::Shape{args.query.size(-2), args.key.size(-2)});
   INFINI_OPS_RETURN_IF_ERROR(

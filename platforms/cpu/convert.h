@@ -34,6 +34,16 @@ void Convert(Strip from, Strip to, int64_t count,
 void Quantize(Strip from, uint8_t* to, int64_t count, float scale,
               Float8Format format);
 
+// For float and double.
+template <class Sum>
+inline constexpr DataType kDataTypeOf =
+    std::is_same_v<Sum, double> ? DataType::kFloat64 : DataType::kFloat32;
+
+template <class Sum>
+Strip StripOf(Sum* array) {
+  return {reinterpret_cast<char*>(array), sizeof(Sum), kDataTypeOf<Sum>};
+}
+
 // Reads one element of any dtype as an int64 or a double.
 template <class V>
 V LoadAs(const void* from, DataType dtype) {

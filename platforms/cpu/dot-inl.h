@@ -20,15 +20,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
-template <class Sum>
-inline constexpr DataType kDataTypeOf =
-    std::is_same_v<Sum, double> ? DataType::kFloat64 : DataType::kFloat32;
-
-template <class Sum>
-HWY_INLINE Strip StripOf(Sum* array) {
-  return {reinterpret_cast<char*>(array), sizeof(Sum), kDataTypeOf<Sum>};
-}
-
 // A word is one element, widened.
 template <DataType kDtype>
 struct WideningDot {

@@ -12,11 +12,9 @@
 #include "infini/ops/runtime/status.h"
 #include "platforms/cpu/cache.h"
 #include "platforms/cpu/parallel.h"
+#include "platforms/portable/rounding.h"
 
 namespace infini::ops::cpu {
-
-constexpr int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
-constexpr int64_t RoundUp(int64_t a, int64_t b) { return DivideUp(a, b) * b; }
 
 // Lays arrays out in one piece of memory. With none, it only adds up the sizes.
 class Arena {

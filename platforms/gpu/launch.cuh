@@ -1,12 +1,15 @@
 #ifndef INFINI_OPS_PLATFORMS_GPU_LAUNCH_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_LAUNCH_CUH_
 
+#include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include INFINI_OPS_GPU_ADAPTER
 
 #include "infini/ops/runtime/handle.h"
 #include "infini/ops/runtime/status.h"
+#include "platforms/portable/rounding.h"
 
 // A kernel's code stands between these two.
 #define INFINI_OPS_BEGIN_KERNEL \
@@ -19,7 +22,21 @@
 
 namespace infini::ops::gpu {
 
-constexpr int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+// Returns `size` bytes of the current handle's workspace, at a multiple of
+// `alignment`. Returns null if `size` is 0, or the handle has too little.
+inline char* AlignedWorkspace(size_t size, size_t alignment) {
+  if (size == 0) return nullptr;
+  const StatusOr<void*> space =
+      HandleScope::current().AcquireWorkspace(size + alignment);
+  if (!space.ok()) return nullptr;
+  return static_cast<char*>(*space) +
+         -reinterpret_cast<uintptr_t>(*space) % alignment;
+}
+
+inline Status LaunchFailure(int device, std::string_view cause) {
+  return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device,
+                 ": ", cause);
+}
 
 // Queues `kernel` on the current handle's stream, on card `device`, and leaves
 // the thread's current card as it was. The kernel starts with
@@ -34,8 +51,7 @@ Status LaunchWithShared(int device, void (*kernel)(Parameters...), dim3 grid,
       reinterpret_cast<const void*>(kernel), grid, block, shared_bytes,
       arguments, device, HandleScope::current().stream());
   if (error == vendor::kSuccess) return {};
-  return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device,
-                 ": ", vendor::Describe(error));
+  return LaunchFailure(device, vendor::Describe(error));
 }
 
 template <class... Parameters>

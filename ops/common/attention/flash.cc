@@ -50,9 +50,9 @@ StatusOr<TensorSpec> FlashArguments::Check(std::string_view k_name,
     return InvalidArgument("`softcap` must be finite and at least 0, got ",
                            softcap);
   }
-  INFINI_OPS_RETURN_IF_ERROR(CheckScale("softcap", softcap, q.dtype()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckFactor("softcap", softcap, q.dtype()));
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckScale("softmax_scale", softmax_scale, q.dtype()));
+      CheckFactor("softmax_scale", softmax_scale.value_or(1), q.dtype()));
   TensorSpec spec = Like(q);
   spec.shape.back() = v.size(-1);
   return spec;

@@ -9,21 +9,12 @@
 #include <optional>
 #include <string_view>
 
-#include "infini/ops/runtime/checks.h"
-#include "infini/ops/runtime/promotion.h"
 #include "infini/ops/runtime/status.h"
 
 namespace infini::ops {
 
 inline double ScaleOr(std::optional<double> scale, int64_t head_size) {
   return scale ? *scale : 1 / std::sqrt(std::max<int64_t>(head_size, 1));
-}
-
-// Half types compute in float32.
-inline Status CheckScale(std::string_view name, std::optional<double> scale,
-                         DataType dtype) {
-  return CheckFits(name, scale.value_or(1),
-                   *Promote(dtype, DataType::kFloat32));
 }
 
 inline Status CheckNoDropout(double dropout_p) {

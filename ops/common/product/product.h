@@ -5,6 +5,7 @@
 #define INFINI_OPS_OPS_COMMON_PRODUCT_PRODUCT_H_
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "infini/ops/runtime/data_type.h"
 #include "infini/ops/runtime/status.h"
@@ -41,6 +42,13 @@ struct Product {
     other.c = c.Transposed();
     other.out = out.Transposed();
     return other;
+  }
+
+  // This or its transpose, whichever steps less along the rows of `out`.
+  Product WithRowMajorOut() const {
+    const bool is_column_major =
+        std::abs(out.row_stride) < std::abs(out.column_stride);
+    return is_column_major ? Transposed() : *this;
   }
 
   DataType dtype;

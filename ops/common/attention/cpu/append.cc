@@ -23,22 +23,18 @@ void Rotate(const NewTokens& tokens, int64_t position, Strip from, Strip to) {
       return Strip{table.At(0, position, 0, start), table.element_stride,
                    tokens.angle_dtype};
     };
-    const auto floats = [](float* array) {
-      return Strip{reinterpret_cast<char*>(array), sizeof(float),
-                   DataType::kFloat32};
-    };
     float x[kChunk], y[kChunk], cosines[kChunk], sines[kChunk];
-    Convert(members(from, 0), floats(x), count);
-    Convert(members(from, second), floats(y), count);
-    Convert(angles(tokens.cosines), floats(cosines), count);
-    Convert(angles(tokens.sines), floats(sines), count);
+    Convert(members(from, 0), StripOf(x), count);
+    Convert(members(from, second), StripOf(y), count);
+    Convert(angles(tokens.cosines), StripOf(cosines), count);
+    Convert(angles(tokens.sines), StripOf(sines), count);
     for (int64_t i = 0; i < count; ++i) {
       const float turned = x[i] * cosines[i] - y[i] * sines[i];
       y[i] = x[i] * sines[i] + y[i] * cosines[i];
       x[i] = turned;
     }
-    Convert(floats(x), members(to, 0), count);
-    Convert(floats(y), members(to, second), count);
+    Convert(StripOf(x), members(to, 0), count);
+    Convert(StripOf(y), members(to, second), count);
   }
 }
 

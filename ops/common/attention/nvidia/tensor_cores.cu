@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "infini/ops/runtime/handle.h"
 #include "ops/common/attention/nvidia/problem.cuh"
+#include "platforms/gpu/launch.cuh"
 #include "platforms/gpu/pack.cuh"
 
 namespace infini::ops::gpu {
@@ -31,16 +31,6 @@ int64_t DecodeRows(const Problem& problem, vendor::Card card) {
   const bool is_one_step = problem.query_starts && problem.group <= rows &&
                            problem.query_capacity <= problem.batch;
   return is_one_step ? kMaxLength : rows;
-}
-
-// Returns null if the handle has too little.
-char* AlignedWorkspace(size_t size) {
-  if (size == 0) return nullptr;
-  const StatusOr<void*> space =
-      HandleScope::current().AcquireWorkspace(size + kPackBytes);
-  if (!space.ok()) return nullptr;
-  return static_cast<char*>(*space) +
-         -reinterpret_cast<uintptr_t>(*space) % kPackBytes;
 }
 
 }  // namespace
@@ -72,7 +62,8 @@ Status AttendOnTensorCores(const Attention& attention) {
   const size_t decode_size = decodes ? DecodeWorkspace(problem, card) : 0;
   const size_t prefill_size =
       prefills && on_hopper ? HopperPrefillWorkspace(problem, card) : 0;
-  char* workspace = AlignedWorkspace(std::max(decode_size, prefill_size));
+  char* workspace =
+      AlignedWorkspace(std::max(decode_size, prefill_size), kPackBytes);
   if (decodes) {
     INFINI_OPS_RETURN_IF_ERROR(Decode(problem, decode_rows, card,
                                       decode_size > 0 ? workspace : nullptr));

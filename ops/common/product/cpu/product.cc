@@ -1,7 +1,5 @@
 #include "ops/common/product/product.h"
 
-#include <cstdlib>
-
 #include "platforms/cpu/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -23,9 +21,7 @@ Status RunWith(const Product& given) {
       return DotColumns<Dot>(few);
     if (few.b.column_stride == element) return AddRows<Dot::kInMemory>(few);
   }
-  const bool is_column_major =
-      std::abs(given.out.row_stride) < std::abs(given.out.column_stride);
-  const Product product = is_column_major ? given.Transposed() : given;
+  const Product product = given.WithRowMajorOut();
   return BlockedProduct<Dot>(product).Run();
 }
 

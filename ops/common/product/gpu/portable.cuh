@@ -104,9 +104,7 @@ __global__ void __launch_bounds__(kThreads) MultiplyTiles(Product p) {
 
 Status MultiplyPortably(const Product& given) {
   constexpr int64_t kMostBlocks = 1 << 20;
-  const bool is_column_major =
-      std::abs(given.out.row_stride) < std::abs(given.out.column_stride);
-  const Product p = is_column_major ? given.Transposed() : given;
+  const Product p = given.WithRowMajorOut();
   const int64_t tiles =
       p.batch * DivideUp(p.rows, kTile) * DivideUp(p.columns, kTile);
   Status status;

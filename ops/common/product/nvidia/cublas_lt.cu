@@ -50,7 +50,8 @@ class Multiplication {
   cublasStatus_t Run() {
     if (Note(lt_.HandleOf(call_.product.device, &handle_)) &&
         Choose(kMostWorkspace)) {
-      char* const workspace = Workspace();
+      char* const workspace =
+          AlignedWorkspace(choice_.workspaceSize, kFullAlignment);
       if (workspace || choice_.workspaceSize == 0 || Choose(0))
         Launch(workspace);
     }
@@ -120,16 +121,6 @@ class Multiplication {
     return Note(found ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED);
   }
 
-  // Returns null if the choice needs none, or the caller has none for it.
-  char* Workspace() const {
-    if (choice_.workspaceSize == 0) return nullptr;
-    const StatusOr<void*> memory = HandleScope::current().AcquireWorkspace(
-        choice_.workspaceSize + kFullAlignment);
-    if (!memory.ok()) return nullptr;
-    return static_cast<char*>(*memory) +
-           -reinterpret_cast<uintptr_t>(*memory) % kFullAlignment;
-  }
-
   void Launch(char* workspace) {
     const double doubles[] = {call_.product.alpha,
                               call_.c ? call_.product.beta : 0};
@@ -172,9 +163,8 @@ StatusOr<bool> RunOnBlas(const BlasCall& call) {
     if (status == CUBLAS_STATUS_SUCCESS) return true;
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
   }
-  return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device,
-                 ": ",
-                 error ? vendor::Describe(error) : lt.GetStatusString(status));
+  return LaunchFailure(
+      device, error ? vendor::Describe(error) : lt.GetStatusString(status));
 }
 
 }  // namespace infini::ops::gpu
