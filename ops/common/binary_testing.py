@@ -35,6 +35,8 @@ SAMPLES = (
 class BinaryTests:
     """The record names the function that it is `aligned_with`."""
 
+    promotes = True
+
     def test_mixed_dtypes_promote_as_in_torch(self, op):
         shapes = [((3, 37), (3, 37)), ((37,), ()), ((), (37,)), ((), ())]
         for a, b, (a_shape, b_shape) in itertools.product(DTYPES, DTYPES, shapes):

@@ -6,6 +6,7 @@ from tests.harness import POINTWISE, OperatorTest, T
 
 class TestSigmoid(OperatorTest):
     samples = POINTWISE
+    promotes = True
 
     @staticmethod
     def reference(input):

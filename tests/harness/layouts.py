@@ -1,5 +1,8 @@
 """Puts values in memory in many ways, between guard bytes."""
 
+import dataclasses
+import random
+
 import torch
 
 from tests.harness.dlpack import Foreign
@@ -44,25 +47,44 @@ LAYOUTS = {
 }
 
 
+@dataclasses.dataclass
+class Scrambled:
+    """A layout whose order, gaps, directions and start all come from the seed."""
+
+    seed: float
+
+    def arrange(self, shape):
+        """Returns the strides, and the elements to skip at the start."""
+        draw = random.Random(self.seed)
+        order = list(range(len(shape)))
+        if draw.random() < 0.5:
+            draw.shuffle(order)
+        strides, step = [0] * len(shape), draw.choice([1, 1, 1, 2])
+        for dim in reversed(order):
+            strides[dim] = step * draw.choice([1, 1, 1, -1])
+            step = step * max(shape[dim], 1) + draw.choice([0, 0, 1, 8, 16])
+        return strides, draw.choice([0, 0, 1, 2, 4])
+
+
 class Placed:
     """Values in a buffer whose other bytes are all ones: NaN, in every float dtype."""
 
     def __init__(self, values, device, layout="contiguous"):
         shape = list(values.shape)
-        strides = LAYOUTS[layout](shape)
+        strides, skipped = (
+            layout.arrange(shape)
+            if isinstance(layout, Scrambled)
+            else (LAYOUTS[layout](shape), int(layout == "unaligned"))
+        )
         spans = [
             max(size - 1, 0) * stride
             for size, stride in zip(shape, strides, strict=True)
         ]
         self._flipped = [dim for dim, stride in enumerate(strides) if stride < 0]
-        self._geometry = (
-            shape,
-            [abs(s) for s in strides],
-            _GUARD + (layout == "unaligned"),
-        )
+        self._geometry = (shape, [abs(s) for s in strides], _GUARD + skipped)
         self._dtype = values.dtype
 
-        size = sum(map(abs, spans)) + 2 * _GUARD + 2
+        size = sum(map(abs, spans)) + 2 * _GUARD + skipped + 1
         self._initial = torch.full([size], -1, dtype=bits(values).dtype)
         self._view(self._initial).copy_(bits(values).flip(self._flipped))
         self._buffer = self._initial.to(device, copy=True)

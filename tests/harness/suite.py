@@ -11,6 +11,7 @@ from tests.harness.promises_compile import CompilePromises
 from tests.harness.promises_gpu import GpuPromises
 from tests.harness.promises_memory import MemoryPromises
 from tests.harness.promises_process import ProcessPromises
+from tests.harness.promises_random import RandomPromises
 from tests.harness.promises_values import ValuePromises
 from tests.harness.subject import Subject
 from tools.generator import parser
@@ -25,7 +26,12 @@ def _schema(test_path):
 
 
 class OperatorTest(
-    ValuePromises, MemoryPromises, GpuPromises, ProcessPromises, CompilePromises
+    ValuePromises,
+    MemoryPromises,
+    GpuPromises,
+    ProcessPromises,
+    CompilePromises,
+    RandomPromises,
 ):
     """Checks every promise of docs/promises.md for the operator beside the subclass.
 
@@ -44,6 +50,7 @@ class OperatorTest(
         whole_batch: The results in which a row of the batch has no row of its own.
         any_length: The outputs that may be longer than they need be.
         largest: The largest finite special value to try.
+        promotes: The result's dtype may differ from its inputs', as its own tests show.
         is_fused_in_torch: Implementation 8 is one kernel of torch's, with its error.
         aten_waits: Implementation 8 waits for the device.
 
@@ -60,6 +67,7 @@ class OperatorTest(
     whole_batch = ()
     any_length = ()
     largest = math.inf
+    promotes = False
     is_fused_in_torch = False
     aten_waits = False
 

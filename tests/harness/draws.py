@@ -1,0 +1,118 @@
+"""Random calls of an operator: one of its samples, changed in ways that may break it."""
+
+import copy
+import math
+import random
+
+import torch
+
+from tests.harness.layouts import Scrambled
+from tests.harness.record import N, T
+
+_SIZES = [0, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 64, 65, 96, 128, 130, 256]
+_ROWS = [0, 1, 1, 2, 3, 5, 8, 17, 40]
+_MOST_ELEMENTS = 2**21
+_DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.float8_e4m3fn]
+_DTYPES += [torch.float16, torch.bfloat16, torch.float32, torch.float64]
+_STRAYS = {
+    bool: [False, True],
+    int: [-(2**63), -(2**31), -3, -2, -1, 0, 1, 2, 3, 2**31, 2**32 + 1, 2**63 - 1],
+    float: [-1.0, 0.0, 0.5, 2.0],
+    str: ["", "auto", "none", "valid"],
+}
+
+
+def _reshaped(spec, shape):
+    spec = copy.copy(spec)
+    spec.shape = tuple(shape)
+    return spec
+
+
+def _sizes_of(sample):
+    specs = [spec for spec in sample.values() if isinstance(spec, T)]
+    return sorted({size for spec in specs for size in spec.shape} - {N, 0})
+
+
+class Draw:
+    """The seed alone gives every choice."""
+
+    def __init__(self, op, seed):
+        self._random = random.Random(seed)
+        self._changes_dtypes = not op.record.promotes
+        sample = self._random.choice(op.samples)
+        dtype = getattr(torch, self._random.choice(sorted(op.schema.dtypes)))
+        rows = self._random.choice(_ROWS)
+        resized = self._resized(sample) if self._random.random() < 0.7 else sample
+        self.values = op.values(resized, dtype, rows, seed)
+        self.is_valid = resized is sample
+        if self._random.random() < 0.3:
+            self.is_valid = False
+            name = self._random.choice(list(self.values))
+            self.values[name] = self._spoiled(self.values[name])
+
+    def __repr__(self):
+        return ", ".join(
+            f"{name}={value.dtype}{list(value.shape)}"
+            if torch.is_tensor(value)
+            else f"{name}={value!r}"
+            for name, value in self.values.items()
+        )
+
+    def layout(self):
+        choices = ["contiguous", Scrambled(self._random.random())]
+        return self._random.choice(choices)
+
+    def overlap(self, first, second):
+        """Returns where `second` starts, from the start of `first`, in bytes."""
+        start = self._random.randint(-second.nbytes, first.nbytes)
+        return self._random.choice([0, start - start % second.itemsize])
+
+    def choice(self, choices):
+        return self._random.choice(choices)
+
+    def _resized(self, sample):
+        """Changes one size wherever it stands, and perhaps its multiples too."""
+        if not (sizes := _sizes_of(sample)):
+            return sample
+        old = self._random.choice(sizes)
+        new = self._random.choice([*_SIZES, old - 1, old + 1, old // 2, 2 * old])
+        with_multiples = old > 1 and self._random.random() < 0.3
+
+        def changed(value):
+            if isinstance(value, T):
+                return _reshaped(value, map(changed, value.shape))
+            if type(value) is not int or value % old:
+                return value
+            return value // old * new if value == old or with_multiples else value
+
+        resized = {name: changed(value) for name, value in sample.items()}
+        is_small = all(
+            math.prod(size for size in spec.shape if size != N) < _MOST_ELEMENTS
+            for spec in resized.values()
+            if isinstance(spec, T)
+        )
+        return resized if is_small else sample
+
+    def _spoiled(self, value):
+        if isinstance(value, tuple) and value:
+            return self._random.choice(
+                [value[1:], value * 2, (self._spoiled(value[0]), *value[1:])]
+            )
+        if not torch.is_tensor(value):
+            return self._random.choice(_STRAYS.get(type(value), [None]))
+        changes = [
+            lambda: value[None],
+            lambda: value[..., None],
+            lambda: value.flatten(),
+        ]
+        if self._changes_dtypes:
+            changes.append(lambda: value.to(self._random.choice(_DTYPES)))
+        if value.numel() > 0 and value.dim() > 0:
+            dim = self._random.randrange(value.dim())
+            changes += [
+                lambda: value.select(dim, 0),
+                lambda: value.narrow(dim, 0, 1),
+                lambda: value.narrow(dim, 0, value.shape[dim] - 1),
+                lambda: torch.cat([value, value.narrow(dim, 0, 1)], dim),
+            ]
+        return self._random.choice(changes)().contiguous()
