@@ -6,6 +6,7 @@ import torch
 from infini import ops
 from tests.harness import POINTWISE, OperatorTest, T
 from tests.harness.compare import assert_equal, assert_same_bits
+from tests.harness.devices import ATEN
 
 
 def every_dtype(op):
@@ -47,6 +48,8 @@ class TestCast(OperatorTest):
                 op.check(dict(input=patterns.view(source), dtype=to))
 
     def test_floats_that_an_integer_cannot_hold(self, op, float_dtype):
+        if op.implementation == ATEN and op.device != "cpu":
+            pytest.skip("torch leaves these to the device")
         input = torch.tensor([-1.9, 300.5, math.nan, math.inf] * 8, dtype=float_dtype)
         lowest = -(2**31)
         assert (

@@ -10,7 +10,7 @@ Status Compose(const Gemm::Args& args) {
   const auto factor = [&](const Tensor& tensor,
                           std::optional<int64_t> transpose) {
     const Value matrix =
-        transpose.value_or(0) ? Call("mT", tensor) : Value(tensor);
+        transpose.value_or(0) ? ForBlas(tensor)("mT") : ForBlas(tensor);
     return is_batch ? matrix("expand", Integers{args.y.size(0), -1, -1})
                     : matrix;
   };

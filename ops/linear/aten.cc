@@ -4,8 +4,9 @@
 namespace infini::ops::aten {
 
 Status Compose(const Linear::Args& args) {
+  const Value input = ForBlas(args.input), weight = ForBlas(args.weight);
   if (!args.bias.defined())
-    return Into(args.out, "linear.out", args.input, args.weight, Value());
+    return Into(args.out, "linear.out", input, weight, Value());
   // Only addmm adds the bias before it rounds.
   const auto rows = [&](const Value& tensor, const Tensor& like) {
     return tensor("reshape", AsMatrix(like));
@@ -14,8 +15,8 @@ Status Compose(const Linear::Args& args) {
   const Value bias = Call("expand", args.bias, shape);
   if (args.weight.rank() == 1) shape.push_back(1);
   const Value sum =
-      rows(bias, {nullptr, shape})("addmm", rows(args.input, args.input),
-                                   rows(args.weight, args.weight)("t"));
+      rows(bias, {nullptr, shape})("addmm", rows(input, args.input),
+                                   rows(weight, args.weight)("t"));
   return Write(args.out, sum("view", args.out.shape()));
 }
 

@@ -33,7 +33,7 @@ DataType CommonType(const SdpaArgs& args) {
 // Holds the causal mask too, since torch refuses the two side by side.
 Value MaskOf(const SdpaArgs& args) {
   const bool is_bool = args.attn_mask.dtype() == DataType::kBool;
-  Value mask = Call("atleast_2d", args.attn_mask);
+  Value mask = InPacks(args.attn_mask)("atleast_2d");
   if (!is_bool) mask = As(mask, CommonType(args));
   if (!args.is_causal) return mask;
   const Value shown = Range(args.key.size(-2), mask) <=
@@ -53,7 +53,7 @@ Status Compose(const SdpaArgs& args) {
   // A key that no query sees may hold anything, so torch must not see it
   // either.
   const auto keys = [&](const Tensor& tensor) {
-    Value all = InFourDimensions(args, As(tensor, CommonType(args)), kv_heads);
+    Value all = InFourDimensions(args, As(InPacks(tensor), CommonType(args)), kv_heads);
     if (!mask.is_given())
       return args.is_causal ? all("slice.Tensor", 2, 0, queries) : all;
     if (kv_heads > 0)
@@ -65,7 +65,7 @@ Status Compose(const SdpaArgs& args) {
   // torch scales the -inf of its causal mask too, so the scale must be
   // positive.
   const double scale = ScaleOr(args.scale, args.query.size(-1));
-  Value query = As(args.query, CommonType(args));
+  Value query = As(InPacks(args.query), CommonType(args));
   if (scale <= 0) query = query * (scale < 0 ? -1 : 0);
   const Value out = InFourDimensions(args, query)(
       "scaled_dot_product_attention", keys(args.key), keys(args.value), mask,

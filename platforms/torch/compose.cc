@@ -1,5 +1,7 @@
 #include "platforms/torch/compose.h"
 
+#include <algorithm>
+
 namespace infini::ops::aten {
 
 #define INFINI_OPS_DEFINE(symbol, name)                             \
@@ -42,6 +44,26 @@ DataType WideType(DataType dtype) {
 
 Value Wide(const Tensor& tensor) {
   return As(tensor, WideType(tensor.dtype()));
+}
+
+static Value CopyUnless(bool fits, const Tensor& tensor) {
+  if (fits || tensor.device().is_cpu()) return tensor;
+  return Call("new_empty", tensor, tensor.shape())("copy_", tensor);
+}
+
+Value ForBlas(const Tensor& tensor) {
+  bool fits = true;
+  for (int dim = std::max(tensor.rank() - 2, 0); dim < tensor.rank(); ++dim)
+    fits &= tensor.stride(dim) < INT32_MAX;
+  return CopyUnless(fits, tensor);
+}
+
+Value InPacks(const Tensor& tensor) {
+  if (tensor.rank() == 0) return tensor;
+  int64_t offsets = reinterpret_cast<intptr_t>(tensor.data());
+  for (int dim = 0; dim < tensor.rank() - 1; ++dim)
+    offsets |= tensor.stride(dim) * SizeOf(tensor.dtype());
+  return CopyUnless(tensor.stride(-1) == 1 && offsets % 16 == 0, tensor);
 }
 
 Value Bits(const Value& tensor, DataType dtype) {

@@ -111,6 +111,8 @@ def _loss(name, c):
             }
         case "nll_loss2d":
             return given | {
+                # With no reduction, CUDA leaves `total_weight` unwritten.
+                "reduction": reduction or 1,
                 "self": c.real(2, 5, 3, 4),
                 "target": c.integers(2, 3, 4, high=5),
                 "weight": c.positive(5),
