@@ -87,6 +87,8 @@ def _compile(request: Json, folder: Path) -> Json:
     import triton
     from triton.backends.compiler import GPUTarget
 
+    # Its cache is not kept, and this key would hash all of its files: a third of the time.
+    triton.runtime.cache.triton_key = lambda: ""
     function = _load(request["source"], folder)
     signature = Signature(function, request)
     backend, arch, warp_size = request["target"]
