@@ -13,7 +13,7 @@ constexpr int kThreads = 128;
 template <class T>
 INFINI_OPS_INLINE void SumPack(const Terms& terms, int64_t token,
                                int64_t start) {
-  constexpr int kTogether = 4;  // Loads in flight.
+  constexpr int kTogether = 8;  // Loads in flight.
   const int64_t rest = terms.width - start;
   float sums[kPackSize<T>] = {};
   for (int64_t first = 0; first < terms.count; first += kTogether) {

@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/common/gating/chooser.h"
 #include "platforms/gpu/element.cuh"
@@ -10,15 +11,28 @@ namespace {
 
 constexpr int kWarp = vendor::kWarpWidth;
 
-INFINI_OPS_INLINE float FloatAt(Strip strip, int i) {
-  return LoadAs<float, kHalfAndSingle>(strip.From(i).data, strip.dtype);
-}
-
 // Calls `visit` with this lane's share of the numbers below `count`.
 template <class Visit>
 INFINI_OPS_INLINE void ForOwn(int count, Visit visit) {
 #pragma unroll 4
   for (int i = threadIdx.x; i < count; i += kWarp) visit(i);
+}
+
+// Reads this lane's share of `count` floats, with several loads in flight.
+INFINI_OPS_INLINE void ReadOwn(Strip strip, int count, float* to) {
+  constexpr int kTogether = 8;
+  VisitElement<kHalfAndSingle>(strip.dtype, [&](auto* type) {
+    using T = std::remove_pointer_t<decltype(type)>;
+    for (int first = threadIdx.x; first < count; first += kTogether * kWarp) {
+      T values[kTogether];
+#pragma unroll
+      for (int j = 0, i = first; j < kTogether; ++j, i += kWarp)
+        values[j] = i < count ? ReadAt<T>(strip.From(i).data) : T{};
+#pragma unroll
+      for (int j = 0, i = first; j < kTogether; ++j, i += kWarp)
+        if (i < count) to[i] = CastTo<float>(values[j]);
+    }
+  });
 }
 
 // Turns logits into scores.
@@ -43,12 +57,12 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
   } shared;
   const int experts = chooser.experts;
   vendor::AwaitEarlierKernels();
-  ForOwn(experts, [&](int i) {
-    scores[i] = FloatAt(chooser.logits[blockIdx.x], i);
-    keys[i] = chooser.bias.data ? FloatAt(chooser.bias, i) : 0;
-  });
+  ReadOwn(chooser.logits[blockIdx.x], experts, scores);
+  if (chooser.bias.data) ReadOwn(chooser.bias, experts, keys);
   Score(chooser.scoring, experts, scores);
-  ForOwn(experts, [&](int i) { keys[i] = KeyOf(scores[i] + keys[i]); });
+  ForOwn(experts, [&](int i) {
+    keys[i] = KeyOf(scores[i] + (chooser.bias.data ? keys[i] : 0));
+  });
   __syncthreads();
   if (chooser.kept_groups < chooser.groups) {
     ForOwn(chooser.groups, [&](int group) {
@@ -62,15 +76,23 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
   }
 
   const auto higher = [](uint64_t a, uint64_t b) { return a > b ? a : b; };
-  uint64_t last = ~uint64_t{0};
+  // A lane keeps its two best ranks, and looks again once both are chosen.
+  uint64_t last = ~uint64_t{0}, best = 0, second = 0;
   float total = 0;
   for (int j = 0; j < chooser.topk; ++j) {
-    uint64_t best = 0;
-    ForOwn(experts, [&](int i) {
-      if (const uint64_t rank = RankOf(keys[i], i); rank < last)
+    if (best == 0) {
+      ForOwn(experts, [&](int i) {
+        const uint64_t rank = RankOf(keys[i], i);
+        if (rank >= last) return;
+        second = higher(second, rank < best ? rank : best);
         best = higher(best, rank);
-    });
+      });
+    }
     last = AcrossLanes(best, higher);
+    if (best == last) {
+      best = second;
+      second = 0;
+    }
     total += Chooser::WeightOf(scores[IndexOf(last)]);
     if (j % kWarp == Lane()) shared.chosen[j] = IndexOf(last);
   }

@@ -22,8 +22,10 @@ struct LargerBits {
 template <int kSize>
 INFINI_OPS_INLINE Pack<uint8_t, kSize> AsInt8(const Pack<float, kSize>& pack) {
   return Pack<uint8_t, kSize>::From([&](int k) {
-    const float x = pack[k];
-    return static_cast<int>(x == x ? fminf(fmaxf(rintf(x), -128), 127) : 0);
+    // The sum is rounded to a whole number, which its last bits hold.
+    constexpr float kShift = 0x1.8p23f;
+    const float x = pack[k] == pack[k] ? pack[k] : 0;
+    return BitCast<int>(fminf(fmaxf(x, -128), 127) + kShift);
   });
 }
 

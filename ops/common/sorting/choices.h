@@ -23,7 +23,10 @@ struct Choices {
         device(topk_ids.device().index()) {}
 
   INFINI_OPS_ANYWHERE int BucketOf(int pair) const {
-    int64_t id = IndexAt(ids[pair]);
+    return BucketOfId(IndexAt(ids[pair]));
+  }
+
+  INFINI_OPS_ANYWHERE int BucketOfId(int64_t id) const {
     if (map.data && IsExpert(id)) id = IndexAt(map, id);
     return IsExpert(id) ? id : experts;
   }

@@ -34,6 +34,11 @@ class SortingTests:
         else:
             op.check(values, op.run_guarded(values))
 
+    def test_a_long_batch(self, op):
+        values = op.values(rows=4300)
+        for layout in ["contiguous", "unaligned", "packed"]:
+            op.check(values, op.run_guarded(values, layouts=dict(topk_ids=layout)))
+
     def test_all_tokens_choose_one_expert(self, op):
         values = op.values(rows=3000)
         values["topk_ids"][:] = 3
