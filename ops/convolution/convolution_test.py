@@ -26,6 +26,7 @@ class TestConvolution(ConvolutionTests, OperatorTest):
     large = (
         _transposed((1, 512, 100), (512, 256, 16), values=T, stride=8, padding=4),
         _transposed((2, 64, 30, 30), (64, 32, 2, 2), values=T, stride=2),
+        sample((2, 48, 5, 6, 7), (300, 24, 2, 3, 2), padding=1, dilation=2, groups=2),
     )
     refused = (
         *refusals(2),

@@ -88,4 +88,7 @@ class TestMoeWna16Gemm(ExpertTests, OperatorTest):
 
     @pytest.mark.parametrize(("bit", "group"), [(4, 32), (4, 64), (8, 16), (8, 1024)])
     def test_other_groups(self, op, float_dtype, bit, group):
-        op.check(op.values(self.sized(21, 2048, 50, 4, 2, 16, bit, group), float_dtype))
+        for block, groups in [(16, 5), (48, 3), (128, 7)]:
+            given = self.sized(70, groups * group, 150, 3, 2, block, bit, group)
+            op.check(op.values(given, float_dtype))
+            op.check(op.values(given | dict(b_qzeros=None), float_dtype))

@@ -158,21 +158,24 @@ __device__ __forceinline__ void Wgmma(int32_t* sums, Operand a, Operand b,
   }
 }
 
-// Starts `sums += a * b`, for 64 x 16 in `a` and 16 rows of `b`.
-template <class T, int kColumns>
+// Starts `sums += a * b`, for 64 x 16 in `a` and 16 rows of `b`. With
+// `kTransposed`, `b` is as above.
+template <class T, int kColumns, bool kTransposed = false>
 __device__ __forceinline__ void Wgmma(float* sums, const uint32_t (&a)[4],
                                       Operand b) {
   static_assert(kColumns == 64 || kColumns == 128);
   if constexpr (kColumns == 64) {
     INFINI_OPS_WGMMA("m64n64k16", "1",
-        "{" INFINI_OPS_NAMES_32 "}, {%32, %33, %34, %35}, %36, adds, 1, 1, 1",
+        "{" INFINI_OPS_NAMES_32 "}, {%32, %33, %34, %35}, %36, adds, 1, 1, %37",
         INFINI_OPS_SUMS_32("+f", 0)
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()));
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()),
+          "n"(+!kTransposed));
   } else {
     INFINI_OPS_WGMMA("m64n128k16", "1",
-        "{" INFINI_OPS_NAMES_64 "}, {%64, %65, %66, %67}, %68, adds, 1, 1, 1",
+        "{" INFINI_OPS_NAMES_64 "}, {%64, %65, %66, %67}, %68, adds, 1, 1, %69",
         INFINI_OPS_SUMS_32("+f", 0), INFINI_OPS_SUMS_32("+f", 32)
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()));
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()),
+          "n"(+!kTransposed));
   }
 }
 // clang-format on

@@ -60,7 +60,7 @@ def _kernels_of_build(kernels):
 def _if_triton(targets):
     return if_any([Label("//platforms:nvidia")], targets)
 
-def infini_kernel_library(name, hdrs, cpu_srcs, gpu_srcs, srcs = [], deps = [], **kwargs):
+def infini_kernel_library(name, hdrs, cpu_srcs, gpu_srcs, srcs = [], deps = [], gpu_deps = [], **kwargs):
     """Kernels that are compiled once, for several operators to call.
 
     Args:
@@ -70,13 +70,14 @@ def infini_kernel_library(name, hdrs, cpu_srcs, gpu_srcs, srcs = [], deps = [], 
       gpu_srcs: Those in `gpu`, for all CUDA-like vendors.
       srcs: What both share.
       deps: Libraries that any of these use.
+      gpu_deps: Libraries that only `gpu_srcs` use.
       **kwargs: Attributes that all rules have.
     """
     gpu_library(
         name = name + "_gpu",
         srcs = gpu_srcs,
         hdrs = hdrs,
-        deps = deps + [Label("//platforms/gpu")],
+        deps = deps + gpu_deps + [Label("//platforms/gpu")],
     )
     infini_cc_library(
         name = name + "_cpu",

@@ -98,14 +98,17 @@ struct Correlation {
            static_cast<unsigned>(inputs[axis]);
   }
 
+  constexpr bool IsInside(const Reach& window, const Reach& shift) const {
+    return IsInside(window, shift, 0) && IsInside(window, shift, 1) &&
+           IsInside(window, shift, 2);
+  }
+
   template <class T>
   INFINI_OPS_ANYWHERE T Read(int64_t group, const Reach& window,
                              const Reach& shift) const {
-    const bool is_inside = IsInside(window, shift, 0) &&
-                           IsInside(window, shift, 1) &&
-                           IsInside(window, shift, 2);
-    return is_inside ? ReadAt<T>(input.Of(group) + window.offset + shift.offset)
-                     : T{};
+    return IsInside(window, shift)
+               ? ReadAt<T>(input.Of(group) + window.offset + shift.offset)
+               : T{};
   }
 
   DataType dtype;
@@ -131,6 +134,9 @@ namespace gpu {
 // With no workspace. It is the fastest way for a few filters in each group.
 Status CorrelateInPlace(const Correlation& correlation);
 bool HasFewFilters(const Correlation& correlation);
+
+// NVIDIA's alone. Returns false, and has written nothing, if it does not fit.
+StatusOr<bool> CorrelateOnTensorCores(Correlation correlation);
 
 }  // namespace gpu
 }  // namespace infini::ops

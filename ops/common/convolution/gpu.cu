@@ -120,6 +120,10 @@ Status Correlate(const Correlation& c) {
       RunProduct,
       PlaceResults};
   if (!c.avoids_blas && !HasFewFilters(c)) {
+#ifdef INFINI_OPS_GPU_IS_NVIDIA
+    INFINI_OPS_ASSIGN_OR_RETURN(done, CorrelateOnTensorCores(c));
+    if (done) return {};
+#endif
     const Unfolding unfolding(c, kBackend);
     const HeldWorkspace workspace(unfolding.bytes());
     if (workspace.data()) return unfolding.Run(workspace.data());

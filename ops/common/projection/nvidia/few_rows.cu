@@ -6,11 +6,10 @@
 
 #include "ops/common/projection/gpu/tiles.cuh"
 #include "ops/common/projection/nvidia/tensor_cores.h"
-#include "ops/common/projection/nvidia/weights.cuh"
-#include "platforms/gpu/indexer.cuh"
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/pack.cuh"
 #include "platforms/nvidia/card.cuh"
+#include "platforms/nvidia/mma.cuh"
 #include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu {
@@ -24,12 +23,11 @@ constexpr int kStep = 4 * kPackBytes;
 struct Plan {
   int bytes;   // Of a column.
   int splits;  // Warps that share a column, along the depth.
-  Divisor group_bytes;
 };
 
 // Adds this warp's share of the depth to `sums`, which has a tensor core's
 // result for each 8 rows.
-template <class Weights, class Sum>
+template <class T, class Sum>
 INFINI_OPS_INLINE void Accumulate(const Projection& p, const Plan& plan,
                                   const Tile& tile, int64_t left, int split,
                                   Sum (&sums)[2][4]) {
@@ -52,30 +50,19 @@ INFINI_OPS_INLINE void Accumulate(const Projection& p, const Plan& plan,
       return start + u * kStep + Lane() % 4 * kPackBytes;
     };
     uint4 packs[kUnroll][2] = {};
-    typename Weights::Group groups[kUnroll][2] = {};
 #pragma unroll
     for (int n = 0; n < 2 * kUnroll; ++n) {
       const int u = n % kUnroll, i = n / kUnroll;
-      if (place(u) >= plan.bytes) continue;
-      uint32_t group = place(u);
-      plan.group_bytes.Divide(group);
-      packs[u][i] = vendor::LoadOnce(lines[i] + place(u));
-      groups[u][i] =
-          Weights::GroupOf(p.packing, tile.expert, columns[i], group);
+      if (place(u) < plan.bytes)
+        packs[u][i] = vendor::LoadOnce(lines[i] + place(u));
     }
 #pragma unroll
-    for (int n = 0; n < kUnroll * Weights::kParts; ++n) {
-      const int u = n / Weights::kParts, part = n % Weights::kParts;
-      const uint4 low = Weights::Part(packs[u][0], part, groups[u][0]);
-      const uint4 high = Weights::Part(packs[u][1], part, groups[u][1]);
-      const int offset = place(u) * Weights::kParts + part * kPackBytes;
+    for (int u = 0; u < kUnroll; ++u) {
+      const uint4 low = packs[u][0], high = packs[u][1];
 #pragma unroll
       for (int i = 0; i < 2; ++i) {
         if (i == 1 && !has_second) continue;
-        const uint4 x = Weights::InOrder(rows[i] && place(u) < plan.bytes
-                                             ? ReadAt<uint4>(rows[i] + offset)
-                                             : uint4{});
-        using T = typename Weights::T;
+        const uint4 x = rows[i] && place(u) < plan.bytes ? ReadAt<uint4>(rows[i] + place(u)) : uint4{};
         vendor::Mma<T>(sums[i], {low.x, high.x, low.y, high.y}, x.x, x.y);
         vendor::Mma<T>(sums[i], {low.z, high.z, low.w, high.w}, x.z, x.w);
       }
@@ -83,12 +70,12 @@ INFINI_OPS_INLINE void Accumulate(const Projection& p, const Plan& plan,
   }
 }
 
-template <class Weights>
+template <class T>
 __global__ void __launch_bounds__(kThreads, 2)
     FewRowsKernel(const __grid_constant__ Projection p,
                   const __grid_constant__ Plan plan) {
   if constexpr (vendor::kHasMma) {
-    using Sum = vendor::SumOf<typename Weights::T>;
+    using Sum = vendor::SumOf<T>;
     __shared__ Sum
         of_warps[kWarps][kRows][kColumns + 4];  // 4 spreads the banks.
     __shared__ RowResults results[kRows];
@@ -96,7 +83,7 @@ __global__ void __launch_bounds__(kThreads, 2)
     const int width = kWarps / plan.splits * kColumns;
     ForEachTile(p, kRows, width, [&](const Tile& tile) {
       Sum sums[2][4] = {};
-      Accumulate<Weights>(p, plan, tile,
+      Accumulate<T>(p, plan, tile,
                           tile.left + warp / plan.splits * kColumns,
                           warp % plan.splits, sums);
 #pragma unroll
@@ -118,16 +105,13 @@ __global__ void __launch_bounds__(kThreads, 2)
   }
 }
 
-template <class Weights>
+template <class T>
 Status ProjectBy(const Projection& p) {
-  const Packing& packing = p.packing;
-  const int bytes = packing.ByteOf(p.depth) * p.weights.first.first.stride;
+  const int bytes = p.depth * sizeof(T);
   int splits = kWarps;
   while (splits > 1 && bytes < splits * 2 * kUnroll * kStep) splits /= 2;
-  const Plan plan{
-      bytes, splits,
-      Divisor(std::max<int64_t>(packing.ByteOf(packing.group_size), 1))};
-  return Launch(p.whole_out->device().index(), FewRowsKernel<Weights>,
+  const Plan plan{bytes, splits};
+  return Launch(p.whole_out->device().index(), FewRowsKernel<T>,
                 GridOfTiles(p, kRows, kWarps / splits * kColumns), kThreads, p,
                 plan);
 }
@@ -135,12 +119,9 @@ Status ProjectBy(const Projection& p) {
 }  // namespace
 
 Status ProjectFewRows(const Projection& p) {
-  auto* project = ProjectBy<PlainWeights<int8_t>>;
+  auto* project = ProjectBy<int8_t>;
   VisitDataType<kHalves>(p.input.first.dtype, [&](auto dtype) {
-    using T = Element<decltype(dtype)::value>;
-    project = p.packing.bits == 4   ? ProjectBy<PackedWeights<T, 4>>
-              : p.packing.bits == 8 ? ProjectBy<PackedWeights<T, 8>>
-                                    : ProjectBy<PlainWeights<T>>;
+    project = ProjectBy<Element<decltype(dtype)::value>>;
   });
   return project(p);
 }

@@ -11,12 +11,11 @@ namespace infini::ops::gpu {
 // Returns false, and has written nothing, if no kernel fits.
 StatusOr<bool> ProjectOnTensorCores(const Projection& projection);
 
-// For few rows of an expert, whose time goes into reading the weights. It takes
-// half types, their packed weights, and int8.
-Status ProjectFewRows(const Projection& projection);
+// For a half type, its packed weights, or int8.
+Status ProjectInStages(const Projection& projection);
 
-// For many rows, of a half type or int8.
-Status ProjectManyRows(const Projection& projection);
+// For few rows and few columns, of a half type or int8.
+Status ProjectFewRows(const Projection& projection);
 
 // By cuBLASLt. Returns false, and has written nothing, if that has no kernel.
 StatusOr<bool> ProjectFloat8(const Projection& projection);

@@ -1,0 +1,90 @@
+// The weights are the wide factor of a staged product.
+
+#include <cstdint>
+
+#include "ops/common/projection/gpu/tiles.cuh"
+#include "ops/common/projection/nvidia/dequantizer.cuh"
+#include "ops/common/projection/nvidia/tensor_cores.h"
+#include "platforms/nvidia/staged_product.cuh"
+
+namespace infini::ops::gpu {
+namespace {
+
+template <int kRows, class Decoder>
+struct Shared {
+  typename staged::Product<kRows, Decoder>::Shared product;
+  RowResults results[kRows];
+};
+
+template <class Decoder>
+INFINI_OPS_INLINE Decoder DecoderOf(const Projection& p, const Tile& tile) {
+  if constexpr (Decoder::kCompression == 1) {
+    return {};
+  } else {
+    return {p, tile};
+  }
+}
+
+template <int kRows, class Decoder>
+INFINI_OPS_INLINE void ProjectTile(const Projection& p, const Tile& tile) {
+  using Product = staged::Product<kRows, Decoder>;
+  auto& shared = vendor::DynamicShared<Shared<kRows, Decoder>>();
+  const int bytes = p.depth * sizeof(typename Decoder::T);
+  const staged::Lines<typename Product::Wide> weights(
+      bytes / Decoder::kCompression, [&](int line) {
+        const int64_t column = tile.left + line;
+        return column < p.columns ? p.weights[tile.expert][column].data
+                                  : nullptr;
+      });
+  const staged::Lines<typename Product::Tall> rows(bytes, [&](int line) {
+    const int64_t row = tile.RowOf(p, line);
+    return row < 0 ? nullptr : p.InputOf(row).data;
+  });
+  if (threadIdx.x < kRows)
+    shared.results[threadIdx.x] = RowResults::Of(p, tile.RowOf(p, threadIdx.x));
+  Product::Run(shared.product, bytes, weights, rows,
+               DecoderOf<Decoder>(p, tile));
+  WriteTile(p, tile, staged::kColumns, shared.results,
+            [&](int i, int j) { return shared.product.sums[i][j]; });
+}
+
+template <int kRows, class Decoder>
+__global__ void __launch_bounds__(staged::kThreads, 2)
+    StagedKernel(const __grid_constant__ Projection p) {
+  if constexpr (vendor::kHasMma) {
+    ForEachTile(p, kRows, staged::kColumns, [&](const Tile& tile) {
+      ProjectTile<kRows, Decoder>(p, tile);
+    });
+  }
+}
+
+template <int kRows, class Decoder>
+Status ProjectBy(const Projection& p) {
+  return LaunchWithShared(p.whole_out->device().index(),
+                          StagedKernel<kRows, Decoder>,
+                          GridOfTiles(p, kRows, staged::kColumns),
+                          staged::kThreads, sizeof(Shared<kRows, Decoder>), p);
+}
+
+template <class Decoder>
+Status ProjectWith(const Projection& p) {
+  const int64_t rows = p.routing.block_size;
+  return rows <= 16   ? ProjectBy<16, Decoder>(p)
+         : rows <= 64 ? ProjectBy<64, Decoder>(p)
+                      : ProjectBy<128, Decoder>(p);
+}
+
+}  // namespace
+
+Status ProjectInStages(const Projection& p) {
+  auto* project = ProjectWith<staged::Plain<int8_t>>;
+  VisitDataType<kHalves>(p.input.first.dtype, [&](auto dtype) {
+    using T = Element<decltype(dtype)::value>;
+    project = p.packing.bits == 4   ? ProjectWith<Dequantizer<T, 4>>
+              : p.packing.bits == 8 ? ProjectWith<Dequantizer<T, 8>>
+                                    : ProjectWith<staged::Plain<T>>;
+  });
+  return project(p);
+}
+
+}  // namespace infini::ops::gpu

@@ -1,0 +1,225 @@
+// A block's product on tensor cores, of `kColumns` lines of a wide factor by
+// `kRows` lines of a tall one. Both pass through shared memory in stages,
+// swizzled as wgmma reads them. Each warp has 16 columns, and all rows.
+
+#ifndef INFINI_OPS_PLATFORMS_NVIDIA_STAGED_PRODUCT_CUH_
+#define INFINI_OPS_PLATFORMS_NVIDIA_STAGED_PRODUCT_CUH_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "platforms/gpu/lanes.cuh"
+#include "platforms/gpu/pack.cuh"
+#include "platforms/nvidia/barrier.cuh"
+#include "platforms/nvidia/card.cuh"
+#include "platforms/nvidia/wgmma.cuh"
+
+namespace infini::ops::gpu::staged {
+
+inline constexpr int kThreads = 2 * vendor::kWarpgroupThreads;
+inline constexpr int kColumns = 128;
+
+// Depths in bytes: a slice is one instruction's, and a panel one swizzled row.
+inline constexpr int kSlice = 32, kPanel = 128, kSlices = kPanel / kSlice;
+
+// A warp's columns of one panel, as tensor cores take them.
+using Fragments = uint32_t[kSlices][4];
+
+INFINI_OPS_INLINE int WarpColumn() {
+  return threadIdx.x / vendor::kWarpWidth * 16;
+}
+
+// One factor's part of a stage. A thread copies the same pack of `kEach` lines.
+template <int kLines, int kLineBytes>
+struct Slab {
+  static constexpr int kBytes = kLines * kLineBytes, kStep = kLineBytes;
+  static constexpr int kPacks = kLineBytes / kPackBytes;
+  static constexpr int kEach = DivideUp(kLines * kPacks, kThreads);
+
+  // Eight lines have the same pack in different banks.
+  static INFINI_OPS_INLINE uint32_t Offset(uint32_t line, uint32_t pack) {
+    const uint32_t key = line * kPacks / (kPacks > 8 ? kPacks : 8) % 8;
+    return ((line * kPacks + pack) ^ key) * kPackBytes;
+  }
+
+  static INFINI_OPS_INLINE int Line(int i) {
+    return i * (kThreads / kPacks) + threadIdx.x / kPacks;
+  }
+
+  static INFINI_OPS_INLINE int Place() {
+    return threadIdx.x % kPacks * kPackBytes;
+  }
+
+  // Starts to copy the pack of `Line(i)`, or with `is_read` false, zeros.
+  static INFINI_OPS_INLINE void Copy(uint32_t slab, int i, const char* from,
+                                     bool is_read) {
+    if (kLines * kPacks < kThreads && Line(i) >= kLines) return;
+    vendor::CopyAsync(slab + Offset(Line(0), threadIdx.x % kPacks) +
+                          i * kThreads * kPackBytes,
+                      from, is_read);
+  }
+};
+
+// A factor whose lines are each `bytes` of whole aligned packs.
+template <class Slab>
+class Lines {
+ public:
+  // `find(line)` gives null for one of zeros.
+  template <class Find>
+  INFINI_OPS_INLINE Lines(int bytes, Find find) : bytes_(bytes) {
+#pragma unroll
+    for (int i = 0; i < Slab::kEach; ++i) lines_[i] = find(Slab::Line(i));
+  }
+
+  INFINI_OPS_INLINE void CopyNext(uint32_t slab) {
+#pragma unroll
+    for (int i = 0; i < Slab::kEach; ++i)
+      Slab::Copy(slab, i, lines_[i] + place_, lines_[i] && place_ < bytes_);
+    place_ += Slab::kStep;
+  }
+
+ private:
+  const char* lines_[Slab::kEach];
+  int bytes_;
+  int place_ = Slab::Place();
+};
+
+// The decoder of a wide factor that holds plain numbers.
+template <class Number>
+struct Plain {
+  using T = Number;
+  static constexpr int kCompression = 1;
+
+  template <class Wide>
+  INFINI_OPS_INLINE void Decode(const char* slab, int panel, Fragments& to) {
+#pragma unroll
+    for (int i = 0; i < kSlices; ++i) {
+      vendor::LoadMatrices(
+          to[i], vendor::SharedAddress(slab) +
+                     Wide::Offset(WarpColumn() + Lane() % 16,
+                                  (panel * kSlices + i) * 2 + Lane() / 16));
+    }
+  }
+};
+
+template <int kRows, class Decoder>
+class Product {
+  using T = typename Decoder::T;
+  using Sums = vendor::SumOf<T>[kRows / 2];
+
+  // Few rows leave room for long runs of a compressed factor.
+  static constexpr int kPanels = kRows < 64 ? Decoder::kCompression : 1;
+
+ public:
+  using Wide = Slab<kColumns, kPanels * kPanel / Decoder::kCompression>;
+  using Tall = Slab<kRows, kPanels * kPanel>;
+
+ private:
+  // Two blocks fit in an H100's multiprocessor, and one in any card's.
+  static constexpr int kStages =
+      std::min((96 << 10) / (Wide::kBytes + Tall::kBytes), 6);
+
+ public:
+  union Shared {
+    char stages[kStages][Wide::kBytes + Tall::kBytes];
+    float sums[kRows][kColumns + 4];  // 4 spreads the banks.
+  };
+
+  // Fills `shared.sums`, for `bytes` of depth in the tall factor. Each factor
+  // has a `CopyNext`, as Lines does.
+  template <class WideFactor, class TallFactor>
+  static INFINI_OPS_INLINE void Run(Shared& shared, int bytes, WideFactor wide,
+                                    TallFactor tall, Decoder decoder) {
+    const int steps = (bytes + Tall::kStep - 1) / Tall::kStep;
+    const auto copy = [&](int step) {
+      if (step < steps) {
+        const uint32_t to =
+            vendor::SharedAddress(shared.stages[step % kStages]);
+        wide.CopyNext(to);
+        tall.CopyNext(to + Wide::kBytes);
+      }
+      vendor::CommitCopies();
+    };
+#pragma unroll 1
+    for (int step = 0; step < kStages - 1; ++step) copy(step);
+
+    Sums sums = {};
+#pragma unroll 1
+    for (int step = 0; step < steps; ++step) {
+      vendor::AwaitCopies<kStages - 2>();
+      if constexpr (kUsesWgmma) vendor::PublishToAsyncUnits();
+      __syncthreads();
+      const char* const stage = shared.stages[step % kStages];
+      if constexpr (kUsesWgmma) {
+        StartProducts(stage, decoder, sums);
+        copy(step + kStages - 1);
+        vendor::AwaitProducts<0>();
+        vendor::Pin(sums);
+      } else {
+        copy(step + kStages - 1);
+        Multiply(stage, decoder, sums);
+      }
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < kRows / 2; ++i) {
+      shared.sums[i / 4 * 8 + Lane() % 4 * 2 + i % 2]
+                 [WarpColumn() + Lane() / 4 + i / 2 % 2 * 8] = sums[i];
+    }
+    __syncthreads();
+  }
+
+ private:
+  static constexpr bool kUsesWgmma = vendor::kHasWgmma && kRows >= 64;
+
+  static INFINI_OPS_INLINE void StartProducts(const char* stage,
+                                              Decoder& decoder, Sums& sums) {
+    constexpr bool kIsPlain = Decoder::kCompression == 1;
+    const uint32_t address = vendor::SharedAddress(stage);
+    const vendor::Operand wide(address + WarpColumn() / 64 * 64 * kPanel);
+    const vendor::Operand tall(address + Wide::kBytes);
+    Fragments decoded;
+    if constexpr (!kIsPlain) {
+      decoder.template Decode<Wide>(stage, 0, decoded);
+      vendor::Pin(decoded);
+    }
+    vendor::Pin(sums);
+    vendor::BeginProducts();
+#pragma unroll
+    for (int i = 0; i < kSlices; ++i) {
+      if constexpr (kIsPlain) {
+        vendor::Wgmma<T, kRows>(sums, wide + i * kSlice, tall + i * kSlice,
+                                true);
+      } else {
+        vendor::Wgmma<T, kRows, /*kTransposed=*/true>(sums, decoded[i],
+                                                      tall + i * kSlice);
+      }
+    }
+    vendor::CommitProducts();
+  }
+
+  static INFINI_OPS_INLINE void Multiply(const char* stage, Decoder& decoder,
+                                         Sums& sums) {
+    const uint32_t tall = vendor::SharedAddress(stage) + Wide::kBytes;
+#pragma unroll
+    for (int panel = 0; panel < kPanels; ++panel) {
+      Fragments decoded;
+      decoder.template Decode<Wide>(stage, panel, decoded);
+#pragma unroll
+      for (int n = 0; n < kSlices * kRows / 16; ++n) {
+        const int i = n / (kRows / 16), top = n % (kRows / 16) * 16;
+        uint32_t rows[4];
+        vendor::LoadMatrices(
+            rows,
+            tall + Tall::Offset(top + Lane() / 16 * 8 + Lane() % 8,
+                                (panel * kSlices + i) * 2 + Lane() / 8 % 2));
+        vendor::Mma<T>(sums + top / 2, decoded[i], rows[0], rows[1]);
+        vendor::Mma<T>(sums + top / 2 + 4, decoded[i], rows[2], rows[3]);
+      }
+    }
+  }
+};
+
+}  // namespace infini::ops::gpu::staged
+
+#endif  // INFINI_OPS_PLATFORMS_NVIDIA_STAGED_PRODUCT_CUH_
