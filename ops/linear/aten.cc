@@ -14,9 +14,8 @@ Status Compose(const Linear::Args& args) {
   Tensor::Shape shape = args.out.shape();
   const Value bias = Call("expand", args.bias, shape);
   if (args.weight.rank() == 1) shape.push_back(1);
-  const Value sum =
-      rows(bias, {nullptr, shape})("addmm", rows(input, args.input),
-                                   rows(weight, args.weight)("t"));
+  const Value sum = rows(bias, {nullptr, shape})(
+      "addmm", rows(input, args.input), rows(weight, args.weight)("t"));
   return Write(args.out, sum("view", args.out.shape()));
 }
 

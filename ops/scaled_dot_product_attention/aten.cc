@@ -53,7 +53,8 @@ Status Compose(const SdpaArgs& args) {
   // A key that no query sees may hold anything, so torch must not see it
   // either.
   const auto keys = [&](const Tensor& tensor) {
-    Value all = InFourDimensions(args, As(InPacks(tensor), CommonType(args)), kv_heads);
+    Value all =
+        InFourDimensions(args, As(InPacks(tensor), CommonType(args)), kv_heads);
     if (!mask.is_given())
       return args.is_causal ? all("slice.Tensor", 2, 0, queries) : all;
     if (kv_heads > 0)

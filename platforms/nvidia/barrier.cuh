@@ -1,4 +1,4 @@
-// Barriers for some of a block's warps, from Hopper on.
+// Barriers for some of a block's warps, or for a cluster, from Hopper on.
 
 #ifndef INFINI_OPS_PLATFORMS_NVIDIA_BARRIER_CUH_
 #define INFINI_OPS_PLATFORMS_NVIDIA_BARRIER_CUH_
@@ -64,6 +64,24 @@ __device__ __forceinline__ void MeetAt(int number, int threads) {
 
 __device__ __forceinline__ void Pass(int number, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
+}
+
+// All threads of a cluster meet, and then see each other's shared memory.
+__device__ __forceinline__ void MeetCluster() {
+#if __CUDA_ARCH__ >= 900
+  __cluster_barrier_arrive();
+  __cluster_barrier_wait();
+#endif
+}
+
+// Returns the copy of a shared variable that a `block` of the cluster has.
+template <class T>
+__device__ __forceinline__ const T* InBlock(const T* variable, int block) {
+#if __CUDA_ARCH__ >= 900
+  return static_cast<const T*>(__cluster_map_shared_rank(variable, block));
+#else
+  return variable;
+#endif
 }
 
 }  // namespace infini::ops::gpu::vendor

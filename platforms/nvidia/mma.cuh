@@ -49,19 +49,37 @@ __device__ __forceinline__ uint32_t RoundPair(float first, float second) {
   return pair;
 }
 
-// Returns `(a - b) * scale` for pairs, each step rounded to nearest even.
+// Returns `(pair - high) * low` for the halves of `both`, each step rounded to
+// nearest even.
 template <class T>
-__device__ __forceinline__ uint32_t ScaledDifferences(uint32_t a, uint32_t b,
-                                                      uint32_t scale) {
+__device__ __forceinline__ uint32_t ScaledDifferences(uint32_t pair,
+                                                      uint32_t both) {
   union Pair {
     uint32_t bits;
     std::conditional_t<std::is_same_v<T, Float16>, __half2, __nv_bfloat162>
         values;
   };
+  const auto [low, high] = Pair{both}.values;
   Pair result{};
-  result.values =
-      __hmul2(__hsub2(Pair{a}.values, Pair{b}.values), Pair{scale}.values);
+  result.values = __hmul2(__hsub2(Pair{pair}.values, {high, high}), {low, low});
   return result.bits;
+}
+
+// Returns `word & mask | bits`. With two constants, the compiler would take two
+// instructions.
+__device__ __forceinline__ uint32_t MaskAndSet(uint32_t word, uint32_t mask,
+                                               uint32_t bits) {
+  asm("lop3.b32 %0, %0, %1, %2, 0xEA;" : "+r"(word) : "r"(mask), "r"(bits));
+  return word;
+}
+
+__device__ __forceinline__ uint4 LoadShared(uint32_t from) {
+  uint4 pack;
+  asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(pack.x), "=r"(pack.y), "=r"(pack.z), "=r"(pack.w)
+               : "r"(from)
+               : "memory");
+  return pack;
 }
 
 // Starts to copy 16 bytes to shared memory, or with `is_read` false, to write

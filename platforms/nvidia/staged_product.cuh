@@ -1,6 +1,9 @@
 // A block's product on tensor cores, of `kColumns` lines of a wide factor by
 // `kRows` lines of a tall one. Both pass through shared memory in stages,
 // swizzled as wgmma reads them. Each warp has 16 columns, and all rows.
+//
+// Where there are too few tiles to fill the card, the blocks of a cluster share
+// one. Each takes a part of the depth, and then adds up a part of the rows.
 
 #ifndef INFINI_OPS_PLATFORMS_NVIDIA_STAGED_PRODUCT_CUH_
 #define INFINI_OPS_PLATFORMS_NVIDIA_STAGED_PRODUCT_CUH_
@@ -36,10 +39,13 @@ struct Slab {
   static constexpr int kPacks = kLineBytes / kPackBytes;
   static constexpr int kEach = DivideUp(kLines * kPacks, kThreads);
 
-  // Eight lines have the same pack in different banks.
-  static INFINI_OPS_INLINE uint32_t Offset(uint32_t line, uint32_t pack) {
+  // The address of pack `own + shift` of a line, for a constant `shift` that
+  // has no bit of `own`. Eight lines have the same pack in different banks.
+  static INFINI_OPS_INLINE uint32_t At(uint32_t slab, uint32_t line,
+                                       uint32_t own, uint32_t shift = 0) {
     const uint32_t key = line * kPacks / (kPacks > 8 ? kPacks : 8) % 8;
-    return ((line * kPacks + pack) ^ key) * kPackBytes;
+    const uint32_t first = slab + ((line * kPacks + own) ^ key) * kPackBytes;
+    return (first ^ shift % 8 * kPackBytes) + shift / 8 * kPanel;
   }
 
   static INFINI_OPS_INLINE int Line(int i) {
@@ -54,9 +60,9 @@ struct Slab {
   static INFINI_OPS_INLINE void Copy(uint32_t slab, int i, const char* from,
                                      bool is_read) {
     if (kLines * kPacks < kThreads && Line(i) >= kLines) return;
-    vendor::CopyAsync(slab + Offset(Line(0), threadIdx.x % kPacks) +
-                          i * kThreads * kPackBytes,
-                      from, is_read);
+    vendor::CopyAsync(
+        At(slab, Line(0), threadIdx.x % kPacks) + i * kThreads * kPackBytes,
+        from, is_read);
   }
 };
 
@@ -70,6 +76,8 @@ class Lines {
 #pragma unroll
     for (int i = 0; i < Slab::kEach; ++i) lines_[i] = find(Slab::Line(i));
   }
+
+  INFINI_OPS_INLINE void Skip(int steps) { place_ += steps * Slab::kStep; }
 
   INFINI_OPS_INLINE void CopyNext(uint32_t slab) {
 #pragma unroll
@@ -91,13 +99,15 @@ struct Plain {
   static constexpr int kCompression = 1;
 
   template <class Wide>
-  INFINI_OPS_INLINE void Decode(const char* slab, int panel, Fragments& to) {
+  INFINI_OPS_INLINE void StartAt(int step) {}
+
+  template <class Wide>
+  INFINI_OPS_INLINE void Decode(uint32_t slab, int panel, Fragments& to) {
 #pragma unroll
     for (int i = 0; i < kSlices; ++i) {
       vendor::LoadMatrices(
-          to[i], vendor::SharedAddress(slab) +
-                     Wide::Offset(WarpColumn() + Lane() % 16,
-                                  (panel * kSlices + i) * 2 + Lane() / 16));
+          to[i], Wide::At(slab, WarpColumn() + Lane() % 16, Lane() / 16,
+                          (panel * kSlices + i) * 2));
     }
   }
 };
@@ -105,7 +115,8 @@ struct Plain {
 template <int kRows, class Decoder>
 class Product {
   using T = typename Decoder::T;
-  using Sums = vendor::SumOf<T>[kRows / 2];
+  using Sum = vendor::SumOf<T>;
+  using Sums = Sum[kRows / 2];
 
   // Few rows leave room for long runs of a compressed factor.
   static constexpr int kPanels = kRows < 64 ? Decoder::kCompression : 1;
@@ -122,21 +133,41 @@ class Product {
  public:
   union Shared {
     char stages[kStages][Wide::kBytes + Tall::kBytes];
-    float sums[kRows][kColumns + 4];  // 4 spreads the banks.
+    Sum sums[kRows][kColumns + 4];  // 4 spreads the banks.
   };
 
-  // Fills `shared.sums`, for `bytes` of depth in the tall factor. Each factor
-  // has a `CopyNext`, as Lines does.
+  // For `tiles` with `bytes` of depth in the tall factor.
+  static dim3 Grid(int device, int64_t tiles, int bytes) {
+    const int64_t room = 2 * vendor::CardAt(device).processors;
+    const int most = std::min(vendor::MaxClusterBlocks(device),
+                              bytes / (kLeastSteps * Tall::kStep));
+    int parts = 1;
+    while (2 * parts <= most && 2 * parts * tiles <= room) parts *= 2;
+    if (const char* x = getenv("X_PARTS")) parts = atoi(x);
+    return dim3(GridFor(tiles), parts);
+  }
+
+  // The rows whose sums this block gets.
+  static INFINI_OPS_INLINE int OwnRows() { return kRows / gridDim.y; }
+  static INFINI_OPS_INLINE int FirstRow() { return blockIdx.y * OwnRows(); }
+
+  // Fills those rows of `shared.sums`. Each factor has the methods of Lines.
   template <class WideFactor, class TallFactor>
   static INFINI_OPS_INLINE void Run(Shared& shared, int bytes, WideFactor wide,
                                     TallFactor tall, Decoder decoder) {
-    const int steps = (bytes + Tall::kStep - 1) / Tall::kStep;
+    const uint32_t all = (bytes + Tall::kStep - 1) / Tall::kStep;
+    const int first = all * blockIdx.y / gridDim.y;
+    const int steps = all * (blockIdx.y + 1) / gridDim.y - first;
+    wide.Skip(first);
+    tall.Skip(first);
+    decoder.template StartAt<Wide>(first);
+    const auto stage = [&](unsigned step) {
+      return vendor::SharedAddress(shared.stages[step % kStages]);
+    };
     const auto copy = [&](int step) {
       if (step < steps) {
-        const uint32_t to =
-            vendor::SharedAddress(shared.stages[step % kStages]);
-        wide.CopyNext(to);
-        tall.CopyNext(to + Wide::kBytes);
+        wide.CopyNext(stage(step));
+        tall.CopyNext(stage(step) + Wide::kBytes);
       }
       vendor::CommitCopies();
     };
@@ -149,15 +180,14 @@ class Product {
       vendor::AwaitCopies<kStages - 2>();
       if constexpr (kUsesWgmma) vendor::PublishToAsyncUnits();
       __syncthreads();
-      const char* const stage = shared.stages[step % kStages];
       if constexpr (kUsesWgmma) {
-        StartProducts(stage, decoder, sums);
+        StartProducts(stage(step), decoder, sums);
         copy(step + kStages - 1);
         vendor::AwaitProducts<0>();
         vendor::Pin(sums);
       } else {
         copy(step + kStages - 1);
-        Multiply(stage, decoder, sums);
+        Multiply(stage(step), decoder, sums);
       }
     }
     __syncthreads();
@@ -166,18 +196,41 @@ class Product {
       shared.sums[i / 4 * 8 + Lane() % 4 * 2 + i % 2]
                  [WarpColumn() + Lane() / 4 + i / 2 % 2 * 8] = sums[i];
     }
-    __syncthreads();
+    gridDim.y > 1 ? AddParts(shared) : __syncthreads();
   }
 
  private:
+  static constexpr int kLeastSteps = kRows < 64 ? 2 : 4;  // Of a part.
   static constexpr bool kUsesWgmma = vendor::kHasWgmma && kRows >= 64;
 
-  static INFINI_OPS_INLINE void StartProducts(const char* stage,
-                                              Decoder& decoder, Sums& sums) {
+  static INFINI_OPS_INLINE void AddParts(Shared& shared) {
+    constexpr int kSize = kPackSize<Sum>, kAcross = kColumns / kSize;
+    vendor::MeetCluster();
+#pragma unroll 2
+    for (int i = threadIdx.x; i < OwnRows() * kAcross; i += kThreads) {
+      Sum* const own =
+          &shared.sums[FirstRow() + i / kAcross][i % kAcross * kSize];
+      Pack<Sum> parts[vendor::kMaxClusterBlocks] = {};
+#pragma unroll
+      for (int block = 0; block < vendor::kMaxClusterBlocks; ++block) {
+        if (block < gridDim.y)
+          parts[block] = Pack<Sum>::Load(vendor::InBlock(own, block));
+      }
+      Pack<Sum>::From([&](int k) {
+        Sum total = 0;
+#pragma unroll
+        for (const Pack<Sum>& part : parts) total += part[k];
+        return total;
+      }).Store(own);
+    }
+    vendor::MeetCluster();
+  }
+
+  static INFINI_OPS_INLINE void StartProducts(uint32_t stage, Decoder& decoder,
+                                              Sums& sums) {
     constexpr bool kIsPlain = Decoder::kCompression == 1;
-    const uint32_t address = vendor::SharedAddress(stage);
-    const vendor::Operand wide(address + WarpColumn() / 64 * 64 * kPanel);
-    const vendor::Operand tall(address + Wide::kBytes);
+    const vendor::Operand wide(stage + WarpColumn() / 64 * 64 * kPanel);
+    const vendor::Operand tall(stage + Wide::kBytes);
     Fragments decoded;
     if constexpr (!kIsPlain) {
       decoder.template Decode<Wide>(stage, 0, decoded);
@@ -198,9 +251,8 @@ class Product {
     vendor::CommitProducts();
   }
 
-  static INFINI_OPS_INLINE void Multiply(const char* stage, Decoder& decoder,
+  static INFINI_OPS_INLINE void Multiply(uint32_t stage, Decoder& decoder,
                                          Sums& sums) {
-    const uint32_t tall = vendor::SharedAddress(stage) + Wide::kBytes;
 #pragma unroll
     for (int panel = 0; panel < kPanels; ++panel) {
       Fragments decoded;
@@ -210,9 +262,9 @@ class Product {
         const int i = n / (kRows / 16), top = n % (kRows / 16) * 16;
         uint32_t rows[4];
         vendor::LoadMatrices(
-            rows,
-            tall + Tall::Offset(top + Lane() / 16 * 8 + Lane() % 8,
-                                (panel * kSlices + i) * 2 + Lane() / 8 % 2));
+            rows, Tall::At(stage + Wide::kBytes, Lane() / 16 * 8 + Lane() % 8,
+                           Lane() / 8 % 2, (panel * kSlices + i) * 2) +
+                      top * Tall::kStep);
         vendor::Mma<T>(sums + top / 2, decoded[i], rows[0], rows[1]);
         vendor::Mma<T>(sums + top / 2 + 4, decoded[i], rows[2], rows[3]);
       }

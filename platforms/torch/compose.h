@@ -46,9 +46,9 @@ Value As(const Value& tensor, DataType dtype);
 DataType WideType(DataType dtype);
 Value Wide(const Tensor& tensor);
 
-// These two give a contiguous copy of a layout that a GPU's library cannot take.
-// BLAS refuses strides past 32 bits. The fused attention kernels read whole
-// aligned packs of 16 bytes, and do not check that they may.
+// These two give a contiguous copy of a layout that a GPU's library cannot
+// take. BLAS refuses strides past 32 bits. The fused attention kernels read
+// whole aligned packs of 16 bytes, and do not check that they may.
 Value ForBlas(const Tensor& tensor);
 Value InPacks(const Tensor& tensor);
 

@@ -7,7 +7,7 @@ import torch
 
 from tests.harness.devices import native_only
 from tests.harness.draws import Draw
-from tests.harness.layouts import Placed, bits
+from tests.harness.layouts import Placed
 from tests.harness.subject import each_tensor, tensor_names
 
 # From the first seed, and up to the last, as in 0:100.
@@ -46,7 +46,10 @@ def _check_with_overlap(op, draw, results):
     buffer = torch.zeros(
         2 * room + tensors[other].nbytes, dtype=torch.uint8, device=op.device
     )
-    starts = {written: room + draw.overlap(tensors[other], tensors[written]), other: room}
+    starts = {
+        written: room + draw.overlap(tensors[other], tensors[written]),
+        other: room,
+    }
     arguments = op.on_device(tensors)
     for name, start in starts.items():
         like = tensors[name]

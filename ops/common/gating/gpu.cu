@@ -50,12 +50,11 @@ INFINI_OPS_INLINE void Score(Scoring scoring, int count, float* scores) {
 
 // A block is one warp, and has one token.
 __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
-  __shared__ float scores[kMostExperts], keys[kMostExperts];
-  __shared__ union {
-    float group_keys[kMostExperts];
-    int chosen[kMostExperts];
-  } shared;
+  extern __shared__ float scores[];  // And two more arrays as long.
   const int experts = chooser.experts;
+  float *const keys = scores + experts, *const group_keys = keys + experts;
+  int* const chosen =
+      reinterpret_cast<int*>(group_keys);  // Once they are done.
   vendor::AwaitEarlierKernels();
   ReadOwn(chooser.logits[blockIdx.x], experts, scores);
   if (chooser.bias.data) ReadOwn(chooser.bias, experts, keys);
@@ -66,12 +65,11 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
   __syncthreads();
   if (chooser.kept_groups < chooser.groups) {
     ForOwn(chooser.groups, [&](int group) {
-      shared.group_keys[group] = chooser.GroupKey(keys, group);
+      group_keys[group] = chooser.GroupKey(keys, group);
     });
     __syncthreads();
-    ForOwn(chooser.groups, [&](int group) {
-      chooser.DropUnlessKept(group, shared.group_keys, keys);
-    });
+    ForOwn(chooser.groups,
+           [&](int group) { chooser.DropUnlessKept(group, group_keys, keys); });
     __syncthreads();
   }
 
@@ -94,10 +92,10 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
       second = 0;
     }
     total += Chooser::WeightOf(scores[IndexOf(last)]);
-    if (j % kWarp == Lane()) shared.chosen[j] = IndexOf(last);
+    if (j % kWarp == Lane()) chosen[j] = IndexOf(last);
   }
   ForOwn(chooser.topk, [&](int j) {
-    const int expert = shared.chosen[j];
+    const int expert = chosen[j];
     chooser.Write(blockIdx.x, j, expert, scores[expert], total);
   });
 }
@@ -107,8 +105,9 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
 Status ChooseExperts(const Gating& gating) {
   const Chooser chooser(gating);
   if (chooser.tokens == 0) return {};
-  return Launch(gating.logits.device().index(), ChooseForToken, chooser.tokens,
-                kWarp, chooser);
+  return LaunchWithShared(gating.logits.device().index(), ChooseForToken,
+                          chooser.tokens, kWarp,
+                          3 * chooser.experts * sizeof(float), chooser);
 }
 
 }  // namespace infini::ops::gpu

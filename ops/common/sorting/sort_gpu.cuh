@@ -97,8 +97,8 @@ __global__ void __launch_bounds__(kSortThreads)
         pair < end ? choices.BucketOf(pair) : 0;
     __syncthreads();
     if (pair < end) {
-      const int earlier =
-          SumOfFirst(thread, buckets, [&](int other) { return other == bucket; });
+      const int earlier = SumOfFirst(
+          thread, buckets, [&](int other) { return other == bucket; });
       writer.Place(pair, bucket, starts[bucket] + placed[bucket] + earlier);
     }
     __syncthreads();

@@ -6,10 +6,9 @@
 #include <cstdlib>
 
 #include "ops/common/convolution/correlation.h"
+#include "ops/common/convolution/nvidia/channels_last.cuh"
 #include "platforms/gpu/element.cuh"
-#include "platforms/gpu/workspace.cuh"
 #include "platforms/nvidia/staged_product.cuh"
-#include "platforms/portable/copy.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -17,7 +16,7 @@ namespace {
 using staged::kColumns;
 using staged::kThreads;
 
-constexpr int kElement = 2;  // Bytes.
+constexpr int kElement = ChannelsLast::kElement;
 
 template <class Slab>
 class Windows {
@@ -31,6 +30,8 @@ class Windows {
       windows_[i] = c.WindowOf(Place::At(position, c.outputs));
     }
   }
+
+  INFINI_OPS_INLINE void Skip(int steps) { place_ += steps * Slab::kStep; }
 
   INFINI_OPS_INLINE void CopyNext(uint32_t slab) {
     const int bytes = c_.channels * kElement;
@@ -81,20 +82,29 @@ INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
   Product::Run(shared.product, bytes,
                Windows<typename Product::Wide>(c, group, left), weights, {});
 
-  // Neighbouring threads write the way that the output lies.
-  const auto write = [&](int row, int column) {
-    if (row >= filters || column >= positions) return;
-    WriteAt(c.out.Of(group, top + row) + shared.offsets[column],
-            CastTo<T>(shared.product.sums[row][column] + shared.biases[row]));
-  };
-  if (std::abs(c.out.line_stride) == kElement) {
-#pragma unroll 8
-    for (int j = threadIdx.x / kRows; j < kColumns; j += kThreads / kRows)
-      write(threadIdx.x % kRows, j);
-  } else {
-#pragma unroll 8
-    for (int i = threadIdx.x / kColumns; i < kRows; i += kThreads / kColumns)
-      write(i, threadIdx.x % kColumns);
+  // Neighbouring threads write the way that the output lies. Each reads several
+  // results first, since the compiler would not read on past a write.
+  constexpr int kTogether = 4;
+  const bool is_along_filters = std::abs(c.out.line_stride) == kElement;
+  const int rows = Product::OwnRows(), row_bits = __ffs(rows) - 1;
+  for (int n = threadIdx.x; n < rows * kColumns; n += kTogether * kThreads) {
+    char* places[kTogether];
+    T results[kTogether];
+#pragma unroll
+    for (unsigned k = 0, at = n; k < kTogether; ++k, at += kThreads) {
+      const int row = Product::FirstRow() +
+                      (is_along_filters ? at & (rows - 1) : at / kColumns);
+      const int column = is_along_filters ? at >> row_bits : at % kColumns;
+      places[k] = row < filters && column < positions
+                      ? c.out.Of(group, top + row) + shared.offsets[column]
+                      : nullptr;
+      results[k] =
+          CastTo<T>(shared.product.sums[row][column] + shared.biases[row]);
+    }
+#pragma unroll
+    for (int k = 0; k < kTogether; ++k) {
+      if (places[k]) WriteAt(places[k], results[k]);
+    }
   }
 }
 
@@ -117,71 +127,17 @@ template <class T, int kRows>
 Status CorrelateBy(const Correlation& c) {
   const int64_t tiles =
       c.groups * DivideUp(c.filters, kRows) * DivideUp(c.positions(), kColumns);
-  return LaunchWithShared(c.device.index(), StagedKernel<T, kRows>,
-                          GridFor(tiles), kThreads, sizeof(Shared<T, kRows>),
-                          c);
+  const int device = c.device.index();
+  const dim3 grid = staged::Product<kRows, staged::Plain<T>>::Grid(
+      device, tiles, c.depth() * kElement);
+  return LaunchWithShared(device, StagedKernel<T, kRows>, grid, kThreads,
+                          sizeof(Shared<T, kRows>), c);
 }
-
-// The input or the weights, with a dense copy that has the channels last.
-class Factor {
- public:
-  // `item_stride` and `channel_stride` are members of `volumes`. An item is an
-  // image or a filter.
-  Factor(const Correlation& c, Volumes& volumes, int64_t items,
-         int64_t& item_stride, const int (&sizes)[kAxes],
-         int64_t& channel_stride)
-      : c_(c),
-        data_(volumes.data),
-        shape_{c.groups, items, sizes[0], sizes[1], sizes[2], c.channels},
-        strides_{&volumes.group_stride, &item_stride,        &volumes.strides[0],
-                 &volumes.strides[1],   &volumes.strides[2], &channel_stride} {}
-
-  // The bytes of the copy. There is none if the channels lie in aligned packs,
-  // and the last `dense_dims` are dense.
-  int64_t CopyBytes(int dense_dims) const {
-    const Tensor copy = Dense();
-    int64_t offsets = reinterpret_cast<intptr_t>(data_);
-    for (int dim = 0; dim < kRank; ++dim) {
-      if (shape_[dim] == 1) continue;
-      if (dim < kRank - dense_dims) {
-        offsets |= *strides_[dim];
-      } else if (*strides_[dim] != copy.stride(dim) * kElement) {
-        offsets |= 1;
-      }
-    }
-    return offsets % kPackBytes == 0 ? 0 : copy.numel() * kElement;
-  }
-
-  // The volumes then describe the copy.
-  Status MoveTo(char* room) {
-    const Tensor copy = Dense();
-    Tensor::Strides strides;
-    for (int dim = 0; dim < kRank; ++dim) {
-      strides.push_back(
-          std::exchange(*strides_[dim], copy.stride(dim) * kElement) /
-          kElement);
-    }
-    const CopyPlan plan(copy, {nullptr, shape_, c_.dtype, c_.device, strides});
-    const CopyJob job{&plan, room, std::exchange(data_, room)};
-    return RunCopies({&job, 1});
-  }
-
- private:
-  static constexpr int kRank = kAxes + 3;
-
-  Tensor Dense() const { return {nullptr, shape_, c_.dtype, c_.device}; }
-
-  const Correlation& c_;
-  char*& data_;
-  Tensor::Shape shape_;
-  int64_t* strides_[kRank];
-};
 
 bool Fits(const Correlation& c) {
   if (getenv("X_UNFOLD")) return false;
-  return kHalves.contains(c.dtype) && c.channels % (kPackBytes / kElement) == 0 &&
+  return kHalves.contains(c.dtype) && c.channels * kElement % kPackBytes == 0 &&
          0 < c.depth() && c.depth() < 1 << 27 &&
-         c.inputs[0] > 0 && c.inputs[1] > 0 && c.inputs[2] > 0 &&
          vendor::CardAt(c.device.index()).has_mma;
 }
 
@@ -189,17 +145,14 @@ bool Fits(const Correlation& c) {
 
 StatusOr<bool> CorrelateOnTensorCores(Correlation c) {
   if (!Fits(c)) return false;
-  Factor input(c, c.input, c.images, c.input.outer_stride, c.inputs,
-               c.input.line_stride);
-  Factor weight(c, c.weight, c.filters, c.weight.line_stride, c.taps,
-                c.weight.outer_stride);
-  const int64_t input_bytes = input.CopyBytes(1);
-  const int64_t weight_bytes = weight.CopyBytes(kAxes + 1);
-  char* const room = AlignedWorkspace(input_bytes + weight_bytes, 256);
-  if (!room && input_bytes + weight_bytes > 0) return false;
-  if (weight_bytes > 0)
-    INFINI_OPS_RETURN_IF_ERROR(weight.MoveTo(room + input_bytes));
-  if (input_bytes > 0) INFINI_OPS_RETURN_IF_ERROR(input.MoveTo(room));
+  ChannelsLast layout(c);
+  // Beside so much arithmetic unfolding costs little, and BLAS is faster.
+  if (layout.copies_input() && c.filters >= 512 && c.depth() >= 2048 &&
+      !getenv("X_PARTS"))
+    return false;
+  char* const room = AlignedWorkspace(layout.bytes(), 256);
+  if (!room && layout.bytes() > 0) return false;
+  INFINI_OPS_RETURN_IF_ERROR(layout.CopyTo(room, c));
   Status status;
   VisitDataType<kHalves>(c.dtype, [&](auto dtype) {
     using T = Element<decltype(dtype)::value>;

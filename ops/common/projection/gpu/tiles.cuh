@@ -87,12 +87,25 @@ INFINI_OPS_INLINE void WriteTile(const Projection& p, const Tile& tile,
     bias = LoadAs<float, kHalfAndSingle>(p.bias.From(column).data, out.dtype);
   VisitElement<kHalfAndSingle>(out.dtype, [&](auto* type) {
     using T = std::remove_pointer_t<decltype(type)>;
-    for (int i = threadIdx.x / width; i < tile.count; i += blockDim.x / width) {
-      const RowResults row = rows[i];
-      if (!row.data) continue;
-      WriteAt(row.data + column * out.stride,
-              CastTo<T>(static_cast<float>(sum(i, j)) * row.factor * factor +
-                        bias));
+    // The compiler would not read on past a write.
+    constexpr int kTogether = 8;
+    const int apart = blockDim.x / width;
+    for (int top = threadIdx.x / width; top < tile.count;
+         top += kTogether * apart) {
+      char* places[kTogether] = {};
+      float results[kTogether] = {};
+#pragma unroll
+      for (int n = 0, i = top; n < kTogether; ++n, i += apart) {
+        if (i >= tile.count) continue;
+        places[n] = rows[i].data;
+        results[n] = static_cast<float>(sum(i, j)) * rows[i].factor;
+      }
+#pragma unroll
+      for (int n = 0; n < kTogether; ++n) {
+        if (places[n])
+          WriteAt(places[n] + column * out.stride,
+                  CastTo<T>(results[n] * factor + bias));
+      }
     }
   });
 }

@@ -1,5 +1,6 @@
 // The weights are the wide factor of a staged product.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ops/common/projection/gpu/tiles.cuh"
@@ -16,17 +17,9 @@ struct Shared {
   RowResults results[kRows];
 };
 
-template <class Decoder>
-INFINI_OPS_INLINE Decoder DecoderOf(const Projection& p, const Tile& tile) {
-  if constexpr (Decoder::kCompression == 1) {
-    return {};
-  } else {
-    return {p, tile};
-  }
-}
-
 template <int kRows, class Decoder>
-INFINI_OPS_INLINE void ProjectTile(const Projection& p, const Tile& tile) {
+INFINI_OPS_INLINE void ProjectTile(const Projection& p, Tile tile,
+                                   Decoder decoder) {
   using Product = staged::Product<kRows, Decoder>;
   auto& shared = vendor::DynamicShared<Shared<kRows, Decoder>>();
   const int bytes = p.depth * sizeof(typename Decoder::T);
@@ -42,28 +35,39 @@ INFINI_OPS_INLINE void ProjectTile(const Projection& p, const Tile& tile) {
   });
   if (threadIdx.x < kRows)
     shared.results[threadIdx.x] = RowResults::Of(p, tile.RowOf(p, threadIdx.x));
-  Product::Run(shared.product, bytes, weights, rows,
-               DecoderOf<Decoder>(p, tile));
-  WriteTile(p, tile, staged::kColumns, shared.results,
-            [&](int i, int j) { return shared.product.sums[i][j]; });
+  Product::Run(shared.product, bytes, weights, rows, decoder);
+  const int first = Product::FirstRow();
+  tile.count = min(tile.count - first, Product::OwnRows());
+  WriteTile(p, tile, staged::kColumns, shared.results + first,
+            [&](int i, int j) { return shared.product.sums[first + i][j]; });
 }
 
 template <int kRows, class Decoder>
 __global__ void __launch_bounds__(staged::kThreads, 2)
-    StagedKernel(const __grid_constant__ Projection p) {
+    StagedKernel(const __grid_constant__ Projection p,
+                 const __grid_constant__ Divisor group_packs) {
   if constexpr (vendor::kHasMma) {
     ForEachTile(p, kRows, staged::kColumns, [&](const Tile& tile) {
-      ProjectTile<kRows, Decoder>(p, tile);
+      if constexpr (Decoder::kCompression == 1) {
+        ProjectTile<kRows>(p, tile, Decoder());
+      } else {
+        ProjectTile<kRows>(p, tile, Decoder(p, tile, group_packs));
+      }
     });
   }
 }
 
 template <int kRows, class Decoder>
 Status ProjectBy(const Projection& p) {
-  return LaunchWithShared(p.whole_out->device().index(),
-                          StagedKernel<kRows, Decoder>,
-                          GridOfTiles(p, kRows, staged::kColumns),
-                          staged::kThreads, sizeof(Shared<kRows, Decoder>), p);
+  const int device = p.whole_out->device().index();
+  const dim3 grid = staged::Product<kRows, Decoder>::Grid(
+      device, GridOfTiles(p, kRows, staged::kColumns),
+      p.depth * sizeof(typename Decoder::T));
+  const int64_t group_bytes = p.packing.ByteOf(p.packing.group_size);
+  return LaunchWithShared(
+      device, StagedKernel<kRows, Decoder>, grid, staged::kThreads,
+      sizeof(Shared<kRows, Decoder>), p,
+      Divisor(std::max<int64_t>(group_bytes / kPackBytes, 1)));
 }
 
 template <class Decoder>

@@ -34,8 +34,7 @@ StatusOr<bool> ProjectOnTensorCores(const Projection& p) {
       (dtype == DataType::kInt8 && p.depth > kMostInt8Depth) ||
       packing.ByteOf(packing.group_size) % kPackBytes != 0)
     return false;
-  const bool is_few = packing.bits == 0 && p.routing.block_size <= 32 && getenv("X_FEW");
-  INFINI_OPS_RETURN_IF_ERROR(is_few ? ProjectFewRows(p) : ProjectInStages(p));
+  INFINI_OPS_RETURN_IF_ERROR(ProjectInStages(p));
   return true;
 }
 

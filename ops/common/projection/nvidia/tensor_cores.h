@@ -14,9 +14,6 @@ StatusOr<bool> ProjectOnTensorCores(const Projection& projection);
 // For a half type, its packed weights, or int8.
 Status ProjectInStages(const Projection& projection);
 
-// For few rows and few columns, of a half type or int8.
-Status ProjectFewRows(const Projection& projection);
-
 // By cuBLASLt. Returns false, and has written nothing, if that has no kernel.
 StatusOr<bool> ProjectFloat8(const Projection& projection);
 
