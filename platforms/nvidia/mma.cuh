@@ -83,12 +83,13 @@ __device__ __forceinline__ uint4 LoadShared(uint32_t from) {
 }
 
 // Starts to copy 16 bytes to shared memory, or with `is_read` false, to write
-// zeros there.
+// zeros there. The cache fetches the `kAround` bytes that they lie in.
+template <int kAround = 128>
 __device__ __forceinline__ void CopyAsync(uint32_t to, const void* from,
                                           bool is_read) {
   asm volatile(
-      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to),
-      "l"(from), "r"(is_read ? 16 : 0)
+      "cp.async.cg.shared.global.L2::%3B [%0], [%1], 16, %2;" ::"r"(to),
+      "l"(from), "r"(is_read ? 16 : 0), "n"(kAround)
       : "memory");
 }
 

@@ -60,7 +60,7 @@ struct Slab {
   static INFINI_OPS_INLINE void Copy(uint32_t slab, int i, const char* from,
                                      bool is_read) {
     if (kLines * kPacks < kThreads && Line(i) >= kLines) return;
-    vendor::CopyAsync(
+    vendor::CopyAsync<256>(
         At(slab, Line(0), threadIdx.x % kPacks) + i * kThreads * kPackBytes,
         from, is_read);
   }
@@ -131,20 +131,28 @@ class Product {
       std::min((96 << 10) / (Wide::kBytes + Tall::kBytes), 6);
 
  public:
-  union Shared {
+  union alignas(kPackBytes) Shared {
     char stages[kStages][Wide::kBytes + Tall::kBytes];
     Sum sums[kRows][kColumns + 4];  // 4 spreads the banks.
   };
 
-  // For `tiles` with `bytes` of depth in the tall factor.
-  static dim3 Grid(int device, int64_t tiles, int bytes) {
-    const int64_t room = 2 * vendor::CardAt(device).processors;
+  // Launches a kernel for `tiles` with `bytes` of depth in the tall factor.
+  template <class... Parameters>
+  static Status Launch(int device, void (*kernel)(Parameters...), int64_t tiles,
+                       int bytes, int shared_bytes,
+                       const Parameters&... parameters) {
+    const vendor::Card card = vendor::CardAt(device);
     const int most = std::min(vendor::MaxClusterBlocks(device),
                               bytes / (kLeastSteps * Tall::kStep));
     int parts = 1;
-    while (2 * parts <= most && 2 * parts * tiles <= room) parts *= 2;
-    if (const char* x = getenv("X_PARTS")) parts = atoi(x);
-    return dim3(GridFor(tiles), parts);
+    while (2 * parts <= most && 2 * parts * tiles <= card.processors)
+      parts *= 2;
+    // Blocks that start early would pair up and leave other multiprocessors
+    // idle, so each asks for over half of one. Large clusters need some slack.
+    if (parts * tiles <= card.processors * (parts <= 2 ? 4 : 3) / 4)
+      shared_bytes = std::max(shared_bytes, card.processor_shared_bytes / 2);
+    return LaunchWithShared(device, kernel, dim3(GridFor(tiles), parts),
+                            kThreads, shared_bytes, parameters...);
   }
 
   // The rows whose sums this block gets.
@@ -200,7 +208,7 @@ class Product {
   }
 
  private:
-  static constexpr int kLeastSteps = kRows < 64 ? 2 : 4;  // Of a part.
+  static constexpr int kLeastSteps = 2;  // Of a part.
   static constexpr bool kUsesWgmma = vendor::kHasWgmma && kRows >= 64;
 
   static INFINI_OPS_INLINE void AddParts(Shared& shared) {

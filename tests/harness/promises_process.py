@@ -101,6 +101,7 @@ class ProcessPromises:
             "reversed",
             "column_major",
             "padded",
+            "random_calls",
         ]
         selection = " and not ".join(
             ["cpu", "cpu-8", "opcheck", "symbolic", "compiles", *left_out]

@@ -3,7 +3,6 @@
 // another, so the input and the weights must have their channels last.
 
 #include <cstdint>
-#include <cstdlib>
 
 #include "ops/common/convolution/correlation.h"
 #include "ops/common/convolution/nvidia/channels_last.cuh"
@@ -61,6 +60,56 @@ struct Shared {
   float biases[kRows];
 };
 
+// The rows from `first` to `end` of a tile.
+template <class T, int kRows>
+struct Results {
+  INFINI_OPS_INLINE T At(int row, int column) const {
+    return CastTo<T>(shared.product.sums[row][column] + shared.biases[row]);
+  }
+
+  INFINI_OPS_INLINE void WriteAlongFilters() const {
+    const int column = threadIdx.x % kColumns;
+    if (column >= positions) return;
+    const Strip line{out + shared.offsets[column], kElement};
+    for (int row = first + threadIdx.x / kColumns * kPackSize<T>; row < end;
+         row += kThreads / kColumns * kPackSize<T>) {
+      StoreFirst(Pack<T>::From([&](int k) { return At(row + k, column); }),
+                 line.From(row), end - row);
+    }
+  }
+
+  INFINI_OPS_INLINE void WriteAlongPositions() const {
+    constexpr int kSize = 4, kAcross = kColumns / kSize;
+    const int column = threadIdx.x % kAcross * kSize;
+    int64_t offsets[kSize];
+    bool is_run = column + kSize <= positions;
+#pragma unroll
+    for (int k = 0; k < kSize; ++k) {
+      offsets[k] = shared.offsets[column + k];
+      is_run &= offsets[k] == offsets[0] + k * kElement;
+    }
+    for (int row = first + threadIdx.x / kAcross; row < end;
+         row += kThreads / kAcross) {
+      char* const line = out + row * row_stride;
+      const auto pack =
+          Pack<T, kSize>::From([&](int k) { return At(row, column + k); });
+      if (is_run) {
+        StoreFirst(pack, {line + offsets[0], kElement});
+        continue;
+      }
+#pragma unroll
+      for (int k = 0; k < kSize; ++k) {
+        if (column + k < positions) WriteAt(line + offsets[k], pack[k]);
+      }
+    }
+  }
+
+  const Shared<T, kRows>& shared;
+  char* out;
+  int64_t row_stride;
+  int first, end, positions;
+};
+
 template <class T, int kRows>
 INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
                                      int64_t top, int64_t left) {
@@ -81,31 +130,15 @@ INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
   });
   Product::Run(shared.product, bytes,
                Windows<typename Product::Wide>(c, group, left), weights, {});
-
-  // Neighbouring threads write the way that the output lies. Each reads several
-  // results first, since the compiler would not read on past a write.
-  constexpr int kTogether = 4;
-  const bool is_along_filters = std::abs(c.out.line_stride) == kElement;
-  const int rows = Product::OwnRows(), row_bits = __ffs(rows) - 1;
-  for (int n = threadIdx.x; n < rows * kColumns; n += kTogether * kThreads) {
-    char* places[kTogether];
-    T results[kTogether];
-#pragma unroll
-    for (unsigned k = 0, at = n; k < kTogether; ++k, at += kThreads) {
-      const int row = Product::FirstRow() +
-                      (is_along_filters ? at & (rows - 1) : at / kColumns);
-      const int column = is_along_filters ? at >> row_bits : at % kColumns;
-      places[k] = row < filters && column < positions
-                      ? c.out.Of(group, top + row) + shared.offsets[column]
-                      : nullptr;
-      results[k] =
-          CastTo<T>(shared.product.sums[row][column] + shared.biases[row]);
-    }
-#pragma unroll
-    for (int k = 0; k < kTogether; ++k) {
-      if (places[k]) WriteAt(places[k], results[k]);
-    }
-  }
+  const int first = Product::FirstRow();
+  const Results<T, kRows> results{shared,
+                                  c.out.Of(group, top),
+                                  c.out.line_stride,
+                                  first,
+                                  min(first + Product::OwnRows(), filters),
+                                  positions};
+  c.out.line_stride == kElement ? results.WriteAlongFilters()
+                                : results.WriteAlongPositions();
 }
 
 template <class T, int kRows>
@@ -127,15 +160,12 @@ template <class T, int kRows>
 Status CorrelateBy(const Correlation& c) {
   const int64_t tiles =
       c.groups * DivideUp(c.filters, kRows) * DivideUp(c.positions(), kColumns);
-  const int device = c.device.index();
-  const dim3 grid = staged::Product<kRows, staged::Plain<T>>::Grid(
-      device, tiles, c.depth() * kElement);
-  return LaunchWithShared(device, StagedKernel<T, kRows>, grid, kThreads,
-                          sizeof(Shared<T, kRows>), c);
+  return staged::Product<kRows, staged::Plain<T>>::Launch(
+      c.device.index(), StagedKernel<T, kRows>, tiles, c.depth() * kElement,
+      sizeof(Shared<T, kRows>), c);
 }
 
 bool Fits(const Correlation& c) {
-  if (getenv("X_UNFOLD")) return false;
   return kHalves.contains(c.dtype) && c.channels * kElement % kPackBytes == 0 &&
          0 < c.depth() && c.depth() < 1 << 27 &&
          vendor::CardAt(c.device.index()).has_mma;
@@ -147,8 +177,7 @@ StatusOr<bool> CorrelateOnTensorCores(Correlation c) {
   if (!Fits(c)) return false;
   ChannelsLast layout(c);
   // Beside so much arithmetic unfolding costs little, and BLAS is faster.
-  if (layout.copies_input() && c.filters >= 512 && c.depth() >= 2048 &&
-      !getenv("X_PARTS"))
+  if (layout.copies_input() && c.filters >= 512 && c.depth() >= 2048)
     return false;
   char* const room = AlignedWorkspace(layout.bytes(), 256);
   if (!room && layout.bytes() > 0) return false;

@@ -9,6 +9,7 @@
 
 #include "ops/common/projection/projection.h"
 #include "platforms/gpu/element.cuh"
+#include "platforms/gpu/pack.cuh"
 #include "platforms/portable/rounding.h"
 
 namespace infini::ops::gpu {
@@ -72,40 +73,34 @@ struct RowResults {
 };
 
 // Writes a tile from `sum(i, j)`, its dot products. `width` divides the
-// threads, so each keeps one column.
+// threads, so each keeps the same few columns.
 template <class Sum>
 INFINI_OPS_INLINE void WriteTile(const Projection& p, const Tile& tile,
                                  int width, const RowResults* rows, Sum sum) {
-  const int j = threadIdx.x % width;
-  const int64_t column = tile.left + j;
-  if (column >= p.columns) return;
+  constexpr int kSize = 4;
+  const int across = width / kSize, j = threadIdx.x % across * kSize;
+  const int top = threadIdx.x / across;
+  const int64_t column = tile.left + j, rest = p.columns - column;
+  if (rest <= 0 || top >= tile.count) return;
   const Strip& out = p.out.outer.first;
-  float factor = 1, bias = -0.0f;
-  if (p.column_factors.data)
-    factor = ReadAt<float>(p.column_factors.From(column).data);
-  if (p.bias.data)
-    bias = LoadAs<float, kHalfAndSingle>(p.bias.From(column).data, out.dtype);
+  const auto factors =
+      p.column_factors.data
+          ? LoadFirst<float, kSize>(p.column_factors.From(column), rest)
+          : Pack<float, kSize>::Filled(1);
   VisitElement<kHalfAndSingle>(out.dtype, [&](auto* type) {
     using T = std::remove_pointer_t<decltype(type)>;
-    // The compiler would not read on past a write.
-    constexpr int kTogether = 8;
-    const int apart = blockDim.x / width;
-    for (int top = threadIdx.x / width; top < tile.count;
-         top += kTogether * apart) {
-      char* places[kTogether] = {};
-      float results[kTogether] = {};
-#pragma unroll
-      for (int n = 0, i = top; n < kTogether; ++n, i += apart) {
-        if (i >= tile.count) continue;
-        places[n] = rows[i].data;
-        results[n] = static_cast<float>(sum(i, j)) * rows[i].factor;
-      }
-#pragma unroll
-      for (int n = 0; n < kTogether; ++n) {
-        if (places[n])
-          WriteAt(places[n] + column * out.stride,
-                  CastTo<T>(results[n] * factor + bias));
-      }
+    const auto biases = p.bias.data
+                            ? LoadFirst<T, kSize>(p.bias.From(column), rest)
+                            : Pack<T, kSize>::Filled(CastTo<T>(-0.0f));
+    for (int i = top; i < tile.count; i += blockDim.x / across) {
+      const RowResults row = rows[i];
+      if (!row.data) continue;
+      const auto results = Pack<T, kSize>::From([&](int k) {
+        return CastTo<T>(static_cast<float>(sum(i, j + k)) * row.factor *
+                             factors[k] +
+                         CastTo<float>(biases[k]));
+      });
+      StoreFirst(results, Strip{row.data, out.stride}.From(column), rest);
     }
   });
 }

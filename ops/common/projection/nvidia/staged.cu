@@ -59,14 +59,11 @@ __global__ void __launch_bounds__(staged::kThreads, 2)
 
 template <int kRows, class Decoder>
 Status ProjectBy(const Projection& p) {
-  const int device = p.whole_out->device().index();
-  const dim3 grid = staged::Product<kRows, Decoder>::Grid(
-      device, GridOfTiles(p, kRows, staged::kColumns),
-      p.depth * sizeof(typename Decoder::T));
   const int64_t group_bytes = p.packing.ByteOf(p.packing.group_size);
-  return LaunchWithShared(
-      device, StagedKernel<kRows, Decoder>, grid, staged::kThreads,
-      sizeof(Shared<kRows, Decoder>), p,
+  return staged::Product<kRows, Decoder>::Launch(
+      p.whole_out->device().index(), StagedKernel<kRows, Decoder>,
+      GridOfTiles(p, kRows, staged::kColumns),
+      p.depth * sizeof(typename Decoder::T), sizeof(Shared<kRows, Decoder>), p,
       Divisor(std::max<int64_t>(group_bytes / kPackBytes, 1)));
 }
 
