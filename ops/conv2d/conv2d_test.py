@@ -2,7 +2,7 @@ import torch
 
 from ops.common.convolution import convolution_testing as shared
 from ops.common.convolution.convolution_testing import ConvolutionTests, sample
-from tests.harness import N, OperatorTest, T
+from tests.harness import N, OperatorTest, T, native_only
 
 
 class TestConv2d(ConvolutionTests, OperatorTest):
@@ -19,6 +19,13 @@ class TestConv2d(ConvolutionTests, OperatorTest):
         sample((3, 64, 28, 28), (64, 64, 3, 3), values=T, padding=1),
     )
     refused = (*shared.refusals(2), *shared.named_padding_refusals(2))
+
+    @native_only
+    def test_an_input_that_is_all_padding(self, op, float_dtype):
+        values = op.values(sample((1, 8, 0, 5), (8, 8, 1, 1), padding=1), float_dtype)
+        assert torch.equal(
+            op.run(values)[0], values["bias"][:, None, None].expand(8, 2, 7)
+        )
 
     def test_channels_last(self, op, float_dtype):
         arguments = op.with_outputs(values := op.values(dtype=float_dtype))

@@ -56,6 +56,15 @@ class TestLinear(ProductTests, OperatorTest):
     def factors(a, b):
         return dict(input=a, weight=T(*reversed(b.shape)))
 
+    def test_rows_that_lie_far_apart_in_a_batch(self, op):
+        values = op.values(
+            dict(input=Exact(2, 1, 8), weight=Exact(3, 8), bias=Exact(3)), torch.float16
+        )
+        arguments = op.on_device(values)
+        memory = arguments["input"].new_empty(2**31 + 8)
+        far = memory.as_strided([2, 1, 8], [2**31, 8, 1]).copy_(arguments["input"])
+        op.check(values, op.invoke(arguments | dict(input=far)))
+
     def test_adds_to_a_residual_in_place(self, op, float_dtype):
         for rows, depth, width in _SIZES:
             sample = dict(input=T(N, depth), weight=T(width, depth), bias=T(N, width))

@@ -149,8 +149,10 @@ class Product {
       parts *= 2;
     // Blocks that start early would pair up and leave other multiprocessors
     // idle, so each asks for over half of one. Large clusters need some slack.
-    if (parts * tiles <= card.processors * (parts <= 2 ? 4 : 3) / 4)
-      shared_bytes = std::max(shared_bytes, card.processor_shared_bytes / 2);
+    const int room = parts <= 2 ? card.processors : card.processors * 3 / 4;
+    if (parts * tiles <= room)
+      shared_bytes =
+          std::max(shared_bytes, card.processor_shared_bytes / 2 + 1);
     return LaunchWithShared(device, kernel, dim3(GridFor(tiles), parts),
                             kThreads, shared_bytes, parameters...);
   }
@@ -204,7 +206,8 @@ class Product {
       shared.sums[i / 4 * 8 + Lane() % 4 * 2 + i % 2]
                  [WarpColumn() + Lane() / 4 + i / 2 % 2 * 8] = sums[i];
     }
-    gridDim.y > 1 ? AddParts(shared) : __syncthreads();
+    if (gridDim.y > 1) return AddParts(shared);
+    __syncthreads();
   }
 
  private:

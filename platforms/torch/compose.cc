@@ -1,7 +1,5 @@
 #include "platforms/torch/compose.h"
 
-#include <algorithm>
-
 namespace infini::ops::aten {
 
 #define INFINI_OPS_DEFINE(symbol, name)                             \
@@ -46,21 +44,30 @@ Value Wide(const Tensor& tensor) {
   return As(tensor, WideType(tensor.dtype()));
 }
 
+// Matrices that repeat are copied once.
 static Value CopyUnless(bool fits, const Tensor& tensor) {
   if (fits || tensor.device().is_cpu()) return tensor;
-  return Call("new_empty", tensor, tensor.shape())("copy_", tensor);
+  Tensor::Shape shape = tensor.shape();
+  for (int dim = 0; dim < tensor.rank() - 2; ++dim) {
+    if (tensor.stride(dim) == 0 && shape[dim] > 1) shape[dim] = 1;
+  }
+  const Tensor distinct(tensor.data(), shape, tensor.dtype(), tensor.device(),
+                        tensor.strides());
+  return Call("new_empty", distinct, shape)("copy_", distinct)("expand",
+                                                               tensor.shape());
 }
 
 Value ForBlas(const Tensor& tensor) {
   bool fits = true;
-  for (int dim = std::max(tensor.rank() - 2, 0); dim < tensor.rank(); ++dim)
-    fits &= tensor.stride(dim) < INT32_MAX;
+  for (const int64_t stride : tensor.strides()) fits &= stride < INT32_MAX;
   return CopyUnless(fits, tensor);
 }
 
 Value InPacks(const Tensor& tensor) {
-  if (tensor.rank() == 0) return tensor;
   int64_t offsets = reinterpret_cast<intptr_t>(tensor.data());
+  const Tensor dense(nullptr, tensor.shape());
+  if (tensor.strides() == dense.strides())
+    return CopyUnless(offsets % 16 == 0, tensor);
   for (int dim = 0; dim < tensor.rank() - 1; ++dim)
     offsets |= tensor.stride(dim) * SizeOf(tensor.dtype());
   return CopyUnless(tensor.stride(-1) == 1 && offsets % 16 == 0, tensor);

@@ -53,8 +53,8 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
   extern __shared__ float scores[];  // And two more arrays as long.
   const int experts = chooser.experts;
   float *const keys = scores + experts, *const group_keys = keys + experts;
-  int* const chosen =
-      reinterpret_cast<int*>(group_keys);  // Once they are done.
+  // The groups are done with before anything is chosen.
+  int* const chosen = reinterpret_cast<int*>(group_keys);
   vendor::AwaitEarlierKernels();
   ReadOwn(chooser.logits[blockIdx.x], experts, scores);
   if (chooser.bias.data) ReadOwn(chooser.bias, experts, keys);

@@ -137,8 +137,11 @@ INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
                                   first,
                                   min(first + Product::OwnRows(), filters),
                                   positions};
-  c.out.line_stride == kElement ? results.WriteAlongFilters()
-                                : results.WriteAlongPositions();
+  if (c.out.line_stride == kElement) {
+    results.WriteAlongFilters();
+  } else {
+    results.WriteAlongPositions();
+  }
 }
 
 template <class T, int kRows>
@@ -167,7 +170,8 @@ Status CorrelateBy(const Correlation& c) {
 
 bool Fits(const Correlation& c) {
   return kHalves.contains(c.dtype) && c.channels * kElement % kPackBytes == 0 &&
-         0 < c.depth() && c.depth() < 1 << 27 &&
+         0 < c.depth() && c.depth() < 1 << 27 && c.inputs[0] > 0 &&
+         c.inputs[1] > 0 && c.inputs[2] > 0 &&
          vendor::CardAt(c.device.index()).has_mma;
 }
 

@@ -72,8 +72,9 @@ struct RowResults {
   float factor;
 };
 
-// Writes a tile from `sum(i, j)`, its dot products. `width` divides the
-// threads, so each keeps the same few columns.
+// Writes a tile from `sum(i, j)`, its dot products, which may also be asked for
+// columns past the last. `width` is a power of two, and each thread keeps the
+// same few columns.
 template <class Sum>
 INFINI_OPS_INLINE void WriteTile(const Projection& p, const Tile& tile,
                                  int width, const RowResults* rows, Sum sum) {

@@ -84,8 +84,9 @@ class Dequantizer {
     uint32_t groups[2];
 #pragma unroll
     for (int k = 0; k < kEntries<Wide>; ++k) {
-      uint32_t& group = groups[k / 2] = min(pack_ + k / 2 * 4, packs_ - 1);
+      uint32_t group = min(pack_ + k / 2 * 4, packs_ - 1);
       group_packs_.Divide(group);
+      groups[k / 2] = group;
       ahead_[k] = {ReadAt<uint16_t>(scales_[k % 2] + group * scales.stride),
                    kBits == 4 ? 0x88 : 0x80};
     }
