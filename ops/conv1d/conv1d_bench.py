@@ -1,11 +1,12 @@
+import functools
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, allocating, into
+from infini.ops.bench import Case, allocating, convolutions, into
 from infini.ops.bench.convolutions import in_full, layer
 
 COMPILES = False
-SLACK = 4
 
 
 def cases(device: str) -> list[Case]:
@@ -24,4 +25,5 @@ def cases(device: str) -> list[Case]:
 
 
 reference = in_full(torch.conv1d)
+is_right = functools.partial(convolutions.is_right, torch.conv1d)
 CONTENDERS = {"infiniops": into(ops.conv1d), "torch": allocating(reference)}

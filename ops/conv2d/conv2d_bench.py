@@ -1,11 +1,12 @@
+import functools
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, allocating, into
+from infini.ops.bench import Case, allocating, convolutions, into
 from infini.ops.bench.convolutions import in_full, layer
 
 COMPILES = False
-SLACK = 4
 
 
 def cases(device: str) -> list[Case]:
@@ -20,4 +21,5 @@ def cases(device: str) -> list[Case]:
 
 
 reference = in_full(torch.conv2d)
+is_right = functools.partial(convolutions.is_right, torch.conv2d)
 CONTENDERS = {"infiniops": into(ops.conv2d), "torch": allocating(reference)}

@@ -104,7 +104,7 @@ class ProcessPromises:
             "random_calls",
         ]
         selection = " and not ".join(
-            ["cpu", "cpu-8", "opcheck", "symbolic", "compiles", *left_out]
+            ["cpu-", "cpu-8", "opcheck", "symbolic", "compiles", *left_out]
         )
         options = ["-q", "--import-mode=importlib", "-k", selection]
         options += ["-p", "no:cacheprovider", "-p", "no:unraisableexception"]

@@ -35,3 +35,18 @@ def in_full(convolve: Callable[..., torch.Tensor]) -> Callable[..., Any]:
             return convolve(*inputs)
 
     return call
+
+
+def is_right(
+    convolve: Callable[..., torch.Tensor],
+    result: torch.Tensor,
+    input: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor,
+    *attributes: int,
+) -> bool:
+    """Compares with float64, since a sum of n terms is off by sqrt(n) epsilons."""
+    exact = convolve(input.double(), weight.double(), bias.double(), *attributes)
+    summing = math.sqrt(weight[0].numel()) * torch.finfo(torch.float32).eps
+    tolerance = max(summing, torch.finfo(result.dtype).eps)
+    return bool((result - exact).abs().max() <= tolerance * exact.abs().max())

@@ -5,6 +5,7 @@
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/math.cuh"
+#include "platforms/gpu/pack.cuh"
 
 namespace infini::ops::gpu {
 namespace {
@@ -105,9 +106,11 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
 Status ChooseExperts(const Gating& gating) {
   const Chooser chooser(gating);
   if (chooser.tokens == 0) return {};
+  // The compiler may read the whole pack that the last key lies in.
+  const int shared_bytes =
+      RoundUp(3 * chooser.experts * sizeof(float), kPackBytes);
   return LaunchWithShared(gating.logits.device().index(), ChooseForToken,
-                          chooser.tokens, kWarp,
-                          3 * chooser.experts * sizeof(float), chooser);
+                          chooser.tokens, kWarp, shared_bytes, chooser);
 }
 
 }  // namespace infini::ops::gpu
