@@ -9,6 +9,7 @@ import torch
 from .case import Call, Measure
 
 _ROUNDS = 21
+_LEAST_ROUNDS, _CASE_SECONDS = 5, 6  # A slow contender ends a case early.
 _HOST_SECONDS = 0.02  # For one sample.
 _GRAPH_SECONDS = 0.002
 _MAX_QUEUED = 200  # Launches that a stream takes without making the host wait.
@@ -20,15 +21,19 @@ def _host_timer(call: Call, device: str) -> Timer:
     def sample(count: int) -> float:
         if device == "cuda":
             torch.cuda.synchronize()
-        call()  # Brings this call's data and threads back after a rival's turn.
+        if count > 1:
+            call()  # Brings this call's data and threads back after a rival's turn.
         start = time.perf_counter()
         for _ in range(count):
             call()
         return (time.perf_counter() - start) / count
 
-    count = (
-        _MAX_QUEUED if device == "cuda" else max(3, round(_HOST_SECONDS / sample(3)))
-    )
+    if device == "cuda":
+        count = _MAX_QUEUED
+    elif sample(1) > 5 * _HOST_SECONDS:
+        count = 1
+    else:
+        count = max(3, round(_HOST_SECONDS / sample(3)))
     return lambda: sample(count)
 
 
@@ -62,7 +67,10 @@ def median_seconds(
         name: _graph_timer(call) if replay else _host_timer(call, device)
         for name, call in calls.items()
     }
-    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(_ROUNDS)]
+    rounds: list[dict[str, float]] = []
+    end = time.monotonic() + _CASE_SECONDS
+    while len(rounds) < (_ROUNDS if time.monotonic() < end else _LEAST_ROUNDS):
+        rounds.append({name: timer() for name, timer in timers.items()})
     return {name: statistics.median(times[name] for times in rounds) for name in calls}
 
 
