@@ -61,6 +61,13 @@ def test_it_has_types_and_the_benchmark_and_names_its_dependency(site):
         assert f"Provides-Extra: {extra}" in metadata
 
 
+def test_it_holds_the_licences_of_what_it_bundles(site):
+    folder = site / "infiniops-1.2.3.dist-info" / "licenses"
+    assert "Apache License" in (folder / "LICENSE").read_text()
+    named = set(re.findall(r"\w+\.txt", (folder / "NOTICE").read_text()))
+    assert named == {file.name for file in (folder / "licenses").iterdir()}
+
+
 def test_its_tag_covers_the_glibc_that_it_needs(wheel, site):
     tag = re.fullmatch(
         r"infiniops-1.2.3-(cp310-abi3-manylinux_2_(\d+)_\w+).whl", wheel.name

@@ -36,6 +36,9 @@ def _write(project: StandardMetadata, platform: str, folder: Path) -> Path:
         for file in sorted(_FILES.value):
             inside = file[file.rindex("/infini/ops/") + 1 :]
             wheel.writestr(inside, (version.SOURCE.parent / file).read_bytes())
+        for notice in project.license_files or ():
+            text = (version.SOURCE / notice).read_bytes()
+            wheel.writestr(f"{name}.dist-info/licenses/{notice}", text)
         wheel.writestr(f"{name}.dist-info/METADATA", bytes(project.as_rfc822()))
         wheel.writestr(
             f"{name}.dist-info/WHEEL",

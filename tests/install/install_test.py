@@ -126,6 +126,11 @@ def test_plain_cpp_runs_an_operator_on_the_gpu(prefix, examples):
     assert result.stdout.startswith("Added 262144 elements on "), result.stderr
 
 
+def test_the_licences_are_installed(prefix):
+    for name in ["LICENSE", "NOTICE", "licenses/xxhash.txt"]:
+        assert (prefix / "share/doc/infiniops" / name).read_text()
+
+
 def c_declarations(*paths):
     """Returns each function's declaration by its name, with single spaces."""
     text = "".join(path.read_text() for path in paths)

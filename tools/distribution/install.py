@@ -35,6 +35,13 @@ def _headers() -> Iterator[tuple[Path, bytes]]:
         yield "include" / header.relative_to(folder), header.read_bytes()
 
 
+def _licenses() -> Iterator[tuple[Path, bytes]]:
+    for pattern in ("LICENSE", "NOTICE", "licenses/*"):
+        for file in version.SOURCE.glob(pattern):
+            name = file.relative_to(version.SOURCE)
+            yield "share/doc/infiniops" / name, file.read_bytes()
+
+
 def _descriptions(release: str) -> Iterator[tuple[Path, bytes]]:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -58,7 +65,7 @@ def _vacated(path: Path) -> Path:
 
 def _install(prefix: Path) -> None:
     release = version.release()
-    for path, content in [*_headers(), *_descriptions(release)]:
+    for path, content in [*_headers(), *_licenses(), *_descriptions(release)]:
         _vacated(prefix / path).write_bytes(content)
     link = prefix / "lib" / "libinfiniops.so"
     soname = Path(f"{link}.{release.partition('.')[0]}")
