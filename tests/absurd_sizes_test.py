@@ -43,5 +43,5 @@ def test_an_output_larger_than_memory(name, make):
 @pytest.mark.parametrize("make", [_numpy, _torch])
 @pytest.mark.parametrize("name", CALLS)
 def test_an_output_whose_element_count_overflows(name, make):
-    with pytest.raises((ValueError, RuntimeError), match="too big|overflowed"):
+    with pytest.raises((ValueError, RuntimeError), match=r"too big|overflowed"):
         CALLS[name](make, 2**32)
