@@ -33,8 +33,19 @@ def test_writes_a_table_json_and_a_plot(tmp_path):
             == row["microseconds"]["torch"] / row["microseconds"]["infiniops"]
         )
         assert f"{row['speedup']:.2f}x" in result.stdout
+    mean = (rows[0]["speedup"] * rows[1]["speedup"]) ** 0.5
+    assert f"geometric mean of 2 speed-ups is {mean:.2f}x" in result.stdout
     assert rows[1]["bytes"] == 3 * 512 * 4096 * 4
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_each_operator_has_odd_sizes_and_no_label_twice(device):
+    for name, module in runner.operators().items():
+        cases = module.cases(device)
+        assert len({case.label for case in cases}) == len(cases), name
+        if name not in ("aten", "triton"):
+            assert {case.sizes for case in cases} == {"usual", "odd"}, name
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Measure, Random
+from infini.ops.bench import Call, Case, Contender, Measure, Random, row_cases
 
 
 def cases(device: str) -> list[Case]:
     tiny = Case("8, per call", [Random(8)] * 2, Measure.CALL)
-    token = Case("1 x 4096", [Random(1, 4096)] * 2, Measure.LATENCY)
+    token, many, *odd = row_cases(device, lambda rows, d: [Random(rows, d)] * 2)
     if device == "cpu":
-        return [tiny, token, Case("512 x 4096", [Random(512, 4096)] * 2)]
+        return [tiny, token, many, *odd]
     square = Random(16384, 16384)
     return [
         tiny,
@@ -19,6 +19,7 @@ def cases(device: str) -> list[Case]:
         Case(
             "16384 x 16384, transposed", [square, Random(16384, 16384, transposed=True)]
         ),
+        *odd,
     ]
 
 

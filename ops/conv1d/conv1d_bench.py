@@ -3,7 +3,7 @@ import functools
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, allocating, convolutions, into
+from infini.ops.bench import Case, allocating, convolutions, into, odd
 from infini.ops.bench.convolutions import in_full, layer
 
 COMPILES = False
@@ -11,7 +11,7 @@ COMPILES = False
 
 def cases(device: str) -> list[Case]:
     width, batches = (384, [1]) if device == "cpu" else (1280, [1, 16])
-    return [
+    whisper = [
         layer(
             f"Whisper, {channels} to {width}",
             (n, channels, 3000),
@@ -22,6 +22,7 @@ def cases(device: str) -> list[Case]:
         for channels, stride in [(80, 1), (width, 2)]
         for n in batches
     ]
+    return [*whisper, *odd(layer("7 taps", (3, 100, 777), (150, 100, 7), 1, 3))]
 
 
 reference = in_full(torch.conv1d)

@@ -3,7 +3,7 @@ import functools
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, allocating, convolutions, into
+from infini.ops.bench import Case, allocating, convolutions, into, odd
 from infini.ops.bench.convolutions import in_full, layer
 
 COMPILES = False
@@ -17,6 +17,7 @@ def cases(device: str) -> list[Case]:
             layer(f"ResNet 3 x 3, {c} channels", (n, c, side, side), (c, c, 3, 3), 1, 1)
             for c, side in [(64, 56), (256, 14)]
         ),
+        *odd(layer("3 x 3, stride 2", (n - 1, 40, 71, 71), (100, 40, 3, 3), 2, 1)),
     ]
 
 

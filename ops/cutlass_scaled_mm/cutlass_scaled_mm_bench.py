@@ -3,7 +3,7 @@ import functools
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Measure, into
+from infini.ops.bench import Call, Case, Measure, into, odd
 
 COMPILES = False
 SLACK = 4
@@ -21,18 +21,23 @@ def _arguments(rows: int, columns: int, dtype: torch.dtype) -> list[object]:
     ]
 
 
-def cases(device: str) -> list[Case]:
+def _cases(rows: int, columns: int) -> list[Case]:
     return [
         Case(
-            f"{rows} x 4096 x 14336, {str(dtype).removeprefix('torch.')}",
-            _arguments(rows, 14336, dtype),
+            f"{rows} x 4096 x {columns}, {str(dtype).removeprefix('torch.')}",
+            _arguments(rows, columns, dtype),
             Measure.THROUGHPUT if rows <= 32 else Measure.ARITHMETIC,
-            flops=2 * rows * 4096 * 14336,
+            flops=2 * rows * 4096 * columns,
             takes_float32=False,
         )
         for dtype in (torch.int8, torch.float8_e4m3fn)
-        for rows in ((1, 32) if device == "cpu" else (1, 32, 512, 8192))
     ]
+
+
+def cases(device: str) -> list[Case]:
+    batches = (1, 32) if device == "cpu" else (1, 32, 512, 8192)
+    usual = [case for rows in batches for case in _cases(rows, 14336)]
+    return [*usual, *odd(*_cases(45, 2880))]
 
 
 def reference(

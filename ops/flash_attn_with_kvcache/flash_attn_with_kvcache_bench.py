@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Random, attention, into
+from infini.ops.bench import Call, Case, Random, attention, into, odd
 from infini.ops.bench.attention import HEADS, KV_HEADS, PAGE, SIZE
 
 COMPILES = False
@@ -14,9 +14,8 @@ SLACK = 4
 
 
 def cases(device: str) -> list[Case]:
-    sizes = [(1, 16384), (16, 1024)] if device == "cpu" else [(1, 32768), (64, 4096)]
-    return [
-        Case(
+    def case(batch: int, length: int) -> Case:
+        return Case(
             f"{batch} x {length}, paged",
             [
                 Random(batch, 1, HEADS, SIZE),
@@ -25,8 +24,9 @@ def cases(device: str) -> list[Case]:
             ],
             takes_float32=device == "cpu",
         )
-        for batch, length in sizes
-    ]
+
+    sizes = [(1, 16384), (16, 1024)] if device == "cpu" else [(1, 32768), (64, 4096)]
+    return [*(case(*size) for size in sizes), *odd(case(13, 784))]
 
 
 def _torch(

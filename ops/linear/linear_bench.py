@@ -1,10 +1,19 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, Measure, Random, allocating, into
+from infini.ops.bench import Case, Measure, Random, allocating, into, odd
 
 COMPILES = False
 SLACK = 4
+
+
+def _case(rows: int, depth: int, columns: int) -> Case:
+    return Case(
+        f"{rows} x {depth} x {columns}",
+        [Random(rows, depth), Random(columns, depth)],
+        Measure.THROUGHPUT if rows <= 16 else Measure.ARITHMETIC,
+        flops=2 * rows * depth * columns,
+    )
 
 
 def cases(device: str) -> list[Case]:
@@ -12,13 +21,8 @@ def cases(device: str) -> list[Case]:
     if device == "cpu":
         sizes = [(1, 14336), (8, 14336), (32, 14336), (512, 4096)]
     return [
-        Case(
-            f"{rows} x 4096 x {columns}",
-            [Random(rows, 4096), Random(columns, 4096)],
-            Measure.THROUGHPUT if rows <= 16 else Measure.ARITHMETIC,
-            flops=2 * rows * 4096 * columns,
-        )
-        for rows, columns in sizes
+        *(_case(rows, 4096, columns) for rows, columns in sizes),
+        *odd(_case(3, 2881, 5761), _case(45, 3584, 4608), _case(333, 1001, 2881)),
     ]
 
 

@@ -9,6 +9,7 @@ from infini.ops.bench import (
     Random,
     allocating,
     in_place,
+    odd,
 )
 
 IN_PLACE = True
@@ -31,11 +32,11 @@ def cases(device: str) -> list[Case]:
         return Case(
             label,
             [positions, *heads, _cache, _HEAD, is_neox],
-            Measure.THROUGHPUT if tokens > 1 else Measure.LATENCY,
+            Measure.THROUGHPUT if tokens > 100 else Measure.LATENCY,
         )
 
     many = 512 if device == "cpu" else 32768
-    return [case(1, True), case(many, True), case(many, False)]
+    return [case(1, True), case(many, True), case(many, False), *odd(case(45, True))]
 
 
 def bytes_moved(

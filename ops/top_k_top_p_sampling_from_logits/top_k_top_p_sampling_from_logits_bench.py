@@ -3,7 +3,7 @@ import functools
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Measure, allocating, into
+from infini.ops.bench import Call, Case, Contender, Measure, allocating, into, odd
 
 _TOKENS = 128256
 
@@ -21,6 +21,7 @@ def cases(device: str) -> list[Case]:
         case(1, 50, "k 50, p 0.9"),
         case(64, 50, "k 50, p 0.9"),
         case(2 if device == "cpu" else 64, _TOKENS, "p 0.9"),  # torch sorts each row.
+        *odd(case(13, 333, "k 333, p 0.9")),
     ]
 
 

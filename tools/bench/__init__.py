@@ -22,6 +22,7 @@ from .case import (
     allocating,
     in_place,
     into,
+    odd,
     pointwise_cases,
     row_cases,
 )
@@ -35,6 +36,7 @@ __all__ = [
     "allocating",
     "in_place",
     "into",
+    "odd",
     "pointwise_cases",
     "row_cases",
 ]

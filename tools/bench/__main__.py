@@ -13,6 +13,7 @@ from tqdm import tqdm
 from infini import ops
 
 from . import runner, timing
+from .case import SIZES
 from .report import Report
 
 _OPERATORS = runner.operators()
@@ -36,6 +37,7 @@ _DEVICE = flags.DEFINE_enum(
 )
 _OPS = _subset("ops", list(_OPERATORS), list(_OPERATORS))
 _DTYPES = _subset("dtypes", ["float32", "bfloat16"], ["float32", "bfloat16", "float16"])
+_SIZES = _subset("sizes", SIZES[:1], SIZES)
 _PEERS = _subset("peers", runner.PEERS, runner.PEERS)
 _JSON = flags.DEFINE_string("json", None, "A file to write the results to.")
 _PLOT = flags.DEFINE_string("plot", None, "An image file to draw the speed-ups in.")
@@ -94,7 +96,7 @@ def main(argv: Sequence[str]) -> None:
         for op in _OPS.value
         for case in _OPERATORS[op].cases(device)
         for dtype in _DTYPES.value
-        if case.takes_float32 or dtype != "float32"
+        if case.sizes in _SIZES.value and (case.takes_float32 or dtype != "float32")
     ]
     with tqdm(rows, unit="case", file=sys.stderr) as progress:
         for op, case, dtype in progress:

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from .case import Call, Case, Contender, Measure
+from .case import Call, Case, Contender, Measure, odd
 
 HEADS, KV_HEADS, SIZE, PAGE = 32, 8, 128, 16
 
@@ -15,17 +15,19 @@ def causal_cases(
     device: str, arguments: Callable[[int, int], Sequence[Any]], note: str = ""
 ) -> list[Case]:
     """Returns prefills of `arguments(batch, length)`."""
-    sizes = [(1, 1024)] if device == "cpu" else [(4, 4096), (1, 16384)]
-    return [
-        Case(
+
+    def case(batch: int, length: int) -> Case:
+        return Case(
             f"{batch} x {length}, causal{note}",
             arguments(batch, length),
             Measure.ARITHMETIC,
             flops=2 * batch * HEADS * length**2 * SIZE,
             takes_float32=device == "cpu",
         )
-        for batch, length in sizes
-    ]
+
+    if device == "cpu":
+        return [case(1, 1024), *odd(case(3, 208))]
+    return [case(4, 4096), case(1, 16384), *odd(case(3, 208), case(13, 784))]
 
 
 def page_table(batch: int, length: int) -> Callable[[str, torch.dtype], torch.Tensor]:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 OURS = "infiniops"
+SIZES = ("usual", "odd")
 
 Call = Callable[[], Any]
 Contender = Callable[..., Call]
@@ -65,10 +66,16 @@ class Case:
     measure: Measure = Measure.THROUGHPUT
     flops: float = 0  # For Measure.ARITHMETIC.
     takes_float32: bool = True
+    sizes: str = "usual"  # Of SIZES.
 
     def inputs(self, device: str, dtype: torch.dtype) -> list[Any]:
         makers = (a.make if isinstance(a, Random) else a for a in self.arguments)
         return [a(device, dtype) if callable(a) else a for a in makers]
+
+
+def odd(*cases: Case) -> list[Case]:
+    """Marks cases of awkward sizes: odd widths, and batches of middling size."""
+    return [dataclasses.replace(case, sizes="odd") for case in cases]
 
 
 def row_cases(
@@ -78,18 +85,18 @@ def row_cases(
     note: str = "",
 ) -> list[Case]:
     """Returns one token and many, of `arguments(rows, width)`. The first width is typical."""
-    sizes = (
-        [(512, widths[0])]
-        if device == "cpu"
-        else [(2**27 // d, d) for d in sorted(widths)]
-    )
+
+    def case(rows: int, d: int) -> Case:
+        measure = Measure.THROUGHPUT if rows > 100 else Measure.LATENCY
+        return Case(f"{rows} x {d}{note}", arguments(rows, d), measure)
+
+    def large(d: int) -> Case:
+        return case((2**21 if device == "cpu" else 2**27) // d, d)
+
     return [
-        Case(
-            f"{rows} x {d}{note}",
-            arguments(rows, d),
-            Measure.THROUGHPUT if rows > 1 else Measure.LATENCY,
-        )
-        for rows, d in [(1, widths[0]), *sizes]
+        case(1, widths[0]),
+        *map(large, widths[:1] if device == "cpu" else sorted(widths)),
+        *odd(case(45, 3584), large(2881), large(77)),
     ]
 
 

@@ -8,7 +8,7 @@ import torch
 
 from infini import ops
 
-from .case import Call, Case, Measure
+from .case import Call, Case, Measure, odd
 
 Maker = Callable[[str, torch.dtype], torch.Tensor]
 
@@ -31,14 +31,15 @@ def routing_cases(
     models: Sequence[tuple[int, int]] = ((8, 2), (256, 8)),
 ) -> list[Case]:
     """Returns the cases of `arguments(tokens, experts, k)`."""
+
+    def case(tokens: int, experts: int, k: int) -> Case:
+        label = f"{tokens} x {k} of {experts}"
+        return Case(label, arguments(tokens, experts, k), Measure.LATENCY)
+
+    batches = (1, 512) if device == "cpu" else (1, 64, 8192)
     return [
-        Case(
-            f"{tokens} x {k} of {experts}",
-            arguments(tokens, experts, k),
-            Measure.LATENCY,
-        )
-        for experts, k in models
-        for tokens in ((1, 512) if device == "cpu" else (1, 64, 8192))
+        *(case(tokens, *model) for model in models for tokens in batches),
+        *odd(case(333, 160, 6)),
     ]
 
 
@@ -60,8 +61,8 @@ def product_cases(
     def rows(tokens: int, depth: int) -> Maker:
         return lambda device, dtype: torch.randn(tokens, depth).to(device, dtype)
 
-    return [
-        Case(
+    def case(tokens: int, experts: int, k: int, depth: int, columns: int) -> Case:
+        return Case(
             f"{tokens} x {k} of {experts} x {depth} x {columns}",
             [
                 rows(tokens, depth),
@@ -72,8 +73,10 @@ def product_cases(
             flops=2 * tokens * k * depth * columns,
             takes_float32=False,
         )
-        for experts, k, depth, columns in models
-        for tokens in batches
+
+    return [
+        *(case(tokens, *model) for model in models for tokens in batches),
+        *odd(case(45, 20, 3, 1408, 2888)),
     ]
 
 

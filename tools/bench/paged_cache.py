@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from .case import Case, Measure, Random
+from .case import Case, Measure, Random, odd
 
 HEADS, HEAD, BLOCK = 8, 128, 16
 
@@ -39,17 +39,14 @@ def _case(tokens: int, shapes: Shapes, float8: bool) -> Case:
     return Case(
         f"{tokens} x {HEADS} x {HEAD}{', float8' if float8 else ''}",
         [*[Random(tokens, HEADS, HEAD)] * 2, cache(0), cache(1), slots, scale],
-        Measure.THROUGHPUT if tokens > 1 else Measure.LATENCY,
+        Measure.THROUGHPUT if tokens > 100 else Measure.LATENCY,
     )
 
 
 def cases(shapes: Shapes, device: str) -> list[Case]:
     many = 512 if device == "cpu" else 65536
-    return [
-        _case(tokens, shapes, float8)
-        for float8 in (False, True)
-        for tokens in (1, many)
-    ]
+    usual = [_case(n, shapes, float8) for float8 in (False, True) for n in (1, many)]
+    return [*usual, *odd(_case(45, shapes, False))]
 
 
 def bytes_moved(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import statistics
 from pathlib import Path
 
 from tabulate import tabulate
@@ -39,9 +40,17 @@ class Report:
                 "",
                 tabulate(rows, headers, "pipe", disable_numparse=True, colalign=align),
                 "",
+                *self._summary(),
                 *sorted(reasons),
             ]
         )
+
+    def _summary(self) -> list[str]:
+        speedups = [result.speedup for result in self.results if result.speedup]
+        if not speedups:
+            return []
+        mean = statistics.geometric_mean(speedups)
+        return [f"The geometric mean of {len(speedups)} speed-ups is {mean:.2f}x."]
 
     def _row(self, result: Result, names: list[str]) -> list[str]:
         def time(name: str) -> str:
