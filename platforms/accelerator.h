@@ -11,6 +11,9 @@ namespace infini::ops {
 // The platform that the build has GPU kernels for, or else the CPU.
 extern const Device::Type kGpuPlatform;
 
+// Whether it has NVIDIA's own kernels and cuBLASLt, beside the portable kernels.
+extern const bool kHasNvidiaOverrides;
+
 // The platform that "cuda" tensors belong to.
 inline Device::Type CudaPlatform() {
   return kGpuPlatform == Device::Type::kCpu ||

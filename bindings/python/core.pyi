@@ -7,6 +7,7 @@ from typing_extensions import deprecated  # noqa: F401
 
 __version__: str
 _gpu_platform: str
+_has_nvidia_overrides: bool
 
 @type_check_only
 class Tensor(Protocol):

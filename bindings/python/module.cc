@@ -50,6 +50,7 @@ void MakeValueType(nb::handle type, Names... names) {
 void BindCore(nb::module_& module) {
   module.attr("__version__") = INFINI_OPS_VERSION;
   module.attr("_gpu_platform") = NameOf(kGpuPlatform);
+  module.attr("_has_nvidia_overrides") = kHasNvidiaOverrides;
 
   nb::class_<Config>(module, "Config", "Chooses how an operator computes.")
       .def(

@@ -130,5 +130,6 @@ class ProductTests(SumsOfProducts):
 
         assert error(ops.MatmulConfig()) < 1e-5
         allowed = error(ops.MatmulConfig(allow_tf32=True))
-        assert 1e-5 < allowed < 1e-2 if _uses_blas(op) else allowed < 1e-5
+        has_tf32 = _uses_blas(op) and ops._C._has_nvidia_overrides
+        assert 1e-5 < allowed < 1e-2 if has_tf32 else allowed < 1e-5
         assert error(None) < 1e-5
