@@ -62,8 +62,22 @@ runfiles="$0.runfiles"
 [ -d "$runfiles" ] || runfiles="$RUNFILES_DIR"
 runfiles=$(cd "$runfiles" && pwd)
 export PYTHONPATH="{path}${{PYTHONPATH:+:$PYTHONPATH}}" PYTHONDONTWRITEBYTECODE=1
-exec "{interpreter}" {main} {flags} "$@"
+{sanitizer}exec "{interpreter}" {main} {flags} "$@"
 """
+
+# The interpreter is not built with the sanitizer, so its runtime is loaded first, and
+# with it the C++ library that it wraps. Python frees little at exit, and forks with threads.
+_SANITIZER = """\
+export LD_PRELOAD="$(cc -print-file-name=lib{name}.so) $(cc -print-file-name=libstdc++.so)"
+export ASAN_OPTIONS="detect_leaks=0:allocator_may_return_null=1:$ASAN_OPTIONS"
+export TSAN_OPTIONS="die_after_fork=0:allocator_may_return_null=1:$TSAN_OPTIONS"
+"""
+
+def _sanitizer(ctx):
+    for name, option in {"asan": "-fsanitize=address", "tsan": "-fsanitize=thread"}.items():
+        if option in ctx.fragments.cpp.linkopts:
+            return _SANITIZER.format(name = name)
+    return ""
 
 def _python_executable_impl(ctx):
     runfiles, path = _collect(ctx, ctx.files.srcs + ctx.files.main)
@@ -79,6 +93,7 @@ def _python_executable_impl(ctx):
     ctx.actions.write(launcher, is_executable = True, content = _LAUNCHER.format(
         interpreter = INTERPRETER,
         main = main,
+        sanitizer = _sanitizer(ctx),
         flags = " ".join(["'{}'".format(flag.replace("'", "'\\''")) for flag in flags]),
         path = ":".join([p if p.startswith("/") else "$runfiles/" + p for p in path.to_list()]),
     ))
@@ -97,6 +112,7 @@ python_binary = rule(
     implementation = _python_executable_impl,
     attrs = _EXECUTABLE_ATTRS,
     executable = True,
+    fragments = ["cpp"],
 )
 
 _python_test = rule(
@@ -105,6 +121,7 @@ _python_test = rule(
         "env_inherit": attr.string_list(),
         "environment": attr.string_dict(),
     },
+    fragments = ["cpp"],
     test = True,
 )
 
