@@ -11,6 +11,7 @@ import cmake
 import pkgconf
 import pytest
 
+from tests.docs.blocks import blocks
 from tools.distribution import version
 
 HERE = Path("tests/install").absolute()
@@ -115,6 +116,20 @@ def examples(prefix, tmp_path_factory):
 )
 def test_an_example_prints_its_result(examples, name, output):
     assert run(examples / name).strip() == output
+
+
+def test_the_readmes_example_builds_as_the_manual_says(prefix, tmp_path):
+    (tmp_path / "main.cc").write_text(*blocks("README", "cpp"))
+    project = "project(engine CXX)\nadd_executable(engine main.cc)\n"
+    (tmp_path / "CMakeLists.txt").write_text(project + blocks("installing", "cmake")[0])
+    assert configure(prefix, tmp_path, tmp_path / "build").returncode == 0
+    run(CMAKE, "--build", tmp_path / "build")
+    assert run(tmp_path / "build" / "engine") == "24\n"
+
+    commands = blocks("installing", "sh")[-1].replace("DIR", str(prefix))
+    commands = commands.replace("pkg-config", str(pkgconf.get_executable()))
+    run("sh", "-ec", commands, cwd=tmp_path)
+    assert run(tmp_path / "a.out") == "24\n"
 
 
 def test_plain_cpp_runs_an_operator_on_the_gpu(prefix, examples):

@@ -47,6 +47,15 @@ TEST_F(BridgeTest, TensorsAndScalars) {
   }
 }
 
+TEST_F(BridgeTest, TheManualsExample) {
+  const float ones[] = {1, 1, 1};
+  const Tensor x{data_.data(), {1, 3}}, weight{ones, {3}}, out = Out({1, 3});
+  void* const stream = nullptr;
+#include "tests/docs/torch_0.inc"
+  EXPECT_THAT(status, IsOk());
+  EXPECT_THAT(out_[2], FloatNear(3 / std::sqrt(14 / 3.0), 1e-4));
+}
+
 TEST_F(BridgeTest, ListsOptionalsTextsAndDtypes) {
   EXPECT_THAT(Sum::Call(x_, {0}, true, std::nullopt, Out({1, 3})), IsOk());
   EXPECT_THAT(out_, ElementsAre(-3, 3, -3));

@@ -192,6 +192,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
         visibility = visibility,
     )
 
+    native.filegroup(name = "sources", srcs = native.glob(["*"]), visibility = visibility)
     native.filegroup(name = "test_sources", srcs = ["schema.py", name + "_test.py"], visibility = visibility)
 
     # The test sees this operator alone, so that no other's change reruns it.

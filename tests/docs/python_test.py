@@ -1,0 +1,156 @@
+"""Runs the manual's Python examples, with the names that each takes for granted."""
+
+import re
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+
+from infini import ops
+from tests.docs.blocks import blocks, pages
+from tests.harness.devices import GPU, NEEDS_GPU
+
+_NEEDS_TRITON = pytest.mark.skipif(
+    ops._C._gpu_platform != "nvidia", reason="this build has no Triton backend"
+)
+close = torch.testing.assert_close
+
+
+def run(page, number, device="cpu", **given):
+    """Returns the names after the block has run."""
+    torch.manual_seed(0)
+    names = {k: torch.randn(8, 8, device=device) for k in ("a", "b", "x", "out")}
+    names |= dict(ops=ops, torch=torch, weight=torch.randn(8, device=device)) | given
+    exec(blocks(page, "python")[number], names)
+    return type("Names", (), names)
+
+
+def rms_norm(x, weight):
+    return torch.nn.functional.rms_norm(x, weight.shape, weight, 1e-5)
+
+
+def test_every_example_has_a_test():
+    counts = {
+        page: tuple(len(blocks(page, *kind)) for kind in (["python"], ["c", "cpp"]))
+        for page in pages()
+    }
+    assert {page: count for page, count in counts.items() if any(count)} == {
+        "README": (1, 1),  # wheel_test and install_test run these.
+        "adding-an-operator": (3, 2),
+        "c": (0, 1),
+        "cpp": (0, 5),
+        "experts": (1, 0),
+        "migrating": (1, 0),
+        "operators": (2, 0),
+        "python": (2, 0),
+        "torch": (2, 1),  # bridge_test runs the C++.
+        "transformers": (1, 0),
+        "triton": (3, 0),
+    }
+
+
+def test_the_files_of_relu_are_shown_as_they_are():
+    page = pages()["adding-an-operator"].read_text()
+    shown = dict(re.findall(r"^`(ops/relu/\S+)`\n\n```\w+\n(.*?)^```", page, re.S | re.M))
+    assert shown == {str(path): path.read_text() for path in Path("ops/relu").iterdir()}
+
+
+def test_functions():
+    after = run("python", 0)
+    close(after.out, after.a + after.b)
+    close(after.y, rms_norm(after.x, after.weight))
+
+
+def test_operator_objects():
+    after = run("python", 1)
+    close(after.out, rms_norm(after.x, after.weight))
+
+
+def test_migrating():
+    after = run("migrating", 0)
+    close(after.out, after.a - after.b)
+    assert ops.Add.active_implementation_indices("cpu") == [0, 8]
+
+
+def test_tf32():
+    after = run("operators", 0, weight=torch.randn(5, 8))
+    close(after.y, after.x @ after.weight.T)
+
+
+@NEEDS_GPU
+def test_sampling_in_a_graph():
+    after = run(
+        "operators",
+        1,
+        graph=torch.cuda.CUDAGraph(),
+        logits=torch.zeros(64, 1000, device=GPU),
+        seeds=torch.arange(64, device=GPU),
+        steps=torch.zeros(64, dtype=torch.int64, device=GPU),
+    )
+    draws = [(after.graph.replay(), after.tokens.tolist())[1] for _ in range(2)]
+    assert draws[0] != draws[1] and after.steps.tolist() == [2] * 64
+
+
+def test_quantized_products():
+    weight = torch.randn(5, 8).to(torch.float8_e4m3fn)
+    after = run("experts", 0, weight=weight, weight_scales=torch.rand(1, 5))
+    factors = after.codes.float() * after.scales, weight.float().T * after.weight_scales
+    close(factors[0], after.x, rtol=2**-4, atol=1e-3)
+    close(after.y, torch.mm(*factors))
+
+
+def test_aten():
+    after = run("torch", 0, logits=torch.randn(3, 20))
+    close(after.out, after.a - after.b)
+    close((after.values, after.indices), tuple(after.logits.topk(5)))
+
+
+def test_compiling():
+    # Inductor would take half a minute to set up its C++ compiler.
+    after = run("torch", 1, layer=lambda x, weight: ops.rms_norm(x, weight, 1e-5))
+    with torch.compiler.set_stance(force_backend="aot_eager"):
+        close(after.layer(after.x, after.weight), rms_norm(after.x, after.weight))
+
+
+def test_swapping(tmp_path):
+    config = transformers.LlamaConfig(50, 32, 64, 1, 2)
+    original = transformers.LlamaForCausalLM(config)
+    original.save_pretrained(tmp_path)
+    auto = transformers.AutoModelForCausalLM
+    after = run("transformers", 0, AutoModelForCausalLM=auto, name=tmp_path)
+    tokens = torch.tensor([[1, 2, 3]])
+    ops.RmsNorm.clear_cache()
+    with torch.no_grad():
+        close(after.model(tokens).logits, original(tokens).logits)
+    assert ops.RmsNorm.cache_size()
+
+
+@pytest.fixture
+def soft_cap(tmp_path, monkeypatch):
+    monkeypatch.setenv("INFINI_OPS_TRITON_CACHE_DIR", str(tmp_path))
+    from examples.triton.own_kernel import soft_cap
+
+    return soft_cap
+
+
+@_NEEDS_TRITON
+@NEEDS_GPU
+def test_triton_operators(soft_cap):
+    after = run("triton", 0, GPU)
+    close(after.out, after.a + after.b)
+
+
+@_NEEDS_TRITON
+@NEEDS_GPU
+def test_a_triton_function(soft_cap):
+    logits = 50 * torch.randn(5000, device=GPU)
+    after = run("triton", 1, soft_cap=soft_cap, logits=logits.clone(), n=5000)
+    close(after.logits, 30 * torch.tanh(logits / 30), rtol=0, atol=1e-4)
+
+
+@_NEEDS_TRITON
+def test_precompiling(soft_cap, tmp_path):
+    given = dict(x_on_cpu=torch.ones(64), n=64, config={"constexprs": {"BLOCK": 64}})
+    run("triton", 2, kernel=ops.TritonKernel(soft_cap), **given)
+    assert len(list(tmp_path.glob("v1/*/*"))) == 1
