@@ -43,7 +43,9 @@ def main(_: Sequence[str]) -> None:
         bars = axes.barh(places, speedups, 0.4, label=label)
         axes.bar_label(bars, fmt="%.2fx", padding=3, fontsize=8)
     axes.set_yticks(range(len(_OPERATORS)), _OPERATORS)
-    axes.set_xlabel("Speed-up on an H100 in bfloat16: geometric mean of the large cases")
+    axes.set_xlabel(
+        "Speed-up on an H100 in bfloat16: geometric mean of the large cases"
+    )
     axes.invert_yaxis()
     axes.margins(x=0.08)
     axes.spines[["top", "right"]].set_visible(False)

@@ -11,7 +11,8 @@ namespace infini::ops {
 // The platform that the build has GPU kernels for, or else the CPU.
 extern const Device::Type kGpuPlatform;
 
-// Whether it has NVIDIA's own kernels and cuBLASLt, beside the portable kernels.
+// Whether it has NVIDIA's own kernels and cuBLASLt, beside the portable
+// kernels.
 extern const bool kHasNvidiaOverrides;
 
 // The platform that "cuda" tensors belong to.

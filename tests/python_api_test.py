@@ -11,7 +11,7 @@ import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from infini import ops
-from infini.ops import _producers
+from infini.ops import _torch_fields
 from tests.harness.dlpack import Foreign
 
 A = np.array([1, 2], np.float32)
@@ -228,7 +228,7 @@ def test_a_producer_from_before_dlpack_1():
 
 def test_this_torch_shows_its_fields():
     """If not, calls are still right, and slower."""
-    assert all(_producers.find_torch_fields())
+    assert all(_torch_fields.find())
 
 
 def test_implementations_and_the_cache():

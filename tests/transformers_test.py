@@ -120,6 +120,14 @@ def _with_an_activation_hook(model):
     return logits(model)
 
 
+def _with_a_hook_before_every_module(model):
+    activation = model.model.layers[0].mlp.act_fn
+    with torch.nn.modules.module.register_module_forward_pre_hook(
+        lambda module, x: 0 * x[0] if module is activation else None
+    ):
+        return logits(model)
+
+
 def _with_stored_queries_twice(model):
     stored = torch.ones(*_TOKENS.shape, 96)
     model.model.layers[0].self_attn.q_proj.register_forward_hook(lambda *_: stored)
@@ -141,6 +149,7 @@ def _with_other_sines(model):
         _mapped,
         _with_one_position,
         _with_an_activation_hook,
+        _with_a_hook_before_every_module,
         _with_stored_queries_twice,
         _with_other_sines,
     ],

@@ -1,20 +1,8 @@
 #include "bindings/c/reader.h"
 
-#include "platforms/accelerator.h"
+#include "bindings/dlpack.h"
 
 namespace infini::ops::c {
-namespace {
-
-constexpr DLDataTypeCode CodeOf(DataType dtype) {
-  if (dtype == DataType::kBool) return kDLBool;
-  if (dtype == DataType::kFloat8E4M3) return kDLFloat8_e4m3fn;
-  if (dtype == DataType::kFloat8E5M2) return kDLFloat8_e5m2;
-  if (dtype == DataType::kBFloat16) return kDLBfloat;
-  if (IsFloat(dtype)) return kDLFloat;
-  return IsUnsigned(dtype) ? kDLUInt : kDLInt;
-}
-
-}  // namespace
 
 Tensor Reader::AsTensor(ArgumentName name, const DLTensor* tensor) {
   if (!tensor) return {};
@@ -78,12 +66,8 @@ Scalar Reader::AsScalar(ArgumentName name, const infini_ops_value& value) {
 }
 
 DataType Reader::AsDataType(ArgumentName name, DLDataType dtype) {
-  // From the end, where the common ones are.
-  for (int index = kDataTypeCount; dtype.lanes == 1 && index-- > 0;) {
-    const auto candidate = static_cast<DataType>(index);
-    if (dtype.bits == 8 * SizeOf(candidate) && dtype.code == CodeOf(candidate))
-      return candidate;
-  }
+  const auto found = dlpack::DataTypeOf(dtype.code, dtype.bits);
+  if (found && dtype.lanes == 1) return *found;
   Refuse(StatusCode::kInvalidType, name,
          "have a bool, integer or float dtype, got DLPack type code ",
          int{dtype.code}, " with bits=", int{dtype.bits},
@@ -117,16 +101,12 @@ std::string_view Reader::AsText(ArgumentName name, const char* text) {
 }
 
 Device Reader::AsDevice(ArgumentName name, DLDevice device) {
-  const DLDeviceType type = device.device_type;
-  if (type == kDLCUDA || type == kDLCUDAManaged)
-    return {CudaPlatform(), device.device_id};
-  if ((type == kDLROCM && kGpuPlatform == Device::Type::kHygon) ||
-      (type == kDLExtDev && kGpuPlatform == Device::Type::kMoore))
+  if (const auto found = dlpack::DeviceOf(device)) return *found;
+  if (device.device_type == kDLExtDev && kGpuPlatform == Device::Type::kMoore)
     return {kGpuPlatform, device.device_id};
-  if (type != kDLCPU && type != kDLCUDAHost) {
-    Refuse(StatusCode::kUnimplemented, name,
-           "be on the CPU or a CUDA device, got DLPack device type ", type);
-  }
+  Refuse(StatusCode::kUnimplemented, name,
+         "be on the CPU or a CUDA device, got DLPack device type ",
+         device.device_type);
   return {};
 }
 

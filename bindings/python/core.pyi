@@ -24,7 +24,7 @@ class Config:
     def __init__(self, implementation_index: int | None = None) -> None: ...
 
 class MatmulConfig(Config):
-    """The options of gemm, linear and matmul."""
+    """The options of the matrix products and convolutions."""
 
     allow_tf32: bool
     def __init__(

@@ -4,13 +4,14 @@
 #include <optional>
 #include <string_view>
 
+#include "bindings/dlpack.h"
 #include "bindings/python/errors.h"
 #include "bindings/python/producer.h"
 
-#include "platforms/accelerator.h"
-
 namespace infini::ops::python {
 namespace {
+
+using dlpack::DataTypeOf;
 
 // What `__array_struct__` points to: NumPy's PyArrayInterface.
 struct ArrayInterface {
@@ -27,45 +28,6 @@ struct ArrayInterface {
   void* data;
 };
 
-constexpr int Format(int code, int bits) { return code * 1024 + bits; }
-
-inline std::optional<DataType> DataTypeOf(int code, int bits) {
-  switch (Format(code, bits)) {
-    case Format(kDLBool, 8):
-      return DataType::kBool;
-    case Format(kDLInt, 8):
-      return DataType::kInt8;
-    case Format(kDLInt, 16):
-      return DataType::kInt16;
-    case Format(kDLInt, 32):
-      return DataType::kInt32;
-    case Format(kDLInt, 64):
-      return DataType::kInt64;
-    case Format(kDLUInt, 8):
-      return DataType::kUInt8;
-    case Format(kDLUInt, 16):
-      return DataType::kUInt16;
-    case Format(kDLUInt, 32):
-      return DataType::kUInt32;
-    case Format(kDLUInt, 64):
-      return DataType::kUInt64;
-    case Format(kDLFloat8_e4m3fn, 8):
-      return DataType::kFloat8E4M3;
-    case Format(kDLFloat8_e5m2, 8):
-      return DataType::kFloat8E5M2;
-    case Format(kDLBfloat, 16):
-      return DataType::kBFloat16;
-    case Format(kDLFloat, 16):
-      return DataType::kFloat16;
-    case Format(kDLFloat, 32):
-      return DataType::kFloat32;
-    case Format(kDLFloat, 64):
-      return DataType::kFloat64;
-    default:
-      return std::nullopt;
-  }
-}
-
 std::optional<DataType> DataTypeOf(const ArrayInterface& source,
                                    nb::handle array) {
   const int bits = source.item_size * 8;
@@ -79,22 +41,6 @@ std::optional<DataType> DataTypeOf(const ArrayInterface& source,
     if (NameOf(dtype) == name.c_str()) return dtype;
   }
   return std::nullopt;
-}
-
-std::optional<Device> DeviceOf(DLDevice device) {
-  switch (device.device_type) {
-    case kDLCPU:
-    case kDLCUDAHost:
-      return Device();
-    case kDLCUDA:
-    case kDLCUDAManaged:
-      return Device(CudaPlatform(), device.device_id);
-    case kDLROCM:
-      if (kGpuPlatform != Device::Type::kHygon) return std::nullopt;
-      return Device(kGpuPlatform, device.device_id);
-    default:
-      return std::nullopt;
-  }
 }
 
 // Builds the tensor where it stands: an assignment would copy its metadata
@@ -131,7 +77,7 @@ Status ViewDlpack(const DLTensor& source, bool writable, Tensor& tensor) {
                        "DLPack type code ", int{source.dtype.code}, " of ",
                        int{source.dtype.bits}, " bits");
   }
-  const std::optional<Device> device = DeviceOf(source.device);
+  const std::optional<Device> device = dlpack::DeviceOf(source.device);
   if (!device) {
     return Failure(StatusCode::kUnimplemented,
                    "must be on the CPU or a CUDA device, got ",
@@ -159,6 +105,13 @@ Status ViewAsPairs(const DLTensor& source, Tensor& tensor) {
 }
 
 nb::object ExportDlpack(const Tensor& tensor) {
+  const auto gpu = kGpuPlatform == Device::Type::kHygon ? kDLROCM : kDLCUDA;
+  const DLDevice device = {tensor.device().is_cpu() ? kDLCPU : gpu,
+                           tensor.device().index()};
+  if (!(dlpack::DeviceOf(device) == tensor.device())) {
+    Raise(Failure(StatusCode::kUnimplemented,
+                  "only torch's own tensors can be used on ", tensor.device()));
+  }
   struct Export : DLManagedTensor {
     Tensor::Shape shape;
     Tensor::Strides strides;
@@ -169,9 +122,7 @@ nb::object ExportDlpack(const Tensor& tensor) {
   };
   DLTensor& target = exported->dl_tensor;
   target.data = tensor.data();
-  const auto gpu = kGpuPlatform == Device::Type::kHygon ? kDLROCM : kDLCUDA;
-  target.device = {tensor.device().is_cpu() ? kDLCPU : gpu,
-                   tensor.device().index()};
+  target.device = device;
   target.ndim = tensor.rank();
   target.shape = exported->shape.data();
   target.strides = exported->strides.data();

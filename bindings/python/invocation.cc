@@ -67,7 +67,7 @@ bool Invocation::IsWanted(const Parameter& output) const {
 }
 
 Status Invocation::ReadList(const Parameter& parameter, Slot& slot) {
-  if (!PyList_Check(slot.object.ptr()) && !PyTuple_Check(slot.object.ptr())) {
+  if (!IsList(slot.object)) {
     return WrongType(parameter, slot.object);
   }
   // Another thread may change a list while the call runs.

@@ -63,8 +63,9 @@ void BindCore(nb::module_& module) {
                    &Config::set_implementation_index,
                    nb::for_setter(nb::arg("index").none()));
 
-  nb::class_<MatmulConfig, Config>(module, "MatmulConfig",
-                                   "The options of gemm, linear and matmul.")
+  nb::class_<MatmulConfig, Config>(
+      module, "MatmulConfig",
+      "The options of the matrix products and convolutions.")
       .def(
           "__init__",
           [](MatmulConfig* self, std::optional<int> index, bool allow_tf32) {

@@ -141,7 +141,8 @@ Hidden HiddenOf(nb::handle tensor) {
   static bool probed = false;
   static std::array<uint64_t, 5> places;
   if (!probed) {
-    places = nb::cast<decltype(places)>(Helper("find_torch_fields")());
+    places = nb::cast<decltype(places)>(
+        nb::module_::import_("infini.ops._torch_fields").attr("find")());
     probed = true;
   }
   const auto [pointer, offset, keys, negation, density] = places;

@@ -9,37 +9,13 @@
 #include <cstdint>
 #include <string_view>
 
+#include "bindings/python/parameter.h"
 #include "bindings/python/slot.h"
 #include "infini/ops/runtime/small_vector.h"
 #include "infini/ops/runtime/span.h"
 #include "infini/ops/runtime/status.h"
 
 namespace infini::ops::python {
-
-enum class Kind {
-  kTensor,
-  kOutput,
-  kOperand,
-  kTensorList,
-  kBool,
-  kInt,
-  kFloat,
-  kScalar,
-  kText,
-  kDataType,
-  kIntegers,
-  kSizes,
-  kPadding
-};
-
-struct Parameter {
-  const char* name;
-  Kind kind;
-  bool required = true;
-  bool takes_none = false;
-  Attribute default_value = {};
-  int allocated_with = -1;  // For an optional output, the index of its flag.
-};
 
 // One positional order, as indexes of parameters.
 using Form = SmallVector<uint8_t, 32>;
@@ -79,13 +55,6 @@ const Form* ChooseForm(const Signature& signature, const Arguments& arguments);
 // Sets each slot's `object` by that form. A keyword may name any parameter.
 Status Match(const Signature& signature, const Arguments& arguments,
              Slot* slots, Options& options);
-
-// Reads anything but a tensor. NumPy's scalars count as numbers.
-StatusOr<Attribute> ReadAttribute(const Parameter& parameter,
-                                  nb::handle object);
-
-// The failure for an object that a parameter does not take.
-Status WrongType(const Parameter& parameter, nb::handle object);
 
 }  // namespace infini::ops::python
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "bindings/python/errors.h"
-#include "bindings/python/signature.h"
+#include "bindings/python/parameter.h"
 
 namespace infini::ops::python {
 namespace {

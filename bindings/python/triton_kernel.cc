@@ -19,12 +19,8 @@ namespace {
 
 using jit::Argument;
 
-bool IsSequence(nb::handle object) {
-  return PyTuple_Check(object.ptr()) || PyList_Check(object.ptr());
-}
-
 bool IsDividedAxis(nb::handle object) {
-  return IsSequence(object) && nb::len(object) == 2 &&
+  return IsList(object) && nb::len(object) == 2 &&
          nb::isinstance<nb::str>(object[1]);
 }
 
@@ -37,7 +33,7 @@ StatusOr<jit::GridAxis> ReadAxis(nb::handle axis) {
 }
 
 StatusOr<jit::Grid> ReadGrid(nb::handle object) {
-  const bool is_one = !IsSequence(object) || IsDividedAxis(object);
+  const bool is_one = !IsList(object) || IsDividedAxis(object);
   const size_t axes = is_one ? 1 : nb::len(object);
   jit::Grid grid;
   if (axes > grid.size())

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "infini/ops/runtime/checks.h"
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
 #include "platforms/portable/float8.h"
@@ -25,6 +26,17 @@ struct CacheOperands {
 
 // Checks all but the cache's shape. `name` is "key" or "value".
 Status CheckCacheOperands(std::string_view name, const CacheOperands& operands);
+
+template <class Args>
+Status CheckKeysAndValues(const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckCacheOperands("key", {args.key, args.key_cache, args.k_scale,
+                                 args.slot_mapping, args.kv_cache_dtype}));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckCacheOperands("value", {args.value, args.value_cache, args.v_scale,
+                                   args.slot_mapping, args.kv_cache_dtype}));
+  return CheckDataType("value", args.value, args.key.dtype());
+}
 
 // Checks the slots' values, for a cache of `count` slots.
 Status CheckSlots(const Tensor& slots, int64_t count);

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "infini/ops/flash_attn_with_kvcache.h"
-#include "ops/common/aten.h"
 #include "ops/common/attention/aten.h"
+#include "ops/common/rotation_aten.h"
 #include "ops/flash_attn_with_kvcache/problem.h"
 
 namespace infini::ops::aten {

@@ -7,14 +7,7 @@
 namespace infini::ops {
 
 StatusOr<ReshapeAndCache::Outputs> ReshapeAndCache::Check(const Args& args) {
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckCacheOperands("key", {args.key, args.key_cache, args.k_scale,
-                                 args.slot_mapping, args.kv_cache_dtype}));
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckCacheOperands("value", {args.value, args.value_cache, args.v_scale,
-                                   args.slot_mapping, args.kv_cache_dtype}));
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckDataType("value", args.value, args.key.dtype()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckKeysAndValues(args));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("key_cache", args.key_cache, 5));
   const int64_t blocks = args.key_cache.size(0), block = args.key_cache.size(3),
                 x = args.key_cache.size(4);

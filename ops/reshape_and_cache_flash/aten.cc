@@ -1,5 +1,5 @@
-#include "ops/common/aten.h"
 #include "infini/ops/reshape_and_cache_flash.h"
+#include "ops/common/kv_cache_aten.h"
 
 namespace infini::ops::aten {
 

@@ -6,14 +6,7 @@ namespace infini::ops {
 
 StatusOr<ReshapeAndCacheFlash::Outputs> ReshapeAndCacheFlash::Check(
     const Args& args) {
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckCacheOperands("key", {args.key, args.key_cache, args.k_scale,
-                                 args.slot_mapping, args.kv_cache_dtype}));
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckCacheOperands("value", {args.value, args.value_cache, args.v_scale,
-                                   args.slot_mapping, args.kv_cache_dtype}));
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckDataType("value", args.value, args.key.dtype()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckKeysAndValues(args));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("key_cache", args.key_cache, 4));
   const auto shape_for = [&](const Tensor& tokens) -> Tensor::Shape {
     return {args.key_cache.size(0), args.key_cache.size(1), tokens.size(1),

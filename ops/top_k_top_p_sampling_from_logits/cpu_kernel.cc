@@ -2,10 +2,9 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
-#include <vector>
 
 #include "ops/top_k_top_p_sampling_from_logits/draw.h"
-#include "platforms/cpu/parallel.h"
+#include "platforms/cpu/tasks.h"
 #include "platforms/cpu/transform-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -20,16 +19,11 @@ class Candidates {
     int index;
   };
 
-  // A thread keeps its memory, so that only its first call allocates.
-  explicit Candidates(const Draws& draws) : draws_(draws) {
-    thread_local std::vector<float> floats;
-    thread_local std::vector<int> indexes;
-    indexes.resize(std::max<size_t>(indexes.size(), draws.tokens));
-    floats.resize(2 * indexes.size());
-    logits_ = floats.data();
-    scratch_ = logits_ + draws.tokens;
-    indexes_ = indexes.data();
-  }
+  Candidates(const Draws& draws, Arena& arena)
+      : draws_(draws),
+        logits_(arena.Take<float>(draws.tokens)),
+        scratch_(arena.Take<float>(draws.tokens)),
+        indexes_(arena.Take<int>(draws.tokens)) {}
 
   // Starts over with a row, and returns whether it has NaN.
   bool Reset(int64_t row) {
@@ -132,25 +126,33 @@ class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
 
   Status Run(const Args& args) const override {
     const Draws draws(args);
-    if (args.check_nan) {
-      Candidates candidates(draws);
-      for (int64_t row = 0; row < draws.rows; ++row) {
-        if (candidates.Reset(row))
-          return InvalidArgument("`logits` must have no NaN, got one in row ",
-                                 row);
-      }
-    }
-    ParallelFor(
-        args.out.size(0), draws.tokens, [&](int64_t begin, int64_t end) {
-          Candidates candidates(draws);
-          for (int64_t draw = begin; draw < end; ++draw) {
-            const int64_t row = draws.RowOf(draw);
-            candidates.Reset(row);
-            int64_t token = draws.Draw(candidates, draw, row);
-            Convert({reinterpret_cast<char*>(&token), 0, DataType::kInt64},
-                    draws.out.From(draw), 1);
-          }
+    Arena sizes;
+    Candidates(draws, sizes);
+    if (args.check_nan) INFINI_OPS_RETURN_IF_ERROR(CheckNan(draws, sizes));
+    const int64_t count = args.out.size(0);
+    return RunTasks(
+        count, 1.0 * count * draws.tokens, sizes.bytes(),
+        [&](int64_t draw, Arena arena) {
+          Candidates candidates(draws, arena);
+          const int64_t row = draws.RowOf(draw);
+          candidates.Reset(row);
+          int64_t token = draws.Draw(candidates, draw, row);
+          Convert({reinterpret_cast<char*>(&token), 0, DataType::kInt64},
+                  draws.out.From(draw), 1);
         });
+  }
+
+ private:
+  static Status CheckNan(const Draws& draws, const Arena& sizes) {
+    char* const memory = Scratch::OfTasks().Reserve(sizes.bytes());
+    if (!memory) return OutOfMemory(sizes.bytes());
+    Arena arena(memory);
+    Candidates candidates(draws, arena);
+    for (int64_t row = 0; row < draws.rows; ++row) {
+      if (candidates.Reset(row))
+        return InvalidArgument("`logits` must have no NaN, got one in row ",
+                               row);
+    }
     return {};
   }
 };

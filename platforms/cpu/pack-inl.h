@@ -29,7 +29,6 @@ struct Lines {
             std::min(most_elements, length - element)};
   }
 
-  bool is_contiguous() const { return first.IsArrayOf(first.dtype); }
   bool are_side_by_side() const { return stride == SizeOf(first.dtype); }
 
   Strip first;

@@ -48,11 +48,11 @@ Value Wide(const Tensor& tensor) {
 static Value CopyUnless(bool fits, const Tensor& tensor) {
   if (fits || tensor.device().is_cpu()) return tensor;
   Tensor::Shape shape = tensor.shape();
+  Value distinct = tensor;
   for (int dim = 0; dim < tensor.rank() - 2; ++dim) {
-    if (tensor.stride(dim) == 0 && shape[dim] > 1) shape[dim] = 1;
+    if (tensor.stride(dim) == 0 && shape[dim] > 1)
+      distinct = distinct("narrow", dim, 0, shape[dim] = 1);
   }
-  const Tensor distinct(tensor.data(), shape, tensor.dtype(), tensor.device(),
-                        tensor.strides());
   return Call("new_empty", distinct, shape)("copy_", distinct)("expand",
                                                                tensor.shape());
 }

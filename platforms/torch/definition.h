@@ -41,6 +41,8 @@ struct Parameter {
   bool takes_none;
 };
 
+inline constexpr size_t kMaxParameters = 12;  // Of a form.
+
 // One overload, with its parameters in our order.
 struct Form {
   enum Trait : uint8_t {

@@ -4,12 +4,11 @@
 #include <memory>
 #include <utility>
 
-#include "infini/ops/runtime/arguments.h"
 #include "infini/ops/runtime/operator_cache.h"
-#include "infini/ops/runtime/overlap.h"
 #include "infini/ops/runtime/trace.h"
 #include "platforms/torch/backend.h"
 #include "platforms/torch/memory.h"
+#include "platforms/torch/survey.h"
 
 namespace infini::ops::aten {
 namespace {
@@ -32,101 +31,6 @@ Status CheckConfig(const Config& config, Device device) {
   return Failure(StatusCode::kUnimplemented,
                  "`implementation_index` must be 8, got ", index);
 }
-
-// A call's arguments, sorted out.
-class Survey {
- public:
-  explicit Survey(const OverloadCall& call) : form_(call.form) {
-    key.Add(reinterpret_cast<uintptr_t>(&form_));
-    for (size_t i = 0; i < form_.parameters.size(); ++i) {
-      const Parameter& parameter = form_.parameters[i];
-      if (parameter.kind != Kind::kFloats)
-        Add(parameter, parameter.name, call.arguments[i]);
-    }
-  }
-
-  // torch judges the devices, since it takes some tensors from the CPU.
-  Status CheckGeometry() const {
-    for (const TensorArgument& tensor : tensors)
-      INFINI_OPS_RETURN_IF_ERROR(internal::CheckGeometry({&tensor, 1}));
-    return {};
-  }
-
-  // An output may overlap an input. What changes in place may not.
-  Status CheckMemory() const {
-    TensorArguments written, read;
-    for (const TensorArgument& tensor : tensors) {
-      if (tensor.is_written()) written.push_back(tensor);
-      if (has_mutable_ && !tensor.is(TensorArgument::kOutput)) {
-        read.push_back(tensor);
-      } else if (!tensor.tensor->data() || !tensor.tensor->device().is_cpu()) {
-        INFINI_OPS_RETURN_IF_ERROR(internal::CheckMemory({&tensor, 1}));
-      }
-    }
-    INFINI_OPS_RETURN_IF_ERROR(internal::CheckMemory(written));
-    return internal::CheckMemory(read);
-  }
-
-  bool IsApartFromInputs(const Tensor& out) const {
-    return std::all_of(tensors.begin(), tensors.end(), [&](const auto& other) {
-      return other.is(TensorArgument::kOutput) ||
-             (other.is(TensorArgument::kInPlace) &&
-              SameElements(out, *other.tensor)) ||
-             !MayOverlap(out, *other.tensor);
-    });
-  }
-
-  CacheKey key;
-  TensorArguments tensors;
-  bool key_decides_shapes = true;
-
- private:
-  void Add(const Parameter& parameter, ArgumentName name, const Value& value) {
-    const Kind kind = parameter.kind;
-    if (kind == Kind::kScalar || kind == Kind::kFloat) return;  // Per call.
-    key.Add(value.is_given());
-    if (const auto* view = value.get<Value::View>()) {
-      AddTensor(kind, name, *view);
-    } else if (const auto* number = value.get<Scalar>()) {
-      key.Add(number->AsInteger());
-    } else if (const auto* integers = value.get<Integers>()) {
-      key.Add(Span<int64_t>(*integers));
-    } else if (const auto* text = value.get<std::string_view>()) {
-      key.Add(*text);
-    } else if (const auto* dtype = value.get<DataType>()) {
-      key.Add(*dtype);
-    } else if (const auto* list = value.get<Value::List>()) {
-      key.Add(list->size());
-      for (const Value& member : *list) {
-        ++name.index;
-        Add(parameter, name, member);
-      }
-    } else if (value.is_given() || kind == Kind::kOutput) {
-      key_decides_shapes = false;
-    } else {
-      key.Add(value.get<Value::LeftOut>() != nullptr);
-    }
-  }
-
-  void AddTensor(Kind kind, ArgumentName name, Value::View view) {
-    key.Add(*view.tensor);
-    key.Add(view.is_complex);
-    unsigned traits = kind == Kind::kOutput    ? TensorArgument::kOutput
-                      : kind == Kind::kMutable ? TensorArgument::kMutable
-                                               : TensorArgument::kInput;
-    if (!traits && (form_.traits & Form::kPointwise || !form_.output_count))
-      traits = TensorArgument::kInPlace;
-    tensors.push_back({name, view.tensor, DataTypeSet::All(), traits});
-    has_mutable_ |= kind == Kind::kMutable;
-    constexpr DataTypeSet kMasks = {DataType::kBool, DataType::kUInt8};
-    if (form_.traits & Form::kShapeByMasks && kind == Kind::kTensors &&
-        kMasks.contains(view.tensor->dtype()))
-      key_decides_shapes = false;
-  }
-
-  const Form& form_;
-  bool has_mutable_ = false;
-};
 
 // One run of one overload. It may write to stand-ins, which `Finish` copies to
 // the caller's tensors.
@@ -289,28 +193,6 @@ class Runner {
   const Survey& survey_;
 };
 
-Descriptions Describe(const OverloadCall& call, const Survey& survey) {
-  Descriptions attributes;
-  for (size_t i = 0; i < call.form.parameters.size(); ++i) {
-    const auto& [name, kind, position, length, required, takes_none] =
-        call.form.parameters[i];
-    const Value& value = call.arguments[i];
-    if (kind == Kind::kScalar || kind == Kind::kFloat) continue;
-    if (const auto* number = value.get<Scalar>()) {
-      attributes.push_back({name, TextOf(*number)});
-    } else if (const auto* integers = value.get<Integers>()) {
-      attributes.push_back({name, TextOf(Span<int64_t>(*integers))});
-    } else if (const auto* text = value.get<std::string_view>()) {
-      attributes.push_back({name, TextOf(*text)});
-    } else if (const auto* dtype = value.get<DataType>()) {
-      attributes.push_back({name, TextOf(*dtype)});
-    } else if (!value.is_given()) {
-      attributes.push_back({name, "none"});
-    }
-  }
-  return internal::Describe(survey.tensors, attributes);
-}
-
 }  // namespace
 
 Status OverloadCall::Run(const Config& config) const {
@@ -329,7 +211,7 @@ StatusOr<Geometry> OverloadCall::Plan(const Config& config) const {
   if (status.ok()) status = survey.CheckGeometry();
   if (!status.ok()) return status.In(definition.name);
   const Span<int64_t> key = survey.key.words();
-  return Geometry{&form, {key.begin(), key.end()}, Describe(*this, survey)};
+  return Geometry{&form, {key.begin(), key.end()}, survey.Describe()};
 }
 
 Status OverloadCall::CheckHas(const Geometry& geometry) const {
@@ -339,7 +221,7 @@ Status OverloadCall::CheckHas(const Geometry& geometry) const {
   }
   const Survey survey(*this);
   if (survey.key.words() == geometry.key) return {};
-  return internal::Mismatch(geometry.descriptions, Describe(*this, survey))
+  return internal::Mismatch(geometry.descriptions, survey.Describe())
       .In(definition.name);
 }
 

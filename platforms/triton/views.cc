@@ -49,11 +49,6 @@ jit::Source WithViews(jit::Source source) {
   return source;
 }
 
-DataType ComputeTypeOf(DataType dtype) {
-  if (!IsFloat(dtype)) return DataType::kInt64;
-  return dtype == DataType::kFloat64 ? dtype : DataType::kFloat32;
-}
-
 // An axis of size 1 costs the kernel no division, and neither does the last.
 Views Views::OfElements(const Config& config, DataType dtype,
                         Operands operands) {

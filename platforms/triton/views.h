@@ -10,6 +10,7 @@
 
 #include "infini/ops/runtime/kernel.h"
 #include "infini/ops/triton_kernel.h"
+#include "platforms/portable/dispatch.h"
 #include "platforms/portable/loop.h"
 
 namespace infini::ops::triton {
@@ -20,9 +21,6 @@ const TritonKernel& KernelOf();
 
 // Adds views.py and strict floats to an operator's source.
 jit::Source WithViews(jit::Source source);
-
-// The type that `dtype` is computed in: float32, float64 or int64.
-DataType ComputeTypeOf(DataType dtype);
 
 // Launches a kernel whose parameters are a view of each operand, `sizes`,
 // `count`, and then its own. The first operand is the output. The others may be

@@ -1,5 +1,6 @@
 """Runs the manual's Python examples, with the names that each takes for granted."""
 
+import os
 import re
 from pathlib import Path
 
@@ -50,9 +51,23 @@ def test_every_example_has_a_test():
     }
 
 
+@pytest.mark.parametrize("page", pages().values(), ids=str)
+def test_links_lead_to_a_heading_of_a_page(page):
+    for name, anchor in re.findall(
+        r"\]\(([\w./-]+\.md)?(?:#(\S+?))?\)", page.read_text()
+    ):
+        target = Path(os.path.normpath(page.parent / name)) if name else page
+        if target.parent.name == "docs" or anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+            assert not anchor or anchor in slugs, (target, anchor)
+
+
 def test_the_files_of_relu_are_shown_as_they_are():
     page = pages()["adding-an-operator"].read_text()
-    shown = dict(re.findall(r"^`(ops/relu/\S+)`\n\n```\w+\n(.*?)^```", page, re.S | re.M))
+    shown = dict(
+        re.findall(r"^`(ops/relu/\S+)`\n\n```\w+\n(.*?)^```", page, re.S | re.M)
+    )
     assert shown == {str(path): path.read_text() for path in Path("ops/relu").iterdir()}
 
 
@@ -114,7 +129,9 @@ def test_compiling():
 
 
 def test_swapping(tmp_path):
-    config = transformers.LlamaConfig(50, 32, 64, 1, 2)
+    config = transformers.LlamaConfig(
+        vocab_size=50, hidden_size=64, intermediate_size=64, num_hidden_layers=1
+    )
     original = transformers.LlamaForCausalLM(config)
     original.save_pretrained(tmp_path)
     auto = transformers.AutoModelForCausalLM

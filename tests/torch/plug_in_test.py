@@ -78,6 +78,14 @@ def test_a_call_equals_the_cpus_and_never_waits(name):
     assert_close(tensors_in(results, remote), tensors_in(function(*local), local))
 
 
+def test_attention_copies_what_a_fused_kernel_could_not_read():
+    def attend(tokens):
+        sliced = tokens[:1, :, 1:].expand(3, 2, 7)
+        return ops.scaled_dot_product_attention(sliced, sliced, sliced)
+
+    assert_close(attend(on_device(TOKENS)).cpu(), attend(TOKENS))
+
+
 def test_indexes_out_of_range_are_skipped():
     rows = ops.embedding(on_device(integers(1, 3, -1)), on_device(X))
     assert_close(rows.cpu(), torch.stack([X[1], 0 * X[0], 0 * X[0]]))

@@ -1,20 +1,11 @@
 """Turns an operator into the text of each generated file."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-import jinja2
-
-from tools.generator import model, torch_schema
+from tools.generator import model, templating, torch_schema
 from tools.generator.triton_source import TritonSource
 
-_ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+_ENVIRONMENT = templating.environment(__file__)
 
 
 def _cpp_arguments(op: model.Operator, form: model.Form) -> str:

@@ -1,4 +1,4 @@
-// Gives Python the operators that only ATen has. `_aten_operators.py` makes
+// Gives Python the operators that only ATen has. `_aten_class.py` makes
 // their classes.
 
 #include "bindings/python/bind.h"

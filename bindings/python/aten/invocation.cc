@@ -33,8 +33,7 @@ Value ReadAs(Kind kind, const char* name, nb::handle object) {
 
 // One integer stands for as many as the parameter has.
 Value ReadIntegers(const aten::Parameter& parameter, nb::handle object) {
-  if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
-    return ReadAs(Kind::kIntegers, parameter.name, object);
+  if (IsList(object)) return ReadAs(Kind::kIntegers, parameter.name, object);
   INFINI_OPS_ASSIGN_OR_RETURN(
       one, ReadAttribute({parameter.name, Kind::kInt}, object));
   return Integers(

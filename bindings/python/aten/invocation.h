@@ -46,7 +46,7 @@ class AtenInvocation final : public Context {
 
   const aten::Definition& definition_;
   AtenMatch match_;
-  std::array<aten::Value, kMaxAtenParameters> values_;
+  std::array<aten::Value, aten::kMaxParameters> values_;
   alignas(
       Source) char room_[8 * sizeof(Source)];  // Spares most calls the heap.
   std::pmr::monotonic_buffer_resource memory_{room_, sizeof(room_)};

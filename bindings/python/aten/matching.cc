@@ -37,10 +37,6 @@ constexpr const char* kDescriptions[] = {
     "two lists of integers",
 };
 
-bool IsList(nb::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
-}
-
 // Checks no more than it takes to tell forms apart.
 Kinds Classify(nb::handle object) {
   PyObject* value = object.ptr();
@@ -200,7 +196,7 @@ class Matcher {
     return {Misfit::kFits, given_.size()};
   }
 
-  SmallVector<Given, kMaxAtenParameters> given_;
+  SmallVector<Given, aten::kMaxParameters> given_;
   size_t positional_;
   AtenMatch& match_;
 };

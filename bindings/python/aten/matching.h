@@ -13,11 +13,9 @@
 
 namespace infini::ops::python {
 
-inline constexpr size_t kMaxAtenParameters = 12;
-
 struct AtenMatch {
   const aten::Form* form = nullptr;
-  std::array<nb::handle, kMaxAtenParameters> objects;  // Null if left out.
+  std::array<nb::handle, aten::kMaxParameters> objects;  // Null if left out.
   Options options;
 };
 

@@ -10,7 +10,7 @@ Status CheckChoices(const Tensor& topk_ids, const Tensor& expert_map,
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("topk_ids", topk_ids, 2));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckBetween("num_experts", experts, 1, kMostExperts));
-  if (topk_ids.numel() > kMostSlots) {
+  if (topk_ids.numel() > kMostPairs) {
     return InvalidArgument("`topk_ids` must have at most 2^30 elements, got ",
                            topk_ids.shape());
   }

@@ -40,8 +40,7 @@ struct Choices {
   int device;
 };
 
-// The most pairs, and the most slots that they are sorted into.
-inline constexpr int64_t kMostSlots = 1 << 30;
+inline constexpr int64_t kMostPairs = 1 << 30;
 
 Status CheckChoices(const Tensor& topk_ids, const Tensor& expert_map,
                     int64_t experts);

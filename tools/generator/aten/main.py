@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
 from absl import app, flags
 
+from tools.generator import templating
 from tools.generator.aten import model
 
 _NAMES = flags.DEFINE_string("names", None, "The list of overloads.", required=True)
@@ -93,13 +93,7 @@ def main(_: Sequence[str]) -> None:
         operators = model.read(Path(_NAMES.value), Path(_SCHEMAS.value))
     except ValueError as error:
         sys.exit(str(error))
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = templating.environment(__file__)
     environment.globals |= {
         "operators": operators,
         "cpp_overloads": _cpp_overloads,

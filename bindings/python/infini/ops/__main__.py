@@ -17,7 +17,8 @@ _GPU_PLATFORMS = ("nvidia", "iluvatar", "metax", "moore", "hygon")
 # torch's name for each platform's devices, where it is not "cuda".
 _PLUG_INS = {"moore": "musa", "cambricon": "mlu", "ascend": "npu"}
 _PLATFORMS = tuple(dict.fromkeys(["cpu", *_GPU_PLATFORMS, *_PLUG_INS]))
-_CUBLAS_USERS = ("gemm", "linear", "matmul")
+# Their implementation 0 leaves some calls to cuBLASLt.
+_CUBLAS_USERS = ("conv", "cutlass_scaled_mm", "gemm", "linear", "matmul")
 
 _probe = functools.cache(_cuda.probe)
 _cublas_problem = functools.cache(_cuda.cublas_problem)
@@ -62,7 +63,7 @@ def _problem(name: str, platform: str, index: int) -> str | None:
         return problem
     if index == _TRITON:
         return _triton_problem()
-    return _cublas_problem() if name in _CUBLAS_USERS else None
+    return _cublas_problem() if index == 0 and name.startswith(_CUBLAS_USERS) else None
 
 
 def _implementations(name: str, platform: str) -> dict[int, str | None]:

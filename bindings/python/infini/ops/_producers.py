@@ -5,7 +5,6 @@ Nothing here imports a library: whoever passes its tensor has imported it.
 
 import contextlib
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 from infini.ops import _aten
@@ -13,7 +12,6 @@ from infini.ops import _aten
 _DLPACK_VERSION = (1, 3)
 # What DLPack calls the default stream of kDLCUDA, kDLROCM and kDLCUDAManaged.
 _DLPACK_DEFAULT_STREAMS = {2: 1, 10: 0, 13: 1}
-_TENSOR_IMPL_BYTES = 208  # The most that c10::TensorImpl takes.
 
 
 def _library_of(tensor: Any, module: str, class_name: str) -> Any:
@@ -81,49 +79,6 @@ def view_elsewhere(tensor: Any, native: str) -> Any:
         tensor.stride(),
         address,
     )
-
-
-def find_torch_fields() -> tuple[int, ...]:
-    """Finds where this torch keeps what `is_neg` and `storage_offset` read.
-
-    Returns the place of the TensorImpl pointer in a tensor object, the places of the
-    storage offset and the dispatch keys in a TensorImpl, and the masks of the negation
-    and the dense keys. All are 0 unless each has a place that fits two different tensors.
-    """
-    import ctypes
-
-    def place(size: int, probes: Iterable[tuple[int, int]]) -> int:
-        """Stops at the first that fits, since the object may end before `size`."""
-        pairs = list(probes)
-        for i in range(0, size - 7, 8):
-            if all(
-                ctypes.c_uint64.from_address(at + i).value == word for at, word in pairs
-            ):
-                return i
-        raise ValueError("no place fits")
-
-    torch = sys.modules["torch"]
-    try:
-        whole = torch.empty(100, device="cpu")
-        probes = whole[37:], whole[59:]._neg_view()
-        impls = [probe._cdata for probe in probes]
-        keys = [torch._C._dispatch_keys(probe).raw_repr() for probe in probes]
-        mask = torch._C.DispatchKeySet(torch._C.DispatchKey.Negative).raw_repr()
-        dense = torch._C.DispatchKeySet(torch._C.DispatchKey.Dense).raw_repr()
-        found = (
-            place(
-                torch._C.TensorBase.__basicsize__,
-                zip(map(id, probes), impls, strict=True),
-            ),
-            place(_TENSOR_IMPL_BYTES, zip(impls, (37, 59), strict=True)),
-            place(_TENSOR_IMPL_BYTES, zip(impls, keys, strict=True)),
-            mask,
-            dense,
-        )
-    except (AttributeError, RuntimeError, TypeError, ValueError):
-        return (0,) * 5
-    fits = [key & (mask | dense) for key in keys] == [dense, mask | dense]
-    return found if fits else (0,) * 5
 
 
 def _dtype(library: Any, name: str) -> Any:

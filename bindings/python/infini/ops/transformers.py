@@ -47,8 +47,13 @@ def _are_plain(*tensors: torch.Tensor) -> bool:
 
 
 def _has_hooks(module: torch.nn.Module) -> bool:
-    everyones = torch.nn.modules.module._global_forward_hooks
-    return bool(module._forward_hooks or module._forward_pre_hooks or everyones)
+    everyones = torch.nn.modules.module
+    return bool(
+        module._forward_hooks
+        or module._forward_pre_hooks
+        or everyones._global_forward_hooks
+        or everyones._global_forward_pre_hooks
+    )
 
 
 def _table(cos: Any, sin: torch.Tensor) -> Any:
