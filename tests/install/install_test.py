@@ -120,7 +120,8 @@ def test_an_example_prints_its_result(examples, name, output):
 
 def test_the_readmes_example_builds_as_the_manual_says(prefix, tmp_path):
     (tmp_path / "main.cc").write_text(*blocks("README", "cpp"))
-    project = "project(engine CXX)\nadd_executable(engine main.cc)\n"
+    project = "cmake_minimum_required(VERSION 3.16)\nproject(engine CXX)\n"
+    project += "add_executable(engine main.cc)\n"
     (tmp_path / "CMakeLists.txt").write_text(project + blocks("installing", "cmake")[0])
     assert configure(prefix, tmp_path, tmp_path / "build").returncode == 0
     run(CMAKE, "--build", tmp_path / "build")
