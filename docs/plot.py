@@ -24,7 +24,7 @@ _COLUMNS = {"Over eager PyTorch": 5, "Over the best peer": 6}
 
 def _speedup(page: str, operator: str, column: int) -> float:
     """Returns the geometric mean of the operator's cases in bfloat16."""
-    table = page.partition("\n## GPU\n")[2].partition("\n#")[0]
+    table = page.partition("\n### Memory-bound operators\n")[2].partition("\n#")[0]
     rows = [line for line in table.splitlines() if line.startswith(f"| `{operator}` ")]
     return statistics.geometric_mean(
         float(row.split("|")[column].partition("x")[0]) for row in rows
