@@ -63,18 +63,29 @@ void ConvertEach(Strip from, Strip to, int64_t count) {
     ConvertFew<From, To, 1>(from.From(i).data, to.From(i).data);
 }
 
-void Repeat(Strip from, Strip to, int64_t count, Stores stores) {
+void Repeat(const Strip& from, const Strip& to, int64_t count, Stores stores) {
   uint64_t word = 0;
   Convert(from, {reinterpret_cast<char*>(&word), to.stride, to.dtype}, 1);
   for (int bits = 8 * to.stride; bits < 64; bits *= 2) word |= word << bits;
   FillBytes(word, to.data, count * to.stride, stores);
 }
 
+void ConvertAny(const Strip& from, const Strip& to, int64_t count) {
+  const auto kind = [&](DataType dtype) {
+    return from.dtype == to.dtype ? BitsOf(dtype) : dtype;
+  };
+  VisitDataType<kAllDataTypes>(kind(from.dtype), [&](auto from_dtype) {
+    VisitDataType<kAllDataTypes>(kind(to.dtype), [&](auto to_dtype) {
+      ConvertEach<Element<decltype(from_dtype)::value>, Element<to_dtype()>>(
+          from, to, count);
+    });
+  });
+}
+
 }  // namespace
 
-void Convert(Strip from, Strip to, int64_t count, Stores stores) {
+void Convert(const Strip& from, const Strip& to, int64_t count, Stores stores) {
   if (count == 0) return;
-  if (from.dtype == to.dtype) from.dtype = to.dtype = BitsOf(to.dtype);
   if (count > 1 && to.IsArrayOf(to.dtype)) {
     if (from.stride == 0) return Repeat(from, to, count, stores);
     if (from.IsArrayOf(to.dtype)) {
@@ -84,18 +95,13 @@ void Convert(Strip from, Strip to, int64_t count, Stores stores) {
       return bytes < kLong ? void(std::memmove(to.data, from.data, bytes))
                            : CopyBytes(from.data, to.data, bytes, stores);
     }
-    if (IsFloat8(to.dtype)) {
+    if (IsFloat8(to.dtype) && from.dtype != to.dtype) {
       return Quantize(from, reinterpret_cast<uint8_t*>(to.data), count, 1,
                       Float8Format::Of(to.dtype));
     }
     if (ConvertFloats(from, to, count, stores)) return;
   }
-  VisitDataType<kAllDataTypes>(from.dtype, [&](auto from_dtype) {
-    VisitDataType<kAllDataTypes>(to.dtype, [&](auto to_dtype) {
-      ConvertEach<Element<decltype(from_dtype)::value>, Element<to_dtype()>>(
-          from, to, count);
-    });
-  });
+  ConvertAny(from, to, count);
 }
 
 }  // namespace infini::ops::cpu

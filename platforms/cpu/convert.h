@@ -26,8 +26,8 @@ struct Buffer {
 };
 
 // Copies `count` elements. Equal dtypes keep their bits; others convert as
-// CastTo does.
-void Convert(Strip from, Strip to, int64_t count,
+// CastTo does. A Strip passed by value would stall until earlier stores end.
+void Convert(const Strip& from, const Strip& to, int64_t count,
              Stores stores = Stores::kCached);
 
 // Stores `count` floats as float8, each divided by `scale`.

@@ -22,7 +22,8 @@ void ConvertArray(const From* from, To* to, int64_t count, Stores stores) {
             from);
 }
 
-bool ConvertFloats(Strip from, Strip to, int64_t count, Stores stores) {
+bool ConvertFloats(const Strip& from, const Strip& to, int64_t count,
+                   Stores stores) {
   if (!from.IsArrayOf(from.dtype) || !to.IsArrayOf(to.dtype)) return false;
   VisitDataType<kFloats>(from.dtype, [&](auto from_dtype) {
     VisitDataType<kFloats>(to.dtype, [&](auto to_dtype) {
@@ -97,7 +98,8 @@ INFINI_OPS_END_KERNEL
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-bool ConvertFloats(Strip from, Strip to, int64_t count, Stores stores) {
+bool ConvertFloats(const Strip& from, const Strip& to, int64_t count,
+                   Stores stores) {
 #define INFINI_OPS_IN_TARGET(space) \
   space::ConvertFloats(from, to, count, stores)
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();

@@ -12,7 +12,8 @@ namespace infini::ops::cpu {
 
 // Returns false, and does nothing, unless both are arrays of float16, bfloat16
 // or float32.
-bool ConvertFloats(Strip from, Strip to, int64_t count, Stores stores);
+bool ConvertFloats(const Strip& from, const Strip& to, int64_t count,
+                   Stores stores);
 
 // Copies between ranges that are the same or apart.
 void CopyBytes(const char* from, char* to, int64_t bytes, Stores stores);

@@ -11,22 +11,17 @@
 namespace infini::ops::cpu {
 namespace {
 
-void CopyRun(const CopyJob& job, const Offsets& offsets, int64_t length,
-             Stores stores) {
-  const Offsets& strides = job.plan->loop.inner().strides;
-  Convert(
-      {static_cast<char*>(job.from) + offsets[1], strides[1], job.plan->from},
-      {static_cast<char*>(job.to) + offsets[0], strides[0], job.plan->to},
-      length, stores);
-}
-
 void CopyInOrder(const CopyJob& job, Stores stores) {
   const Loop& loop = job.plan->loop;
   ParallelForElements(loop.size(), [&](int64_t begin, int64_t end) {
-    ForEachRun(loop.axes(), begin, end,
-               [&](const Offsets& offsets, int64_t length) {
-                 CopyRun(job, offsets, length, stores);
-               });
+    const Offsets& strides = loop.inner().strides;
+    const Strip to{static_cast<char*>(job.to), strides[0], job.plan->to};
+    const Strip from{static_cast<char*>(job.from), strides[1], job.plan->from};
+    ForEachRun(
+        loop.axes(), begin, end, [=](const Offsets& offsets, int64_t length) {
+          Convert({from.data + offsets[1], from.stride, from.dtype},
+                  {to.data + offsets[0], to.stride, to.dtype}, length, stores);
+        });
     if (stores == Stores::kStreamed) hwy::FlushStream();
   });
 }

@@ -1,7 +1,7 @@
 #include "platforms/portable/gather.h"
 
+#include <array>
 #include <cstdint>
-#include <cstring>
 
 #include "infini/ops/runtime/checks.h"
 #include "platforms/cpu/convert.h"
@@ -11,33 +11,45 @@ namespace infini::ops::cpu {
 
 namespace {
 
-// Makes each copy only when the next is known, whose start it can then ask for:
-// the processor does not foresee a jump to another row.
+// Asks for each copy's start, and makes the copy a few later: the processor
+// does not foresee a jump to another row.
 class CopyQueue {
  public:
-  ~CopyQueue() { Flush(); }
+  CopyQueue(int64_t from_stride, int64_t to_stride, DataType dtype)
+      : from_stride_(from_stride), to_stride_(to_stride), dtype_(dtype) {}
 
-  void Add(Strip from, Strip to, int64_t count) {
+  ~CopyQueue() {
+    for (size_t i = 0; i < copies_.size(); ++i) MakeOldest();
+  }
+
+  void Add(char* from, char* to, int64_t count) {
     // Into the first-level cache: PrefetchRun stops short of it.
-    for (int line = 0; line < 4; ++line)
-      __builtin_prefetch(from.data + line * kCacheLine);
-    Flush();
-    from_ = from, to_ = to, count_ = count;
+    for (int line = 0; line < 4; ++line) {
+      __builtin_prefetch(from + line * kCacheLine);
+      __builtin_prefetch(to + line * kCacheLine, 1);
+    }
+    MakeOldest() = {from, to, count};
   }
 
  private:
-  // Rows are short enough for the dispatch in Convert to show.
-  void Flush() const {
-    if (count_ > 0 && from_.IsArrayOf(to_.dtype) && to_.IsArrayOf(to_.dtype)) {
-      std::memcpy(to_.data, from_.data, count_ * to_.stride);
-    } else {
-      Convert(from_, to_, count_);
-    }
+  struct Copy {
+    char* from;
+    char* to;
+    int64_t count;
+  };
+
+  // Returns its place, which is then free.
+  Copy& MakeOldest() {
+    Copy& copy = copies_[made_++ % copies_.size()];
+    Convert({copy.from, from_stride_, dtype_}, {copy.to, to_stride_, dtype_},
+            copy.count);
+    return copy;
   }
 
-  Strip from_ = {};
-  Strip to_ = {};
-  int64_t count_ = 0;
+  int64_t from_stride_, to_stride_;
+  DataType dtype_;
+  std::array<Copy, 4> copies_ = {};
+  size_t made_ = 0;
 };
 
 }  // namespace
@@ -46,32 +58,35 @@ Status MoveRows(const GatherPlan& plan, Direction direction,
                 const GatherPlan::Data& data) {
   const Offsets& strides = plan.loop.inner().strides;
   const auto move = [&](int64_t begin, int64_t end) {
-    CopyQueue copies;
-    ForEachRun(
-        plan.loop.axes(), begin, end,
-        [&](const Offsets& offsets, int64_t length) {
-          // A run is part of one row, unless the rows lie column by column.
-          const int64_t count = strides[GatherPlan::kIndexes] == 0 ? length : 1;
-          for (int64_t done = 0; done < length; done += count) {
-            const auto strip = [&](int i) {
-              return Strip{static_cast<char*>(data[i]) + offsets[i], strides[i],
-                           plan.dtype}
-                  .From(done);
-            };
-            const Strip row = strip(GatherPlan::kRows);
-            Strip entry = strip(GatherPlan::kTable);
-            const int64_t index =
-                ReadIndex(strip(GatherPlan::kIndexes).data, plan.index_dtype);
-            if (0 <= index && index < plan.table_rows) {
-              entry.data += index * plan.table_stride;
-              direction == Direction::kFromTable
-                  ? copies.Add(entry, row, count)
-                  : copies.Add(row, entry, count);
-            } else if (char zero[8] = {}; direction == Direction::kFromTable) {
-              Convert({zero, 0, plan.dtype}, row, count);
-            }
-          }
-        });
+    const bool reads = direction == Direction::kFromTable;
+    CopyQueue copies(strides[reads ? GatherPlan::kTable : GatherPlan::kRows],
+                     strides[reads ? GatherPlan::kRows : GatherPlan::kTable],
+                     plan.dtype);
+    ForEachRun(plan.loop.axes(), begin, end,
+               [&](const Offsets& offsets, int64_t length) {
+                 // A run is part of one row, unless the rows lie column by
+                 // column.
+                 const int64_t count =
+                     strides[GatherPlan::kIndexes] == 0 ? length : 1;
+                 for (int64_t done = 0; done < length; done += count) {
+                   const auto strip = [&](int i) {
+                     return Strip{static_cast<char*>(data[i]) + offsets[i],
+                                  strides[i], plan.dtype}
+                         .From(done);
+                   };
+                   const Strip row = strip(GatherPlan::kRows);
+                   Strip entry = strip(GatherPlan::kTable);
+                   const int64_t index = ReadIndex(
+                       strip(GatherPlan::kIndexes).data, plan.index_dtype);
+                   if (0 <= index && index < plan.table_rows) {
+                     entry.data += index * plan.table_stride;
+                     reads ? copies.Add(entry.data, row.data, count)
+                           : copies.Add(row.data, entry.data, count);
+                   } else if (char zero[8] = {}; reads) {
+                     Convert({zero, 0, plan.dtype}, row, count);
+                   }
+                 }
+               });
   };
   // Two threads must not write one row of the table.
   direction == Direction::kFromTable

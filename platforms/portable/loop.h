@@ -58,10 +58,23 @@ void ForEachRun(Span<Axis> axes, int64_t begin, int64_t end, Visit visit) {
     step(axis, rest % axes[axis].size);
     rest /= axes[axis].size;
   }
+  const Axis next = axes.size() > 1 ? axes[1] : Axis{1, {}};
   while (true) {
     const int64_t length = std::min(axes[0].size - index[0], end - begin);
-    visit(offsets, length);
-    if ((begin += length) == end) return;
+    // Whole runs along the next axis need no index, which short ones would
+    // feel.
+    const int64_t runs =
+        length == axes[0].size && next.size > 1
+            ? std::min(next.size - index[1], (end - begin) / length)
+            : 1;
+    for (int64_t run = 0; run < runs; ++run) {
+      Offsets start;
+      for (int i = 0; i < kMaxOperands; ++i)
+        start[i] = offsets[i] + run * next.strides[i];
+      visit(start, length);
+    }
+    if ((begin += runs * length) == end) return;
+    step(1, runs - 1);
     size_t axis = 0;
     do {
       step(axis, -index[axis]);
