@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "ops/common/convolution/unfolding.h"
 #include "platforms/cpu/convert.h"
@@ -13,17 +14,42 @@ namespace {
 
 constexpr int kLast = kAxes - 1;
 
-// Calls `visit(position, row, count)` for the slab's runs along the last axis.
+// Calls `visit(position, row, count, runs)` for the slab's runs along the last
+// axis. Several `runs` are whole, and neighbours along the axis before it.
 template <class Visit>
 void ForEachRun(const Correlation& c, const Slab& slab, Visit visit) {
   Place position = Place::At(slab.first, c.outputs);
-  for (int64_t row = 0, count; row < slab.count; row += count) {
-    count = std::min<int64_t>(c.outputs[kLast] - position.at[kLast],
-                              slab.count - row);
-    visit(position, row, count);
+  for (int64_t row = 0; row < slab.count;) {
+    const int64_t left = slab.count - row;
+    const int64_t count =
+        std::min<int64_t>(c.outputs[kLast] - position.at[kLast], left);
+    const int64_t runs =
+        count == c.outputs[kLast]
+            ? std::min<int64_t>(c.outputs[1] - position.at[1], left / count)
+            : 1;
+    visit(position, row, count, runs);
+    position.at[1] += runs - 1;
     position.Advance(c.outputs, count);
+    row += runs * count;
   }
 }
+
+// The positions along an axis at which a tap is inside the input.
+struct Inside {
+  Inside(const Correlation& c, const Reach& shift, int axis) {
+    const int64_t start = c.starts[axis] + shift.at[axis];
+    low = DivideUp(std::max<int64_t>(-start, 0), c.steps[axis]);
+    high =
+        DivideUp(std::max<int64_t>(c.inputs[axis] - start, 0), c.steps[axis]);
+  }
+
+  // Returns the range of them among `count` positions, counted from `first`.
+  std::pair<int64_t, int64_t> Among(int64_t first, int64_t count) const {
+    return {std::max<int64_t>(low - first, 0), std::min(high - first, count)};
+  }
+
+  int64_t low, high;
+};
 
 // Runs are short, so this spares them the choices that Convert makes.
 template <class T>
@@ -43,35 +69,40 @@ void UnfoldTap(const Correlation& c, const Slab& slab, int64_t group,
   const Reach shift = c.ShiftOf(Place::At(tap, c.taps));
   const char* const input = c.input.Of(slab.first_group + group) + shift.offset;
   T* const line = reinterpret_cast<T*>(slab.windows.At(group, 0, tap));
-  // The positions along the last axis at which it is inside the input.
-  const int64_t step = c.steps[kLast],
-                start = c.starts[kLast] + shift.at[kLast];
-  const int64_t low = DivideUp(std::max<int64_t>(-start, 0), step);
-  const int64_t high =
-      DivideUp(std::max<int64_t>(c.inputs[kLast] - start, 0), step);
-  const int64_t stride = step * c.input.strides[kLast];
+  const Inside down(c, shift, 1), across(c, shift, kLast);
+  const int64_t run_stride = c.steps[1] * c.input.strides[1];
+  const int64_t stride = c.steps[kLast] * c.input.strides[kLast];
   std::fill_n(line, slab.count, 0);
-  ForEachRun(c, slab, [&](const Place& position, int64_t row, int64_t count) {
-    const Reach window = c.WindowOf(position);
-    const int64_t begin = std::max<int64_t>(low - position.at[kLast], 0);
-    const int64_t end = std::min(high - position.at[kLast], count);
-    if (begin >= end || !c.IsInside(window, shift, 0) ||
-        !c.IsInside(window, shift, 1))
-      return;
-    CopyRun<T>(input + window.offset + begin * stride, stride,
-               reinterpret_cast<char*>(line + row + begin), sizeof(T),
-               end - begin);
-  });
+  ForEachRun(
+      c, slab,
+      [&](const Place& position, int64_t row, int64_t count, int64_t runs) {
+        const Reach window = c.WindowOf(position);
+        const auto [top, bottom] = down.Among(position.at[1], runs);
+        const auto [begin, end] = across.Among(position.at[kLast], count);
+        if (begin >= end || !c.IsInside(window, shift, 0)) return;
+        for (int64_t run = top; run < bottom; ++run) {
+          CopyRun<T>(input + window.offset + run * run_stride + begin * stride,
+                     stride,
+                     reinterpret_cast<char*>(line + row + run * count + begin),
+                     sizeof(T), end - begin);
+        }
+      });
 }
 
 template <class T>
 void PlaceFilter(const Correlation& c, const Slab& slab, int64_t group,
                  int64_t filter) {
   char* const out = c.out.Of(slab.first_group + group, filter);
-  ForEachRun(c, slab, [&](const Place& position, int64_t row, int64_t count) {
-    CopyRun<T>(slab.results.At(group, row, filter), sizeof(T),
-               out + c.out.OffsetOf(position), c.out.strides[kLast], count);
-  });
+  ForEachRun(
+      c, slab,
+      [&](const Place& position, int64_t row, int64_t count, int64_t runs) {
+        char* const first = out + c.out.OffsetOf(position);
+        for (int64_t run = 0; run < runs; ++run) {
+          CopyRun<T>(slab.results.At(group, row + run * count, filter),
+                     sizeof(T), first + run * c.out.strides[1],
+                     c.out.strides[kLast], count);
+        }
+      });
 }
 
 // Calls `work(bits, group, line)` for `lines` of each group, where `bits` is an

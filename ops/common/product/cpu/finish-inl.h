@@ -35,13 +35,20 @@ HWY_NOINLINE void Finish(const Product& product, Patch patch, Rows<Sum> sums) {
                      of.column_stride, kDtype};
       };
       const Sum* from = sums[row] + done;
-      const T* addends =
-          c.data ? AsArray<kDtype>(strip(c), length, buffer) : nullptr;
+      const bool repeats = c.data && c.column_stride == 0;
+      const T* addends = c.data && !repeats
+                             ? AsArray<kDtype>(strip(c), length, buffer)
+                             : nullptr;
+      const auto repeated =
+          repeats ? hn::BroadcastLane<0>(
+                        Load(reinterpret_cast<const T*>(strip(c).data), 1))
+                  : hn::Zero(tag);
       T* to = reinterpret_cast<T*>(is_direct ? strip(out).data : buffer.bytes);
       ForEachVector<kLanes<T>>(
           length, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
             auto sum = alpha * hn::LoadU(tag, from + i);
             if (addends) sum = hn::MulAdd(beta, Load(addends + i, lanes), sum);
+            if (repeats) sum = hn::MulAdd(beta, repeated, sum);
             Store(sum, to + i, lanes);
           });
       if (!is_direct) Convert(buffer.As(kDtype), strip(out), length);
