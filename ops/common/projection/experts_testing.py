@@ -120,6 +120,8 @@ class ExpertTests(SumsOfProducts):
         for size in [
             (3, 4352, 70, 8, 2),
             (330, 640, 401, 3, 2),
+            (30, 2304, 13, 3, 2),
+            (150, 2304, 13, 3, 2),
             (40, 128, 9, 384, 8),
         ]:
             values = op.values(self.sized(*size, block), float_dtype)

@@ -1,12 +1,13 @@
-// From quantized factors to floats, a line at a time.
+// From quantized factors to floats or bfloat16, a line at a time.
 
 // No include guard: projection.cc reads this once per instruction set.
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/common/projection/projection.h"
-#include "platforms/cpu/dot-inl.h"
+#include "platforms/cpu/panel-inl.h"
 #include "platforms/portable/kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -14,19 +15,51 @@ INFINI_OPS_BEGIN_KERNEL
 using Floats = Vector<float>;
 using ByteTag = hn::Rebind<uint8_t, Tag<float>>;
 
-// Stores `decode(bytes)` for `count` codes, of which a byte has `kPerByte`.
-template <int kPerByte = 1, class Decode>
-HWY_INLINE void MapCodes(const char* from, int64_t count, float* to,
-                         Decode decode) {
+// Calls `visit` with the array, which is of bfloat16 only for PairedDot.
+template <class Visit>
+HWY_INLINE void VisitArray(const Strip& array, Visit visit) {
+#if HWY_TARGET == HWY_AVX3
+  if (array.dtype == DataType::kBFloat16)
+    return visit(reinterpret_cast<hwy::bfloat16_t*>(array.data));
+#endif
+  visit(reinterpret_cast<float*>(array.data));
+}
+
+// As Store, for values that need no rounding.
+template <class To>
+HWY_INLINE void StoreExact(Floats value, To* to, int64_t count) {
+  if constexpr (std::is_same_v<To, float>) {
+    Store(value, to, count);
+  } else {
+    const hn::Rebind<uint16_t, Tag<float>> halves;
+    const auto bits = hn::ShiftRight<16>(hn::BitCast(Tag<uint32_t>(), value));
+    auto* const out = reinterpret_cast<uint16_t*>(to);
+    count == kLanes<float>
+        ? hn::StoreU(hn::TruncateTo(halves, bits), halves, out)
+        : hn::StoreN(hn::TruncateTo(halves, bits), halves, out, count);
+  }
+}
+
+// Loads the bytes of up to a vector's codes.
+template <int kPerByte>
+HWY_INLINE auto LoadBytes(const char* from, int64_t codes) {
+  const hn::CappedTag<uint8_t, kLanes<float> / kPerByte> stored;
   const auto* bytes = reinterpret_cast<const uint8_t*>(from);
+  return hn::ResizeBitCast(ByteTag(),
+                           codes == kLanes<float>
+                               ? hn::LoadU(stored, bytes)
+                               : hn::LoadN(stored, bytes, codes / kPerByte));
+}
+
+// Stores `decode(bytes)` for `count` codes, of which a byte has `kPerByte`.
+template <int kPerByte = 1, class To, class Decode>
+HWY_INLINE void MapCodes(const char* from, int64_t count, int64_t ahead, To* to,
+                         Decode decode) {
   ForEachVector<kLanes<float>>(
       count, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
-        const hn::CappedTag<uint8_t, kLanes<float> / kPerByte> stored;
-        const uint8_t* at = bytes + i / kPerByte;
-        const auto loaded = lanes == kLanes<float>
-                                ? hn::LoadU(stored, at)
-                                : hn::LoadN(stored, at, lanes / kPerByte);
-        Store(decode(hn::ResizeBitCast(ByteTag(), loaded)), to + i, lanes);
+        if (ahead) __builtin_prefetch(from + i / kPerByte + ahead, 0, 2);
+        StoreExact(decode(LoadBytes<kPerByte>(from + i / kPerByte, lanes)),
+                   to + i, lanes);
       });
 }
 
@@ -42,7 +75,7 @@ HWY_INLINE void MapNibbles(const char* from, int64_t count, float* to,
                            Weight weight) {
   const Tag<float> tag;
   const Floats low = weight(hn::Iota(tag, 0)), high = weight(hn::Iota(tag, 8));
-  MapCodes<2>(from, count, to, [&](auto pairs) INFINI_OPS_INLINE_LAMBDA {
+  MapCodes<2>(from, count, 0, to, [&](auto pairs) INFINI_OPS_INLINE_LAMBDA {
     const auto codes = hn::InterleaveLower(pairs & hn::Set(ByteTag(), 15),
                                            hn::ShiftRight<4>(pairs));
     if constexpr (kLanes<float> < 8) return weight(AsFloats(codes));
@@ -51,6 +84,29 @@ HWY_INLINE void MapNibbles(const char* from, int64_t count, float* to,
         hn::IndicesFromVec(tag, hn::PromoteTo(Tag<int32_t>(), codes)));
   });
 }
+
+#if HWY_TARGET == HWY_AVX3
+// The same, 32 at a time: a byte's lane becomes two indexes of 16 bits.
+template <class Weight>
+HWY_INLINE void MapNibbles(const char* from, int64_t count, hwy::bfloat16_t* to,
+                           Weight weight) {
+  const Tag<uint32_t> pairs;
+  const Tag<uint16_t> halves;
+  const auto weights = hn::BitCast(halves, weight(hn::Iota(Tag<float>(), 0)));
+  const auto table = hn::ConcatOdd(halves, weights, weights);
+  ForEachVector<kLanes<uint16_t>>(
+      count, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+        const auto bytes =
+            hn::PromoteTo(pairs, LoadBytes<1>(from + i / 2, lanes / 2));
+        const auto codes =
+            (bytes | hn::ShiftLeft<12>(bytes)) & hn::Set(pairs, 0x000F000F);
+        Store(
+            hn::TableLookupLanes(
+                table, hn::IndicesFromVec(halves, hn::BitCast(halves, codes))),
+            reinterpret_cast<uint16_t*>(to) + i, lanes);
+      });
+}
+#endif
 
 // Both kinds of float8 are a float16 with fewer bits.
 template <class Bytes>
@@ -68,19 +124,25 @@ HWY_INLINE Floats FromFloat8(Bytes bytes, bool is_e4m3) {
          Splat<Floats>(is_e4m3 ? 256 : 1);
 }
 
-// As Convert, to an array, and faster from numbers of one byte.
-HWY_NOINLINE void Decode(Strip from, Strip to, int64_t count) {
-  if (SizeOf(from.dtype) > 1 || from.stride != 1)
+// As Convert, to an array, and faster from numbers of one byte. Meanwhile it
+// asks the cache for the line that is `ahead` bytes on.
+HWY_NOINLINE void Decode(const Strip& from, const Strip& to, int64_t count,
+                         int64_t ahead = 0) {
+  if (SizeOf(from.dtype) > 1 || from.stride != 1) {
+    if (ahead && from.IsArrayOf(from.dtype))
+      PrefetchRun(from.data + ahead, count * from.stride);
     return Convert(from, to, count);
-  auto* floats = reinterpret_cast<float*>(to.data);
-  if (from.dtype == DataType::kInt8) {
-    return MapCodes(from.data, count, floats, [](auto bytes) HWY_ATTR {
-      return AsFloats(hn::BitCast(hn::RebindToSigned<ByteTag>(), bytes));
-    });
   }
-  const bool is_e4m3 = from.dtype == DataType::kFloat8E4M3;
-  MapCodes(from.data, count, floats,
-           [=](auto bytes) HWY_ATTR { return FromFloat8(bytes, is_e4m3); });
+  VisitArray(to, [&](auto* array) HWY_ATTR {
+    if (from.dtype == DataType::kInt8) {
+      return MapCodes(from.data, count, ahead, array, [](auto bytes) HWY_ATTR {
+        return AsFloats(hn::BitCast(hn::RebindToSigned<ByteTag>(), bytes));
+      });
+    }
+    const bool is_e4m3 = from.dtype == DataType::kFloat8E4M3;
+    MapCodes(from.data, count, ahead, array,
+             [=](auto bytes) HWY_ATTR { return FromFloat8(bytes, is_e4m3); });
+  });
 }
 
 // The part of one column's weights from `start`.
@@ -88,11 +150,12 @@ struct Line {
   int64_t expert, column, start, length;
 };
 
-template <DataType kDtype>
-HWY_NOINLINE void Dequantize(const Projection& p, Line line, float* to) {
+template <DataType kDtype, class To>
+HWY_NOINLINE void Dequantize(const Projection& p, const Line& line,
+                             int64_t ahead, To* to) {
   using T = Element<kDtype>;
   if (line.length == 0) return;
-  const Packing& packing = p.packing;
+  const Packing packing = p.packing;
   const Strip codes = p.weights[line.expert][line.column];
   const Strip scales = packing.scales[line.expert][line.column];
   Buffer buffer;
@@ -111,22 +174,32 @@ HWY_NOINLINE void Dequantize(const Projection& p, Line line, float* to) {
     };
     const auto* bytes = reinterpret_cast<const char*>(AsArray<DataType::kUInt8>(
         codes.From(packing.ByteOf(start)), packing.ByteOf(count), buffer));
+    PrefetchRun(codes.From(packing.ByteOf(start)).data + ahead,
+                packing.ByteOf(count));
     packing.bits == 4 ? MapNibbles(bytes, count, to + done, weight)
-                      : MapCodes(bytes, count, to + done,
+                      : MapCodes(bytes, count, 0, to + done,
                                  [&](auto codes) INFINI_OPS_INLINE_LAMBDA {
                                    return weight(AsFloats(codes));
                                  });
   }
 }
 
-// `to` is an array, and of floats unless the weights are plain half types.
-void ReadWeights(const Projection& p, Line line, Strip to) {
+// `to` is an array of what the dot product reads.
+void ReadWeights(const Projection& p, const Line& line, const Strip& to) {
+  // The same part of this later column is read soon.
+  const int64_t ahead = kTileRows * p.weights.first.stride;
   if (p.packing.bits == 0) {
     return Decode(p.weights[line.expert][line.column].From(line.start), to,
-                  line.length);
+                  line.length, ahead);
   }
-  VisitDataType<kHalfAndSingle>(p.input.first.dtype, [&](auto dtype) {
-    Dequantize<dtype()>(p, line, reinterpret_cast<float*>(to.data));
+  VisitArray(to, [&](auto* array) HWY_ATTR {
+    if constexpr (!std::is_same_v<decltype(array), float*>) {
+      Dequantize<DataType::kBFloat16>(p, line, ahead, array);
+    } else {
+      VisitDataType<kHalfAndSingle>(p.input.first.dtype, [&](auto dtype) {
+        Dequantize<dtype()>(p, line, ahead, array);
+      });
+    }
   });
 }
 

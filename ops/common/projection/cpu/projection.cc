@@ -46,15 +46,23 @@ Status ProjectWith(const Projection& p) {
                   });
 }
 
+DataType DotTypeOf(const Projection& p) {
+  const DataType weights = p.weights.first.first.dtype;
+  const DataType input = p.input.first.dtype;
+  if (kHalves.contains(weights)) return weights;
+  // bfloat16 holds every int8 and float8. Packed weights round to the input's
+  // dtype.
+  const bool fits = SizeOf(input) == 1 || input == DataType::kBFloat16;
+  return fits && HasBFloat16Dot() ? DataType::kBFloat16 : DataType::kFloat32;
+}
+
 Status Project(const Projection& p) {
-  const DataType dtype = p.weights.first.first.dtype;
-  return VisitDot(kHalves.contains(dtype) ? dtype : DataType::kFloat32,
-                  [&](auto dot) HWY_ATTR -> Status {
-                    using Dot = decltype(dot);
-                    if constexpr (std::is_same_v<typename Dot::Sum, float>)
-                      return ProjectWith<Dot>(p);
-                    return {};
-                  });
+  return VisitDot(DotTypeOf(p), [&](auto dot) HWY_ATTR -> Status {
+    using Dot = decltype(dot);
+    if constexpr (std::is_same_v<typename Dot::Sum, float>)
+      return ProjectWith<Dot>(p);
+    return {};
+  });
 }
 
 INFINI_OPS_END_KERNEL

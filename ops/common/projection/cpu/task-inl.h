@@ -31,8 +31,8 @@ class ProjectionTask {
   ProjectionTask(const Projection& p, Arena& arena)
       : p_(p),
         sums_(arena.Take<float>(kMostRows * kMostColumns)),
-        panels_(arena.Take<float>(kMostRows * kWords)),
-        words_(arena.Take<float>(kWidth * kWords)),
+        panels_(arena.Take<float>(kPanelWords)),
+        words_(arena.Take<float>(kWidth * kStagedStride)),
         lines_(arena.Take<T>((kFewRows + kLines) * p.depth)) {}
 
   void Run(const Job& job, int64_t left, int64_t columns) {
@@ -55,7 +55,12 @@ class ProjectionTask {
 
  private:
   static constexpr int64_t kWidth = kPanelWidth<float>;
-  static constexpr int64_t kWords = 256;  // The depth of a step.
+  // Memory is read fastest in long runs, so a step is as deep as the caches
+  // allow.
+  static constexpr int64_t kPanelWords = 1 << 16;
+  static constexpr int64_t kMostWords = 1024;
+  // A power of two would put all lines in the same set of a cache.
+  static constexpr int64_t kStagedStride = kMostWords + 16;
   static constexpr int64_t kWordBytes = sizeof(float);
 
   static void ReadOr(Strip strip, int64_t left, int64_t count, float otherwise,
@@ -102,11 +107,12 @@ class ProjectionTask {
   template <class Read>
   Words Stage(int64_t count, int64_t length, Read read) {
     for (int64_t i = 0; i < count; ++i) {
-      float* const words = words_ + i * kWords;
+      float* const words = words_ + i * kStagedStride;
       if (length % Dot::kPerWord) words[length / Dot::kPerWord] = 0;
       read(i, ArrayOf(Dot::kInWord, words));
     }
-    return {reinterpret_cast<char*>(words_), kWords * kWordBytes, kWordBytes};
+    return {reinterpret_cast<char*>(words_), kStagedStride * kWordBytes,
+            kWordBytes};
   }
 
   static int64_t WidthAt(const Job& job, int64_t top) {
@@ -115,11 +121,14 @@ class ProjectionTask {
 
   // The rows are packed in panels, and the weights pass them a tile at a time.
   void MultiplyPanels(const Job& job, int64_t left, int64_t columns) {
-    constexpr int64_t kStep = kWords * Dot::kPerWord;
-    for (int64_t start = 0; start == 0 || start < p_.depth; start += kStep) {
-      const int64_t length = std::min(kStep, p_.depth - start);
+    const int64_t words = job.count * kMostWords <= kPanelWords
+                              ? kMostWords
+                              : kPanelWords / kMostRows;
+    const int64_t step = words * Dot::kPerWord;
+    for (int64_t start = 0; start == 0 || start < p_.depth; start += step) {
+      const int64_t length = std::min(step, p_.depth - start);
       const auto panel = [&](int64_t top) {
-        return Panel<float>{panels_ + top * kWords, WordsIn<Dot>(length),
+        return Panel<float>{panels_ + top * words, WordsIn<Dot>(length),
                             WidthAt(job, top)};
       };
       for (int64_t top = 0; top < job.count; top += kWidth) {
@@ -132,11 +141,8 @@ class ProjectionTask {
       }
       for (int64_t first = 0; first < columns; first += kTileRows) {
         const int64_t count = std::min(kTileRows, columns - first);
-        const Words tile = Stage(count, length, [&](int64_t i, Strip to) {
-          const Line line{job.expert, left + first + i, start, length};
-          Prefetch(line, kTileRows);
-          ReadWeights(p_, line, to);
-        });
+        const Words tile =
+            TileAt({job.expert, left + first, start, length}, count);
         for (int64_t top = 0; top < job.count; top += kWidth) {
           MultiplyPanel<Dot>(
               tile, count, panel(top), start == 0 ? Sums::kSet : Sums::kAdd,
@@ -146,12 +152,17 @@ class ProjectionTask {
     }
   }
 
-  // Asks the cache for the same part of the column that is `ahead`.
-  void Prefetch(Line line, int64_t ahead) const {
-    const Strip strip = p_.weights[line.expert][line.column + ahead];
-    if (!strip.IsArrayOf(strip.dtype)) return;
-    PrefetchRun(strip.From(p_.packing.ByteOf(line.start)).data,
-                p_.packing.ByteOf(line.length) * strip.stride);
+  // The weights of `count` columns from `first`, where they lie if they can be.
+  Words TileAt(const Line& first, int64_t count) {
+    const Grid weights = p_.weights[first.expert];
+    if (weights.first.IsArrayOf(Dot::kInWord) &&
+        first.length % Dot::kPerWord == 0)
+      return {weights[first.column].From(first.start).data, weights.stride,
+              kWordBytes};
+    return Stage(count, first.length, [&](int64_t i, const Strip& to) {
+      ReadWeights(
+          p_, {first.expert, first.column + i, first.start, first.length}, to);
+    });
   }
 
   // One row's results from MultiplyPanels.
