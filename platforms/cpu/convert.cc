@@ -95,6 +95,8 @@ void Convert(const Strip& from, const Strip& to, int64_t count, Stores stores) {
       return bytes < kLong ? void(std::memmove(to.data, from.data, bytes))
                            : CopyBytes(from.data, to.data, bytes, stores);
     }
+    // Equal dtypes keep their bits, which rounding would change for infinity
+    // and NaN.
     if (IsFloat8(to.dtype) && from.dtype != to.dtype) {
       return Quantize(from, reinterpret_cast<uint8_t*>(to.data), count, 1,
                       Float8Format::Of(to.dtype));

@@ -28,7 +28,8 @@ class CopyQueue {
       __builtin_prefetch(from + line * kCacheLine);
       __builtin_prefetch(to + line * kCacheLine, 1);
     }
-    MakeOldest() = {from, to, count};
+    Copy& place = MakeOldest();
+    place = {from, to, count};
   }
 
  private:

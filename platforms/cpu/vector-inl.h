@@ -9,6 +9,7 @@
 #endif
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "platforms/cpu/simd.h"
@@ -63,12 +64,19 @@ HWY_INLINE Vector<T> Widen(Raw raw) {
   }
 }
 
+// Highway reaches into a half type's struct, which needs an aligned address.
+template <class T>
+using Stored = std::conditional_t<hwy::IsSpecialFloat<T>(), uint16_t, T>;
+
 // Loads `count` elements from any address. The other lanes are zero.
 template <class T>
 HWY_INLINE Vector<T> Load(const T* from, size_t count = kLanes<T>) {
-  const hn::Rebind<T, Tag<T>> stored;
-  return Widen<T>(count == kLanes<T> ? hn::LoadU(stored, from)
-                                     : hn::LoadN(stored, from, count));
+  const hn::Rebind<Stored<T>, Tag<T>> stored;
+  const auto* at = reinterpret_cast<const Stored<T>*>(from);
+  return Widen<T>(
+      hn::BitCast(hn::Rebind<T, Tag<T>>(), count == kLanes<T>
+                                               ? hn::LoadU(stored, at)
+                                               : hn::LoadN(stored, at, count)));
 }
 
 // Rounds to nearest even. AVX-512's own bfloat16 instruction would flush
@@ -85,9 +93,11 @@ HWY_INLINE auto Narrow(Vector<T> value) {
 // Stores the first `count` lanes at any address.
 template <class T>
 HWY_INLINE void Store(Vector<T> value, T* to, size_t count) {
-  const hn::Rebind<T, Tag<T>> stored;
-  count == kLanes<T> ? hn::StoreU(Narrow<T>(value), stored, to)
-                     : hn::StoreN(Narrow<T>(value), stored, to, count);
+  const hn::Rebind<Stored<T>, Tag<T>> stored;
+  const auto narrow = hn::BitCast(stored, Narrow<T>(value));
+  auto* at = reinterpret_cast<Stored<T>*>(to);
+  count == kLanes<T> ? hn::StoreU(narrow, stored, at)
+                     : hn::StoreN(narrow, stored, at, count);
 }
 
 // Returns up to a block of `strip` as an array: where it lies, or in `buffer`.

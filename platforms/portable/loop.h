@@ -61,8 +61,7 @@ void ForEachRun(Span<Axis> axes, int64_t begin, int64_t end, Visit visit) {
   const Axis next = axes.size() > 1 ? axes[1] : Axis{1, {}};
   while (true) {
     const int64_t length = std::min(axes[0].size - index[0], end - begin);
-    // Whole runs along the next axis need no index, which short ones would
-    // feel.
+    // Updating the index for each would take longer than a short run.
     const int64_t runs =
         length == axes[0].size && next.size > 1
             ? std::min(next.size - index[1], (end - begin) / length)

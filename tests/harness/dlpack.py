@@ -68,7 +68,9 @@ class Foreign:
         self._managed = _Managed(
             major=1,
             flags=read_only,
-            data=tensor.data_ptr(),
+            # As NumPy does, and unlike torch, this gives an empty view an address.
+            data=tensor.untyped_storage().data_ptr()
+            + tensor.storage_offset() * tensor.itemsize,
             device_type=self._device[0],
             device_id=self._device[1],
             rank=len(shape),

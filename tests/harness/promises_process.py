@@ -19,7 +19,7 @@ _SIMD_TARGETS = ["avx512", "avx2", "baseline"]
 _QUICK_PYTEST = """
 import gc, os, pytest
 gc.set_threshold(100_000)
-os._exit(pytest.console_main())
+os._exit(pytest.main())
 """
 
 
@@ -109,9 +109,9 @@ class ProcessPromises:
         options = ["-q", "--import-mode=importlib", "-k", selection]
         options += ["-p", "no:cacheprovider", "-p", "no:unraisableexception"]
         result = subprocess.run(
-            [sys.executable, "-c", _QUICK_PYTEST, request.path, *options],
+            [sys.executable, "-uc", _QUICK_PYTEST, request.path, *options],
             env={**os.environ, "INFINI_OPS_SIMD": target},
             capture_output=True,
             text=True,
         )
-        assert result.returncode == 0, result.stdout
+        assert result.returncode == 0, result.stdout + result.stderr

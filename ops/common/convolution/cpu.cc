@@ -12,10 +12,10 @@
 namespace infini::ops::cpu {
 namespace {
 
-constexpr int kLast = kAxes - 1;
+constexpr int kLast = kAxes - 1, kMiddle = kLast - 1;
 
 // Calls `visit(position, row, count, runs)` for the slab's runs along the last
-// axis. Several `runs` are whole, and neighbours along the axis before it.
+// axis. Several `runs` are whole, and neighbours along the middle one.
 template <class Visit>
 void ForEachRun(const Correlation& c, const Slab& slab, Visit visit) {
   Place position = Place::At(slab.first, c.outputs);
@@ -25,10 +25,11 @@ void ForEachRun(const Correlation& c, const Slab& slab, Visit visit) {
         std::min<int64_t>(c.outputs[kLast] - position.at[kLast], left);
     const int64_t runs =
         count == c.outputs[kLast]
-            ? std::min<int64_t>(c.outputs[1] - position.at[1], left / count)
+            ? std::min<int64_t>(c.outputs[kMiddle] - position.at[kMiddle],
+                                left / count)
             : 1;
     visit(position, row, count, runs);
-    position.at[1] += runs - 1;
+    position.at[kMiddle] += runs - 1;
     position.Advance(c.outputs, count);
     row += runs * count;
   }
@@ -69,15 +70,15 @@ void UnfoldTap(const Correlation& c, const Slab& slab, int64_t group,
   const Reach shift = c.ShiftOf(Place::At(tap, c.taps));
   const char* const input = c.input.Of(slab.first_group + group) + shift.offset;
   T* const line = reinterpret_cast<T*>(slab.windows.At(group, 0, tap));
-  const Inside down(c, shift, 1), across(c, shift, kLast);
-  const int64_t run_stride = c.steps[1] * c.input.strides[1];
+  const Inside down(c, shift, kMiddle), across(c, shift, kLast);
+  const int64_t run_stride = c.steps[kMiddle] * c.input.strides[kMiddle];
   const int64_t stride = c.steps[kLast] * c.input.strides[kLast];
   std::fill_n(line, slab.count, 0);
   ForEachRun(
       c, slab,
       [&](const Place& position, int64_t row, int64_t count, int64_t runs) {
         const Reach window = c.WindowOf(position);
-        const auto [top, bottom] = down.Among(position.at[1], runs);
+        const auto [top, bottom] = down.Among(position.at[kMiddle], runs);
         const auto [begin, end] = across.Among(position.at[kLast], count);
         if (begin >= end || !c.IsInside(window, shift, 0)) return;
         for (int64_t run = top; run < bottom; ++run) {
@@ -99,7 +100,7 @@ void PlaceFilter(const Correlation& c, const Slab& slab, int64_t group,
         char* const first = out + c.out.OffsetOf(position);
         for (int64_t run = 0; run < runs; ++run) {
           CopyRun<T>(slab.results.At(group, row + run * count, filter),
-                     sizeof(T), first + run * c.out.strides[1],
+                     sizeof(T), first + run * c.out.strides[kMiddle],
                      c.out.strides[kLast], count);
         }
       });

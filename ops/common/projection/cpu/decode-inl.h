@@ -124,8 +124,8 @@ HWY_INLINE Floats FromFloat8(Bytes bytes, bool is_e4m3) {
          Splat<Floats>(is_e4m3 ? 256 : 1);
 }
 
-// As Convert, to an array, and faster from numbers of one byte. Meanwhile it
-// asks the cache for the line that is `ahead` bytes on.
+// As Convert, to an array, and faster from numbers of one byte. Unless `ahead`
+// is 0, it asks the cache for as long a run, that many bytes further on.
 HWY_NOINLINE void Decode(const Strip& from, const Strip& to, int64_t count,
                          int64_t ahead = 0) {
   if (SizeOf(from.dtype) > 1 || from.stride != 1) {
@@ -193,7 +193,8 @@ void ReadWeights(const Projection& p, const Line& line, const Strip& to) {
                   line.length, ahead);
   }
   VisitArray(to, [&](auto* array) HWY_ATTR {
-    if constexpr (!std::is_same_v<decltype(array), float*>) {
+    if constexpr (std::is_same_v<decltype(array), hwy::bfloat16_t*>) {
+      // DotTypeOf chooses this only if the input and the scales are bfloat16.
       Dequantize<DataType::kBFloat16>(p, line, ahead, array);
     } else {
       VisitDataType<kHalfAndSingle>(p.input.first.dtype, [&](auto dtype) {

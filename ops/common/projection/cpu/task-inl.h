@@ -31,7 +31,7 @@ class ProjectionTask {
   ProjectionTask(const Projection& p, Arena& arena)
       : p_(p),
         sums_(arena.Take<float>(kMostRows * kMostColumns)),
-        panels_(arena.Take<float>(kPanelWords)),
+        panels_(arena.Take<float>(kMostDeepRows * WordsIn<Dot>(kMostDepth))),
         words_(arena.Take<float>(kWidth * kStagedStride)),
         lines_(arena.Take<T>((kFewRows + kLines) * p.depth)) {}
 
@@ -55,12 +55,15 @@ class ProjectionTask {
 
  private:
   static constexpr int64_t kWidth = kPanelWidth<float>;
-  // Memory is read fastest in long runs, so a step is as deep as the caches
-  // allow.
-  static constexpr int64_t kPanelWords = 1 << 16;
-  static constexpr int64_t kMostWords = 1024;
+  // The depth of a step. Memory is read fastest in long runs, and a float holds
+  // the exact sum of this many int8 products.
+  static constexpr int64_t kMostDepth = 1024;
+  // The most rows whose panels stay in the L2 cache at that depth. For more, it
+  // is halved.
+  static constexpr int64_t kMostDeepRows = kMostRows / 2 * Dot::kPerWord;
+  static_assert(kMostDeepRows % kWidth == 0);
   // A power of two would put all lines in the same set of a cache.
-  static constexpr int64_t kStagedStride = kMostWords + 16;
+  static constexpr int64_t kStagedStride = kMostDepth + 16;
   static constexpr int64_t kWordBytes = sizeof(float);
 
   static void ReadOr(Strip strip, int64_t left, int64_t count, float otherwise,
@@ -121,15 +124,12 @@ class ProjectionTask {
 
   // The rows are packed in panels, and the weights pass them a tile at a time.
   void MultiplyPanels(const Job& job, int64_t left, int64_t columns) {
-    const int64_t words = job.count * kMostWords <= kPanelWords
-                              ? kMostWords
-                              : kPanelWords / kMostRows;
-    const int64_t step = words * Dot::kPerWord;
+    const int64_t step = kMostDepth / (job.count <= kMostDeepRows ? 1 : 2);
     for (int64_t start = 0; start == 0 || start < p_.depth; start += step) {
       const int64_t length = std::min(step, p_.depth - start);
       const auto panel = [&](int64_t top) {
-        return Panel<float>{panels_ + top * words, WordsIn<Dot>(length),
-                            WidthAt(job, top)};
+        return Panel<float>{panels_ + top * WordsIn<Dot>(step),
+                            WordsIn<Dot>(length), WidthAt(job, top)};
       };
       for (int64_t top = 0; top < job.count; top += kWidth) {
         const int64_t count = std::min(kWidth, job.count - top);
