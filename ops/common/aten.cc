@@ -1,9 +1,11 @@
 #include "ops/common/aten.h"
 
+#include "platforms/portable/float8.h"
+
 namespace infini::ops::aten {
 
 Value Saturated(const Value& tensor, DataType float8) {
-  const double largest = float8 == DataType::kFloat8E4M3 ? 448 : 57344;
+  const double largest = Float8Format::Saturating(float8).limit;
   return As(As(tensor, DataType::kFloat32)("clamp", -largest, largest), float8);
 }
 

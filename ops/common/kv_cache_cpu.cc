@@ -2,10 +2,10 @@
 #include <cstdint>
 #include <cstring>
 
-#include "infini/ops/runtime/checks.h"
 #include "ops/common/kv_cache.h"
 #include "platforms/cpu/convert.h"
 #include "platforms/cpu/parallel.h"
+#include "platforms/portable/arrays.h"
 
 namespace infini::ops::cpu {
 namespace {
@@ -58,7 +58,7 @@ void WriteToken(const CacheJob& job, int64_t token) {
   std::array<char*, 4> at;
   for (int i = 0; i < kMaxOperands; ++i)
     at[i] = static_cast<char*>(job.data[i]) + token * plan.tokens.strides[i];
-  const int64_t slot = ReadIndex(at[CachePlan::kSlots], plan.slot_dtype);
+  const int64_t slot = IndexAt(at[CachePlan::kSlots], plan.slot_dtype);
   if (slot < 0) return;
   at[CachePlan::kCache] += slot / plan.block_size * plan.block_stride +
                            slot % plan.block_size * plan.slot_stride;

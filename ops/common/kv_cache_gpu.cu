@@ -7,6 +7,7 @@
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/quantize.cuh"
 #include "platforms/gpu/tasks.cuh"
+#include "platforms/portable/arrays.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -24,7 +25,7 @@ struct WriteElements {
   };
 
   INFINI_OPS_INLINE int64_t Prepare(const Addresses<4>& at) const {
-    return LoadIndex(at[CachePlan::kSlots], slot_dtype);
+    return IndexAt(at[CachePlan::kSlots], slot_dtype);
   }
 
   INFINI_OPS_INLINE Loaded Load(const Addresses<4>& at, int64_t) const {
@@ -87,7 +88,7 @@ Status ForAllTokens(const CachePlan& plan, Piece token,
 
 // Such a plan ends sooner with a thread for each element.
 bool IsFewAndScattered(const CachePlan& plan) {
-  constexpr int64_t kFew = 1 << 14;
+  constexpr int64_t kFew = 1 << 16;
   const int64_t stride = plan.elements.inner().strides[CachePlan::kCache];
   return plan.tokens.size * plan.elements.size() <= kFew &&
          stride != (plan.quantizes ? 1 : SizeOf(plan.dtype));

@@ -2,6 +2,7 @@
 #define INFINI_OPS_OPS_FLASH_ATTN_WITH_KVCACHE_PROBLEM_H_
 
 #include "infini/ops/flash_attn_with_kvcache.h"
+#include "infini/ops/runtime/checks.h"
 #include "ops/common/attention/flash.h"
 
 namespace infini::ops {

@@ -2,9 +2,9 @@
 #include <array>
 #include <cstdint>
 
-#include "infini/ops/runtime/checks.h"
 #include "ops/rotary_embedding/rotation.h"
 #include "platforms/cpu/parallel.h"
+#include "platforms/portable/arrays.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
@@ -33,7 +33,7 @@ class Rotator {
                        done * strides[i];
               };
               const int64_t position =
-                  ReadIndex(at(Rotation::kPosition), rotation.position_dtype);
+                  IndexAt(at(Rotation::kPosition), rotation.position_dtype);
               RotateBlock(
                   rotation,
                   {at(Rotation::kFirst), strides[Rotation::kFirst], kDtype},

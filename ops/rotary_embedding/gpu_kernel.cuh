@@ -3,6 +3,7 @@
 
 #include "ops/rotary_embedding/rotation.h"
 #include "platforms/gpu/tasks.cuh"
+#include "platforms/portable/arrays.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
@@ -22,7 +23,7 @@ struct RotatePairs : Rotation {
   };
 
   INFINI_OPS_INLINE int64_t Prepare(const Addresses<3>& at) const {
-    return LoadIndex(at[kPosition], position_dtype);
+    return IndexAt(at[kPosition], position_dtype);
   }
 
   INFINI_OPS_INLINE Loaded Load(const Addresses<3>& at,

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 
-#include "infini/ops/runtime/checks.h"
 #include "platforms/cpu/convert.h"
 #include "platforms/cpu/parallel.h"
+#include "platforms/portable/arrays.h"
 
 namespace infini::ops::cpu {
 
@@ -53,46 +53,45 @@ class CopyQueue {
   size_t made_ = 0;
 };
 
+// Moves the elements from `begin` to `end` of the plan's loop.
+void MoveSome(const GatherPlan& plan, bool reads, const GatherPlan::Data& data,
+              int64_t begin, int64_t end) {
+  const Offsets& strides = plan.loop.inner().strides;
+  CopyQueue copies(strides[reads ? GatherPlan::kTable : GatherPlan::kRows],
+                   strides[reads ? GatherPlan::kRows : GatherPlan::kTable],
+                   plan.dtype);
+  const auto move_run = [&](const Offsets& offsets, int64_t length) {
+    // A run is part of one row, unless the rows lie column by column.
+    const int64_t count = strides[GatherPlan::kIndexes] == 0 ? length : 1;
+    for (int64_t done = 0; done < length; done += count) {
+      const auto at = [&](int i) {
+        return static_cast<char*>(data[i]) + offsets[i] + done * strides[i];
+      };
+      char* const row = at(GatherPlan::kRows);
+      const int64_t index = IndexAt(at(GatherPlan::kIndexes), plan.index_dtype);
+      if (0 <= index && index < plan.table_rows) {
+        char* const entry = at(GatherPlan::kTable) + index * plan.table_stride;
+        reads ? copies.Add(entry, row, count) : copies.Add(row, entry, count);
+      } else if (char zero[8] = {}; reads) {
+        Convert({zero, 0, plan.dtype},
+                {row, strides[GatherPlan::kRows], plan.dtype}, count);
+      }
+    }
+  };
+  ForEachRun(plan.loop.axes(), begin, end, move_run);
+}
+
 }  // namespace
 
 Status MoveRows(const GatherPlan& plan, Direction direction,
                 const GatherPlan::Data& data) {
-  const Offsets& strides = plan.loop.inner().strides;
+  const bool reads = direction == Direction::kFromTable;
   const auto move = [&](int64_t begin, int64_t end) {
-    const bool reads = direction == Direction::kFromTable;
-    CopyQueue copies(strides[reads ? GatherPlan::kTable : GatherPlan::kRows],
-                     strides[reads ? GatherPlan::kRows : GatherPlan::kTable],
-                     plan.dtype);
-    ForEachRun(plan.loop.axes(), begin, end,
-               [&](const Offsets& offsets, int64_t length) {
-                 // A run is part of one row, unless the rows lie column by
-                 // column.
-                 const int64_t count =
-                     strides[GatherPlan::kIndexes] == 0 ? length : 1;
-                 for (int64_t done = 0; done < length; done += count) {
-                   const auto strip = [&](int i) {
-                     return Strip{static_cast<char*>(data[i]) + offsets[i],
-                                  strides[i], plan.dtype}
-                         .From(done);
-                   };
-                   const Strip row = strip(GatherPlan::kRows);
-                   Strip entry = strip(GatherPlan::kTable);
-                   const int64_t index = ReadIndex(
-                       strip(GatherPlan::kIndexes).data, plan.index_dtype);
-                   if (0 <= index && index < plan.table_rows) {
-                     entry.data += index * plan.table_stride;
-                     reads ? copies.Add(entry.data, row.data, count)
-                           : copies.Add(row.data, entry.data, count);
-                   } else if (char zero[8] = {}; reads) {
-                     Convert({zero, 0, plan.dtype}, row, count);
-                   }
-                 }
-               });
+    MoveSome(plan, reads, data, begin, end);
   };
   // Two threads must not write one row of the table.
-  direction == Direction::kFromTable
-      ? ParallelForElements(plan.loop.size(), move)
-      : move(0, plan.loop.size());
+  reads ? ParallelForElements(plan.loop.size(), move)
+        : move(0, plan.loop.size());
   return {};
 }
 

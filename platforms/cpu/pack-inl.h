@@ -78,19 +78,29 @@ constexpr int64_t WordsIn(int64_t elements) {
   return DivideUp(elements, Dot::kPerWord);
 }
 
+// Whether `length` elements of `line` are contiguous words as they lie.
+template <class Dot>
+bool IsWords(const Strip& line, int64_t length) {
+  return line.IsArrayOf(Dot::kInWord) && length % Dot::kPerWord == 0;
+}
+
+// Returns `words` as room for `length` elements, with zeros after those.
+template <class Dot, class Sum = typename Dot::Sum>
+HWY_INLINE Strip RoomIn(Sum* words, int64_t length) {
+  if (length % Dot::kPerWord) words[length / Dot::kPerWord] = 0;
+  return {reinterpret_cast<char*>(words), SizeOf(Dot::kInWord), Dot::kInWord};
+}
+
 // Writes `length` elements of `line` as contiguous words.
 template <class Dot, class Sum = typename Dot::Sum>
 HWY_INLINE void StageLine(Strip line, int64_t length, Sum* words) {
-  if (length % Dot::kPerWord) words[length / Dot::kPerWord] = 0;
-  Convert(line,
-          {reinterpret_cast<char*>(words), SizeOf(Dot::kInWord), Dot::kInWord},
-          length);
+  Convert(line, RoomIn<Dot>(words, length), length);
 }
 
 // Returns the lines as contiguous words: where they lie, or in `buffer`.
 template <class Dot, class Sum = typename Dot::Sum>
 Words AsWords(const Lines& lines, Sum* buffer) {
-  if (lines.first.IsArrayOf(Dot::kInWord) && lines.length % Dot::kPerWord == 0)
+  if (IsWords<Dot>(lines.first, lines.length))
     return {lines.first.data, lines.stride, sizeof(Sum)};
   const int64_t depth = WordsIn<Dot>(lines.length);
   for (int64_t i = 0; i < lines.count; ++i)

@@ -79,12 +79,6 @@ INFINI_OPS_INLINE V RoundTo(V value, DataType dtype) {
   return value;
 }
 
-// Reads an int32 or an int64.
-INFINI_OPS_INLINE int64_t LoadIndex(const void* from, DataType dtype) {
-  return dtype == DataType::kInt32 ? *static_cast<const int32_t*>(from)
-                                   : *static_cast<const int64_t*>(from);
-}
-
 }  // namespace infini::ops::gpu
 
 #endif  // INFINI_OPS_PLATFORMS_GPU_ELEMENT_CUH_

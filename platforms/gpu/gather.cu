@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "platforms/gpu/element.cuh"
-#include "platforms/gpu/tasks.cuh"
+#include "platforms/gpu/spread_tasks.cuh"
+#include "platforms/portable/arrays.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -14,7 +14,7 @@ struct MoveWords {
   static constexpr int kUnroll = 4;
 
   INFINI_OPS_INLINE int64_t Prepare(const Addresses<3>& at) const {
-    return LoadIndex(at[GatherPlan::kIndexes], index_dtype);
+    return IndexAt(at[GatherPlan::kIndexes], index_dtype);
   }
 
   INFINI_OPS_INLINE Word Load(const Addresses<3>& at, int64_t index) const {
@@ -63,10 +63,13 @@ Status Move(const GatherPlan& plan, const Piece& piece) {
                       plan.table_stride % kBytes == 0;
     if (count > 1 && !fits) return Move<kDirection, kBytes / 2>(plan, piece);
   }
-  return LaunchTask(plan.device,
-                    MoveWords<Word, kDirection>{
-                        plan.table_rows, plan.table_stride, plan.index_dtype},
-                    words);
+  const MoveWords<Word, kDirection> task{plan.table_rows, plan.table_stride,
+                                         plan.index_dtype};
+  if constexpr (kBytes <= 4) {
+    if (piece.axes[0].strides[GatherPlan::kIndexes] == 0)
+      return LaunchSpread(plan.device, task, words, /*axis=*/0);
+  }
+  return LaunchTask(plan.device, task, words);
 }
 
 }  // namespace

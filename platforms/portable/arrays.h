@@ -34,11 +34,14 @@ INFINI_OPS_ANYWHERE void WriteAt(char* address, T value) {
 #endif
 }
 
-// These two take integers of 32 or 64 bits.
+// These three take integers of 32 or 64 bits.
+INFINI_OPS_ANYWHERE int64_t IndexAt(const char* address, DataType dtype) {
+  return dtype == DataType::kInt32 ? ReadAt<int32_t>(address)
+                                   : ReadAt<int64_t>(address);
+}
+
 INFINI_OPS_ANYWHERE int64_t IndexAt(Strip strip, int64_t i = 0) {
-  const char* address = strip.From(i).data;
-  return strip.dtype == DataType::kInt64 ? ReadAt<int64_t>(address)
-                                         : ReadAt<int32_t>(address);
+  return IndexAt(strip.From(i).data, strip.dtype);
 }
 
 INFINI_OPS_ANYWHERE void SetIndex(Strip strip, int64_t i, int64_t value) {

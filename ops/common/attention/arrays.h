@@ -7,9 +7,8 @@
 #include <array>
 #include <cstdint>
 
-#include "infini/ops/runtime/checks.h"
 #include "infini/ops/runtime/tensor.h"
-#include "platforms/portable/cast.h"
+#include "platforms/portable/arrays.h"
 #include "platforms/portable/views.h"
 
 namespace infini::ops {
@@ -60,13 +59,7 @@ struct IndexArray {
 
   INFINI_OPS_ANYWHERE int64_t operator()(int64_t row,
                                          int64_t column = 0) const {
-    const void* address = data + row * row_stride + column * column_stride;
-#ifdef INFINI_OPS_GPU_ADAPTER
-    return dtype == DataType::kInt32 ? *static_cast<const int32_t*>(address)
-                                     : *static_cast<const int64_t*>(address);
-#else
-    return ReadIndex(address, dtype);
-#endif
+    return IndexAt(data + row * row_stride + column * column_stride, dtype);
   }
 
   const char* data;

@@ -7,6 +7,7 @@
 
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
+#include "platforms/portable/float8.h"
 
 namespace infini::ops {
 
@@ -20,7 +21,9 @@ struct Quantization {
   const Tensor& scale_out;  // [..., 1]
 };
 
-inline constexpr float kLargestInt8 = 127, kLargestFloat8 = 448;
+inline constexpr float kLargestInt8 = 127;
+inline constexpr float kLargestFloat8 =
+    Float8Format::Saturating(DataType::kFloat8E4M3).limit;
 inline constexpr float kLeastFloat8Scale = 1 / (kLargestFloat8 * 512);
 
 StatusOr<std::array<TensorSpec, 2>> CheckQuantization(const Quantization& call);

@@ -109,11 +109,8 @@ class ProjectionTask {
   // Has `read(i, to)` give `count` lines of `length` elements, as words.
   template <class Read>
   Words Stage(int64_t count, int64_t length, Read read) {
-    for (int64_t i = 0; i < count; ++i) {
-      float* const words = words_ + i * kStagedStride;
-      if (length % Dot::kPerWord) words[length / Dot::kPerWord] = 0;
-      read(i, ArrayOf(Dot::kInWord, words));
-    }
+    for (int64_t i = 0; i < count; ++i)
+      read(i, RoomIn<Dot>(words_ + i * kStagedStride, length));
     return {reinterpret_cast<char*>(words_), kStagedStride * kWordBytes,
             kWordBytes};
   }
@@ -155,8 +152,7 @@ class ProjectionTask {
   // The weights of `count` columns from `first`, where they lie if they can be.
   Words TileAt(const Line& first, int64_t count) {
     const Grid weights = p_.weights[first.expert];
-    if (weights.first.IsArrayOf(Dot::kInWord) &&
-        first.length % Dot::kPerWord == 0)
+    if (IsWords<Dot>(weights.first, first.length))
       return {weights[first.column].From(first.start).data, weights.stride,
               kWordBytes};
     return Stage(count, first.length, [&](int64_t i, const Strip& to) {
