@@ -36,8 +36,8 @@ struct Schedule {
   unsigned long long* claimed;  // Counts the later tiles. May be null.
 };
 
-template <int kSlots>
-INFINI_OPS_INLINE void PublishGathered(Ring<kSlots>& ring, unsigned n) {
+template <class AnyRing>
+INFINI_OPS_INLINE void PublishGathered(AnyRing& ring, unsigned n) {
   vendor::CommitCopies();
   vendor::AwaitCopies<0>();
   vendor::PublishToAsyncUnits();
@@ -98,7 +98,7 @@ class KeyProducer {
 
   // With `paces`, the next tile is not picked until this one's last step is on
   // its way.
-  INFINI_OPS_INLINE void Run(const Task& next_task, Ring<1>& task_ring,
+  INFINI_OPS_INLINE void Run(const Task& next_task, TaskRing& task_ring,
                              bool paces) {
     for (unsigned n = 0;; ++n) {
       task_ring.AwaitFilled(n);

@@ -15,16 +15,17 @@ inline constexpr int kConsumerWarps = 8;
 inline constexpr int kHopperRows = kConsumerWarps * kMmaRows;
 
 // The barriers of a queue from one warp to several. Each counts the items `n`
-// for itself, and all of its lanes make each call.
-template <int kSlots>
+// for itself, and all of its lanes make each call. It is cheaper for one lane
+// to arrive for all, but compute-sanitizer's racecheck cannot follow that.
+template <int kSlots, int kArrivingLanes = 1>
 class Ring {
  public:
   static constexpr int SlotOf(unsigned n) { return n % kSlots; }
 
   INFINI_OPS_INLINE void Open(int readers) {
     for (int i = 0; i < kSlots; ++i) {
-      filled_[i].Open(1);
-      emptied_[i].Open(readers);
+      filled_[i].Open(kArrivingLanes);
+      emptied_[i].Open(readers * kArrivingLanes);
     }
   }
 
@@ -39,10 +40,8 @@ class Ring {
     return SlotOf(n);
   }
 
-  INFINI_OPS_INLINE void Publish(unsigned n) { ArriveOnce(filled(n)); }
-  INFINI_OPS_INLINE void Release(unsigned n) {
-    ArriveOnce(emptied_[SlotOf(n)]);
-  }
+  INFINI_OPS_INLINE void Publish(unsigned n) { Arrive(filled(n)); }
+  INFINI_OPS_INLINE void Release(unsigned n) { Arrive(emptied_[SlotOf(n)]); }
 
   // For TMA to publish an item.
   INFINI_OPS_INLINE vendor::Barrier& filled(unsigned n) {
@@ -50,9 +49,9 @@ class Ring {
   }
 
  private:
-  static INFINI_OPS_INLINE void ArriveOnce(vendor::Barrier& barrier) {
+  static INFINI_OPS_INLINE void Arrive(vendor::Barrier& barrier) {
     __syncwarp();
-    if (Lane() == 0) barrier.Arrive();
+    if (Lane() < kArrivingLanes) barrier.Arrive();
   }
 
   vendor::Barrier filled_[kSlots];
@@ -65,6 +64,8 @@ struct Task {
   int first_key;
   int steps;
 };
+
+using TaskRing = Ring<1, vendor::kWarpWidth>;
 
 template <int kSize>
 struct HopperShared {
@@ -92,10 +93,10 @@ struct HopperShared {
   Task tasks[kQuerySlots];  // Those of the queries.
   Task next_task;           // For the two warps that load keys and values.
 
-  Ring<kQuerySlots> query_ring;
+  Ring<kQuerySlots, vendor::kWarpWidth> query_ring;
   Ring<kKeySlots> key_ring;
   Ring<kValueSlots> value_ring;
-  Ring<1> task_ring;
+  TaskRing task_ring;
 };
 
 }  // namespace infini::ops::gpu
