@@ -30,7 +30,12 @@ int64_t DecodeRows(const Problem& problem, vendor::Card card) {
   // With one token a sequence on average, a prefill would most likely be idle.
   const bool is_one_step = problem.query_starts && problem.group <= rows &&
                            problem.query_capacity <= problem.batch;
-  return is_one_step ? kMaxLength : rows;
+  if (is_one_step) return kMaxLength;
+  // Beside a prefill, a few short sequences are not worth two more launches.
+  constexpr int64_t kFewKeys = 1024;
+  const bool joins_prefill = problem.query_capacity * problem.group > rows &&
+                             room > 0 && problem.key_capacity <= kFewKeys;
+  return joins_prefill ? 0 : rows;
 }
 
 }  // namespace
