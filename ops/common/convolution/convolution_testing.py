@@ -1,9 +1,10 @@
 """What the tests of the convolutions share."""
 
+import pytest
 import torch
 
 from ops.common.product.product_testing import Exact, SumsOfProducts
-from tests.harness import N, Refused, T
+from tests.harness import N, Refused, T, native_only
 
 
 def sample(input, weight, bias=True, values=Exact, **options):
@@ -69,6 +70,17 @@ class ConvolutionTests(SumsOfProducts):
             return convolve(
                 input, weight, bias, stride, padding, extra, groups, dilation
             )
+
+    @pytest.mark.parametrize("layout", ["contiguous", "column_major", "reversed"])
+    @native_only
+    def test_many_positions(self, gpu_op, layout):
+        """float32 then has a kernel of its own."""
+        for given in (s for s in self.samples if s["input"].batched):
+            one = gpu_op.values(given, rows=1)
+            each = min(one["input"][0, 0].numel(), gpu_op.run(one)[0, 0].numel())
+            values = gpu_op.values(given, rows=40_000 // each)
+            layouts = dict.fromkeys(["input", "weight", "out"], layout)
+            gpu_op.check(values, gpu_op.run_guarded(values, layouts=layouts))
 
     def test_real_sizes(self, op, float_dtype):
         for given in self.large:

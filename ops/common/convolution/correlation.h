@@ -135,7 +135,9 @@ namespace gpu {
 Status CorrelateInPlace(const Correlation& correlation);
 bool HasFewFilters(const Correlation& correlation);
 
-// NVIDIA's alone. Returns false, and has written nothing, if it does not fit.
+// These return false, and have written nothing, if the problem does not suit.
+// The second is NVIDIA's alone.
+StatusOr<bool> CorrelateSingles(const Correlation& correlation);
 StatusOr<bool> CorrelateOnTensorCores(Correlation correlation);
 
 }  // namespace gpu

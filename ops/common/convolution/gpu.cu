@@ -124,6 +124,8 @@ Status Correlate(const Correlation& c) {
     INFINI_OPS_ASSIGN_OR_RETURN(done, CorrelateOnTensorCores(c));
     if (done) return {};
 #endif
+    INFINI_OPS_ASSIGN_OR_RETURN(done_in_singles, CorrelateSingles(c));
+    if (done_in_singles) return {};
     const Unfolding unfolding(c, kBackend);
     const HeldWorkspace workspace(unfolding.bytes());
     if (workspace.data()) return unfolding.Run(workspace.data());
