@@ -4,6 +4,7 @@ import torch
 
 # Heads and hidden sizes of real models, and widths around each kernel's limits.
 WIDTHS = [1, 7, 8, 64, 80, 128, 576, 896, 1153, 2304, 3584, 7168, 16384, 32768, 65544]
+WIDTHS += [33, 77, 509, 513, 4099, 24001]
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 
 

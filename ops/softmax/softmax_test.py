@@ -8,7 +8,7 @@ from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_same_bits
 
 # Experts, keys and vocabularies of real models, and each kernel's limits.
-WIDTHS = [1, 7, 8, 60, 256, 1153, 16384, 32064]
+WIDTHS = [1, 7, 8, 60, 77, 256, 509, 1153, 16384, 32064]
 VOCABULARIES = [50257, 128256, 151936, 262144, 524296]
 
 

@@ -26,8 +26,8 @@ using WordOf =
                              (kBytes > 8),
                          std::tuple<uint8_t, uint16_t, uint32_t, uint2, uint4>>;
 
-// Consecutive elements, a power of two. They move up to 16 bytes at a time, and
-// need an address that is a multiple of that.
+// Some elements, a power of two. Load and Store move up to 16 bytes at a time,
+// and need an address that is a multiple of that.
 template <class T, int kSize = kPackSize<T>>
 class Pack {
  public:
@@ -110,24 +110,36 @@ INFINI_OPS_INLINE bool StartsWithPack(Strip strip, int64_t count) {
          count >= kSize;
 }
 
-// These two take any layout. Elements past `count` are zero, and not stored.
+// These four take any layout. Elements past `count` are zero, and not stored.
+// The first two make an access for each element.
 template <class T, int kSize = kPackSize<T>>
-INFINI_OPS_INLINE Pack<T, kSize> LoadFirst(Strip strip, int64_t count) {
-  if (StartsWithPack<T, kSize>(strip, count))
-    return Pack<T, kSize>::Load(strip.data);
+INFINI_OPS_INLINE Pack<T, kSize> LoadEach(Strip strip, int64_t count) {
   return Pack<T, kSize>::From([&](int k) {
     return k < count ? *reinterpret_cast<const T*>(strip.From(k).data) : T{};
   });
 }
 
 template <class T, int kSize>
-INFINI_OPS_INLINE void StoreFirst(const Pack<T, kSize>& pack, Strip strip,
-                                  int64_t count = kSize) {
-  if (StartsWithPack<T, kSize>(strip, count)) return pack.Store(strip.data);
+INFINI_OPS_INLINE void StoreEach(const Pack<T, kSize>& pack, Strip strip,
+                                 int64_t count) {
 #pragma unroll
   for (int k = 0; k < kSize; ++k) {
     if (k < count) *reinterpret_cast<T*>(strip.From(k).data) = pack[k];
   }
+}
+
+template <class T, int kSize = kPackSize<T>>
+INFINI_OPS_INLINE Pack<T, kSize> LoadFirst(Strip strip, int64_t count) {
+  if (StartsWithPack<T, kSize>(strip, count))
+    return Pack<T, kSize>::Load(strip.data);
+  return LoadEach<T, kSize>(strip, count);
+}
+
+template <class T, int kSize>
+INFINI_OPS_INLINE void StoreFirst(const Pack<T, kSize>& pack, Strip strip,
+                                  int64_t count = kSize) {
+  if (StartsWithPack<T, kSize>(strip, count)) return pack.Store(strip.data);
+  StoreEach(pack, strip, count);
 }
 
 }  // namespace infini::ops::gpu

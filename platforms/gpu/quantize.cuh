@@ -17,16 +17,17 @@ namespace infini::ops::gpu {
 template <class T, int kSize>
 INFINI_OPS_INLINE Pack<float, kSize> Divided(const Pack<T, kSize>& pack,
                                              float divisor) {
-  if (kSize == 1 || !(0x1p-60f < fabsf(divisor) && fabsf(divisor) < 0x1p60f)) {
+  if (kSize == 1 || !(0x1p-60f < divisor && divisor < 0x1p60f)) {
     return Pack<float, kSize>::From(
         [&](int k) { return CastTo<float>(pack[k]) / divisor; });
   }
   const float inverse = 1 / divisor;
   return Pack<float, kSize>::From([&](int k) {
     const float quotient = CastTo<float>(pack[k]) * inverse;
-    const float rest = fmaf(-quotient, divisor, CastTo<float>(pack[k]));
-    return rest != 0 && fabsf(rest) < INFINITY ? fmaf(rest, inverse, quotient)
-                                               : quotient;
+    // With this sign, an excess of 0 keeps the sign of a quotient of 0.
+    const float excess = fmaf(quotient, divisor, -CastTo<float>(pack[k]));
+    return fabsf(excess) < INFINITY ? fmaf(-excess, inverse, quotient)
+                                    : quotient;
   });
 }
 

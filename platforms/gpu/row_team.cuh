@@ -4,6 +4,7 @@
 #ifndef INFINI_OPS_PLATFORMS_GPU_ROW_TEAM_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ROW_TEAM_CUH_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -12,6 +13,20 @@
 namespace infini::ops::gpu {
 
 inline constexpr int kMaxRowThreads = 1024;
+
+inline unsigned PowerOfTwoFrom(int64_t least) {
+  unsigned power = 1;
+  while (power < least) power *= 2;
+  return power;
+}
+
+// Returns the block for teams of `wanted` threads or more, but at most `most`.
+inline dim3 BlockOfTeams(int64_t wanted, int most = kMaxRowThreads) {
+  constexpr int kNarrowRowsThreads = 128;
+  if (wanted > vendor::kWarpWidth)
+    return std::min<int64_t>(RoundUp(wanted, vendor::kWarpWidth), most);
+  return {PowerOfTwoFrom(wanted), kNarrowRowsThreads / PowerOfTwoFrom(wanted)};
+}
 
 template <bool kClustered, class Mailbox = vendor::Mailbox>
 class RowTeam {

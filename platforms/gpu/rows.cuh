@@ -14,10 +14,18 @@
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/math.cuh"
 #include "platforms/gpu/pack.cuh"
+#include "platforms/gpu/row_cut.cuh"
 #include "platforms/gpu/row_team.cuh"
 #include "platforms/portable/row_plan.h"
 
 namespace infini::ops::gpu {
+
+// The step of a row's packs (row_cut.cuh). It fixes the order of a sum, so the
+// layout has no part in it. The shortest rows would leave most lanes idle.
+constexpr int StepFor(int64_t width, int pack_size) {
+  if (width % pack_size == 0 || width < 4 * kNarrowStep) return 1;
+  return width <= kMostNarrow ? kNarrowStep : kWideStep;
+}
 
 // What both kinds of row do to a pack.
 template <class Program, class T>
@@ -109,10 +117,10 @@ class RowOfPacks {
   RowTeam<Program::kLongRows && (vendor::kMaxClusterBlocks > 1)> team_;
 };
 
-// A row of whole, aligned packs, read once and held in registers: up to
-// `kPacks` for each thread. `T` holds every value of the input's type `In`. `W`
-// is the parameters' type.
-template <class Program, class T, class In, class W, int kPacks>
+// A row of arrays, read once and held in registers: up to `kPacks` for each
+// thread. With a `kStep` of 1, the packs are whole and aligned. `T` holds
+// every value of the input's type `In`. `W` is the parameters' type.
+template <class Program, class T, class In, class W, int kPacks, int kStep>
 class HeldRow : public RowOfPacks<Program, T> {
   using Base = RowOfPacks<Program, T>;
   using Base::kParameters;
@@ -120,24 +128,25 @@ class HeldRow : public RowOfPacks<Program, T> {
   using Base::team_;
   using Input = Pack<In, kSize>;
   using Parameters = typename Base::template Parameters<W>;
+  using Cut = RowCut<kSize, kStep>;
+  static constexpr bool kSpread = Cut::kIsSpread;
 
  public:
   using typename Base::Value;
 
   INFINI_OPS_INLINE explicit HeldRow(const RowStrips& row)
       : row_(row),
-        packs_(row.width / kSize),
+        cut_(row.width),
         visible_(row.visible < 0 ? 0 : row.visible) {
     if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
-    ForEachPack([&](int i, uint32_t pack) {
-      x_[i] = CountIn(pack) > 0
-                  ? Input::Load(row.input.data + pack * sizeof(Input))
-                  : Input{};
+    ForEachLoad([&](int i, uint32_t pack) {
+      x_[i] =
+          kSpread || CountIn(pack) > 0 ? Load<In>(row.input, pack) : Input{};
     });
     Pack<T> residual[kPacks];
     if constexpr (Program::kAddsResidual) {
-      ForEachPack([&](int i, uint32_t pack) {
-        residual[i] = Pack<T>::Load(row.residual.data + pack * kPackBytes);
+      ForEachLoad([&](int i, uint32_t pack) {
+        residual[i] = Load<T>(row.residual, pack);
       });
     }
     if constexpr (kHoldsParameters) {
@@ -147,19 +156,19 @@ class HeldRow : public RowOfPacks<Program, T> {
     if constexpr (Program::kAddsResidual) {
       ForEachPack([&](int i, uint32_t pack) {
         x_[i] = Base::Added(x_[i].Now(), residual[i].Now());
-        x_[i].Store(row.residual_out.data + pack * kPackBytes);
+        Store(x_[i], row.residual_out, pack);
       });
     }
   }
 
-  INFINI_OPS_INLINE Value width() const { return packs_ * kSize; }
+  INFINI_OPS_INLINE Value width() const { return cut_.width(); }
 
   template <class Op, class... Functions>
   INFINI_OPS_INLINE auto Reduce(Op op, Functions... functions) {
     auto even = Base::Identities(op, functions...), odd = even;
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
-      const bool exists = PackAt(i) < packs_;
+      const bool exists = cut_.Has(PackAt(i));
       if (!exists && !kKeepsTerms) continue;
       auto totals = i % 2 ? odd : even;
       Base::Fold(totals, Held(i), CountIn(PackAt(i)), op, functions...);
@@ -176,15 +185,16 @@ class HeldRow : public RowOfPacks<Program, T> {
                                   : LoadParameters(pack);
 #pragma unroll
       for (int p = 0; p < kParameters; ++p) parameters[p] = parameters[p].Now();
-      Base::template Map<In, W>(Held(i), CountIn(pack), parameters, function)
-          .Store(row_.out.data + pack * kPackBytes);
+      const int count = Program::kCausal ? CountIn(pack) : kSize;
+      Store(Base::template Map<In, W>(Held(i), count, parameters, function),
+            row_.out, pack);
     });
   }
 
  private:
   // Loading the parameters beside the row saves a wait, and costs registers.
   static constexpr bool kHoldsParameters =
-      kPacks * sizeof(Parameters) <= 4 * kPackBytes;
+      !kSpread && kPacks * sizeof(Parameters) <= 4 * kPackBytes;
 
   // Whether there are registers for a pass to reuse what an earlier one
   // computed. The compiler does so where that one ran with no branch.
@@ -206,28 +216,48 @@ class HeldRow : public RowOfPacks<Program, T> {
   INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
-      if (PackAt(i) < packs_) visit(i, PackAt(i));
+      if (cut_.Has(PackAt(i))) visit(i, PackAt(i));
+    }
+  }
+
+  // Behind a branch, a spread pack would be put together before the next one's
+  // loads start.
+  template <class Visit>
+  INFINI_OPS_INLINE void ForEachLoad(Visit visit) const {
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i) {
+      if (kSpread || cut_.Has(PackAt(i))) visit(i, PackAt(i));
     }
   }
 
   INFINI_OPS_INLINE int CountIn(int pack) const {
-    return Program::kCausal ? visible_ - pack * kSize : kSize;
+    return Program::kCausal ? cut_.CountBefore(visible_, pack)
+                            : cut_.CountIn(pack);
+  }
+
+  template <class U>
+  INFINI_OPS_INLINE Pack<U, kSize> Load(Strip array, uint32_t pack) const {
+    return cut_.template Load<U>({array.data, sizeof(U)}, pack);
+  }
+
+  INFINI_OPS_INLINE void Store(const Pack<T>& elements, Strip array,
+                               uint32_t pack) const {
+    cut_.Store(elements, {array.data, sizeof(T)}, pack);
   }
 
   INFINI_OPS_INLINE Parameters LoadParameters(uint32_t pack) const {
     Parameters parameters;
 #pragma unroll
     for (int p = 0; p < kParameters; ++p) {
-      const char* data = row_.parameters[p].data;
+      const Strip& array = row_.parameters[p];
       parameters[p] =
-          data ? Pack<W, kSize>::Load(data + pack * kSize * sizeof(W))
-               : Base::template LeftOut<W>(p);
+          array.data ? Load<W>(array, pack) : Base::template LeftOut<W>(p);
     }
     return parameters;
   }
 
   const RowStrips& row_;
-  uint32_t packs_;
+  Cut cut_;
   int visible_;
   Input x_[kPacks];
   Parameters parameters_[kHoldsParameters ? kPacks : 1];
@@ -240,6 +270,7 @@ class StreamedRow : public RowOfPacks<Program, T> {
   using Base::kParameters;
   using Base::kSize;
   using Base::team_;
+  using Place = Columns<kSize, int64_t>;
 
  public:
   using typename Base::Value;
@@ -249,17 +280,17 @@ class StreamedRow : public RowOfPacks<Program, T> {
   INFINI_OPS_INLINE explicit StreamedRow(const RowStrips& row)
       : row_(row), input_(row.input) {
     if constexpr (Program::kAddsResidual) {
-      ForEachPack([&](int64_t start, int count) {
-        StoreFirst(Base::Added(LoadFirst<T>(row.input.From(start), count),
-                               LoadFirst<T>(row.residual.From(start), count)),
-                   row.residual_out.From(start), count);
+      ForEachPack([&](Place at, int count) {
+        StoreFirst(Base::Added(LoadFirst<T>(at.In(row.input), count),
+                               LoadFirst<T>(at.In(row.residual), count)),
+                   at.In(row.residual_out), count);
       });
       input_ = row.residual_out;
     } else if (Program::kAnyInput && row.input.dtype != row.out.dtype) {
-      ForEachPack([&](int64_t start, int count) {
-        for (int64_t i = start; i < start + count; ++i) {
-          *reinterpret_cast<T*>(row.out.From(i).data) =
-              LoadAs<T>(row.input.From(i).data, row.input.dtype);
+      ForEachPack([&](Place at, int count) {
+        for (int k = 0; k < count; ++k) {
+          *reinterpret_cast<T*>(at.In(row.out).From(k).data) =
+              LoadAs<T>(at.In(row.input).From(k).data, row.input.dtype);
         }
       });
       input_ = row.out;
@@ -271,10 +302,10 @@ class StreamedRow : public RowOfPacks<Program, T> {
   template <class Op, class... Functions>
   INFINI_OPS_INLINE auto Reduce(Op op, Functions... functions) {
     auto next = Base::Identities(op, functions...), last = next;
-    ForEachPack([&](int64_t start, int count) {
-      count = Visible(start, count);
+    ForEachPack([&](Place at, int count) {
+      count = Visible(at, count);
       auto totals = next;
-      Base::Fold(totals, LoadFirst<T>(input_.From(start), count), count, op,
+      Base::Fold(totals, LoadFirst<T>(at.In(input_), count), count, op,
                  functions...);
       next = last;
       last = totals;
@@ -284,42 +315,44 @@ class StreamedRow : public RowOfPacks<Program, T> {
 
   template <class Function>
   INFINI_OPS_INLINE void Write(Function function) const {
-    ForEachPack([&](int64_t start, int count) {
-      const Pack<T> x = LoadFirst<T>(input_.From(start), count);
+    ForEachPack([&](Place at, int count) {
+      const Pack<T> x = LoadFirst<T>(at.In(input_), count);
       typename Base::template Parameters<Value> parameters;
 #pragma unroll
       for (int p = 0; p < kParameters; ++p)
-        parameters[p] = LoadParameter(p, start, count);
+        parameters[p] = LoadParameter(p, at, count);
       StoreFirst(Base::template Map<T, Value>(
-                     x, Program::kCausal ? Visible(start, count) : kSize,
+                     x, Program::kCausal ? Visible(at, count) : kSize,
                      parameters, function),
-                 row_.out.From(start), count);
+                 at.In(row_.out), count);
     });
   }
 
  private:
   template <class Visit>
   INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
+    const int step = StepFor(row_.width, kSize);
 #pragma unroll 1
-    for (int64_t start = team_.member() * kSize; start < row_.width;
-         start += team_.size() * kSize) {
-      visit(start, row_.width - start < kSize ? row_.width - start : kSize);
+    for (Place at = Place::Of(team_.member(), step); at.first < row_.width;
+         at.first += team_.size() * kSize) {
+      visit(at, std::min<int64_t>(at.CountBefore(row_.width), +kSize));
     }
   }
 
-  INFINI_OPS_INLINE int Visible(int64_t start, int count) const {
-    if (!Program::kCausal || start + count <= row_.visible) return count;
-    return row_.visible > start ? row_.visible - start : 0;
+  INFINI_OPS_INLINE int Visible(Place at, int count) const {
+    if (!Program::kCausal) return count;
+    const int64_t visible = at.CountBefore(row_.visible);
+    return visible >= count ? count : visible > 0 ? visible : 0;
   }
 
-  INFINI_OPS_INLINE Pack<Value, kSize> LoadParameter(int p, int64_t start,
+  INFINI_OPS_INLINE Pack<Value, kSize> LoadParameter(int p, Place at,
                                                      int count) const {
     const Strip& strip = row_.parameters[p];
     Pack<Value, kSize> values = Base::template LeftOut<Value>(p);
     if (!strip.data) return values;
     VisitElement<kFloats>(strip.dtype, [&](auto* type) {
       const auto pack = LoadFirst<std::remove_pointer_t<decltype(type)>, kSize>(
-          strip.From(start), count);
+          at.In(strip), count);
       values = Pack<Value, kSize>::From(
           [&](int k) { return CastTo<Value>(pack[k]); });
     });

@@ -45,14 +45,16 @@ class Rowwise {
   explicit Rowwise(const RowOperands& operands, int dim = -1)
       : plan_(operands, dim, Program::kCausal),
         device_(operands.out.device().index()) {
-    const int64_t packs =
-        DivideUp(plan_.width() * SizeOf(operands.out.dtype()), kPackBytes);
+    const int pack_size = kPackBytes / SizeOf(operands.out.dtype());
+    const int64_t packs = DivideUp(plan_.width(), pack_size);
+    step_ = StepFor(plan_.width(), pack_size);
     if (Program::kLongRows && !IsColumn()) {
       blocks_ = std::clamp<int64_t>(DivideUp(packs, kPacksPerBlock), 1,
                                     vendor::MaxClusterBlocks(device_));
     }
-    block_ = IsColumn() ? BlockForColumns(plan_.width())
-                        : BlockForRows(DivideUp(packs, blocks_));
+    block_ = IsColumn()             ? BlockForColumns(plan_.width())
+             : step_ == kNarrowStep ? BlockOfTeams(NarrowTeamFor(plan_.width()))
+                                    : BlockForRows(DivideUp(packs, blocks_));
     packs_per_thread_ = DivideUp(packs, blocks_ * block_.x);
   }
 
@@ -85,27 +87,17 @@ class Rowwise {
   static constexpr int kMaxHeldPacks = Program::kAddsResidual ? 4 : 8;
   static constexpr int kPacksPerBlock = 2048;  // Of a row that has a cluster.
 
-  static unsigned PowerOfTwoFrom(int64_t least) {
-    unsigned power = 1;
-    while (power < least) power *= 2;
-    return power;
-  }
-
   dim3 BlockForRows(int64_t packs) const {
-    constexpr int kNarrowRowsThreads = 128;
     // While one block of a multiprocessor sums, another can then load or store.
     constexpr int kPreferredMax = kMaxRowThreads / 2;
-    // Blocks that wait for their cluster must be many, and so small.
+    // Blocks that wait for their cluster must be many, and so small. But that
+    // many spread packs would not fit in the registers.
+    const int each = blocks_ > 1 && step_ == 1 ? kMaxHeldPacks : 4;
     const int64_t wanted =
-        packs <= 2 * kWarp
-            ? DivideUp(packs, 2)
-            : std::max<int64_t>(
-                  DivideUp(packs, blocks_ > 1 ? kMaxHeldPacks : 4), +kWarp);
+        packs <= 2 * kWarp ? DivideUp(packs, 2)
+                           : std::max<int64_t>(DivideUp(packs, each), +kWarp);
     if (packs > kPreferredMax * kMaxHeldPacks) return kMaxRowThreads;
-    if (wanted > kWarp)
-      return std::min<int64_t>(DivideUp(wanted, kWarp) * kWarp, kPreferredMax);
-    return {PowerOfTwoFrom(wanted),
-            kNarrowRowsThreads / PowerOfTwoFrom(wanted)};
+    return BlockOfTeams(wanted, kPreferredMax);
   }
 
   static dim3 BlockForColumns(int64_t width) {
@@ -125,6 +117,8 @@ class Rowwise {
     if constexpr (Program::kTuned && kDtype != DataType::kFloat64) {
       if (Fits<kDtype, kDtype, kDtype>(piece, first))
         return Held<T, T, T>(piece);
+      if (Fits<kDtype, kDtype, kDtype, /*kSpread=*/true>(piece, first))
+        return HeldSpread<T>();
       if constexpr (Program::kParameters > 0) {
         if (Fits<kDtype, kDtype, DataType::kFloat32>(piece, first))
           return Held<T, T, float>(piece);
@@ -140,15 +134,18 @@ class Rowwise {
   }
 
   // Whether a HeldRow of these dtypes can take the piece.
-  template <DataType kOut, DataType kInput, DataType kParameter>
+  template <DataType kOut, DataType kInput, DataType kParameter,
+            bool kSpread = false>
   bool Fits(const Piece& piece, const RowStrips& first) const {
+    constexpr int kSize = kPackSize<Element<kOut>>;
     const auto fits = [&](const Strip& strip, int operand) {
       return strip.IsArrayOf(operand == RowPlan::kInput ? kInput : kOut) &&
-             piece.IsAligned(operand, kPackBytes * strip.stride / SizeOf(kOut));
+             (kSpread || piece.IsAligned(operand, kSize * strip.stride));
     };
     for (const Strip& strip : first.parameters) {
-      if (strip.data && (!strip.IsArrayOf(kParameter) ||
-                         reinterpret_cast<uintptr_t>(strip.data) % kPackBytes))
+      const bool is_aligned =
+          kSpread || reinterpret_cast<uintptr_t>(strip.data) % kPackBytes == 0;
+      if (strip.data && !(strip.IsArrayOf(kParameter) && is_aligned))
         return false;
     }
     if (Program::kAddsResidual &&
@@ -156,7 +153,7 @@ class Rowwise {
           fits(first.residual_out, RowPlan::kResidualOut))) {
       return false;
     }
-    return first.width % kPackSize<Element<kOut>> == 0 &&
+    return (kSpread ? step_ > 1 : first.width % kSize == 0) &&
            packs_per_thread_ <= kMaxHeldPacks &&
            fits(first.out, RowPlan::kOut) && fits(first.input, RowPlan::kInput);
   }
@@ -166,21 +163,35 @@ class Rowwise {
     // Up to this many rows leave the card idle, and end sooner with more
     // threads.
     constexpr int64_t kFewRows = 128;
-    const auto two_each = RunRows<HeldRow<Program, T, In, W, 2>, Program>;
+    const auto two_each = RunRows<HeldRow<Program, T, In, W, 2, 1>, Program>;
     if (packs_per_thread_ <= 2) return {two_each, block_};
     if (packs_per_thread_ > 4)
-      return {RunRows<HeldRow<Program, T, In, W, kMaxHeldPacks>, Program>,
+      return {RunRows<HeldRow<Program, T, In, W, kMaxHeldPacks, 1>, Program>,
               block_};
     if (piece.size() <= kFewRows && blocks_ == 1 &&
         2 * block_.x <= kMaxRowThreads)
       return {two_each, 2 * block_.x};
-    return {RunRows<HeldRow<Program, T, In, W, 4>, Program>, block_};
+    return {RunRows<HeldRow<Program, T, In, W, 4, 1>, Program>, block_};
+  }
+
+  template <class T>
+  Choice HeldSpread() const {
+    constexpr int kNarrowPacks = kNarrowElements / kPackSize<T>;
+    return {step_ == kNarrowStep
+                ? RunRows<HeldRow<Program, T, T, T, kNarrowPacks, kNarrowStep>,
+                          Program>
+            : packs_per_thread_ <= 4
+                ? RunRows<HeldRow<Program, T, T, T, 4, kWideStep>, Program>
+                : RunRows<HeldRow<Program, T, T, T, kMaxHeldPacks, kWideStep>,
+                          Program>,
+            block_};
   }
 
   RowPlan plan_;
   int device_;
   unsigned blocks_ = 1;  // For each row.
   dim3 block_;
+  int step_;
   int64_t packs_per_thread_;
 };
 

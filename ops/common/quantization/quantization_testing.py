@@ -16,6 +16,7 @@ SAMPLES = (
     dict(input=T(N, 5), scale=scales()),
     dict(input=T(N, 13)),
     dict(input=T(2, 28672)),
+    dict(input=T(2, 50257)),
     dict(input=T(77)),
     dict(input=T(N, 0)),
 )
