@@ -1,5 +1,6 @@
 import itertools
 
+import pytest
 import torch
 
 from tests.harness import N, OperatorTest, Refused, T
@@ -57,3 +58,10 @@ class TestCat(OperatorTest):
     def test_hundreds_of_tensors(self, op):
         values = op.values(dict(tensors=[T(i % 4, 32) for i in range(300)]))
         op.check(values, op.run_guarded(values))
+
+    @pytest.mark.parametrize("rows", [3, 9001])
+    def test_parts_of_odd_widths(self, op, dtype, rows):
+        parts = [T(rows, width) for width in (77, 2, 8, 5, 3, 40, 9, 6, 11, 13)]
+        values = op.values(dict(tensors=parts, dim=1), dtype)
+        layouts = {"tensors[1]": "rows_reversed", "tensors[5]": "packed_oddly"}
+        op.check(values, op.run_guarded(values, layouts=layouts))

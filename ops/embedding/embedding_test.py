@@ -108,3 +108,7 @@ class TestEmbedding(OperatorTest):
             assert ops.embedding(input, weight, *attributes, out.zero_()) is out
             assert_same_bits(out, expected)
             assert_same_bits(ops.embedding(input, weight, *attributes), expected)
+
+    @pytest.mark.parametrize("width", [77, 2881])
+    def test_many_rows_that_are_no_whole_packs(self, op, float_dtype, width):
+        op.check(op.values(sample(2**21 // width, rows=50, width=width), float_dtype))

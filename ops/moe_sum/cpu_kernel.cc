@@ -16,7 +16,7 @@ void SumToken(const Terms& terms, int64_t token) {
     const int64_t count = std::min(kBlock, terms.width - start);
     std::fill_n(sums, count, 0);
     for (int64_t term = 0; term < terms.count; ++term) {
-      if (!terms.Counts(token, term)) continue;
+      if (!terms.Counts(terms.ids[token].data, term)) continue;
       const Strip from = terms.At(token, term).From(start);
       Transform(Plus(), count, Stores::kCached, sums, sums,
                 AsArray<kDtype>(from, count, buffer));

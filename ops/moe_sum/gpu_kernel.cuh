@@ -1,72 +1,98 @@
-#include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "ops/moe_sum/terms.h"
-#include "platforms/gpu/pack.cuh"
+#include "platforms/gpu/tasks.cuh"
 #include "platforms/portable/kernel.h"
-#include "platforms/portable/rounding.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-constexpr int kThreads = 128;
+enum Operand { kOutput, kInput, kIds };
+
+template <class T, int kSize>
+struct SumTerms {
+  using Elements = Pack<T, kSize>;
+  using Sums = std::array<float, kSize>;
+
+  static constexpr int kOperands = 3;
+  static constexpr int kUnroll = 1;
+  static constexpr int kTogether = 8;  // Loads in flight.
+
+  INFINI_OPS_INLINE Sums Load(const Addresses<3>& at) const {
+    Sums sums = {};
+    const char* from = at[kInput];
+#pragma unroll 1
+    for (int64_t first = 0; first < terms.count; first += kTogether) {
+      const int count = std::min<int64_t>(terms.count - first, +kTogether);
+      unsigned counted = (1 << count) - 1;
+      if (terms.ids.first.data) {
+#pragma unroll
+        for (int i = 0; i < kTogether; ++i) {
+          if (i < count && !terms.Counts(at[kIds], first + i))
+            counted ^= 1 << i;
+        }
+      }
+      Elements packs[kTogether] = {};
+#pragma unroll
+      for (int i = 0; i < kTogether; ++i, from += terms.term_stride) {
+        if (counted >> i & 1) packs[i] = Elements::Load(from);
+      }
+#pragma unroll
+      for (const Elements& loaded : packs) {
+        const Elements pack = loaded.Now();
+#pragma unroll
+        for (int k = 0; k < kSize; ++k) sums[k] += CastTo<float>(pack[k]);
+      }
+    }
+    return sums;
+  }
+
+  INFINI_OPS_INLINE void Store(const Addresses<3>& at, const Sums& sums) const {
+    Elements::From([&](int k) {
+      return CastTo<T>(sums[k]);
+    }).Store(at[kOutput]);
+  }
+
+  Terms terms;
+};
 
 template <class T>
-INFINI_OPS_INLINE void SumPack(const Terms& terms, int64_t token,
-                               int64_t start) {
-  constexpr int kTogether = 8;  // Loads in flight.
-  const int64_t rest = terms.width - start;
-  float sums[kPackSize<T>] = {};
-  for (int64_t first = 0; first < terms.count; first += kTogether) {
-    Pack<T> packs[kTogether];
-#pragma unroll
-    for (int i = 0; i < kTogether; ++i) {
-      const int64_t term = first + i;
-      packs[i] = term < terms.count && terms.Counts(token, term)
-                     ? LoadFirst<T>(terms.At(token, term).From(start), rest)
-                     : BitCast<Pack<T>>(uint4{});
-    }
-#pragma unroll
-    for (const Pack<T>& loaded : packs) {
-      const Pack<T> pack = loaded.Now();
-#pragma unroll
-      for (int k = 0; k < kPackSize<T>; ++k) sums[k] += CastTo<float>(pack[k]);
-    }
-  }
-  StoreFirst(Pack<T>::From([&](int k) { return CastTo<T>(sums[k]); }),
-             terms.output[token].From(start), rest);
-}
-
-// A row takes `across` blocks.
-template <class T>
-__global__ void __launch_bounds__(kThreads)
-    SumTerms(const Terms terms, const int64_t across) {
-  vendor::AwaitEarlierKernels();
-  for (int64_t i = blockIdx.x; i < terms.tokens * across; i += gridDim.x) {
-    const int64_t start = (i % across * kThreads + threadIdx.x) * kPackSize<T>;
-    if (start < terms.width) SumPack<T>(terms, i / across, start);
-  }
+Status SumPiece(int device, const Terms& terms, const Piece& piece) {
+  constexpr int kSize = kPackSize<T>;
+  // A token's worth ends sooner with a thread for each element.
+  constexpr int64_t kFew = 1 << 14;
+  if (piece.size() > kFew && terms.width % kSize == 0 &&
+      terms.term_stride % kPackBytes == 0 && piece.HasPacks<T>(kOutput) &&
+      piece.HasPacks<T>(kInput))
+    return LaunchTask(device, SumTerms<T, kSize>{terms},
+                      piece.InPacksOf(kSize));
+  return LaunchTask(device, SumTerms<T, 1>{terms}, piece);
 }
 
 class MoeSumKernel final : public Kernel<MoeSum> {
  public:
-  explicit MoeSumKernel(const Args& args)
-      : across_(DivideUp(args.output.size(1) * SizeOf(args.output.dtype()),
-                         kThreads * kPackBytes)) {
+  explicit MoeSumKernel(const Args& args) {
     VisitDataType<MoeSum::kDataTypes>(args.input.dtype(), [&](auto dtype) {
-      kernel_ = SumTerms<Element<decltype(dtype)::value>>;
+      sum_ = SumPiece<Element<decltype(dtype)::value>>;
     });
   }
 
   Status Run(const Args& args) const override {
     if (args.output.numel() == 0) return {};
-    return Launch(args.output.device().index(), kernel_,
-                  GridFor(args.output.size(0) * across_), kThreads, Terms(args),
-                  across_);
+    const Terms terms(args);
+    const Grid &output = terms.output, &input = terms.input;
+    const Piece whole{
+        {output.first.data, input.first.data, terms.ids.first.data},
+        /*rank=*/2,
+        {{terms.width, {output.first.stride, input.first.stride}},
+         {terms.tokens, {output.stride, input.stride, terms.ids.stride}}}};
+    return SplitPiece(whole, [&](const Piece& piece) {
+      return sum_(args.output.device().index(), terms, piece);
+    });
   }
 
  private:
-  int64_t across_;
-  void (*kernel_)(Terms, int64_t) = nullptr;
+  Status (*sum_)(int, const Terms&, const Piece&) = nullptr;
 };
 
 INFINI_OPS_END_KERNEL

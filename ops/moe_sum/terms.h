@@ -9,6 +9,7 @@
 namespace infini::ops {
 
 struct Terms {
+  Terms() = default;
   explicit Terms(const MoeSum::Args& args)
       : input(Grid::Of(args.input)),
         output(Grid::Of(args.output)),
@@ -20,9 +21,11 @@ struct Terms {
         count(args.input.size(1)),
         width(args.input.size(2)) {}
 
-  INFINI_OPS_ANYWHERE bool Counts(int64_t token, int64_t term) const {
+  // Takes where a token's ids start.
+  INFINI_OPS_ANYWHERE bool Counts(const char* own_ids, int64_t term) const {
     if (!ids.first.data) return true;
-    const int64_t id = IndexAt(ids[token], term);
+    const int64_t id =
+        IndexAt(own_ids + term * ids.first.stride, ids.first.dtype);
     if (id < 0 || map_size < 0) return id >= 0;
     return id < map_size && IndexAt(map, id) >= 0;
   }

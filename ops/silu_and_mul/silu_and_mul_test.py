@@ -1,7 +1,7 @@
 import torch
 
 from ops.common import activation_testing as shared
-from tests.harness import OperatorTest
+from tests.harness import OperatorTest, T
 
 
 class TestSiluAndMul(OperatorTest):
@@ -15,3 +15,7 @@ class TestSiluAndMul(OperatorTest):
 
     def test_every_gate_that_float16_holds(self, op, float_dtype):
         shared.check_every_float16(op, float_dtype, gated=True)
+
+    def test_many_rows_that_are_no_whole_packs(self, op, float_dtype):
+        values = op.values(dict(input=T(27_001, 2 * 77)), float_dtype)
+        op.check(values, op.run_guarded(values))

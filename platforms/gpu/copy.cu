@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "platforms/cpu/convert.h"
+#include "platforms/gpu/joined_copies.cuh"
 #include "platforms/gpu/mapper.cuh"
 
 namespace infini::ops::gpu {
@@ -120,6 +121,13 @@ Status MoveBits(const CopyPlan& plan, const Piece& piece) {
 
 Status RunCopies(Span<CopyJob> jobs) {
   if (jobs.empty()) return {};
+  if (AreSideBySide(jobs) && !AreMostlyInPacks(jobs)) {
+    Status status;
+    VisitDataType<kBits>(BitsOf(jobs[0].plan->to), [&](auto dtype) {
+      status = RunJoined<Element<decltype(dtype)::value>>(jobs);
+    });
+    return status;
+  }
   using MovePacks = ConvertPacks<uint4, uint4>;
   TaskLauncher<MovePacks, kCopiesPerLaunch> together(jobs[0].plan->device);
   for (const CopyJob& job : jobs) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "platforms/gpu/elementwise_kernels.cuh"
+#include "platforms/gpu/spread_tasks.cuh"
 
 namespace infini::ops::gpu {
 
@@ -71,8 +72,13 @@ class Mapper {
   }
 
   Status InElements(const Piece& piece) const {
-    return LaunchTask(device_, MapPacks<T, 1, Formula, kInputs>{mapping_},
-                      piece);
+    const MapPacks<T, 1, Formula, kInputs> task{mapping_};
+    // Along the outermost axis, neighbouring threads stay neighbours in memory.
+    if constexpr (sizeof(T) <= 4) {
+      return LaunchSpread(device_, task, piece, piece.rank - 1);
+    } else {
+      return LaunchTask(device_, task, piece);
+    }
   }
 
   Status InTiles(const Map& mapping, Piece piece, int axis) const {
