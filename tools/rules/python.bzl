@@ -70,14 +70,14 @@ export PYTHONPATH="{path}${{PYTHONPATH:+:$PYTHONPATH}}" PYTHONDONTWRITEBYTECODE=
 _SANITIZER = """\
 export LD_PRELOAD="$(cc -print-file-name=lib{name}.so) $(cc -print-file-name=libstdc++.so)"
 export ASAN_OPTIONS="detect_leaks=0:allocator_may_return_null=1:$ASAN_OPTIONS"
-export TSAN_OPTIONS="die_after_fork=0:allocator_may_return_null=1:$TSAN_OPTIONS"
-export UBSAN_OPTIONS="suppressions=$runfiles/{suppressions}:$UBSAN_OPTIONS"
+export TSAN_OPTIONS="die_after_fork=0:allocator_may_return_null=1:suppressions=$runfiles/{rules}/tsan.supp:$TSAN_OPTIONS"
+export UBSAN_OPTIONS="suppressions=$runfiles/{rules}/ubsan.supp:$UBSAN_OPTIONS"
 """
 
 def _sanitizer(ctx):
     for name, option in {"asan": "-fsanitize=address", "tsan": "-fsanitize=thread"}.items():
         if option in ctx.fragments.cpp.linkopts:
-            return _SANITIZER.format(name = name, suppressions = runfiles_path(ctx, ctx.file._suppressions))
+            return _SANITIZER.format(name = name, rules = runfiles_path(ctx, ctx.files._suppressions[0]).rpartition("/")[0])
     return ""
 
 def _python_executable_impl(ctx):
@@ -107,7 +107,7 @@ _EXECUTABLE_ATTRS = _ATTRS | {
     "flags": attr.string_list(doc = "Like `args`, but also given when another program runs this one."),
     "main": attr.label(allow_single_file = [".py"], doc = "The script to run."),
     "module": attr.string(doc = "The module to run, instead of a script."),
-    "_suppressions": attr.label(allow_single_file = True, default = ":ubsan.supp"),
+    "_suppressions": attr.label_list(allow_files = True, default = [":tsan.supp", ":ubsan.supp"]),
 }
 
 python_binary = rule(
