@@ -10,17 +10,27 @@ INFINI_OPS_BEGIN_KERNEL
 
 template <DataType kDtype>
 void SumToken(const Terms& terms, int64_t token) {
-  Buffer buffer;
+  constexpr int kTogether =
+      4;  // The memory serves several runs faster than one.
+  const auto add_all = [](auto... values) HWY_ATTR { return (... + values); };
+  Buffer buffers[kTogether];
   HWY_ALIGN float sums[kBlock];
   for (int64_t start = 0; start < terms.width; start += kBlock) {
     const int64_t count = std::min(kBlock, terms.width - start);
     std::fill_n(sums, count, 0);
+    const auto add = [&](auto... arrays) HWY_ATTR {
+      Transform(add_all, count, Stores::kCached, sums, sums, arrays...);
+    };
+    const Element<kDtype>* runs[kTogether];
+    int waiting = 0;
     for (int64_t term = 0; term < terms.count; ++term) {
       if (!terms.Counts(terms.ids[token].data, term)) continue;
       const Strip from = terms.At(token, term).From(start);
-      Transform(Plus(), count, Stores::kCached, sums, sums,
-                AsArray<kDtype>(from, count, buffer));
+      runs[waiting] = AsArray<kDtype>(from, count, buffers[waiting]);
+      waiting = (waiting + 1) % kTogether;
+      if (waiting == 0) add(runs[0], runs[1], runs[2], runs[3]);
     }
+    for (int i = 0; i < waiting; ++i) add(runs[i]);
     Convert(StripOf(sums), terms.output[token].From(start), count);
   }
 }
