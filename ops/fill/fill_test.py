@@ -12,7 +12,11 @@ class TestFill(OperatorTest):
 
     @staticmethod
     def reference(input, value):
-        return input.fill_(value.reshape(()) if torch.is_tensor(value) else value)
+        if not torch.is_tensor(value):
+            return input.fill_(value)
+        if input.dtype == torch.uint64 and not value.double().isfinite():
+            value = torch.tensor(-(2**63))  # torch leaves this to the compiler.
+        return input.fill_(value.reshape(()))
 
     samples = (
         *(sample | dict(value=3) for sample in POINTWISE),

@@ -44,6 +44,23 @@ def named_padding_refusals(dims):
     )
 
 
+def _of_nothing(input, weight, bias, stride, padding, dilation, others):
+    """Returns the bias at every position: torch refuses most empty inputs."""
+    dims, transposed = weight.dim() - 2, others.get("transposed")
+    sizes, taps = torch.tensor(input.shape[-dims:]), torch.tensor(weight.shape[2:])
+    stride, reach = torch.tensor(stride), (taps - 1) * torch.tensor(dilation)
+    named = dict(valid=0, same=reach)
+    padded = named[padding] if type(padding) is str else 2 * torch.tensor(padding)
+    if transposed:
+        extra = torch.tensor(others.get("output_padding", 0))
+        sizes = (sizes - 1) * stride + reach + 1 - padded + extra
+    else:
+        sizes = (sizes + padded - reach - 1) // stride + 1
+    filters = weight.shape[1] * others.get("groups", 1) if transposed else len(weight)
+    out = input.new_zeros(*input.shape[: -dims - 1], filters, *sizes.tolist())
+    return out if bias is None else out + bias.view(-1, *[1] * dims)
+
+
 class ConvolutionTests(SumsOfProducts):
     """Comes before `OperatorTest` among the bases of a record, which also has:
 
@@ -55,6 +72,8 @@ class ConvolutionTests(SumsOfProducts):
 
     @staticmethod
     def reference(input, weight, bias=None, stride=1, padding=0, dilation=1, **others):
+        if input.numel() == 0:
+            return _of_nothing(input, weight, bias, stride, padding, dilation, others)
         dims, groups = weight.dim() - 2, others.get("groups", 1)
         functions = torch.nn.functional
         # The faster kernels skip the padding, which shows with infinite weights.
