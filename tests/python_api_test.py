@@ -266,6 +266,15 @@ def test_a_trace_that_would_lack_the_call_is_refused():
             trace(lambda x: ops.add(x, x), torch.ones(2))
 
 
+@pytest.mark.parametrize("function", [ops.relu, ops.abs])
+def test_a_wrong_workspace_is_refused_where_none_is_needed(function):
+    x = torch.ones(3)
+    for workspace, error in [(12, TypeError), (torch.zeros(6)[::2], ValueError)]:
+        with pytest.raises(error, match="`workspace` must be a"):
+            function(x, handle=ops.Handle(workspace=workspace))
+    assert function(x, handle=ops.Handle(workspace=torch.empty(0))).equal(x)
+
+
 def test_configs_and_handles_are_values():
     for value, text in [
         (ops.Config(8), "Config(implementation_index=8)"),

@@ -52,8 +52,25 @@ void Context::Precompile() {
 Status Context::FinishReading() {
   if (!leader_)
     return InvalidType("needs a tensor among its arguments, got only numbers");
+  if (given_workspace_) INFINI_OPS_RETURN_IF_ERROR(ReadWorkspace());
   set_stream(reinterpret_cast<void*>(stream_.value_or(0)));
   return {};
+}
+
+// Not left to AcquireWorkspace: a kernel that gets none may go on without it.
+Status Context::ReadWorkspace() {
+  if (!IsTensor(given_workspace_)) {
+    return WrongType({"workspace", Kind::kTensor, false, true},
+                     given_workspace_);
+  }
+  workspace_.object = given_workspace_;
+  INFINI_OPS_RETURN_IF_ERROR(ReadTensor("workspace", workspace_));
+  const Tensor& tensor = workspace_.tensor;
+  if (tensor.device() == device_ && tensor.writable() &&
+      aten::IsContiguous(tensor))
+    return {};
+  return InvalidArgument(
+      "`workspace` must be a writable, contiguous tensor on ", device_);
 }
 
 bool Context::has_foreign_stream() const {
@@ -145,30 +162,19 @@ Status Context::AllocateInto(const char* name, const TensorSpec& spec,
 
 StatusOr<void*> Context::AcquireWorkspace(size_t size) const {
   const nb::gil_scoped_acquire gil;
-  if (given_workspace_) {
-    if (!IsTensor(given_workspace_)) {
-      return WrongType({"workspace", Kind::kTensor, false, true},
-                       given_workspace_);
-    }
-    workspace_.object = given_workspace_;
-    INFINI_OPS_RETURN_IF_ERROR(ReadTensor("workspace", workspace_));
-  } else if (!workspace_.object ||
-             static_cast<size_t>(workspace_.tensor.numel()) < size) {
-    // Later work of a call may need more than was allocated for the earlier.
+  const Tensor& tensor = workspace_.tensor;
+  // Later work of a call may need more than was allocated for the earlier.
+  if (!given_workspace_ &&
+      (!workspace_.object || static_cast<size_t>(tensor.numel()) < size)) {
     try {
       INFINI_OPS_RETURN_IF_ERROR(
           AllocateInto("workspace", {{size}, DataType::kUInt8}, workspace_));
     } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_Exception)) throw;
       return Failure(StatusCode::kRuntimeError,
                      "could not allocate a workspace of ", size,
                      " bytes: ", nb::str(error.value()).c_str());
     }
-  }
-  const Tensor& tensor = workspace_.tensor;
-  if (tensor.device() != device_ || !tensor.writable() ||
-      !aten::IsContiguous(tensor)) {
-    return InvalidArgument(
-        "`workspace` must be a writable, contiguous tensor on ", device_);
   }
   Handle buffer;
   buffer.set_workspace(tensor.data());

@@ -60,6 +60,7 @@ class Context : public Handle {
  private:
   Status ReadRunOptions(const Options& options);
   Status ReadPlanOptions(const Options& options);
+  Status ReadWorkspace();
   void SetImplementation(int index);
 
   nb::handle leader_;
