@@ -37,34 +37,40 @@ bool FollowsAnyDevice(const Argument& argument) {
                                tensor.rank() == 0 && tensor.device().is_cpu());
 }
 
-Status CheckSizes(ArgumentName name, const Tensor& tensor) {
-  if (tensor.rank() > Tensor::kMaxRank) {
+Status CheckShape(ArgumentName name, Span<int64_t> shape) {
+  if (shape.size() > Tensor::kMaxRank) {
     return InvalidArgument("`", name, "` must have at most ", Tensor::kMaxRank,
-                           " dimensions, got ", tensor.rank());
+                           " dimensions, got ", shape.size());
   }
+  double count = 1;
+  for (const int64_t size : shape) {
+    if (size < 0) {
+      return InvalidArgument("`", name,
+                             "` must have no negative size, got shape ", shape);
+    }
+    count *= std::max<int64_t>(size, 1);
+  }
+  if (count <= kMaxElements) return {};
+  return InvalidArgument(
+      "`", name, "` must span at most 2^56 elements, got shape ", shape);
+}
+
+Status CheckSizes(ArgumentName name, const Tensor& tensor) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckShape(name, tensor.shape()));
   if (tensor.strides().size() != tensor.shape().size()) {
     return InvalidArgument("`", name,
                            "` must have a stride per dimension, got shape ",
                            tensor.shape(), " and strides ", tensor.strides());
   }
-  double count = 1;
   double span = 0;
   for (int dim = 0; dim < tensor.rank(); ++dim) {
-    if (tensor.size(dim) < 0) {
-      return InvalidArgument("`", name,
-                             "` must have no negative size, got shape ",
-                             tensor.shape());
-    }
-    const double size = std::max<int64_t>(tensor.size(dim), 1);
-    count *= size;
-    span += (size - 1) * std::abs(static_cast<double>(tensor.stride(dim)));
+    span += std::max<int64_t>(tensor.size(dim) - 1, 0) *
+            std::abs(static_cast<double>(tensor.stride(dim)));
   }
-  if (count > kMaxElements || span > kMaxElements) {
-    return InvalidArgument("`", name,
-                           "` must span at most 2^56 elements, got shape ",
-                           tensor.shape(), " and strides ", tensor.strides());
-  }
-  return {};
+  if (span <= kMaxElements) return {};
+  return InvalidArgument("`", name,
+                         "` must span at most 2^56 elements, got shape ",
+                         tensor.shape(), " and strides ", tensor.strides());
 }
 
 Status CheckOne(const Argument& argument, Device device) {
@@ -134,6 +140,15 @@ Status CheckGeometry(Span<Argument> arguments) {
       return InvalidArgument("`", argument.name,
                              "` must be a tensor, got none");
     }
+  }
+  return {};
+}
+
+Status CheckSpecs(Span<Argument> arguments, Span<TensorSpec> specs) {
+  const TensorSpec* spec = specs.begin();
+  for (const Argument& argument : arguments) {
+    if (argument.is(Argument::kOutput))
+      INFINI_OPS_RETURN_IF_ERROR(CheckShape(argument.name, spec++->shape));
   }
   return {};
 }

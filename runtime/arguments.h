@@ -62,6 +62,9 @@ Device DeviceOf(Span<TensorArgument> arguments);
 // Outputs may still be undefined.
 Status CheckGeometry(Span<TensorArgument> arguments);
 
+// Checks that outputs could have the shapes that the operator's Check returned.
+Status CheckSpecs(Span<TensorArgument> arguments, Span<TensorSpec> specs);
+
 // Checks the outputs against what the operator's Check returned.
 Status CheckOutputs(Span<TensorArgument> arguments, Span<TensorSpec> specs);
 

@@ -89,7 +89,10 @@ StatusOr<Op> Operator<Op>::Make(const Config& config, const Args& args) {
 template <class Op>
 auto Operator<Op>::Infer(const Args& args) -> StatusOr<Outputs> {
   StatusOr<Outputs> outputs = CheckAll(args);
-  if (!outputs.ok()) return outputs.status().In(Schema<Op>::kName);
+  const Status status =
+      outputs.ok() ? internal::CheckSpecs(Schema<Op>::Tensors(args), *outputs)
+                   : outputs.status();
+  if (!status.ok()) return status.In(Schema<Op>::kName);
   return outputs;
 }
 

@@ -43,5 +43,10 @@ def test_an_output_larger_than_memory(name, make):
 @pytest.mark.parametrize("make", [_numpy, _torch])
 @pytest.mark.parametrize("name", CALLS)
 def test_an_output_whose_element_count_overflows(name, make):
-    with pytest.raises((ValueError, RuntimeError), match=r"too big|overflowed"):
+    with pytest.raises(ValueError, match=rf"^{name}: `\w+` must span at most 2\^56"):
         CALLS[name](make, 2**32)
+
+
+def test_an_output_of_rank_65():
+    with pytest.raises(ValueError, match=r"^embedding: `out` must have at most 64"):
+        ops.embedding(_torch(*[1] * 64, dtype="int64"), _torch(1, 1))
