@@ -43,6 +43,7 @@ class MoeSumKernel final : public Kernel<MoeSum> {
   }
 
   Status Run(const Args& args) const override {
+    if (args.output.numel() == 0) return {};
     const Terms terms(args);
     ParallelFor(terms.tokens, terms.count * terms.width,
                 [&](int64_t begin, int64_t end) {

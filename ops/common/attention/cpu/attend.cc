@@ -65,7 +65,7 @@ INFINI_OPS_END_KERNEL
 namespace infini::ops::cpu {
 
 Status Attend(const Attention& attention) {
-  if (attention.heads == 0) return {};
+  if (!attention.has_results()) return {};
 #define INFINI_OPS_IN_TARGET(space) space::Attend(attention)
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
