@@ -66,8 +66,9 @@ Value KeptWeights(const Sampling::Args& args, const Value& logits) {
   const Value whole = (args.filter_apply_order == "joint" ? weights : in_top_k)(
       "sum.dim_IntList", kLast, true);
   const Value before = (weights("cumsum", 1) - weights)("gather", 1, likelier);
-  return in_top_k * ((likelier == 0) |
-                     (before < whole * column(args.top_p, DataType::kFloat32)));
+  const Value top_p = column(args.top_p, DataType::kFloat32);
+  return in_top_k *
+         ((likelier == 0) | (before < whole * top_p) | top_p("isnan"));
 }
 
 Status CheckNoNan(const Value& logits) {

@@ -40,7 +40,8 @@ def top_k_top_p_sampling_from_logits(
     A token may be drawn if fewer than `top_k` tokens are likelier, and those have
     less than `top_p` of the probability: of the top k's with "top_k_first", of the
     whole row's with "joint". So ties stay, and so does the likeliest token. A `top_k`
-    below 1 is no limit. Both are one value, or one for each row of `logits`.
+    below 1 is no limit, nor is a `top_p` of NaN. Both are one value, or one for each
+    row of `logits`.
 
     `out` is `[B]` of int32. With `indices`, it has their shape and dtype, and draw `i`
     is from row `indices[i]`. For a row out of range, the CPU raises and a GPU gives 0.

@@ -33,7 +33,7 @@ def distribution(
         1, keepdim=True
     )
     before = (weights.cumsum(1) - weights).gather(1, likelier)
-    kept = weights * (in_top_k & ((likelier == 0) | (before < (p + slack) * whole)))
+    kept = weights * (in_top_k & ((likelier == 0) | ~(before >= (p + slack) * whole)))
     return torch.zeros_like(x).scatter(1, order, kept / kept.sum(1, keepdim=True))
 
 
@@ -127,7 +127,8 @@ class TestSampling(OperatorTest):
 
     @pytest.mark.parametrize("order", ["top_k_first", "joint"])
     @pytest.mark.parametrize(
-        ("top_k", "top_p"), [(50, 0.9), (0, 0.3), (20, 1.0), (1500, 0.7), (0, 1.0)]
+        ("top_k", "top_p"),
+        [(50, 0.9), (0, 0.3), (20, 1.0), (1500, 0.7), (0, 1.0), (20, math.nan)],
     )
     def test_draws_from_the_exact_distribution(self, op, order, top_k, top_p):
         values = op.values(
