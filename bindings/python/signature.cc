@@ -34,8 +34,7 @@ bool Fits(const Parameter& parameter, nb::handle object) {
 }
 
 bool HasKeyword(const Arguments& arguments, const char* name) {
-  for (Py_ssize_t i = arguments.keywords ? PyTuple_Size(arguments.keywords) : 0;
-       i-- > 0;) {
+  for (size_t i = arguments.keyword_count(); i-- > 0;) {
     if (PyUnicode_CompareWithASCIIString(PyTuple_GetItem(arguments.keywords, i),
                                          name) == 0)
       return true;
@@ -136,8 +135,7 @@ Status Match(const Signature& signature, const Arguments& arguments,
   for (size_t i = 0; i < arguments.positional; ++i)
     slots[(*form)[i]].object = arguments.values[i];
 
-  const size_t keywords =
-      arguments.keywords ? PyTuple_Size(arguments.keywords) : 0;
+  const size_t keywords = arguments.keyword_count();
   for (size_t i = 0; i < keywords; ++i) {
     const std::string_view name = KeywordOf(arguments, i);
     const nb::handle value = arguments.values[arguments.positional + i];

@@ -28,6 +28,8 @@ struct Signature {
 
 // A call's arguments, as Python's vectorcall passes them.
 struct Arguments {
+  size_t keyword_count() const { return keywords ? PyTuple_Size(keywords) : 0; }
+
   PyObject* const* values;  // The positional ones, then those with keywords.
   size_t positional;
   PyObject* keywords;  // A tuple of names, or null.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import torch
 
-from examples.llama import checkpoint
 from examples.llama.cache import Decode, PagedCache, Prefill
 from examples.llama.model import Llama
+from examples.llama.rotary import rotary_table
 from infini import ops
 
 
@@ -49,7 +49,7 @@ def generate(
     if not all(lengths):
         raise ValueError("each prompt must have a token")
     cache = PagedCache(model, [length + count for length in lengths])
-    rotary = checkpoint.rotary_table(model.shape, max(lengths) + count).to(cache.device)
+    rotary = rotary_table(model.shape, max(lengths) + count).to(cache.device)
     batch = Decode(cache, lengths)
 
     def step() -> None:

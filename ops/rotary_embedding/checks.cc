@@ -41,12 +41,8 @@ StatusOr<RotaryEmbedding::Outputs> RotaryEmbedding::Check(const Args& args) {
         "`cos_sin_cache` must have an even width of at most ", args.head_size,
         ", got shape ", args.cos_sin_cache.shape());
   }
-  if (args.rope_dim_offset < 0 ||
-      args.rope_dim_offset > args.head_size - rot_dim) {
-    return InvalidArgument("`rope_dim_offset` must be from 0 to ",
-                           args.head_size - rot_dim, ", got ",
-                           args.rope_dim_offset);
-  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckBetween(
+      "rope_dim_offset", args.rope_dim_offset, 0, args.head_size - rot_dim));
   return Outputs{};
 }
 

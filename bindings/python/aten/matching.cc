@@ -88,8 +88,7 @@ class Matcher {
   Matcher(const Arguments& arguments, AtenMatch& match)
       : positional_(arguments.positional), match_(match) {
     for (size_t i = 0; i < positional_; ++i) Add(arguments.values[i], {});
-    const size_t keywords =
-        arguments.keywords ? PyTuple_Size(arguments.keywords) : 0;
+    const size_t keywords = arguments.keyword_count();
     for (size_t i = 0; i < keywords; ++i) {
       const std::string_view name = KeywordOf(arguments, i);
       PyObject* value = arguments.values[positional_ + i];

@@ -1,4 +1,4 @@
-"""One native operator as torch.library and torch.compile see it."""
+"""One native operator as torch.library sees it."""
 
 import dataclasses
 import functools
@@ -10,9 +10,9 @@ import torch
 
 from infini import ops
 from infini.ops import _symbolic
+from infini.ops._torch_stand_in import stand_in
 
 _C: Any = ops._C
-_EAGER_OPTIONS = ("stream", "handle", "config")
 
 
 def _tensors(arguments: dict[str, Any]) -> list[torch.Tensor]:
@@ -27,45 +27,6 @@ def _geometry(value: Any, number_of: Callable[[Any], int]) -> Any:
         return _symbolic.example_of(value)
     shape = [number_of(size) for size in value.shape]
     return _C._view(shape, value.dtype, value.device.type, value.device.index or 0)
-
-
-def _kind(value: Any) -> str:
-    """All that the choice of a form depends on."""
-    if isinstance(value, torch.Tensor):
-        return "tensor"
-    if value is None:
-        return "none"
-    if isinstance(value, bool):
-        return "bool"
-    if isinstance(value, (int, float, str, torch.dtype)):
-        return "plain"
-    if isinstance(value, (list, tuple)):
-        return "foreign" if "foreign" in [_kind(v) for v in value] else "plain"
-    return "foreign"
-
-
-def _fill(out: torch.Tensor, result: torch.Tensor, subject: str) -> None:
-    """Refuses what the operator would, where `copy_` broadcasts or casts."""
-    if out.dtype != result.dtype:
-        raise TypeError(f"{subject} must have dtype {result.dtype}, got {out.dtype}")
-    if out.shape != result.shape:
-        raise ValueError(f"{subject} must have shape {result.shape}, got {out.shape}")
-    out.copy_(result)
-
-
-@torch.compiler.assume_constant_result
-def _names_of(
-    class_name: str, kinds: tuple[str, ...], keywords: tuple[str, ...]
-) -> tuple[str, ...] | None:
-    """Returns the positional arguments' names, or None for a call that is refused."""
-    examples = {"tensor": _C._view([], "bool", "cpu"), "bool": True, "plain": 1}
-    try:
-        names = getattr(ops, class_name)._names_of(
-            *map(examples.get, kinds), **dict.fromkeys(keywords)
-        )
-    except TypeError:
-        return None
-    return tuple(names)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,7 +57,7 @@ class Operator:
             torch.library.register_fake(f"{library.ns}::{name}", fake, lib=library)
         function = getattr(ops, self.name)
         torch.compiler.substitute_in_graph(function, skip_signature_check=True)(
-            self._traceable(torch.compiler.disable(function))
+            stand_in(self, torch.compiler.disable(function))
         )
 
     def _arguments(
@@ -171,60 +132,3 @@ class Operator:
             else:
                 results.append(results[0].new_empty(0))
         return tuple(results) if len(results) > 1 else results[0]
-
-    def _traceable(self, eager: Callable[..., Any]) -> Callable[..., Any]:
-        """Returns what torch.compile reads in place of the function."""
-        function_name, class_name = self.name, self.class_name
-        operands, paddings = tuple(self.operands), tuple(self.paddings)
-        outputs, mutates_with = (
-            tuple(map(tuple, self.outputs)),
-            tuple(self.mutates_with),
-        )
-        packet = getattr(torch.ops.infini, self.name)
-        parameters = packet.out._schema.arguments if outputs else []
-        out_form = [(p.name, p.default_value) for p in parameters if not p.kwarg_only]
-
-        def traceable(*args: Any, **kwargs: Any) -> Any:
-            kinds = tuple([_kind(value) for value in args])
-            names = _names_of(class_name, kinds, tuple(kwargs))
-            given = dict(zip(names or (), args), **kwargs)  # noqa: B905
-            options = [given.pop(name, None) for name in _EAGER_OPTIONS]
-            if (
-                names is None
-                or _kind(list(given.values())) == "foreign"
-                or any([isinstance(given.get(n), str) for n in ("dtype", "out_dtype")])
-                or any([option is not None for option in options])
-            ):
-                return eager(*args, **kwargs)
-            for name in operands:
-                if name in given and not isinstance(given[name], torch.Tensor):
-                    given[f"{name}_number"], given[name] = given[name], None
-
-            for name in paddings:
-                if isinstance(given.get(name), str):
-                    given[f"{name}_name"] = given.pop(name)
-            targets = {name: given.pop(name, None) for name, _ in outputs}
-            is_made = {
-                name: not flag or bool(given.get(flag)) for name, flag in outputs
-            }
-            is_pure = mutates_with and all([given.get(n) is None for n in mutates_with])
-            if outputs and not any(
-                [is_made[n] and targets[n] is None for n in targets]
-            ):
-                given.update(targets)
-                positional = [given.pop(name, default) for name, default in out_form]
-                (packet.pure_out if is_pure else packet.out)(*positional, **given)
-            else:
-                for name, flag in outputs:
-                    if flag and targets[name] is not None:
-                        given[flag] = True
-                made = (packet.pure if is_pure else packet.default)(**given)
-                for name, result in zip(targets, made if len(outputs) > 1 else [made]):  # noqa: B905
-                    if targets[name] is not None:
-                        _fill(targets[name], result, f"{function_name}: `{name}`")
-                    elif is_made[name]:
-                        targets[name] = result
-            results = tuple([t for t in targets.values() if t is not None])
-            return results if len(results) > 1 else results[0] if results else None
-
-        return traceable
