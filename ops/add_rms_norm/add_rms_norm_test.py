@@ -11,7 +11,7 @@ class TestAddRmsNorm(OperatorTest):
     @staticmethod
     def reference(input, residual, weight, eps=None, *, rounded):
         total = rounded(input + residual)
-        return rms_norm(total, weight, eps or 1e-6), total
+        return rms_norm(total, weight, 1e-6 if eps is None else eps), total
 
     samples = (
         sample(N, 4096),

@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 import torch
 
@@ -20,6 +21,11 @@ class TestCat(OperatorTest):
 
     @staticmethod
     def reference(tensors, dim=0):
+        dtypes = {tensor.dtype for tensor in tensors}
+        if len(dtypes) > 1 and not any(dtype.is_floating_point for dtype in dtypes):
+            # torch refuses to mix the wide unsigned dtypes.
+            common = np.result_type(*(tensor.numpy() for tensor in tensors))
+            tensors = [tensor.to(getattr(torch, common.name)) for tensor in tensors]
         return torch.cat(tensors, dim)
 
     samples = (

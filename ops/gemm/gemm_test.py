@@ -30,8 +30,9 @@ class TestGemm(ProductTests, OperatorTest):
     )
 
     @staticmethod
-    def reference(a, b, c=0, alpha=1, beta=1, trans_a=0, trans_b=0):
-        return alpha * ((a.mT if trans_a else a) @ (b.mT if trans_b else b)) + beta * c
+    def reference(a, b, c=None, alpha=1, beta=1, trans_a=0, trans_b=0):
+        product = (a.mT if trans_a else a) @ (b.mT if trans_b else b)
+        return alpha * product + (0 if c is None else beta * c)
 
     @staticmethod
     def factors(a, b):

@@ -18,7 +18,7 @@ class TestLayerNorm(OperatorTest):
     is_fused_in_torch = True
 
     @staticmethod
-    def reference(input, weight=1, bias=0, eps=1e-5):
+    def reference(input, weight=1, bias=-0.0, eps=1e-5):
         x = centered(input)
         return x * torch.rsqrt(x.square().mean(-1, keepdim=True) + eps) * weight + bias
 

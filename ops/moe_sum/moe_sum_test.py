@@ -41,7 +41,8 @@ class TestMoeSum(OperatorTest):
 
     @classmethod
     def magnitude(cls, input, **others):
-        return cls.reference(input.abs(), **others)
+        """Each term may add half an epsilon, and the harness allows 8 epsilons."""
+        return cls.reference(input.abs(), **others) * max(1, input.shape[1] / 16)
 
     def test_a_result_that_is_skipped_may_hold_anything(self, op):
         values = op.values(self.samples[1])

@@ -87,8 +87,10 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
         query, key, value, attn_mask=None, is_causal=False, scale=None, enable_gqa=False
     ):
         if enable_gqa:
-            group = query.shape[-3] // key.shape[-3]
-            key, value = (x.repeat_interleave(group, -3) for x in (key, value))
+            key, value = (
+                x.repeat_interleave(query.shape[-3] // x.shape[-3], -3)
+                for x in (key, value)
+            )
         shown = torch.ones(query.shape[-2], key.shape[-2], dtype=torch.bool)
         shown, bias = shown.tril() if is_causal else shown, 0.0
         if attn_mask is not None and attn_mask.is_floating_point():

@@ -12,12 +12,13 @@ from tests.harness.record import N, T
 _SIZES = [0, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 64, 65, 96, 128, 130, 256]
 _ROWS = [0, 1, 1, 2, 3, 5, 8, 17, 40]
 _MOST_ELEMENTS = 2**21
+_MOST_PAIRS = 2**32  # Of two tensors' elements, which bounds a product's work and size.
 _DTYPES = [torch.bool, torch.uint8, torch.int32, torch.int64, torch.float8_e4m3fn]
 _DTYPES += [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 _STRAYS = {
     bool: [False, True],
     int: [-(2**63), -(2**31), -3, -2, -1, 0, 1, 2, 3, 2**31, 2**32 + 1, 2**63 - 1],
-    float: [-1.0, 0.0, 0.5, 2.0],
+    float: [-1.0, 0.0, 0.5, 2.0, math.nan, math.inf],
     str: ["", "auto", "none", "valid"],
 }
 
@@ -28,9 +29,23 @@ def _reshaped(spec, shape):
     return spec
 
 
-def _sizes_of(sample):
+def resized_to(sample, sizes):
+    """Changes the tensors' sizes that are keys of `sizes`."""
+    return sample | {
+        name: _reshaped(spec, (sizes.get(size, size) for size in spec.shape))
+        for name, spec in sample.items()
+        if isinstance(spec, T)
+    }
+
+
+def sizes_of(sample):
     specs = [spec for spec in sample.values() if isinstance(spec, T)]
     return sorted({size for spec in specs for size in spec.shape} - {N, 0})
+
+
+def _two_largest(sample):
+    shapes = [spec.shape for spec in sample.values() if isinstance(spec, T)]
+    return sorted(math.prod(n for n in shape if n != N) for shape in shapes)[-2:]
 
 
 class Draw:
@@ -44,6 +59,8 @@ class Draw:
         rows = self._random.choice(_ROWS)
         resized = self._resized(sample) if self._random.random() < 0.7 else sample
         self.values = op.values(resized, dtype, rows, seed)
+        self.unspoiled = dict(self.values)
+        self._plain = [name for name, spec in resized.items() if type(spec) is T]
         self.is_valid = resized is sample
         if self._random.random() < 0.3:
             self.is_valid = False
@@ -67,12 +84,22 @@ class Draw:
         start = self._random.randint(-second.nbytes, first.nbytes)
         return self._random.choice([0, start - start % second.itemsize])
 
+    def broadcast(self):
+        """Returns a tensor's name, and a dimension along which it may repeat."""
+        choices = [
+            (name, dim)
+            for name in self._plain
+            for dim, size in enumerate(self.values[name].shape)
+            if size > 1 and self.values[name].numel()
+        ]
+        return self._random.choice(choices) if choices else None
+
     def choice(self, choices):
         return self._random.choice(choices)
 
     def _resized(self, sample):
         """Changes one size wherever it stands, and perhaps its multiples too."""
-        if not (sizes := _sizes_of(sample)):
+        if not (sizes := sizes_of(sample)):
             return sample
         old = self._random.choice(sizes)
         new = self._random.choice([*_SIZES, old - 1, old + 1, old // 2, 2 * old])
@@ -86,11 +113,9 @@ class Draw:
             return value // old * new if value == old or with_multiples else value
 
         resized = {name: changed(value) for name, value in sample.items()}
-        is_small = all(
-            math.prod(size for size in spec.shape if size != N) < _MOST_ELEMENTS
-            for spec in resized.values()
-            if isinstance(spec, T)
-        )
+        before, after = _two_largest(sample), _two_largest(resized)
+        most_pairs = max(_MOST_PAIRS, 4 * math.prod(before))
+        is_small = after[-1] < _MOST_ELEMENTS and math.prod(after) <= most_pairs
         return resized if is_small else sample
 
     def _spoiled(self, value):

@@ -15,6 +15,16 @@ def bits(tensor):
     return tensor.view(_BITS[tensor.itemsize])
 
 
+def copy_at(buffer, start, tensor):
+    """Returns a copy of `tensor` that starts at a byte of `buffer`."""
+    return (
+        buffer[start : start + tensor.nbytes]
+        .view(tensor.dtype)
+        .view(tensor.shape)
+        .copy_(tensor)
+    )
+
+
 def _strides(shape, order=None, step=1, padding=0):
     """Packs the dimensions in `order`, innermost last, and pads the innermost."""
     strides = [0] * len(shape)

@@ -9,19 +9,9 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from tests.harness.compare import assert_same_bits
 from tests.harness.devices import ATEN, native_only
 from tests.harness.dlpack import Foreign
-from tests.harness.layouts import LAYOUTS
+from tests.harness.layouts import LAYOUTS, copy_at
 from tests.harness.record import T
 from tests.harness.subject import each_tensor, tensor_names
-
-
-def _at(buffer, start, tensor):
-    """Returns a copy of `tensor` that starts at a byte of `buffer`."""
-    return (
-        buffer[start : start + tensor.nbytes]
-        .view(tensor.dtype)
-        .view(tensor.shape)
-        .copy_(tensor)
-    )
 
 
 class MemoryPromises:
@@ -175,11 +165,12 @@ class MemoryPromises:
             buffer = torch.zeros(
                 border + second.nbytes, dtype=torch.uint8, device=op.device
             )
-            arguments[other] = _at(buffer, border - first.nbytes, first)
+            arguments[other] = copy_at(buffer, border - first.nbytes, first)
             op.assert_alike(
-                op.invoke(arguments | {written: _at(buffer, border, second)}), expected
+                op.invoke(arguments | {written: copy_at(buffer, border, second)}),
+                expected,
             )
-            arguments[written] = _at(buffer, border - second.itemsize, second)
+            arguments[written] = copy_at(buffer, border - second.itemsize, second)
             op.assert_refused(ValueError, "must not overlap `", arguments)
 
     def test_disjoint_slices_of_one_buffer(self, op, float_dtype):

@@ -31,8 +31,10 @@ def choose(scores, bias, topk, groups=1, kept_groups=1):
     keys = scores if bias is None else scores + bias
     keys = keys.nan_to_num(-math.inf, math.inf, -math.inf).unflatten(1, [groups, -1])
     size = keys.shape[2]
-    group_keys = keys.topk(1 if bias is None else min(2, size)).values.sum(2)
-    kept, unsure = _best(group_keys, kept_groups)
+    terms = keys.topk(1 if bias is None else min(2, size)).values
+    # Equal sums of other terms may round apart, so they are made to differ a little.
+    nudge = 1e-9 * (terms[..., 0] - terms[..., -1]).nan_to_num(0, 0, 0)
+    kept, unsure = _best(terms.sum(2) + nudge, kept_groups)
     candidates = (kept.sort().values[..., None] * size + torch.arange(size)).flatten(1)
     places, is_close = _best(keys.flatten(1).gather(1, candidates), topk)
     return candidates.gather(1, places), unsure | is_close
