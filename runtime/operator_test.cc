@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "infini/ops/runtime/operator_impl.h"
@@ -50,7 +52,7 @@ class SpyKernel final : public Kernel<Spy> {
     return args.run ? args.run(*this) : Status();
   }
 
-  static inline int made = 0;
+  static inline std::atomic<int> made = 0;
   const Config& config;
   const int serial;
 };
@@ -158,6 +160,26 @@ TEST(CacheTest, ARunningOperatorSurvivesItsEviction) {
   EXPECT_TRUE(Spy::Call(Handle(), TileConfig<0>(1, std::string(100, 'x')),
                         {kInput, evict})
                   .ok());
+}
+
+TEST(CacheTest, ThreadsGetTheirOwnPlansWhileOthersEvictAndClear) {
+  constexpr int kPlans = 2 * internal::OperatorCache::kCapacity;
+  const auto work = [](int step) {
+    for (int i = 0; i < 4 * kPlans; ++i) {
+      const int tile = i * step % kPlans;
+      const auto compare = [&](const SpyKernel& kernel) {
+        EXPECT_EQ(dynamic_cast<const TileConfig<0>&>(kernel.config).tile, tile);
+        return Status();
+      };
+      EXPECT_TRUE(
+          Spy::Call(Handle(), TileConfig<0>(tile), {kInput, compare}).ok());
+      if (i == step * kPlans / 2) Spy::clear_cache();
+    }
+  };
+  std::vector<std::thread> threads;
+  for (int step = 0; step < 8; ++step) threads.emplace_back(work, step);
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_LE(Spy::cache_size(), internal::OperatorCache::kCapacity);
 }
 
 TEST(ConfigTest, TheKernelGetsTheOperatorsOwnClone) {

@@ -2,12 +2,15 @@
 
 import concurrent.futures
 import ctypes
+import gc
 import os
 import random
 import signal
+import sys
 
 import numpy as np
 import pytest
+import torch
 
 from infini import ops
 
@@ -50,10 +53,18 @@ def layer(draw):
         ops.embedding(np.array([rows]), x)
 
 
+def through_aten(draw):
+    x = torch.ones(draw.randint(1, 150), 16)
+    assert ops.sub(ops.add(x, x), ops.relu(x, implementation_index=8)).equal(x)
+    with pytest.raises(ValueError):
+        ops.sub(x, x, torch.ones(17))
+
+
 def work(seed):
     draw = random.Random(seed)
     for _ in range(_STEPS):
         layer(draw)
+        through_aten(draw)
 
 
 def status_of_a_child(seed):
@@ -69,13 +80,17 @@ def status_of_a_child(seed):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_memory_stays_flat():
-    sizes = []
+    sizes, objects = [], []
     with concurrent.futures.ThreadPoolExecutor(_THREADS) as pool:
         for first in range(0, _ROUNDS * _THREADS, _THREADS):
             seeds = range(first, first + _THREADS)
             jobs = pool.map(work, seeds)
             assert not any(map(status_of_a_child, seeds))
             list(jobs)
+            gc.collect()
             sizes.append(heap_bytes())
+            objects.append(sys.getallocatedblocks())  # Small ones are not on the heap.
     # The first rounds fill the caches. No allocation takes less than 32 bytes.
-    assert sizes[-1] - sizes[1] < 16 * _THREADS * _STEPS * (_ROUNDS - 2), sizes
+    steps = _THREADS * _STEPS * (_ROUNDS - 2)
+    assert sizes[-1] - sizes[1] < 16 * steps, sizes
+    assert objects[-1] - objects[1] < steps / 2, objects
