@@ -1,3 +1,5 @@
+import math
+
 import torch
 
 from ops.common import binary_testing
@@ -11,6 +13,12 @@ class TestAdd(binary_testing.BinaryTests, OperatorTest):
     @staticmethod
     def reference(input, other, alpha=1):
         return input + alpha * other
+
+    @classmethod
+    def magnitude(cls, input, other, alpha=1):
+        """A product that rounds leaves its error behind where the terms cancel."""
+        size = cls.reference(input, other, alpha).abs()
+        return size if abs(math.frexp(alpha)[0]) == 0.5 else size + abs(input)
 
     samples = (
         *binary_testing.SAMPLES,

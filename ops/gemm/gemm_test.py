@@ -32,6 +32,7 @@ class TestGemm(ProductTests, OperatorTest):
     @staticmethod
     def reference(a, b, c=None, alpha=1, beta=1, trans_a=0, trans_b=0):
         product = (a.mT if trans_a else a) @ (b.mT if trans_b else b)
+        alpha = alpha if a.numel() else 1  # As in torch, no term meets a NaN then.
         return alpha * product + (0 if c is None else beta * c)
 
     @staticmethod

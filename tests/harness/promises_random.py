@@ -14,6 +14,7 @@ from tests.harness.subject import each_tensor, tensor_names
 
 # From the first seed, and up to the last, as in 0:100.
 _SEEDS = range(*map(int, os.environ.get("INFINI_OPS_TEST_SEEDS", "60").split(":")))
+_MOST_RESULTS = 2**25
 _REFUSALS = (ValueError, TypeError, IndexError, NotImplementedError)
 
 
@@ -92,6 +93,8 @@ def _check(op, draw):
     results = _attempt(op, op.results, values)
     if results is None:
         return _check_refusal(op, draw)
+    if sum(map(torch.numel, results.values())) > _MOST_RESULTS:
+        return  # The reference's copies might not fit in memory.
     names = [*tensor_names(values), *op.outputs_of(values)]
     scrambled = op.run_guarded(values, results, {k: draw.layout() for k in names})
     if not any(map(torch.numel, results.values())):

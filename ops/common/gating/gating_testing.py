@@ -20,8 +20,9 @@ def _best(keys, count):
     """Returns the places of the largest, and whether rounding could change them."""
     keys = keys.nan_to_num(-math.inf, math.inf, -math.inf)
     falling, places = keys.sort(descending=True, stable=True)
-    falling = falling[:, : count + 1]
-    gaps = -falling.diff()
+    # Each of the others is compared with the last that is chosen.
+    above = falling[:, torch.arange(keys.shape[1] - 1).clamp(max=count - 1)]
+    gaps = above - falling[:, 1:]
     is_close = (gaps > 0) & (gaps < 4e-6 * falling[:, 1:].abs().clamp(min=1e-30))
     return places[:, :count], (is_close & gaps.isfinite()).any(1)
 
