@@ -199,6 +199,22 @@ def test_the_instruction_set_can_be_capped():
     assert "ignoring 'sse9'" in run(code, INFINI_OPS_SIMD="sse9").stderr
 
 
+def test_bfloat16_products_are_the_same_without_amx():
+    code = """
+        import ml_dtypes, numpy as np
+        from infini import ops
+        draw = np.random.default_rng(0)
+        for rows, depth, columns in [(5, 7, 16), (33, 1061, 50), (70, 64, 17)]:
+            x = draw.integers(-2, 3, (rows, depth))
+            w = draw.integers(-2, 3, (columns, depth))
+            half = ml_dtypes.bfloat16
+            found = ops.linear(x.astype(half), w.astype(half))
+            print((found == (x @ w.T).astype(half)).all())
+    """
+    for limit in ["", "avx512"]:
+        assert run(code, INFINI_OPS_SIMD=limit).stdout == "True\n" * 3
+
+
 def test_an_object_that_outlives_the_interpreter_is_not_reported():
     result = run("""
         import ctypes

@@ -70,6 +70,11 @@ struct PairedDot {
 };
 #endif
 
+template <class Dot>
+bool UsesAmx() {
+  return Dot::kInWord == DataType::kBFloat16 && HasAmx();
+}
+
 // Returns `visit(dot)`, with the fastest dot for a float `dtype`.
 template <class Visit>
 auto VisitDot(DataType dtype, Visit visit) {

@@ -21,6 +21,12 @@ namespace infini::ops::cpu::HWY_NAMESPACE {
 // Above this many rows, panels are faster.
 inline constexpr int64_t kFewRows = 8;
 
+// On AMX, a panel is faster from fewer rows on.
+template <class Dot>
+int64_t MostFewRows() {
+  return UsesAmx<Dot>() ? kFewRows / 2 : kFewRows;
+}
+
 // The matrix is taken this many lines at a time.
 inline constexpr int kLines = 4;
 

@@ -12,7 +12,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
+#include "platforms/cpu/amx.h"
 #include "platforms/cpu/cache.h"
 #include "platforms/cpu/dot-inl.h"
 
@@ -20,6 +22,12 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
 inline constexpr int64_t kTileRows = 6;
+
+// How many rows MultiplyPanel is best given at a time.
+template <class Dot>
+int64_t RowsAtOnce() {
+  return UsesAmx<Dot>() ? kAmxRows : kTileRows;
+}
 
 // The most lines in a panel.
 template <class Sum>
@@ -95,6 +103,13 @@ HWY_NOINLINE void MultiplyTile(Words words, int64_t row_count, const Sum* panel,
 template <class Dot, class Sum = typename Dot::Sum>
 HWY_INLINE void MultiplyPanel(Words words, int64_t row_count, Panel<Sum> panel,
                               Sums mode, Sum* sums) {
+  if constexpr (std::is_same_v<Sum, float>) {
+    if (UsesAmx<Dot>() && words.step == sizeof(Sum)) {
+      return MultiplyOnAmx({words.data, words.stride, row_count, panel.data,
+                            panel.depth, panel.width, sums,
+                            mode == Sums::kAdd});
+    }
+  }
   VisitCount<kTileVectors>(panel.width / kLanes<Sum>, [&](auto count) HWY_ATTR {
     for (int64_t i = 0; i < row_count; i += kTileRows) {
       MultiplyTile<typename Dot::OnWords, count()>(

@@ -5,19 +5,48 @@
 
 #include "hwy/detect_targets.h"
 
+#if INFINI_OPS_COMPILES_AMX
+#include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
+
 namespace infini::ops::cpu {
 namespace {
 
-int64_t ChooseTarget() {
+// Empty if there is none.
+std::string_view ReadLimit() {
   const char* variable = std::getenv("INFINI_OPS_SIMD");
-  std::string_view limit = variable && *variable ? variable : "avx512";
-  if (limit != "avx512" && limit != "avx2" && limit != "baseline") {
-    std::fprintf(stderr,
-                 "infiniops: INFINI_OPS_SIMD must be avx512, avx2 or baseline; "
-                 "ignoring '%s'\n",
-                 variable);
-    limit = "avx512";
+  for (const std::string_view limit : {"", "avx512", "avx2", "baseline"}) {
+    if (!variable || variable == limit) return limit;
   }
+  std::fprintf(stderr,
+               "infiniops: INFINI_OPS_SIMD must be avx512, avx2 or baseline; "
+               "ignoring '%s'\n",
+               variable);
+  return "";
+}
+
+std::string_view Limit() {
+  static const std::string_view limit = ReadLimit();
+  return limit;
+}
+
+bool RequestAmx() {
+#if INFINI_OPS_COMPILES_AMX
+  constexpr int kRequestPermission = 0x1023, kTileData = 18;
+  constexpr unsigned kAmxBFloat16 = 1 << 22;
+  unsigned a, b, c, features;
+  return __get_cpuid_count(7, 0, &a, &b, &c, &features) &&
+         features & kAmxBFloat16 &&
+         syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
+}
+
+int64_t ChooseTarget() {
+  const std::string_view limit = Limit().empty() ? "avx512" : Limit();
 #if HWY_ARCH_X86
   __builtin_cpu_init();
   const bool avx2 = __builtin_cpu_supports("avx2") &&
@@ -46,6 +75,11 @@ bool HasBFloat16Dot() {
 #else
   return false;
 #endif
+}
+
+bool HasAmx() {
+  static const bool has = HasBFloat16Dot() && Limit().empty() && RequestAmx();
+  return has;
 }
 
 std::string_view SimdTargetName() {

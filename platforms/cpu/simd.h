@@ -13,6 +13,13 @@
    HWY_AVX10_2)
 #define HWY_DISABLE_PCLMUL_AES
 
+// An older compiler's assembler may not know the instructions.
+#if defined(__x86_64__) && (__GNUC__ >= 11 || __clang_major__ >= 12)
+#define INFINI_OPS_COMPILES_AMX 1
+#else
+#define INFINI_OPS_COMPILES_AMX 0
+#endif
+
 namespace infini::ops::cpu {
 
 // Returns the Highway target that runs: the best that this processor has, and
@@ -22,6 +29,10 @@ std::string_view SimdTargetName();
 
 // Whether that target is AVX-512, on a processor with bfloat16 dot products.
 bool HasBFloat16Dot();
+
+// Whether the processor also has AMX, and INFINI_OPS_SIMD sets no limit. The
+// first call asks Linux to let this process use it.
+bool HasAmx();
 
 }  // namespace infini::ops::cpu
 

@@ -112,7 +112,7 @@ class BlockedProduct {
                     scratch.panels + i * kWidth * words_, scratch.buffer);
     }
     // A tile's rows stay in the L1 cache while all panels pass.
-    const int64_t group = rows.are_side_by_side() ? kGroup : kTileRows;
+    const int64_t group = rows.are_side_by_side() ? kGroup : RowsAtOnce<Dot>();
     for (int64_t top = 0; top < rows.count; top += group) {
       const Lines some = rows.Part(top, group, 0, rows.length);
       const Words words = WordsOf(some, scratch);

@@ -16,7 +16,7 @@ template <class Dot>
 Status RunWith(const Product& given) {
   const int64_t element = SizeOf(given.dtype);
   const Product few = given.columns < given.rows ? given.Transposed() : given;
-  if (few.rows <= kFewRows) {
+  if (few.rows <= MostFewRows<Dot>()) {
     if (few.a.column_stride == element && few.b.row_stride == element)
       return DotColumns<Dot>(few);
     if (few.b.column_stride == element) return AddRows<Dot::kInMemory>(few);

@@ -36,7 +36,7 @@ class ProjectionTask {
         lines_(arena.Take<T>((kFewRows + kLines) * p.depth)) {}
 
   void Run(const Job& job, int64_t left, int64_t columns) {
-    const bool is_few = job.count <= kFewRows;
+    const bool is_few = job.count <= MostFewRows<Dot>();
     is_few ? MultiplyLines(job, left, columns)
            : MultiplyPanels(job, left, columns);
     float factors[kMostColumns], bias[kMostColumns], results[kMostColumns];
@@ -122,6 +122,7 @@ class ProjectionTask {
   // The rows are packed in panels, and the weights pass them a tile at a time.
   void MultiplyPanels(const Job& job, int64_t left, int64_t columns) {
     const int64_t step = kMostDepth / (job.count <= kMostDeepRows ? 1 : 2);
+    const int64_t group = RowsAtOnce<Dot>();
     for (int64_t start = 0; start == 0 || start < p_.depth; start += step) {
       const int64_t length = std::min(step, p_.depth - start);
       const auto panel = [&](int64_t top) {
@@ -136,8 +137,8 @@ class ProjectionTask {
         Transpose(rows, count, panel(top).depth, panel(top).data,
                   panel(top).width);
       }
-      for (int64_t first = 0; first < columns; first += kTileRows) {
-        const int64_t count = std::min(kTileRows, columns - first);
+      for (int64_t first = 0; first < columns; first += group) {
+        const int64_t count = std::min(group, columns - first);
         const Words tile =
             TileAt({job.expert, left + first, start, length}, count);
         for (int64_t top = 0; top < job.count; top += kWidth) {
