@@ -2,36 +2,60 @@
 #include <cstdint>
 
 #include "ops/moe_sum/terms.h"
+#include "platforms/cpu/dot-inl.h"
 #include "platforms/cpu/parallel.h"
-#include "platforms/cpu/transform-inl.h"
 #include "platforms/portable/kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
+// Sets `to` to the sum of `from` and then of each run. No `from` is zeros.
+template <class T, class To>
+HWY_INLINE void AddRuns(const float* from, Span<const T*> runs, int64_t length,
+                        int64_t ahead, To* to) {
+  ForEachVector<kLanes<float>>(
+      length, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+        Vector<float> sum = from ? Load(from + i, lanes) : hn::Zero(Tag<T>());
+        for (const T* run : runs) {
+          __builtin_prefetch(reinterpret_cast<const char*>(run + i) + ahead);
+          sum += Load(run + i, lanes);
+        }
+        Store(sum, to + i, lanes);
+      });
+}
+
 template <DataType kDtype>
 void SumToken(const Terms& terms, int64_t token) {
-  constexpr int kTogether =
-      4;  // The memory serves several runs faster than one.
-  const auto add_all = [](auto... values) HWY_ATTR { return (... + values); };
+  using T = Element<kDtype>;
+  constexpr size_t kTogether =
+      8;  // Memory serves several runs faster than one.
+  // What to prefetch, in bytes. A short run ends before that would arrive.
+  const int64_t ahead = terms.width < 256 ? 2 * terms.input.stride : 512;
   Buffer buffers[kTogether];
   HWY_ALIGN float sums[kBlock];
   for (int64_t start = 0; start < terms.width; start += kBlock) {
-    const int64_t count = std::min(kBlock, terms.width - start);
-    std::fill_n(sums, count, 0);
-    const auto add = [&](auto... arrays) HWY_ATTR {
-      Transform(add_all, count, Stores::kCached, sums, sums, arrays...);
-    };
-    const Element<kDtype>* runs[kTogether];
-    int waiting = 0;
+    const int64_t length = std::min(kBlock, terms.width - start);
+    const float* earlier = nullptr;
+    const T* runs[kTogether];
+    size_t count = 0;
     for (int64_t term = 0; term < terms.count; ++term) {
       if (!terms.Counts(terms.ids[token].data, term)) continue;
+      if (count == kTogether) {
+        AddRuns<T>(earlier, {runs, count}, length, ahead, sums);
+        earlier = sums;
+        count = 0;
+      }
       const Strip from = terms.At(token, term).From(start);
-      runs[waiting] = AsArray<kDtype>(from, count, buffers[waiting]);
-      waiting = (waiting + 1) % kTogether;
-      if (waiting == 0) add(runs[0], runs[1], runs[2], runs[3]);
+      runs[count] = AsArray<kDtype>(from, length, buffers[count]);
+      ++count;
     }
-    for (int i = 0; i < waiting; ++i) add(runs[i]);
-    Convert(StripOf(sums), terms.output[token].From(start), count);
+    const Strip out = terms.output[token].From(start);
+    if (out.IsArrayOf(kDtype)) {
+      AddRuns<T>(earlier, {runs, count}, length, ahead,
+                 reinterpret_cast<T*>(out.data));
+    } else {
+      AddRuns<T>(earlier, {runs, count}, length, ahead, sums);
+      Convert(StripOf(sums), out, length);
+    }
   }
 }
 

@@ -20,6 +20,7 @@ class TestMoeSum(OperatorTest):
         dict(input=T(N, 8, 7168), topk_ids=_ids(8, 6), expert_map=_MAP),
         dict(input=T(N, 5, 1027), topk_ids=_ids(5, 384, torch.int64)),
         dict(input=T(N, 1, 3)),
+        dict(input=T(N, 13, 77)),
         dict(input=T(N, 0, 8)),
         dict(input=T(N, 2, 0)),
     )

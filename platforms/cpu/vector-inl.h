@@ -106,7 +106,8 @@ HWY_INLINE const Element<kWanted>* AsArray(Strip strip, size_t count,
                                            Buffer& buffer) {
   if (strip.IsArrayOf(kWanted))
     return reinterpret_cast<const Element<kWanted>*>(strip.data);
-  Convert(strip, buffer.As(kWanted), count);
+  // A copy, or `strip` would go through memory above too, and stall there.
+  Convert({strip.data, strip.stride, strip.dtype}, buffer.As(kWanted), count);
   return reinterpret_cast<const Element<kWanted>*>(buffer.bytes);
 }
 
