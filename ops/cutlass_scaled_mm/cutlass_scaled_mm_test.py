@@ -107,8 +107,9 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
 
     def test_long_sums_of_odd_int8_are_exact_on_the_cpu(self, cpu_op):
         a, one = torch.full([16, 2048], 127, dtype=torch.int8), torch.ones(())
+        a[:, ::32] = 126  # Any 32 neighbours then have an odd sum.
         values = dict(a=a, b=a.T, scale_a=one, scale_b=one, out_dtype=torch.float32)
-        assert_equal(cpu_op.run(values), torch.full([16, 16], 2048.0 * 127 * 127))
+        assert_equal(cpu_op.run(values), (a.long() @ a.T.long()).float())
 
     @pytest.mark.parametrize("code_dtype", [E4M3, E5M2], ids=str)
     def test_every_float8_code(self, op, code_dtype):

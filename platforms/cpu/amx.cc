@@ -74,7 +74,7 @@ void Configure(int64_t row_count, int64_t words) {
 
 // One or two registers' worth of rows, times as many columns from `left`.
 template <bool kIsTall, bool kIsWide>
-void MultiplyBlock(const AmxProduct p, int64_t left) {
+void MultiplyBlock(const AmxProduct p, int64_t left, bool adds) {
   const int64_t stride = p.width * kWord;
   const auto for_each_sum = [&](auto visit) {
     const auto at = [&](auto index) {
@@ -87,7 +87,7 @@ void MultiplyBlock(const AmxProduct p, int64_t left) {
     if (kIsTall && kIsWide) at(std::integral_constant<int, 3>());
   };
   for_each_sum([&](auto tile, const float* sums) {
-    p.adds ? Load<tile()>(sums, stride) : Clear<tile()>();
+    adds ? Load<tile()>(sums, stride) : Clear<tile()>();
   });
   for (int64_t word = 0; word < p.depth; word += kSide) {
     const char* const rows = p.rows + word * kWord;
@@ -108,37 +108,32 @@ void MultiplyBlock(const AmxProduct p, int64_t left) {
   for_each_sum([&](auto tile, float* sums) { Store<tile()>(sums, stride); });
 }
 
-// Takes at most kAmxRows rows, and whole steps or a single short one.
-void MultiplyGroup(const AmxProduct& p) {
+// The depth is whole steps, or a single short one.
+void MultiplySteps(const AmxProduct& p, bool adds) {
   Configure(p.row_count, p.depth % kSide ? p.depth : kSide);
   const bool is_tall = p.row_count > kSide;
   int64_t left = 0;
   for (; left + kSide < p.width; left += 2 * kSide) {
-    is_tall ? MultiplyBlock<true, true>(p, left)
-            : MultiplyBlock<false, true>(p, left);
+    is_tall ? MultiplyBlock<true, true>(p, left, adds)
+            : MultiplyBlock<false, true>(p, left, adds);
   }
   if (left == p.width) return;
-  is_tall ? MultiplyBlock<true, false>(p, left)
-          : MultiplyBlock<false, false>(p, left);
+  is_tall ? MultiplyBlock<true, false>(p, left, adds)
+          : MultiplyBlock<false, false>(p, left, adds);
 }
 
 }  // namespace
 
 void MultiplyOnAmx(const AmxProduct& product) {
   const int64_t rest = product.depth % kSide, whole = product.depth - rest;
-  for (int64_t top = 0; top < product.row_count; top += kAmxRows) {
-    AmxProduct part = product;
-    part.rows += top * part.stride;
-    part.sums += top * part.width;
-    part.row_count = std::min(kAmxRows, part.row_count - top);
-    part.depth = whole;
-    if (whole > 0 || rest == 0) MultiplyGroup(part);
-    if (rest == 0) continue;
+  AmxProduct part = product;
+  part.depth = whole;
+  if (whole > 0 || rest == 0) MultiplySteps(part, /*adds=*/false);
+  if (rest > 0) {
     part.rows += whole * kWord;
     part.panel += whole * part.width;
     part.depth = rest;
-    part.adds |= whole > 0;
-    MultiplyGroup(part);
+    MultiplySteps(part, /*adds=*/whole > 0);
   }
   asm volatile("tilerelease");
 }

@@ -12,14 +12,13 @@ inline constexpr int64_t kAmxRows = 32;
 
 // A word is two bfloat16. The processor takes subnormal numbers for zero.
 struct AmxProduct {
-  const char* rows;  // Each is `depth` contiguous words.
-  int64_t stride;    // From a row to the next, in bytes.
-  int64_t row_count;
+  const char* rows;    // Each is `depth` contiguous words.
+  int64_t stride;      // From a row to the next, in bytes.
+  int64_t row_count;   // At most kAmxRows.
   const float* panel;  // `depth` times `width` words.
   int64_t depth;
   int64_t width;  // A multiple of 16.
   float* sums;    // `row_count` times `width`.
-  bool adds;      // To what `sums` holds.
 };
 
 // Needs HasAmx(). A sum's bits do not depend on the other rows or columns.
