@@ -55,6 +55,7 @@ def _one_token_each(heads, kv_heads, size, keys, pages):
 
 class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     aten_waits = True
+    uses_amx = True
     any_rank = False
     samples = (
         _one_token_each(8, 2, 64, keys=11, pages=3) | dict(causal=True),

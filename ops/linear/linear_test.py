@@ -10,6 +10,7 @@ _SIZES += [(70, 77, 200), (70, 192, 37), (1, 3072, 800), (13, 1040, 200), (35, 1
 
 
 class TestLinear(ProductTests, OperatorTest):
+    uses_amx = True
     samples = (
         dict(input=Exact(N, 192), weight=Exact(200, 192), bias=Exact(200)),
         dict(input=Exact(N, 1040), weight=Exact(37, 1040), bias=Exact(37)),

@@ -16,6 +16,7 @@ def sample(tokens, depth, columns, experts, top_k, block, **others):
 
 
 class TestMoeGemm(ExpertTests, OperatorTest):
+    uses_amx = True
     samples = (
         sample(N, 192, 72, 8, 2, 16),
         sample(N, 21, 5, 384, 8, 4, topk_weights=None),

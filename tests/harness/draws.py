@@ -43,6 +43,11 @@ def sizes_of(sample):
     return sorted({size for spec in specs for size in spec.shape} - {N, 0})
 
 
+def _is_data(spec):
+    """Whether any of its values may stand anywhere, unlike an index's."""
+    return isinstance(spec, T) and (type(spec) is T or spec.dtype is None)
+
+
 def _two_largest(sample):
     shapes = [spec.shape for spec in sample.values() if isinstance(spec, T)]
     return sorted(math.prod(n for n in shape if n != N) for shape in shapes)[-2:]
@@ -60,7 +65,7 @@ class Draw:
         resized = self._resized(sample) if self._random.random() < 0.7 else sample
         self.values = op.values(resized, dtype, rows, seed)
         self.unspoiled = dict(self.values)
-        self._plain = [name for name, spec in resized.items() if type(spec) is T]
+        self._plain = [name for name, spec in resized.items() if _is_data(spec)]
         self.is_valid = resized is sample
         if self._random.random() < 0.3:
             self.is_valid = False

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -83,9 +84,11 @@ class ProcessPromises:
         process.join(60)
         assert process.exitcode == 0
 
-    @pytest.mark.parametrize("target", _SIMD_TARGETS[1:])
+    @pytest.mark.parametrize("target", _SIMD_TARGETS)
     def test_a_lower_instruction_set(self, request, target):
-        if _SIMD_TARGETS.index(target) <= _SIMD_TARGETS.index(ops.simd_target()):
+        drops_amx = self.uses_amx and "amx_bf16" in Path("/proc/cpuinfo").read_text()
+        best = -1 if drops_amx else _SIMD_TARGETS.index(ops.simd_target())
+        if _SIMD_TARGETS.index(target) <= best:
             pytest.skip(f"the other cases already run on {ops.simd_target()}")
         # These do not depend on the instruction set, or repeat other cases.
         left_out = [
@@ -106,6 +109,8 @@ class ProcessPromises:
         selection = " and not ".join(
             ["cpu-", "cpu-8", "opcheck", "symbolic", "compiles", *left_out]
         )
+        if target == "avx512":
+            selection += " and bfloat16"
         options = ["-q", "--import-mode=importlib", "-k", selection]
         options += ["-p", "no:cacheprovider", "-p", "no:unraisableexception"]
         result = subprocess.run(

@@ -53,6 +53,7 @@ class OperatorTest(
         promotes: The result's dtype may differ from its inputs', as its own tests show.
         is_fused_in_torch: Implementation 8 is one kernel of torch's, with its error.
         aten_waits: Implementation 8 waits for the device.
+        uses_amx: Its bfloat16 cases run again without AMX. One of a family sets it.
 
     The dtypes and the inputs that may be written in place come from the schema.
     """
@@ -70,6 +71,7 @@ class OperatorTest(
     promotes = False
     is_fused_in_torch = False
     aten_waits = False
+    uses_amx = False
 
     @staticmethod
     def is_batch_invariant(op, sample):
