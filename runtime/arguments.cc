@@ -37,7 +37,7 @@ bool FollowsAnyDevice(const Argument& argument) {
                                tensor.rank() == 0 && tensor.device().is_cpu());
 }
 
-Status CheckShape(ArgumentName name, Span<int64_t> shape) {
+Status CheckLimits(ArgumentName name, Span<int64_t> shape) {
   if (shape.size() > Tensor::kMaxRank) {
     return InvalidArgument("`", name, "` must have at most ", Tensor::kMaxRank,
                            " dimensions, got ", shape.size());
@@ -56,7 +56,7 @@ Status CheckShape(ArgumentName name, Span<int64_t> shape) {
 }
 
 Status CheckSizes(ArgumentName name, const Tensor& tensor) {
-  INFINI_OPS_RETURN_IF_ERROR(CheckShape(name, tensor.shape()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckLimits(name, tensor.shape()));
   if (tensor.strides().size() != tensor.shape().size()) {
     return InvalidArgument("`", name,
                            "` must have a stride per dimension, got shape ",
@@ -148,7 +148,7 @@ Status CheckSpecs(Span<Argument> arguments, Span<TensorSpec> specs) {
   const TensorSpec* spec = specs.begin();
   for (const Argument& argument : arguments) {
     if (argument.is(Argument::kOutput))
-      INFINI_OPS_RETURN_IF_ERROR(CheckShape(argument.name, spec++->shape));
+      INFINI_OPS_RETURN_IF_ERROR(CheckLimits(argument.name, spec++->shape));
   }
   return {};
 }

@@ -113,7 +113,7 @@ Status FlashAttnWithKvcache::CheckValues(const Args& args) {
   if (!args.q.device().is_cpu()) return {};
   INFINI_OPS_RETURN_IF_ERROR(
       CheckIndexes("cache_batch_idx", args.cache_batch_idx, 0, attention.rows));
-  if (!attention.has_results() && !attention.appends()) return {};
+  if (!attention.writes()) return {};
   for (int64_t i = 0; i < attention.batch; ++i)
     INFINI_OPS_RETURN_IF_ERROR(CheckSequence(args, attention, i));
   return {};

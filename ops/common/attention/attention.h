@@ -112,11 +112,13 @@ struct Attention {
     return {page < pages ? page : -1, position % page_size};
   }
 
-  // With neither, a call writes nothing, however large its other sizes are.
   bool has_results() const {
     return heads > 0 && query_capacity > 0 && (value_size > 0 || lse);
   }
-  bool appends() const { return new_keys > 0 && kv_heads > 0 && head_size > 0; }
+  // If not, there is nothing to do, however large the other sizes are.
+  bool writes() const {
+    return has_results() || (new_keys > 0 && kv_heads > 0 && head_size > 0);
+  }
 
   DataType dtype;  // Of q, k, v and out.
   int device;

@@ -41,7 +41,7 @@ void Rotate(const NewTokens& tokens, int64_t position, Strip from, Strip to) {
 }  // namespace
 
 Status AppendToCache(const Attention& a, const NewTokens& tokens) {
-  if (!a.appends() && !a.has_results()) return {};
+  if (!a.writes()) return {};
   const int64_t queries = tokens.cosines ? a.query_capacity : 0;
   const int64_t each = std::max(a.new_keys, queries);
   const auto move = [&](const Strided& from, char* source, const Strided& to,
