@@ -79,10 +79,11 @@ __global__ void __launch_bounds__(kThreads)
     Walk walk;
     for (int64_t number = blockIdx.x;; number += gridDim.x) {
       const Tile tile = tiling.Find(problem, number, walk);
-      if (tile.rows == 0) return;
+      if (tile.rows == 0) break;
       AttendTile<T, kSize>(problem, tile, vendor::DynamicShared<Shared>());
       __syncthreads();
     }
+    ClearStrays(problem, threadIdx.x / vendor::kWarpWidth, kWarps);
   }
 }
 

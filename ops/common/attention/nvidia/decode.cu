@@ -85,6 +85,10 @@ __global__ void __launch_bounds__(kMaxDecodeThreads, 1)
           min(key + taken * kSpanKeys, static_cast<int>(tile.keys.end)),
           partial);
     }
+    if (threadIdx.y == 0) {
+      ClearStrays(problem, threadIdx.x / vendor::kWarpWidth,
+                  blockDim.x / vendor::kWarpWidth);
+    }
   }
 }
 

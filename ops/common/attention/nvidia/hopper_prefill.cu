@@ -45,6 +45,8 @@ __global__ void __launch_bounds__(kThreads, 1)
         KeyProducer(problem, problem.v, problem.value_size, values,
                     shared.values, shared.value_ring)
             .Run(shared.next_task, shared.task_ring, /*paces=*/false);
+      } else {
+        ClearStrays(problem, 0, 1);
       }
     } else {
       vendor::GrowRegistersTo<kConsumerRegisters>();

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "ops/common/attention/attention.h"
+#include "ops/common/attention/gpu/strays.cuh"
 #include "ops/common/attention/gpu/tiles.cuh"
 #include "platforms/gpu/indexer.cuh"
 #include "platforms/nvidia/card.cuh"

@@ -12,7 +12,8 @@ namespace infini::ops::gpu {
 // whole aligned packs of 16 bytes.
 bool SuitsTensorCores(const Attention& attention);
 
-// Leaves out the packed tokens that belong to no sequence.
+// The batch is not empty. Each kernel clears the stray tokens by the way, which
+// saves a launch.
 Status AttendOnTensorCores(const Attention& attention);
 
 }  // namespace infini::ops::gpu
