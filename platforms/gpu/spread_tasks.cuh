@@ -7,6 +7,7 @@
 #ifndef INFINI_OPS_PLATFORMS_GPU_SPREAD_TASKS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_SPREAD_TASKS_CUH_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "platforms/gpu/tasks.cuh"
@@ -71,7 +72,10 @@ Status LaunchSpread(int device, const Task& task, const Piece& piece,
     return LaunchTask(device, task, piece);
   int64_t inner = 1;
   for (int i = 0; i < axis; ++i) inner *= piece.axes[i].size;
-  int64_t step = DivideUp(along.size, kMostSpread);
+  // The L1 cache bounds a warp whose accesses lie in shorter runs.
+  constexpr int64_t kLeastRun = 16;
+  int64_t step =
+      std::max(DivideUp(along.size, kMostSpread), DivideUp(kLeastRun, inner));
   // Every step then starts as aligned as the first.
   if (step >= 32 * 32) step = RoundUp(step, 32);
   SpreadAxis<Task::kOperands> spread{Divisor(inner), Divisor(step)};
