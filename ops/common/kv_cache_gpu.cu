@@ -61,14 +61,15 @@ struct WriteElements {
 
 // Adds the axis of tokens to `token`, a piece of one. Where a cache keeps its
 // slots side by side, neighbouring threads take neighbouring tokens, whose
-// slots in a prompt follow each other.
+// slots in a prompt follow each other. That takes a second piece for the rest,
+// which a few tokens do not repay.
 template <class Function>
-Status ForAllTokens(const CachePlan& plan, Piece token,
+Status ForAllTokens(const CachePlan& plan, Piece token, bool few,
                     const Function& launch) {
   constexpr int64_t kGroup = 16;
   const int axis = token.rank++;
   token.axes[axis] = plan.tokens;
-  const int64_t grouped = std::abs(plan.slot_stride) <= kPackBytes
+  const int64_t grouped = !few && std::abs(plan.slot_stride) <= kPackBytes
                               ? plan.tokens.size / kGroup * kGroup
                               : 0;
   if (grouped > 0) {
@@ -111,7 +112,7 @@ Status Write(const std::array<CacheJob, 2>& jobs) {
         ForEachPiece(plan.elements, job.data, [&](const Piece& token) {
           const Axis& axis = token.axes[0];
           const auto add_to = [&](auto& launcher, const Piece& part) {
-            return ForAllTokens(plan, part, [&](const Piece& piece) {
+            return ForAllTokens(plan, part, few, [&](const Piece& piece) {
               return launcher.Add(
                   {plan.block_stride, plan.slot_stride,
                    axis.strides[CachePlan::kCache], slots,
