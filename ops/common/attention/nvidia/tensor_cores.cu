@@ -31,11 +31,16 @@ int64_t DecodeRows(const Problem& problem, vendor::Card card) {
   const bool is_one_step = problem.query_starts && problem.group <= rows &&
                            problem.query_capacity <= problem.batch;
   if (is_one_step) return kMaxLength;
-  // Beside a prefill, a few short sequences are not worth two more launches.
-  constexpr int64_t kFewKeys = 1024;
-  const bool joins_prefill = problem.query_capacity * problem.group > rows &&
-                             room > 0 && problem.key_capacity <= kFewKeys;
-  return joins_prefill ? 0 : rows;
+  // Beside a prefill, short sequences are not worth two more launches unless
+  // they may be many, or have many keys.
+  constexpr int64_t kFewKeys = 1024, kTileRows = 128;
+  const int64_t all_rows = problem.query_capacity * problem.group;
+  const bool are_few = room > 0 || all_rows >= problem.batch * kTileRows;
+  // Of packed keys, each sequence most likely has its own tokens'.
+  const bool keys_are_packed = problem.query_starts && !problem.page_table;
+  const int64_t earlier_keys =
+      problem.key_capacity - (keys_are_packed ? problem.query_capacity : 0);
+  return all_rows > rows && are_few && earlier_keys <= kFewKeys ? 0 : rows;
 }
 
 }  // namespace
