@@ -188,6 +188,19 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         sample = _sample([390, 260], [520, 140], 4, 2, 128, return_attn_probs=True)
         op.check(op.values(sample | options, float_dtype))
 
+    @pytest.mark.parametrize(("heads", "size"), [(8, 64), (6, 64), (8, 256)])
+    def test_many_more_tiles_than_multiprocessors(self, op, heads, size):
+        lengths = [45, 1, 7] * 60
+        sample = _sample(lengths, lengths, heads, 2, size, causal=True)
+        op.check(op.values(sample, torch.bfloat16))
+
+    @pytest.mark.parametrize("queries", [[1, 1, 1], [1, 150]], ids=len)
+    def test_padding_beside_single_tokens_gets_zeros(self, op, queries):
+        sample = _sample(queries, [1100] * len(queries), page=256)
+        padded = dict(q=Q(sum(queries) + 9, 4, 64), return_attn_probs=True)
+        values = op.values(sample | padded, torch.bfloat16)
+        op.check(values, op.run_guarded(values))
+
     def test_tokens_in_no_sequence_get_zeros_and_touch_none(self, op, float_dtype):
         starts = Given([3, 140, 170])
         sample = _sample([200], [200], cu_seqlens_q=starts, cu_seqlens_k=starts)

@@ -16,15 +16,16 @@ namespace infini::ops::gpu::vendor {
 using TensorMap = CUtensorMap;
 
 // Maps four dimensions of 16-bit elements, innermost first. That one is dense,
-// and `strides` has the others' in bytes. A box is `box_rows` rows of 64
-// elements, swizzled as wgmma reads them. Returns none if the driver refuses.
+// and `strides` has the others' in bytes. A box has 64 elements, `box_1` and
+// `box_2` along the first three, swizzled as wgmma reads them. Returns none if
+// the driver refuses.
 inline std::optional<TensorMap> MapTensor(int device, void* data,
                                           std::array<int64_t, 4> sizes,
                                           std::array<int64_t, 3> strides,
-                                          cuuint32_t box_rows) {
+                                          cuuint32_t box_1, cuuint32_t box_2) {
   static const auto encode = DriverFunction<decltype(cuTensorMapEncodeTiled)>(
       "cuTensorMapEncodeTiled");
-  const cuuint32_t box[] = {64, box_rows, 1, 1}, steps[] = {1, 1, 1, 1};
+  const cuuint32_t box[] = {64, box_1, box_2, 1}, steps[] = {1, 1, 1, 1};
   const auto as_unsigned = [](const int64_t* numbers) {
     return reinterpret_cast<const cuuint64_t*>(numbers);
   };
@@ -40,6 +41,11 @@ inline std::optional<TensorMap> MapTensor(int device, void* data,
       }))
     return std::nullopt;
   return map;
+}
+
+// Starts to fetch the map itself, which the first copy would have to wait for.
+__device__ __forceinline__ void Prefetch(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
 // Starts to copy the box whose corner is at the four indexes, with zeros for

@@ -8,12 +8,12 @@
 
 namespace infini::ops::gpu {
 
-// Writes the results of the packed tokens that belong to no sequence.
+// Launches ClearStrays (strays.cuh) by itself.
 Status ClearStrayTokens(const Attention& attention);
 
-// Writes those of all other tokens, with no tensor cores. Each `kWidestPass`
-// columns of the values are a pass that reads the queries again, so with more,
-// `q` must not lie in `out`.
+// Writes the results of all other tokens, with no tensor cores. Each
+// `kWidestPass` columns of the values are a pass that reads the queries again,
+// so with more, `q` must not lie in `out`.
 inline constexpr int kWidestPass = 1024;
 Status AttendPortably(const Attention& attention);
 

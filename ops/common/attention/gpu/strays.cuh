@@ -1,4 +1,4 @@
-// The results of the packed tokens that belong to no sequence.
+// The results of stray tokens: packed ones that belong to no sequence.
 
 #ifndef INFINI_OPS_OPS_COMMON_ATTENTION_GPU_STRAYS_CUH_
 #define INFINI_OPS_OPS_COMMON_ATTENTION_GPU_STRAYS_CUH_
@@ -12,8 +12,8 @@
 
 namespace infini::ops::gpu {
 
-// The first `warps` of each block call it, or any one with the number 0. Each
-// clears one head of a token at a time.
+// In each block, `warps` call it, with numbers from 0. Each clears one head of
+// a token at a time.
 INFINI_OPS_INLINE void ClearStrays(const Attention& attention, int warp,
                                    int warps) {
   if (!attention.query_starts) return;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 
 #include "ops/common/attention/nvidia/hopper_consumer.cuh"
 #include "ops/common/attention/nvidia/hopper_producers.cuh"
@@ -23,20 +22,26 @@ static_assert(kProducerRegisters + 2 * kConsumerRegisters == 3 * 168);
 
 template <class T, int kSize>
 __global__ void __launch_bounds__(kThreads, 1)
-    HopperPrefillKernel(const __grid_constant__ KeyMap keys,
+    HopperPrefillKernel(const __grid_constant__ QueryMap queries,
+                        const __grid_constant__ KeyMap keys,
                         const __grid_constant__ KeyMap values,
                         const __grid_constant__ Problem problem,
                         const __grid_constant__ Schedule schedule) {
-  vendor::AwaitEarlierKernels();
   if constexpr (vendor::kHasWgmma) {
     auto& shared = vendor::DynamicShared<HopperShared<kSize>>();
     if (threadIdx.x == 0) shared.Open();
-    __syncthreads();
     const int warp = vendor::Shuffle(threadIdx.x / vendor::kWarpWidth, 0);
+    if (warp == 1 && Lane() == 0) {
+      if (queries.exists) vendor::Prefetch(queries.tensor);
+      if (keys.box_keys) vendor::Prefetch(keys.tensor);
+      if (values.box_keys) vendor::Prefetch(values.tensor);
+    }
+    __syncthreads();
+    vendor::AwaitEarlierKernels();
     if (warp < 4) {
       vendor::ShrinkRegistersTo<kProducerRegisters>();
       if (warp == 0) {
-        ProduceQueries(problem, schedule, shared);
+        ProduceQueries(problem, queries, schedule, shared);
       } else if (warp == 1) {
         KeyProducer(problem, problem.k, problem.head_size, keys, shared.keys,
                     shared.key_ring)
@@ -58,33 +63,6 @@ __global__ void __launch_bounds__(kThreads, 1)
 __global__ void ResetKernel(unsigned long long* count) {
   vendor::AwaitEarlierKernels();
   *count = 0;
-}
-
-// Where there is no map, the kernel gathers the rows by itself.
-KeyMap MapKeys(const Problem& problem, const Strided& array, int64_t size,
-               int step_keys) {
-  const bool paged = static_cast<bool>(problem.page_table);
-  const int64_t positions = paged ? problem.page_size : problem.key_capacity;
-  const int64_t pages = paged ? problem.pages : problem.rows;
-  const int box_keys = paged ? std::gcd(positions, step_keys) : step_keys;
-  // The swizzle repeats every 8 rows.
-  const bool has_boxes = box_keys >= 8 && positions >= box_keys;
-  const bool rises = array.position_stride > 0 && array.head_stride >= 0 &&
-                     array.outer_stride >= 0;
-  if (!has_boxes || !rises || pages == 0 || pages > kMaxLength) return {};
-
-  const int own_heads = array.head_stride ? problem.kv_heads : 1;
-  const int own_pages = array.outer_stride ? pages : 1;
-  const auto nonzero = [&](int64_t stride) {
-    return stride ? stride : array.position_stride;
-  };
-  const auto tensor = vendor::MapTensor(
-      problem.device, array.data, {size, positions, own_heads, own_pages},
-      {array.position_stride, nonzero(array.head_stride),
-       nonzero(array.outer_stride)},
-      box_keys);
-  if (!tensor) return {};
-  return {*tensor, box_keys, own_heads - 1, own_pages - 1};
 }
 
 }  // namespace
@@ -116,7 +94,8 @@ Status HopperPrefill(const Problem& problem, int64_t decode_rows,
       schedule.key_alignment = std::max({1, keys.box_keys, values.box_keys});
     return LaunchWithShared(
         problem.device, HopperPrefillKernel<decltype(element), size>, blocks,
-        kThreads, sizeof(Shared), keys, values, problem, schedule);
+        kThreads, sizeof(Shared), MapQueries(problem), keys, values, problem,
+        schedule);
   });
 }
 

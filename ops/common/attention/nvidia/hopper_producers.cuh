@@ -6,21 +6,12 @@
 
 #include <cstdint>
 
+#include "ops/common/attention/nvidia/hopper_maps.cuh"
 #include "ops/common/attention/nvidia/hopper_shared.cuh"
 #include "ops/common/attention/nvidia/problem.cuh"
 #include "platforms/nvidia/tma.cuh"
 
 namespace infini::ops::gpu {
-
-// `k` or `v` as TMA sees it. A box never crosses the end of a page.
-struct KeyMap {
-  vendor::TensorMap tensor;
-  int box_keys;  // 0 if TMA cannot read it.
-
-  // A dimension that is broadcast has only index 0.
-  int last_head;
-  int last_page;
-};
 
 struct Schedule {
   // A block's first tile has the block's number.
@@ -52,8 +43,36 @@ INFINI_OPS_INLINE Task TaskFor(const Tile& tile, int key_alignment) {
   return {tile, first, begin < end ? (end - first + kKeys - 1) / kKeys : 0};
 }
 
+// Fills the slot of the ring's item `n`, which is empty.
+template <int kSize, class AnyRing>
+INFINI_OPS_INLINE void LoadQueries(const Problem& problem, const QueryMap& map,
+                                   const Tile& tile,
+                                   SharedRows<kHopperRows, kSize>& slot,
+                                   AnyRing& ring, unsigned n) {
+  if (!map.exists) {
+#pragma unroll 1
+    for (int row = 0; row < kHopperRows; row += vendor::kWarpWidth) {
+      slot.template Gather<vendor::kWarpWidth>(
+          row, problem.RowIn(problem.q, tile, row + Lane()), problem.head_size);
+    }
+    return PublishGathered(ring, n);
+  }
+  vendor::Barrier& filled = ring.filled(n);
+  if (Lane() > 0) return filled.Arrive();
+  const auto [query, head] = problem.RowOf(tile, 0);
+  vendor::PublishToAsyncUnits();  // An earlier tile's results were in the slot.
+  filled.ArriveAndExpect(sizeof(slot));
+#pragma unroll
+  for (int column = 0; column < kSize; column += kPanelColumns) {
+    vendor::CopyBox(slot.address() + slot.Offset(0, column), map.tensor, column,
+                    head, tile.sequence.first_query + query,
+                    min(tile.index, int64_t{map.last_sequence}), filled);
+  }
+}
+
 template <class Shared>
 INFINI_OPS_INLINE void ProduceQueries(const Problem& problem,
+                                      const QueryMap& map,
                                       const Schedule& schedule,
                                       Shared& shared) {
   Walk walk;
@@ -70,12 +89,8 @@ INFINI_OPS_INLINE void ProduceQueries(const Problem& problem,
     const int slot = shared.query_ring.AwaitEmpty(n);
     if (Lane() == 0) shared.tasks[slot] = task;
     if (tile.rows == 0) return shared.query_ring.Publish(n);
-#pragma unroll 1
-    for (int row = 0; row < kHopperRows; row += vendor::kWarpWidth) {
-      shared.queries[slot].template Gather<vendor::kWarpWidth>(
-          row, problem.RowIn(problem.q, tile, row + Lane()), problem.head_size);
-    }
-    PublishGathered(shared.query_ring, n);
+    LoadQueries(problem, map, tile, shared.queries[slot], shared.query_ring, n);
+    __syncwarp();
   }
 }
 
