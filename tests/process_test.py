@@ -18,6 +18,11 @@ def thread_count():
 x = np.ones(1 << 20, np.float32)
 """
 
+ON_OPENMP = pytest.mark.skipif(
+    "libtsan" in os.environ.get("LD_PRELOAD", ""),
+    reason="TSan can follow neither OpenMP's locks nor a fork beside its threads",
+)
+
 
 def run(code, **environment):
     result = subprocess.run(
@@ -67,6 +72,7 @@ def test_thread_counts_are_honoured():
     assert run(code, OMP_NUM_THREADS="3").stdout == "3 2\n5 4\n"
 
 
+@ON_OPENMP
 @pytest.mark.parametrize(
     "imports", ["torch, infini.ops as ops", "infini.ops as ops, torch"]
 )
@@ -81,6 +87,7 @@ def test_torchs_threads_are_shared(imports):
     assert result.stdout == "2.0 3 0\n"
 
 
+@ON_OPENMP
 def test_a_child_may_import_after_its_parent_used_torchs_threads():
     result = run("""
         import signal, torch
@@ -127,6 +134,7 @@ def test_alternating_with_another_thread_count_starts_no_threads():
     assert result.stdout == "True\n"
 
 
+@ON_OPENMP
 def test_a_child_may_use_torch_after_its_parent_used_only_us():
     result = run("""
         import signal, torch
