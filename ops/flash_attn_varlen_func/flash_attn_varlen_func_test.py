@@ -215,6 +215,20 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         values["v"][140:] = math.nan
         assert_same_bits(op.results(values)["out"][:140], expected["out"][:140])
 
+    @pytest.mark.parametrize(
+        "starts", [[100, 0, 160], [5, 0, 1, 160], [9, 2, 4]], ids=str
+    )
+    def test_starts_that_fall_leave_later_sequences_whole(self, op, starts):
+        keys = [1100] * (len(starts) - 1)
+        sample = _sample([], keys, page=256, cu_seqlens_q=Given(starts, torch.int32))
+        values = op.values(sample | dict(q=Q(170, 4, 64)), torch.bfloat16)
+        if op.device == "cpu":
+            return op.assert_refused(ValueError, "must never fall", values)
+        later = {
+            k: values[k][1:] for k in ("cu_seqlens_q", "cu_seqlens_k", "block_table")
+        }
+        op.check(values | later, op.run_guarded(values))
+
     def test_what_no_query_sees_may_hold_anything(self, op, float_dtype):
         sample = _sample([150], [410], page=16, window_size=(100, 0))
         values = op.values(sample, float_dtype)

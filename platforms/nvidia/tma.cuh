@@ -16,8 +16,8 @@ namespace infini::ops::gpu::vendor {
 using TensorMap = CUtensorMap;
 
 // Maps four dimensions of 16-bit elements, innermost first. That one is dense,
-// and `strides` has the others' in bytes. A box has 64 elements, `box_1` and
-// `box_2` along the first three, swizzled as wgmma reads them. Returns none if
+// and `strides` has the others' in bytes. A box is 64 x `box_1` x `box_2` x 1,
+// swizzled as wgmma reads it. Returns none if
 // the driver refuses.
 inline std::optional<TensorMap> MapTensor(int device, void* data,
                                           std::array<int64_t, 4> sizes,

@@ -11,7 +11,7 @@ namespace infini::ops::gpu {
 // Launches ClearStrays (strays.cuh) by itself.
 Status ClearStrayTokens(const Attention& attention);
 
-// Writes the results of all other tokens, with no tensor cores. Each
+// Writes the results of the tokens in a sequence, with no tensor cores. Each
 // `kWidestPass` columns of the values are a pass that reads the queries again,
 // so with more, `q` must not lie in `out`.
 inline constexpr int kWidestPass = 1024;

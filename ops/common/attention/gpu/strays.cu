@@ -13,16 +13,17 @@ constexpr int64_t kMaxBlocks = 256;  // Most calls have nothing to clear.
 
 __global__ void __launch_bounds__(kThreads) ClearKernel(Attention attention) {
   vendor::AwaitEarlierKernels();
-  ClearStrays(attention, threadIdx.x / vendor::kWarpWidth, kWarps);
+  ClearStrays</*kInPacks=*/false>(attention, threadIdx.x / vendor::kWarpWidth,
+                                  kWarps);
 }
 
 }  // namespace
 
 Status ClearStrayTokens(const Attention& attention) {
-  const int64_t rows = attention.query_capacity * attention.heads;
-  return Launch(attention.device, ClearKernel,
-                std::min(DivideUp(rows, kWarps), kMaxBlocks), kThreads,
-                attention);
+  return Launch(
+      attention.device, ClearKernel,
+      std::min(DivideUp(attention.query_capacity, kWarps), kMaxBlocks),
+      kThreads, attention);
 }
 
 }  // namespace infini::ops::gpu

@@ -83,7 +83,8 @@ __global__ void __launch_bounds__(kThreads)
       AttendTile<T, kSize>(problem, tile, vendor::DynamicShared<Shared>());
       __syncthreads();
     }
-    ClearStrays(problem, threadIdx.x / vendor::kWarpWidth, kWarps);
+    ClearStrays</*kInPacks=*/true>(problem, threadIdx.x / vendor::kWarpWidth,
+                                   kWarps);
   }
 }
 

@@ -85,11 +85,9 @@ __global__ void __launch_bounds__(kMaxDecodeThreads, 1)
           min(key + taken * kSpanKeys, static_cast<int>(tile.keys.end)),
           partial);
     }
-    // Otherwise a prefill follows, and clears them.
-    if (threadIdx.y == 0 &&
-        problem.query_capacity * problem.group <= decode_rows) {
-      ClearStrays(problem, threadIdx.x / vendor::kWarpWidth,
-                  blockDim.x / vendor::kWarpWidth);
+    if (threadIdx.y == 0 && !problem.NeedsPrefill(decode_rows)) {
+      ClearStrays</*kInPacks=*/true>(problem, threadIdx.x / vendor::kWarpWidth,
+                                     blockDim.x / vendor::kWarpWidth);
     }
   }
 }

@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(kThreads, 1)
                     shared.values, shared.value_ring)
             .Run(shared.next_task, shared.task_ring, /*paces=*/false);
       } else {
-        ClearStrays(problem, 0, 1);
+        ClearStrays</*kInPacks=*/true>(problem, 0, 1);
       }
     } else {
       vendor::GrowRegistersTo<kConsumerRegisters>();

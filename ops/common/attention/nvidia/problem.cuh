@@ -36,6 +36,10 @@ struct Problem : Attention {
         scale_over_softcap(softcap > 0 ? scale / softcap : 0),
         is_plain(log2_scale > 0 && softcap == 0 && !slopes) {}
 
+  INFINI_OPS_ANYWHERE bool NeedsPrefill(int64_t decode_rows) const {
+    return query_capacity * group > decode_rows;
+  }
+
   INFINI_OPS_INLINE Row RowOf(const Tile& tile, int row) const {
     uint32_t query = tile.first_row + row;
     const int member = by_group.Divide(query);
@@ -99,7 +103,8 @@ auto VisitShape(const Attention& attention, Visit visit) {
 }
 
 // Decode takes the sequences of at most `decode_rows`, and either prefill takes
-// the others. Each runs with a null workspace too, more slowly. One that is
+// the others. The prefill clears the stray tokens, or decode if none is needed.
+// Each runs with a null workspace too, more slowly. One that is
 // given has the size asked for, and is aligned to 16 bytes.
 size_t DecodeWorkspace(const Problem& problem, vendor::Card card);
 Status Decode(const Problem& problem, int64_t decode_rows, vendor::Card card,

@@ -26,21 +26,25 @@ bool IsInPacks(const Strided& array, int64_t size) {
 // card. So it takes longer sequences too, while prefill would leave room.
 int64_t DecodeRows(const Problem& problem, vendor::Card card) {
   const int64_t room = card.processors / (problem.batch * problem.kv_heads);
-  const int64_t rows = kMmaRows * std::clamp<int64_t>(room, 1, 8);
+  constexpr int64_t kMostRows = 128;  // Those of a prefill's tile.
+  const int64_t rows =
+      std::clamp<int64_t>(kMmaRows * room, kMmaRows, kMostRows);
   // With one token a sequence on average, a prefill would most likely be idle.
   const bool is_one_step = problem.query_starts && problem.group <= rows &&
                            problem.query_capacity <= problem.batch;
   if (is_one_step) return kMaxLength;
   // Beside a prefill, short sequences are not worth two more launches unless
   // they may be many, or have many keys.
-  constexpr int64_t kFewKeys = 1024, kTileRows = 128;
-  const int64_t all_rows = problem.query_capacity * problem.group;
-  const bool are_few = room > 0 || all_rows >= problem.batch * kTileRows;
+  constexpr int64_t kFewKeys = 1024;
+  const int64_t mean_rows =
+      problem.query_capacity * problem.group / problem.batch;
+  const bool are_few = room > 0 || mean_rows >= kMostRows;
   // Of packed keys, each sequence most likely has its own tokens'.
   const bool keys_are_packed = problem.query_starts && !problem.page_table;
   const int64_t earlier_keys =
       problem.key_capacity - (keys_are_packed ? problem.query_capacity : 0);
-  return all_rows > rows && are_few && earlier_keys <= kFewKeys ? 0 : rows;
+  const bool joins = are_few && earlier_keys <= kFewKeys;
+  return joins && problem.NeedsPrefill(rows) ? 0 : rows;
 }
 
 }  // namespace
@@ -63,7 +67,7 @@ Status AttendOnTensorCores(const Attention& attention) {
   const vendor::Card card = vendor::CardAt(problem.device);
   const int64_t decode_rows = DecodeRows(problem, card);
   // Packed sequences may be of both kinds, and only the device knows.
-  const bool prefills = problem.query_capacity * problem.group > decode_rows;
+  const bool prefills = problem.NeedsPrefill(decode_rows);
   const bool decodes =
       !prefills || (problem.query_starts && problem.group <= decode_rows);
   const bool on_hopper = card.has_wgmma && problem.variant != kWithoutHopper;
