@@ -104,8 +104,8 @@ auto VisitShape(const Attention& attention, Visit visit) {
 
 // Decode takes the sequences of at most `decode_rows`, and either prefill takes
 // the others. The prefill clears the stray tokens, or decode if none is needed.
-// Each runs with a null workspace too, more slowly. One that is
-// given has the size asked for, and is aligned to 16 bytes.
+// Each runs with a null workspace too, more slowly. One that is given has the
+// size asked for, and is aligned to 16 bytes.
 size_t DecodeWorkspace(const Problem& problem, vendor::Card card);
 Status Decode(const Problem& problem, int64_t decode_rows, vendor::Card card,
               void* workspace);

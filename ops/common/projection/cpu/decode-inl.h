@@ -186,7 +186,7 @@ HWY_NOINLINE void Dequantize(const Projection& p, const Line& line,
 
 // `to` is an array of what the dot product reads.
 void ReadWeights(const Projection& p, const Line& line, const Strip& to) {
-  // The same part of this later column is read soon.
+  // The same part of this later column is read soon. Further is no faster.
   const int64_t ahead = kTileRows * p.weights.first.stride;
   if (p.packing.bits == 0) {
     return Decode(p.weights[line.expert][line.column].From(line.start), to,
