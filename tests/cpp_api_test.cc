@@ -223,6 +223,9 @@ TEST(ThreadsTest, CallersShareThePoolWhileItsSizeChanges) {
 }
 
 TEST(ThreadsTest, AChildForkedInTheMidstOfCallsWorks) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "TSan cannot follow a fork beside other threads";
+#endif
   ASSERT_TRUE(set_num_threads(3).ok());
   ASSERT_TRUE(CountsTo(1, 100000));
   std::atomic<bool> done = false;

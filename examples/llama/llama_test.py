@@ -148,6 +148,10 @@ def torchrun(ranks, *flags):
     )
 
 
+@pytest.mark.skipif(
+    "libtsan" in os.environ.get("LD_PRELOAD", ""),
+    reason="TSan cannot follow torch.distributed's threads",
+)
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("target", devices.targets("Mul", ["cpu", "cuda"]))
 def test_ranks_with_unequal_shards_give_the_same_tokens(tmp_path, target, ranks):
