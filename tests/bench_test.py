@@ -6,7 +6,7 @@ import types
 import pytest
 import torch
 
-from infini.ops.bench import Case, Measure, Random, runner
+from infini.ops.bench import Case, Measure, Random, runner, timing
 
 
 def bench(folder, *flags):
@@ -79,3 +79,20 @@ def test_a_wrong_result_is_never_timed():
     assert "wrong result" in result.left_out["torch"]
     with pytest.raises(ValueError, match="infiniops gave a wrong result"):
         run(torch.abs, torch.neg)
+
+
+def test_a_peer_that_no_graph_can_capture_is_left_out(monkeypatch):
+    def peer():
+        return torch.zeros(1)
+
+    def require_timeable(call, device, measure):
+        if call is peer:
+            raise RuntimeError("it waits for the device")
+
+    monkeypatch.setattr(timing, "require_timeable", require_timeable)
+    contenders = {"infiniops": lambda: lambda: peer(), "torch": lambda: peer}
+    module = types.SimpleNamespace(reference=peer, CONTENDERS=contenders)
+    case = Case("", [], Measure.CALL)
+    result = runner.run("zeros", module, case, "cpu", "float32", ["torch"])
+    assert list(result.microseconds) == ["infiniops"]
+    assert "waits for the device" in result.left_out["torch"]

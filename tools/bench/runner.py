@@ -98,6 +98,7 @@ def run(
             )
         if not right:
             raise ValueError(f"{name} gave a wrong result")
+        timing.require_timeable(call, device, case.measure)
         return call
 
     calls = {OURS: checked(OURS)}

@@ -58,11 +58,22 @@ def _graph_timer(call: Call) -> Timer:
     return capture(min(_MAX_QUEUED, max(2, round(_GRAPH_SECONDS / capture(2)()))))
 
 
+def _is_replayed(device: str, measure: Measure) -> bool:
+    return device == "cuda" and measure != Measure.CALL
+
+
+def require_timeable(call: Call, device: str, measure: Measure) -> None:
+    """Raises if the call would be timed in a graph, and none can capture it."""
+    if _is_replayed(device, measure):
+        with torch.cuda.graph(torch.cuda.CUDAGraph()):
+            call()
+
+
 def median_seconds(
     calls: Mapping[str, Call], device: str, measure: Measure
 ) -> dict[str, float]:
     """Returns each call's time: of graph replays for a GPU's kernels, else by the clock."""
-    replay = device == "cuda" and measure != Measure.CALL
+    replay = _is_replayed(device, measure)
     timers = {
         name: _graph_timer(call) if replay else _host_timer(call, device)
         for name, call in calls.items()
