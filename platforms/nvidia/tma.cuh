@@ -17,8 +17,7 @@ using TensorMap = CUtensorMap;
 
 // Maps four dimensions of 16-bit elements, innermost first. That one is dense,
 // and `strides` has the others' in bytes. A box is 64 x `box_1` x `box_2` x 1,
-// swizzled as wgmma reads it. Returns none if
-// the driver refuses.
+// swizzled as wgmma reads it. Returns none if the driver refuses.
 inline std::optional<TensorMap> MapTensor(int device, void* data,
                                           std::array<int64_t, 4> sizes,
                                           std::array<int64_t, 3> strides,
@@ -41,11 +40,6 @@ inline std::optional<TensorMap> MapTensor(int device, void* data,
       }))
     return std::nullopt;
   return map;
-}
-
-// Starts to fetch the map itself, which the first copy would have to wait for.
-__device__ __forceinline__ void Prefetch(const TensorMap& map) {
-  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
 // Starts to copy the box whose corner is at the four indexes, with zeros for

@@ -31,11 +31,6 @@ __global__ void __launch_bounds__(kThreads, 1)
     auto& shared = vendor::DynamicShared<HopperShared<kSize>>();
     if (threadIdx.x == 0) shared.Open();
     const int warp = vendor::Shuffle(threadIdx.x / vendor::kWarpWidth, 0);
-    if (warp == 1 && Lane() == 0) {
-      if (queries.exists) vendor::Prefetch(queries.tensor);
-      if (keys.box_keys) vendor::Prefetch(keys.tensor);
-      if (values.box_keys) vendor::Prefetch(values.tensor);
-    }
     __syncthreads();
     vendor::AwaitEarlierKernels();
     if (warp < 4) {

@@ -10,9 +10,7 @@
 
 namespace infini::ops::gpu {
 
-// Two warpgroups multiply, 64 rows each.
-inline constexpr int kConsumerWarps = 8;
-inline constexpr int kHopperRows = kConsumerWarps * kMmaRows;
+inline constexpr int kConsumerWarps = kHopperRows / kMmaRows;
 
 // The barriers of a queue from one warp to several. Each counts the items `n`
 // for itself, and all of its lanes make each call. It is cheaper for one lane

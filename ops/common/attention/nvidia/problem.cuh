@@ -18,6 +18,7 @@ namespace infini::ops::gpu {
 inline constexpr int kMaxHeadSize = 256;
 inline constexpr int kMaxLength = 1 << 29;  // So that 32 bits hold any index.
 inline constexpr int kMmaRows = 16;         // Those of one warp's product.
+inline constexpr int kHopperRows = 128;     // A tile's, for two warpgroups.
 inline constexpr double kLog2E = 1.4426950408889634;
 
 struct Problem : Attention {

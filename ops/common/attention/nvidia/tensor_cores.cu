@@ -26,9 +26,8 @@ bool IsInPacks(const Strided& array, int64_t size) {
 // card. So it takes longer sequences too, while prefill would leave room.
 int64_t DecodeRows(const Problem& problem, vendor::Card card) {
   const int64_t room = card.processors / (problem.batch * problem.kv_heads);
-  constexpr int64_t kMostRows = 128;  // Those of a prefill's tile.
   const int64_t rows =
-      std::clamp<int64_t>(kMmaRows * room, kMmaRows, kMostRows);
+      std::clamp<int64_t>(kMmaRows * room, kMmaRows, kHopperRows);
   // With one token a sequence on average, a prefill would most likely be idle.
   const bool is_one_step = problem.query_starts && problem.group <= rows &&
                            problem.query_capacity <= problem.batch;
@@ -38,7 +37,7 @@ int64_t DecodeRows(const Problem& problem, vendor::Card card) {
   constexpr int64_t kFewKeys = 1024;
   const int64_t mean_rows =
       problem.query_capacity * problem.group / problem.batch;
-  const bool are_few = room > 0 || mean_rows >= kMostRows;
+  const bool are_few = room > 0 || mean_rows >= kHopperRows;
   // Of packed keys, each sequence most likely has its own tokens'.
   const bool keys_are_packed = problem.query_starts && !problem.page_table;
   const int64_t earlier_keys =
