@@ -2,11 +2,13 @@ import json
 import os
 import subprocess
 import types
+import weakref
 
 import pytest
 import torch
 
-from infini.ops.bench import Case, Measure, Random, runner, timing
+from infini.ops.bench import Case, Measure, Random, allocating, runner, timing
+from tests.harness import devices
 
 
 def bench(folder, *flags):
@@ -81,18 +83,25 @@ def test_a_wrong_result_is_never_timed():
         run(torch.abs, torch.neg)
 
 
-def test_a_peer_that_no_graph_can_capture_is_left_out(monkeypatch):
-    def peer():
-        return torch.zeros(1)
+@devices.NEEDS_GPU
+def test_a_peer_that_no_graph_can_capture_is_left_out():
+    contenders = {
+        "infiniops": allocating(torch.neg),
+        "torch": allocating(lambda x: x.cpu().neg().cuda()),
+        "liger": allocating(torch.neg),
+    }
+    module = types.SimpleNamespace(reference=torch.neg, CONTENDERS=contenders)
+    case = Case("", [Random(64)], Measure.LATENCY)
+    result = runner.run("neg", module, case, "cuda", "float32", ["torch", "liger"])
+    assert list(result.microseconds) == ["infiniops", "liger"]
+    assert "capture" in result.left_out["torch"]
 
-    def require_timeable(call, device, measure):
-        if call is peer:
-            raise RuntimeError("it waits for the device")
 
-    monkeypatch.setattr(timing, "require_timeable", require_timeable)
-    contenders = {"infiniops": lambda: lambda: peer(), "torch": lambda: peer}
-    module = types.SimpleNamespace(reference=peer, CONTENDERS=contenders)
-    case = Case("", [], Measure.CALL)
-    result = runner.run("zeros", module, case, "cpu", "float32", ["torch"])
-    assert list(result.microseconds) == ["infiniops"]
-    assert "waits for the device" in result.left_out["torch"]
+@devices.NEEDS_GPU
+def test_a_timer_keeps_the_tensors_that_its_graph_writes():
+    x = torch.ones(64, device="cuda")
+    alive = weakref.ref(x)
+    timer = timing.make_timer(x.neg_, "cuda", Measure.LATENCY)
+    del x
+    assert alive() is not None
+    assert timer() > 0

@@ -98,25 +98,24 @@ def run(
             )
         if not right:
             raise ValueError(f"{name} gave a wrong result")
-        timing.require_timeable(call, device, case.measure)
         return call
 
-    calls = {OURS: checked(OURS)}
+    ours = checked(OURS)
+    timers = {OURS: timing.make_timer(ours, device, case.measure)}
     left_out = {}
     for name in _eligible_peers(case, device):
         if name in peers and name in contenders:
             try:
-                calls[name] = checked(name)
+                timers[name] = timing.make_timer(checked(name), device, case.measure)
             except Exception as error:  # A peer that is missing or fails is reported.
                 left_out[name] = f"{type(error).__name__}: {error}".splitlines()[0]
 
     if hasattr(module, "bytes_moved"):
         moved = module.bytes_moved(*inputs)
     else:
-        moved = sum(tensor.nbytes for tensor in _tensors([inputs, calls[OURS]()]))
+        moved = sum(tensor.nbytes for tensor in _tensors([inputs, ours()]))
     expected.clear()
-    seconds = timing.median_seconds(calls, device, case.measure)
-    microseconds = {name: time * 1e6 for name, time in seconds.items()}
+    microseconds = {name: time * 1e6 for name, time in timing.medians(timers).items()}
     return Result(
         op,
         case.label,

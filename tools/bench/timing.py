@@ -37,52 +37,52 @@ def _host_timer(call: Call, device: str) -> Timer:
     return lambda: sample(count)
 
 
-def _graph_timer(call: Call) -> Timer:
-    def capture(count: int) -> Timer:
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+class _GraphTimer:
+    def __init__(self, call: Call, count: int) -> None:
+        self._call = call  # It owns tensors that the graph uses.
+        self._count = count
+        self._events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
+        self._graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self._graph):
             for _ in range(count):
                 call()
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 
-        def sample() -> float:
-            graph.replay()  # Keeps the GPU busy while the timed replay is queued.
-            start.record()
-            graph.replay()
-            end.record()
-            end.synchronize()
-            return float(start.elapsed_time(end)) / 1e3 / count
-
-        return sample
-
-    return capture(min(_MAX_QUEUED, max(2, round(_GRAPH_SECONDS / capture(2)()))))
+    def __call__(self) -> float:
+        start, end = self._events
+        self._graph.replay()  # Keeps the GPU busy while the timed replay is queued.
+        start.record()
+        self._graph.replay()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) / 1e3 / self._count
 
 
-def _is_replayed(device: str, measure: Measure) -> bool:
-    return device == "cuda" and measure != Measure.CALL
+def make_timer(call: Call, device: str, measure: Measure) -> Timer:
+    """Times a GPU's kernels by graph replay, and all else by the clock.
+
+    Raises if the call needs a graph, and none can capture it.
+    """
+    if device != "cuda" or measure == Measure.CALL:
+        return _host_timer(call, device)
+    count = round(_GRAPH_SECONDS / _GraphTimer(call, 2)())
+    return _GraphTimer(call, min(_MAX_QUEUED, max(2, count)))
 
 
-def require_timeable(call: Call, device: str, measure: Measure) -> None:
-    """Raises if the call would be timed in a graph, and none can capture it."""
-    if _is_replayed(device, measure):
-        with torch.cuda.graph(torch.cuda.CUDAGraph()):
-            call()
+def medians(timers: Mapping[str, Timer]) -> dict[str, float]:
+    """Returns the median of each timer's samples, which they take in turns."""
+    rounds: list[dict[str, float]] = []
+    end = time.monotonic() + _CASE_SECONDS
+    while len(rounds) < (_ROUNDS if time.monotonic() < end else _LEAST_ROUNDS):
+        rounds.append({name: timer() for name, timer in timers.items()})
+    return {name: statistics.median(times[name] for times in rounds) for name in timers}
 
 
 def median_seconds(
     calls: Mapping[str, Call], device: str, measure: Measure
 ) -> dict[str, float]:
-    """Returns each call's time: of graph replays for a GPU's kernels, else by the clock."""
-    replay = _is_replayed(device, measure)
-    timers = {
-        name: _graph_timer(call) if replay else _host_timer(call, device)
-        for name, call in calls.items()
-    }
-    rounds: list[dict[str, float]] = []
-    end = time.monotonic() + _CASE_SECONDS
-    while len(rounds) < (_ROUNDS if time.monotonic() < end else _LEAST_ROUNDS):
-        rounds.append({name: timer() for name, timer in timers.items()})
-    return {name: statistics.median(times[name] for times in rounds) for name in calls}
+    return medians(
+        {name: make_timer(call, device, measure) for name, call in calls.items()}
+    )
 
 
 def bandwidth_limit(device: str) -> float:
