@@ -8,6 +8,8 @@ import textwrap
 
 import pytest
 
+from tests.harness import sanitizers
+
 PREAMBLE = """
 import os, sys
 import numpy as np
@@ -18,9 +20,8 @@ def thread_count():
 x = np.ones(1 << 20, np.float32)
 """
 
-ON_OPENMP = pytest.mark.skipif(
-    "libtsan" in os.environ.get("LD_PRELOAD", ""),
-    reason="TSan can follow neither OpenMP's locks nor a fork beside its threads",
+ON_OPENMP = sanitizers.not_under_tsan(
+    "can follow neither OpenMP's locks nor a fork beside its threads"
 )
 
 

@@ -11,7 +11,7 @@ import transformers
 from examples.llama import checkpoint
 from examples.llama.generation import Sampling, generate
 from examples.llama.model import Llama
-from tests.harness import devices
+from tests.harness import devices, sanitizers
 
 _PROMPTS = [[5, 9, 2], [7], list(range(3, 40))]
 _LLAMA3_ROPE = dict(
@@ -148,10 +148,7 @@ def torchrun(ranks, *flags):
     )
 
 
-@pytest.mark.skipif(
-    "libtsan" in os.environ.get("LD_PRELOAD", ""),
-    reason="TSan cannot follow torch.distributed's threads",
-)
+@sanitizers.not_under_tsan("cannot follow torch.distributed's threads")
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("target", devices.targets("Mul", ["cpu", "cuda"]))
 def test_ranks_with_unequal_shards_give_the_same_tokens(tmp_path, target, ranks):
