@@ -8,7 +8,10 @@ import pytest
 import torch
 
 from infini.ops.bench import Case, Measure, Random, allocating, runner, timing
-from tests.harness import devices
+
+NEEDS_CUDA = pytest.mark.skipif(
+    not torch.cuda.is_available(), reason="GPU cases skipped: torch sees no cuda device"
+)
 
 
 def bench(folder, *flags):
@@ -83,7 +86,7 @@ def test_a_wrong_result_is_never_timed():
         run(torch.abs, torch.neg)
 
 
-@devices.NEEDS_GPU
+@NEEDS_CUDA
 def test_a_peer_that_no_graph_can_capture_is_left_out():
     contenders = {
         "infiniops": allocating(torch.neg),
@@ -97,7 +100,7 @@ def test_a_peer_that_no_graph_can_capture_is_left_out():
     assert "capture" in result.left_out["torch"]
 
 
-@devices.NEEDS_GPU
+@NEEDS_CUDA
 def test_a_timer_keeps_the_tensors_that_its_graph_writes():
     x = torch.ones(64, device="cuda")
     alive = weakref.ref(x)
