@@ -1,5 +1,6 @@
 from ops.common.norm_testing import rms_norm
-from tests.harness import N, OperatorTest, Refused, T
+from ops.common.rows_testing import MANY, RowwiseTest
+from tests.harness import N, Refused, T
 from tests.harness.compare import assert_same_bits
 
 
@@ -7,11 +8,15 @@ def sample(*shape, **others):
     return dict(input=T(*shape), residual=T(*shape), weight=T(shape[-1])) | others
 
 
-class TestAddRmsNorm(OperatorTest):
+class TestAddRmsNorm(RowwiseTest):
     @staticmethod
     def reference(input, residual, weight, eps=None, *, rounded):
         total = rounded(input + residual)
         return rms_norm(total, weight, 1e-6 if eps is None else eps), total
+
+    @staticmethod
+    def of_width(width):
+        return [sample(N, width)]
 
     samples = (
         sample(N, 4096),
@@ -28,7 +33,7 @@ class TestAddRmsNorm(OperatorTest):
     )
 
     def test_both_outputs_in_place_either_way(self, op, float_dtype):
-        for case in op.samples:
+        for case in [*op.samples, sample(MANY, 77)]:
             values = op.values(case, float_dtype)
             for out, residual_out in [("input", "residual"), ("residual", "input")]:
                 arguments = op.on_device(values)

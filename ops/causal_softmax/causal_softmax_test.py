@@ -3,7 +3,8 @@ import math
 import torch
 
 from ops.common import softmax_testing as shared
-from tests.harness import N, OperatorTest, Refused, T
+from ops.common.rows_testing import RowwiseTest
+from tests.harness import N, Refused, T
 from tests.harness.compare import assert_same_bits
 
 
@@ -12,7 +13,7 @@ def hidden(input):
     return torch.ones(rows, columns, dtype=torch.bool).triu(columns - rows + 1)
 
 
-class TestCausalSoftmax(OperatorTest):
+class TestCausalSoftmax(RowwiseTest):
     @staticmethod
     def reference(input):
         mask = hidden(input)
@@ -23,6 +24,10 @@ class TestCausalSoftmax(OperatorTest):
     @classmethod
     def magnitude(cls, input):
         return shared.magnitude(cls.reference(input))
+
+    @staticmethod
+    def of_width(width):
+        return [dict(input=T(N, 75, width))]
 
     samples = tuple(
         dict(input=T(*shape))

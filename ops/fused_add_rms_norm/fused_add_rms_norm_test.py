@@ -1,18 +1,23 @@
 import torch
 
 from ops.common.norm_testing import FLOATS, WIDTHS, rms_norm
-from tests.harness import N, OperatorTest, Refused, T
+from ops.common.rows_testing import RowwiseTest
+from tests.harness import N, Refused, T
 
 
 def sample(*shape, **others):
     return dict(input=T(*shape), residual=T(*shape), weight=T(shape[-1])) | others
 
 
-class TestFusedAddRmsNorm(OperatorTest):
+class TestFusedAddRmsNorm(RowwiseTest):
     @staticmethod
     def reference(input, residual, weight=None, epsilon=1e-6, *, rounded):
         total = rounded(input + residual)
         return rms_norm(total, weight, epsilon), total
+
+    @staticmethod
+    def of_width(width):
+        return [sample(N, width)]
 
     samples = (
         sample(N, 4096),

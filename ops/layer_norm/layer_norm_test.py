@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from ops.common.norm_testing import FLOATS, WIDTHS
-from tests.harness import N, OperatorTest, Refused, T, native_only
+from ops.common.rows_testing import RowwiseTest
+from tests.harness import N, Refused, T, native_only
 
 
 def sample(*shape, **others):
@@ -14,7 +15,7 @@ def centered(input):
     return once - once.mean(-1, keepdim=True)
 
 
-class TestLayerNorm(OperatorTest):
+class TestLayerNorm(RowwiseTest):
     is_fused_in_torch = True
 
     @staticmethod
@@ -27,6 +28,13 @@ class TestLayerNorm(OperatorTest):
         """The mean's error is a share of the deviation, however small the element."""
         normal = cls.reference(input, eps=eps).abs()
         return (normal + normal.mean(-1, keepdim=True)) * abs(weight) + abs(bias)
+
+    @staticmethod
+    def of_width(width):
+        return [
+            sample(N, width),
+            dict(input=T(N, width), bias=T(width, dtype=torch.float64)),
+        ]
 
     largest = 1e15  # Where a row's squares overflow, torch's result is arbitrary too.
     samples = (

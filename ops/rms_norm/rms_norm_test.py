@@ -2,11 +2,20 @@ import pytest
 import torch
 
 from ops.common.norm_testing import FLOATS, WIDTHS, rms_norm
-from tests.harness import N, OperatorTest, Refused, T
+from ops.common.rows_testing import RowwiseTest
+from tests.harness import N, Refused, T
 
 
-class TestRmsNorm(OperatorTest):
+class TestRmsNorm(RowwiseTest):
     reference = rms_norm
+
+    @staticmethod
+    def of_width(width):
+        return [
+            dict(input=T(N, width), weight=weight)
+            for weight in (T(width), T(width, dtype=torch.float32), None)
+        ]
+
     samples = (
         dict(input=T(N, 4096), weight=T(4096)),
         *(dict(input=T(N, width), weight=T(width), eps=1e-5) for width in WIDTHS),

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from ops.common import softmax_testing as shared
-from tests.harness import N, OperatorTest, Refused, T, native_only
+from ops.common.rows_testing import MANY, RowwiseTest
+from tests.harness import N, Refused, T, native_only
 from tests.harness.compare import assert_same_bits
 
 # Experts, keys and vocabularies of real models, and each kernel's limits.
@@ -12,7 +13,7 @@ WIDTHS = [1, 7, 8, 60, 77, 256, 509, 1153, 16384, 32064]
 VOCABULARIES = [50257, 128256, 151936, 262144, 524296]
 
 
-class TestSoftmax(OperatorTest):
+class TestSoftmax(RowwiseTest):
     is_fused_in_torch = True
 
     @staticmethod
@@ -22,6 +23,11 @@ class TestSoftmax(OperatorTest):
     @classmethod
     def magnitude(cls, **arguments):
         return shared.magnitude(cls.reference(**arguments))
+
+    @staticmethod
+    def of_width(width):
+        dtypes = (None, torch.float16, torch.float32)
+        return [dict(input=T(N, width), dtype=dtype) for dtype in dtypes]
 
     samples = (
         dict(input=T(N, 4096)),
@@ -79,3 +85,11 @@ class TestSoftmax(OperatorTest):
             )
         )
         torch.testing.assert_close(op.run(values), torch.softmax(**values))
+
+    @native_only
+    def test_many_dense_columns_have_the_bits_of_any_layout(self, gpu_op, float_dtype):
+        values = gpu_op.values(dict(input=T(77, MANY), dim=0), float_dtype)
+        layouts = dict(input="transposed", out="transposed")
+        assert_same_bits(
+            gpu_op.run_guarded(values, layouts=layouts), gpu_op.results(values)
+        )

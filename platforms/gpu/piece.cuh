@@ -50,6 +50,14 @@ struct Piece {
                      axis);
   }
 
+  // Whether `operand`, with `bytes` at each position, has no gap and starts
+  // where a pack may.
+  bool IsOneRun(int operand, int64_t bytes) const {
+    for (int i = 0; i < rank; bytes *= axes[i++].size)
+      if (axes[i].size > 1 && axes[i].strides[operand] != bytes) return false;
+    return reinterpret_cast<uintptr_t>(data[operand]) % kPackBytes == 0;
+  }
+
   // Makes each `count` positions of the first axis one.
   Piece InPacksOf(int count) const {
     Piece packs = *this;

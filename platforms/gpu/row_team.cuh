@@ -28,6 +28,20 @@ inline dim3 BlockOfTeams(int64_t wanted, int most = kMaxRowThreads) {
   return {PowerOfTwoFrom(wanted), kNarrowRowsThreads / PowerOfTwoFrom(wanted)};
 }
 
+// Combines within each group of `lanes` neighbours, a power of two.
+template <int kMaxLanes, class Op, class Values>
+INFINI_OPS_INLINE Values AcrossNeighbours(Op op, Values values,
+                                          unsigned lanes) {
+#pragma unroll
+  for (unsigned mask = 1; mask < kMaxLanes; mask *= 2) {
+    if (mask >= lanes) continue;
+#pragma unroll
+    for (auto& value : values)
+      value = op(value, vendor::ShuffleXor(value, mask));
+  }
+  return values;
+}
+
 template <bool kClustered, class Mailbox = vendor::Mailbox>
 class RowTeam {
  public:
@@ -49,8 +63,9 @@ class RowTeam {
   template <class Op, class V, size_t kCount>
   INFINI_OPS_INLINE std::array<V, kCount> Reduce(Op op,
                                                  std::array<V, kCount> values) {
-    if (blockDim.x <= kWarp) return AcrossLanes<kWarp>(op, values, blockDim.x);
-    values = AcrossWarps(op, AcrossLanes<kWarp>(op, values, kWarp));
+    if (blockDim.x <= kWarp)
+      return AcrossNeighbours<kWarp>(op, values, blockDim.x);
+    values = AcrossWarps(op, AcrossNeighbours<kWarp>(op, values, kWarp));
     if constexpr (kClustered) {
       if (blocks() > 1) values = AcrossBlocks(op, values);
     }
@@ -69,20 +84,6 @@ class RowTeam {
   static INFINI_OPS_INLINE Mailbox& mailbox(int turn) {
     __shared__ Mailbox mailboxes[2];
     return mailboxes[turn % 2];
-  }
-
-  // Combines within each group of `lanes` neighbours, a power of two.
-  template <int kMaxLanes, class Op, class Values>
-  static INFINI_OPS_INLINE Values AcrossLanes(Op op, Values values,
-                                              unsigned lanes) {
-#pragma unroll
-    for (unsigned mask = 1; mask < kMaxLanes; mask *= 2) {
-      if (mask >= lanes) continue;
-#pragma unroll
-      for (auto& value : values)
-        value = op(value, vendor::ShuffleXor(value, mask));
-    }
-    return values;
   }
 
   // Reductions take turns with two buffers, so that one's writes need not wait
@@ -108,7 +109,7 @@ class RowTeam {
       values[i] = op(op(partial(first), partial(first + 1)),
                      op(partial(first + 2), partial(first + 3)));
     }
-    return AcrossLanes<kMaxWarps / 4>(op, values, kMaxWarps / 4);
+    return AcrossNeighbours<kMaxWarps / 4>(op, values, kMaxWarps / 4);
   }
 
   // Each block writes its values to all. So none is read after it has ended.
@@ -128,8 +129,8 @@ class RowTeam {
 #pragma unroll
     for (size_t i = 0; i < kCount; ++i)
       values[i] = block < blocks() ? partials[i][block] : V{Op::kIdentity};
-    return AcrossLanes<vendor::kMaxClusterBlocks>(op, values,
-                                                  vendor::kMaxClusterBlocks);
+    return AcrossNeighbours<vendor::kMaxClusterBlocks>(
+        op, values, vendor::kMaxClusterBlocks);
   }
 
   int turns_ = 0;

@@ -2,7 +2,7 @@
 //
 // Member t of the row's team takes packs t, t + size, and so on. It reduces
 // every other one in two chains, and joins them before the team does. Both
-// classes here keep that order, so they give the same bits.
+// classes here and StagedRow keep that order, so they give the same bits.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
@@ -15,6 +15,7 @@
 #include "platforms/gpu/math.cuh"
 #include "platforms/gpu/pack.cuh"
 #include "platforms/gpu/row_cut.cuh"
+#include "platforms/gpu/row_program.cuh"
 #include "platforms/gpu/row_team.cuh"
 #include "platforms/portable/row_plan.h"
 
@@ -45,22 +46,9 @@ class RowOfPacks {
   template <class W>
   using Parameters = std::array<Pack<W, kSize>, kParameters>;
 
-  // A weight of 1, or a bias that changes nothing, not even -0.
   template <class W>
   static INFINI_OPS_INLINE Pack<W, kSize> LeftOut(int parameter) {
-    return Pack<W, kSize>::Filled(CastTo<W>(parameter == 0 ? 1.0f : -0.0f));
-  }
-
-  static INFINI_OPS_INLINE Pack<T> Added(const Pack<T>& a, const Pack<T>& b) {
-    return Pack<T>::From([&](int k) {
-      return CastTo<T>(CastTo<Value>(a[k]) + CastTo<Value>(b[k]));
-    });
-  }
-
-  template <class Op, class... Functions>
-  static INFINI_OPS_INLINE std::array<Value, sizeof...(Functions)> Identities(
-      Op, Functions... functions) {
-    return {(void(functions), Value{Op::kIdentity})...};
+    return Pack<W, kSize>::Filled(CastTo<W>(LeftOutValue(parameter)));
   }
 
   template <class Op, size_t kCount>
@@ -82,12 +70,7 @@ class RowOfPacks {
       for (int k = 0; k < kSize; ++k)
         terms[k] =
             k < count ? function(CastTo<Value>(pack[k])) : Value{Op::kIdentity};
-#pragma unroll
-      for (int half = kSize / 2; half > 0; half /= 2) {
-#pragma unroll
-        for (int k = 0; k < half; ++k) terms[k] = op(terms[k], terms[k + half]);
-      }
-      total = op(total, terms[0]);
+      total = op(total, InHalves(op, terms));
     };
     int i = 0;
     (fold(totals[i++], functions), ...);
@@ -99,17 +82,9 @@ class RowOfPacks {
                                        const Parameters<W>& parameters,
                                        Function function) {
     return Pack<T>::From([&](int k) {
-      const auto at = [&](const auto& elements) {
-        return CastTo<Value>(elements[k]);
-      };
-      Value result;
-      if constexpr (kParameters == 0) {
-        result = function(at(pack));
-      } else if constexpr (kParameters == 1) {
-        result = function(at(pack), at(parameters[0]));
-      } else {
-        result = function(at(pack), at(parameters[0]), at(parameters[1]));
-      }
+      const Value result = WithParameters<kParameters>(
+          function, CastTo<Value>(pack[k]),
+          [&](auto p) { return CastTo<Value>(parameters[p][k]); });
       return CastTo<T>(k < count ? result : Value{0});
     });
   }
@@ -155,7 +130,7 @@ class HeldRow : public RowOfPacks<Program, T> {
     }
     if constexpr (Program::kAddsResidual) {
       ForEachPack([&](int i, uint32_t pack) {
-        x_[i] = Base::Added(x_[i].Now(), residual[i].Now());
+        x_[i] = Added(x_[i].Now(), residual[i].Now());
         Store(x_[i], row.residual_out, pack);
       });
     }
@@ -165,7 +140,7 @@ class HeldRow : public RowOfPacks<Program, T> {
 
   template <class Op, class... Functions>
   INFINI_OPS_INLINE auto Reduce(Op op, Functions... functions) {
-    auto even = Base::Identities(op, functions...), odd = even;
+    auto even = Identities<Value>(op, functions...), odd = even;
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
       const bool exists = cut_.Has(PackAt(i));
@@ -281,8 +256,8 @@ class StreamedRow : public RowOfPacks<Program, T> {
       : row_(row), input_(row.input) {
     if constexpr (Program::kAddsResidual) {
       ForEachPack([&](Place at, int count) {
-        StoreFirst(Base::Added(LoadFirst<T>(at.In(row.input), count),
-                               LoadFirst<T>(at.In(row.residual), count)),
+        StoreFirst(Added(LoadFirst<T>(at.In(row.input), count),
+                         LoadFirst<T>(at.In(row.residual), count)),
                    at.In(row.residual_out), count);
       });
       input_ = row.residual_out;
@@ -301,7 +276,7 @@ class StreamedRow : public RowOfPacks<Program, T> {
 
   template <class Op, class... Functions>
   INFINI_OPS_INLINE auto Reduce(Op op, Functions... functions) {
-    auto next = Base::Identities(op, functions...), last = next;
+    auto next = Identities<Value>(op, functions...), last = next;
     ForEachPack([&](Place at, int count) {
       count = Visible(at, count);
       auto totals = next;

@@ -8,30 +8,16 @@
 #include <cstdint>
 
 #include "platforms/gpu/column.cuh"
-#include "platforms/gpu/indexer.cuh"
+#include "platforms/gpu/row_program.cuh"
 #include "platforms/gpu/rows.cuh"
+#include "platforms/gpu/staged_row.cuh"
 
 namespace infini::ops::gpu {
 
-template <class Program>
-using RowIndexer = Indexer<Program::kAddsResidual ? 4
-                           : Program::kCausal     ? 3
-                                                  : 2>;
-
 template <class Row, class Program>
 __global__ void __launch_bounds__(kMaxRowThreads)
-    RunRows(Program program, RowIndexer<Program> rows, RowStrips strips) {
-  const auto at = rows(Row::Index());
-  strips.out.data = at[RowPlan::kOut];
-  strips.input.data = at[RowPlan::kInput];
-  if constexpr (Program::kCausal)
-    strips.visible += reinterpret_cast<intptr_t>(at[RowPlan::kPosition]);
-  if constexpr (Program::kAddsResidual) {
-    strips.residual.data = at[RowPlan::kResidual];
-    strips.residual_out.data = at[RowPlan::kResidualOut];
-  }
-  // Threads past the last row get an empty one, since their block needs them.
-  if (Row::Index() >= rows.size()) strips.width = 0;
+    RunRows(Program program, RowIndexer<Program> rows, RowStrips first) {
+  const RowStrips strips = RowAt<Program>(rows, first, Row::Index());
   vendor::AwaitEarlierKernels();
   Row row(strips);
   program(row);
@@ -65,15 +51,11 @@ class Rowwise {
                                        first.residual.data,
                                        first.residual_out.data};
     return ForEachPiece(plan_.rows(), data, [&](const Piece& piece) {
-      Choice choice = {};
+      Status status;
       VisitDataType<kDtypes>(first.out.dtype, [&](auto dtype) {
-        choice = Choose<decltype(dtype)::value>(piece, first);
+        status = LaunchPiece<decltype(dtype)::value>(program, piece, first);
       });
-      const dim3 grid(
-          DivideUp(piece.size(), IsColumn() ? choice.block.x : choice.block.y),
-          blocks_);
-      return Launch(device_, choice.kernel, grid, choice.block, program,
-                    RowIndexer<Program>(piece), first);
+      return status;
     });
   }
 
@@ -86,6 +68,7 @@ class Rowwise {
   static constexpr int kWarp = vendor::kWarpWidth;
   static constexpr int kMaxHeldPacks = Program::kAddsResidual ? 4 : 8;
   static constexpr int kPacksPerBlock = 2048;  // Of a row that has a cluster.
+  static constexpr int kWorthStaging = 8192;   // Fewer rows end sooner if held.
 
   dim3 BlockForRows(int64_t packs) const {
     // While one block of a multiprocessor sums, another can then load or store.
@@ -108,13 +91,38 @@ class Rowwise {
 
   bool IsColumn() const { return Program::kAnyInput && plan_.side_by_side(); }
 
+  static constexpr bool IsTuned(DataType dtype) {
+    return Program::kTuned && dtype != DataType::kFloat64;
+  }
+
+  template <DataType kDtype>
+  Status LaunchPiece(const Program& program, const Piece& piece,
+                     const RowStrips& first) const {
+    const RowIndexer<Program> rows(piece);
+    if constexpr (IsTuned(kDtype)) {
+      using T = Element<kDtype>;
+      using Stage = RowStage<Program, T>;
+      if (step_ == kNarrowStep && piece.size() >= kWorthStaging &&
+          !IsColumn() && Stage::Takes(piece, first)) {
+        return LaunchWithShared(device_, RunStagedRows<Program, T>,
+                                DivideUp(piece.size(), kStagedRows),
+                                kStageThreads, Stage::BytesFor(first.width),
+                                program, rows, first, block_.x / kNarrowStep);
+      }
+    }
+    const auto [kernel, block] = Choose<kDtype>(piece, first);
+    const dim3 grid(DivideUp(piece.size(), IsColumn() ? block.x : block.y),
+                    blocks_);
+    return Launch(device_, kernel, grid, block, program, rows, first);
+  }
+
   template <DataType kDtype>
   Choice Choose(const Piece& piece, const RowStrips& first) const {
     using T = Element<kDtype>;
     if constexpr (Program::kAnyInput) {
       if (IsColumn()) return {RunRows<Column<T>, Program>, block_};
     }
-    if constexpr (Program::kTuned && kDtype != DataType::kFloat64) {
+    if constexpr (IsTuned(kDtype)) {
       if (Fits<kDtype, kDtype, kDtype>(piece, first))
         return Held<T, T, T>(piece);
       if (Fits<kDtype, kDtype, kDtype, /*kSpread=*/true>(piece, first))
