@@ -18,13 +18,9 @@ using RowIndexer = Indexer<Program::kAddsResidual ? 4
                            : Program::kCausal     ? 3
                                                   : 2>;
 
-// Returns the row at `index`, given the `first`. Threads past the last row get
-// an empty one, since their block needs them.
-template <class Program>
-INFINI_OPS_INLINE RowStrips RowAt(const RowIndexer<Program>& rows,
-                                  const RowStrips& first, uint32_t index) {
-  const auto at = rows(index);
-  RowStrips row = first;
+// Turns the first row into the one that a RowIndexer found `at`.
+template <class Program, int kOperands>
+INFINI_OPS_INLINE void MoveRow(RowStrips& row, const Addresses<kOperands>& at) {
   row.out.data = at[RowPlan::kOut];
   row.input.data = at[RowPlan::kInput];
   if constexpr (Program::kCausal)
@@ -33,6 +29,15 @@ INFINI_OPS_INLINE RowStrips RowAt(const RowIndexer<Program>& rows,
     row.residual.data = at[RowPlan::kResidual];
     row.residual_out.data = at[RowPlan::kResidualOut];
   }
+}
+
+// Returns the row at `index`, which is empty past the last.
+template <class Program>
+INFINI_OPS_INLINE RowStrips RowAt(const RowIndexer<Program>& rows,
+                                  const RowStrips& first, uint32_t index) {
+  const auto at = rows(index);
+  RowStrips row = first;
+  MoveRow<Program>(row, at);
   if (index >= rows.size()) row.width = 0;
   return row;
 }

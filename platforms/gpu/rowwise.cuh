@@ -16,8 +16,11 @@ namespace infini::ops::gpu {
 
 template <class Row, class Program>
 __global__ void __launch_bounds__(kMaxRowThreads)
-    RunRows(Program program, RowIndexer<Program> rows, RowStrips first) {
-  const RowStrips strips = RowAt<Program>(rows, first, Row::Index());
+    RunRows(Program program, RowIndexer<Program> rows, RowStrips strips) {
+  // With RowAt's copy, nvcc gives some kernels more registers.
+  MoveRow<Program>(strips, rows(Row::Index()));
+  // Threads past the last row get an empty one, since their block needs them.
+  if (Row::Index() >= rows.size()) strips.width = 0;
   vendor::AwaitEarlierKernels();
   Row row(strips);
   program(row);
