@@ -196,5 +196,17 @@ Status CheckMemory(Span<Argument> arguments) {
   return {};
 }
 
+Status CheckWorkspace(Span<Argument> arguments, void* workspace, size_t size) {
+  const Tensor bytes(workspace, {std::min<size_t>(size, kMaxElements)},
+                     DataType::kUInt8, DeviceOf(arguments));
+  for (const Argument& argument : arguments) {
+    if (argument.tensor->defined() && MayOverlap(bytes, *argument.tensor)) {
+      return InvalidArgument("the handle's workspace must not overlap `",
+                             argument.name, "`");
+    }
+  }
+  return {};
+}
+
 }  // namespace internal
 }  // namespace infini::ops

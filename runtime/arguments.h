@@ -3,6 +3,7 @@
 #ifndef INFINI_OPS_RUNTIME_ARGUMENTS_H_
 #define INFINI_OPS_RUNTIME_ARGUMENTS_H_
 
+#include <cstddef>
 #include <ostream>
 
 #include "infini/ops/runtime/data_type.h"
@@ -70,6 +71,10 @@ Status CheckOutputs(Span<TensorArgument> arguments, Span<TensorSpec> specs);
 
 // Checks what depends on addresses, and so can change with every call.
 Status CheckMemory(Span<TensorArgument> arguments);
+
+// Checks that the scratch memory of a call lies apart from its tensors.
+Status CheckWorkspace(Span<TensorArgument> arguments, void* workspace,
+                      size_t size);
 
 }  // namespace internal
 }  // namespace infini::ops

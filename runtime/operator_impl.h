@@ -185,7 +185,12 @@ StatusOr<Op> Operator<Op>::Plan(const Config& config, const Args& args) {
 
 template <class Op>
 Status Operator<Op>::Run(const Handle& handle, const Args& args) const {
-  Status status = internal::CheckMemory(Schema<Op>::Tensors(args));
+  const auto tensors = Schema<Op>::Tensors(args);
+  Status status = internal::CheckMemory(tensors);
+  if (status.ok() && handle.workspace()) {
+    status = internal::CheckWorkspace(tensors, handle.workspace(),
+                                      handle.workspace_size_in_bytes());
+  }
   if (status.ok()) status = Op::CheckValues(args);
   if (status.ok()) {
     internal::TraceCall(Schema<Op>::kClassName, device_type_,

@@ -289,5 +289,17 @@ TEST(HandleTest, GivesItsWorkspaceOnlyIfItIsLargeEnough) {
               HasSubstr("hold 5 bytes, got 4"));
 }
 
+TEST(HandleTest, AWorkspaceThatOverlapsAnArgumentIsRefused) {
+  float memory[4];
+  const Tensor input{memory + 2, {2}};
+  Handle handle;
+  handle.set_workspace(memory);
+  handle.set_workspace_size_in_bytes(8);
+  EXPECT_TRUE(Spy::Call(handle, Config(), {input, nullptr}).ok());
+  handle.set_workspace_size_in_bytes(9);
+  EXPECT_EQ(Spy::Call(handle, Config(), {input, nullptr}).message(),
+            "spy: the handle's workspace must not overlap `input`");
+}
+
 }  // namespace
 }  // namespace infini::ops

@@ -66,11 +66,14 @@ Status Context::ReadWorkspace() {
   workspace_.object = given_workspace_;
   INFINI_OPS_RETURN_IF_ERROR(ReadTensor("workspace", workspace_));
   const Tensor& tensor = workspace_.tensor;
-  if (tensor.device() == device_ && tensor.writable() &&
-      aten::IsContiguous(tensor))
-    return {};
-  return InvalidArgument(
-      "`workspace` must be a writable, contiguous tensor on ", device_);
+  if (tensor.device() != device_ || !tensor.writable() ||
+      !aten::IsContiguous(tensor)) {
+    return InvalidArgument(
+        "`workspace` must be a writable, contiguous tensor on ", device_);
+  }
+  set_workspace(tensor.data());
+  set_workspace_size_in_bytes(tensor.numel() * SizeOf(tensor.dtype()));
+  return {};
 }
 
 bool Context::has_foreign_stream() const {
@@ -161,11 +164,11 @@ Status Context::AllocateInto(const char* name, const TensorSpec& spec,
 }
 
 StatusOr<void*> Context::AcquireWorkspace(size_t size) const {
+  if (given_workspace_) return Handle::AcquireWorkspace(size);
   const nb::gil_scoped_acquire gil;
   const Tensor& tensor = workspace_.tensor;
   // Later work of a call may need more than was allocated for the earlier.
-  if (!given_workspace_ &&
-      (!workspace_.object || static_cast<size_t>(tensor.numel()) < size)) {
+  if (!workspace_.object || static_cast<size_t>(tensor.numel()) < size) {
     try {
       INFINI_OPS_RETURN_IF_ERROR(
           AllocateInto("workspace", {{size}, DataType::kUInt8}, workspace_));
@@ -176,10 +179,7 @@ StatusOr<void*> Context::AcquireWorkspace(size_t size) const {
                      " bytes: ", nb::str(error.value()).c_str());
     }
   }
-  Handle buffer;
-  buffer.set_workspace(tensor.data());
-  buffer.set_workspace_size_in_bytes(tensor.numel() * SizeOf(tensor.dtype()));
-  return buffer.AcquireWorkspace(size);
+  return tensor.data();
 }
 
 }  // namespace infini::ops::python
