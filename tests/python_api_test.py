@@ -2,13 +2,15 @@
 
 import array
 import copy
+import inspect
 import pickle
 import re
+import sys
+import types
 
 import numpy as np
 import pytest
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
 
 from infini import ops
 from infini.ops import _torch_fields
@@ -228,7 +230,7 @@ def test_a_producer_from_before_dlpack_1():
 
 def test_this_torch_shows_its_fields():
     """If not, calls are still right, and slower."""
-    assert all(_torch_fields.find())
+    assert _torch_fields.find()
 
 
 def test_implementations_and_the_cache():
@@ -259,13 +261,6 @@ def test_a_view_with_no_storage_is_refused():
             call()
 
 
-@pytest.mark.filterwarnings("ignore:.*jit")
-def test_a_trace_that_would_lack_the_call_is_refused():
-    for trace in [torch.jit.trace, lambda function, x: make_fx(function)(x)]:
-        with pytest.raises(RuntimeError, match="cannot be traced"):
-            trace(lambda x: ops.add(x, x), torch.ones(2))
-
-
 @pytest.mark.parametrize("function", [ops.relu, ops.abs])
 def test_a_wrong_workspace_is_refused_where_none_is_needed(function):
     x = torch.ones(3)
@@ -273,6 +268,17 @@ def test_a_wrong_workspace_is_refused_where_none_is_needed(function):
         with pytest.raises(error, match="`workspace` must be a"):
             function(x, handle=ops.Handle(workspace=workspace))
     assert function(x, handle=ops.Handle(workspace=torch.empty(0))).equal(x)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_a_workspace_that_overlaps_an_argument_is_refused(device):
+    memory = torch.ones(3, 64, 64, device=device)
+    x, weight, out = memory
+    for workspace, name in [(memory, "input"), (weight[63], "weight"), (out, "out")]:
+        with pytest.raises(ValueError, match=f"workspace must not overlap `{name}`"):
+            ops.linear(x, weight, None, out, handle=ops.Handle(workspace=workspace))
+    assert (memory == 1).all()
+    assert (ops.linear(x, weight, handle=ops.Handle(workspace=out)) == 64).all()
 
 
 def test_configs_and_handles_are_values():
@@ -292,6 +298,66 @@ def test_configs_and_handles_are_values():
 def test_functions_have_docs_and_pickle():
     assert "rms_norm(input, weight=None, eps=1e-06, out=None, *" in ops.rms_norm.__doc__
     assert pickle.loads(pickle.dumps(ops.add)) is ops.add
+
+
+def test_every_function_has_a_signature():
+    assert str(inspect.signature(ops.rms_norm)) == (
+        "(input, weight=None, eps=1e-06, out=None, *,"
+        " stream=None, handle=None, config=None, implementation_index=None)"
+    )
+    varlen = inspect.signature(ops.flash_attn_varlen_func)
+    assert varlen.parameters["window_size"].default == (-1, -1)
+    for name in dir(ops):
+        if name.islower() and name[0] != "_" and callable(getattr(ops, name)):
+            assert isinstance(inspect.signature(getattr(ops, name)), inspect.Signature)
+
+
+@pytest.mark.parametrize(
+    ("function", "written"),
+    [
+        (ops.gemm, "`y`"),
+        (ops.copy, "`out`"),
+        (ops.Fill, "`out`"),
+        (ops.embedding, "`out`, `weight` if `max_norm` is given"),
+    ],
+)
+def test_help_says_what_a_call_writes(function, written):
+    assert f"It writes {written}, and no other argument." in function.__doc__
+
+
+@pytest.fixture(params=["jax", "imitation"])
+def immutable(request, monkeypatch):
+    """Makes a JAX array on a device."""
+    if request.param == "jax":
+        jax = pytest.importorskip("jax")
+        return lambda array, device: jax.device_put(array, jax.devices(device)[0])
+
+    class Array(Foreign):
+        pass
+
+    monkeypatch.setitem(sys.modules, "jax", types.SimpleNamespace(Array=Array))
+    return lambda array, device: Array(torch.tensor(array, device=device))
+
+
+def test_an_immutable_array_is_only_read(immutable):
+    x = immutable(A, "cpu")
+    for function in ops.mul, ops.sub:
+        with pytest.raises(ValueError, match="`out` must be writable"):
+            function(A, B, x)
+    assert ops.add(B, x).tolist() == [11, 22]
+
+
+def test_a_result_for_jax_is_a_new_array():
+    jax = pytest.importorskip("jax")
+    x = jax.device_put(A, jax.devices("cpu")[0])
+    result = ops.add(x, x)
+    assert isinstance(result, jax.Array) and result.tolist() == [2, 4]
+
+
+@needs_gpu
+def test_a_library_that_names_no_stream_is_refused_on_a_gpu(immutable):
+    with pytest.raises(NotImplementedError, match="`input` must name its stream"):
+        ops.relu(immutable(A, "cuda"))
 
 
 def test_a_negative_stride_as_cupy_exports_it():

@@ -1,5 +1,6 @@
 #include "bindings/python/bind.h"
 
+#include <string>
 #include <vector>
 
 namespace infini::ops::python {
@@ -28,18 +29,32 @@ void WithArguments(const nb::args& args, const nb::kwargs& kwargs,
   function({values.data(), args.size(), nb::tuple(kwargs.keys()).ptr()});
 }
 
-nb::list NamesOf(const Signature& signature, const nb::args& args,
-                 const nb::kwargs& kwargs) {
+nb::tuple NamesOf(const Signature& signature, const nb::args& args,
+                  const nb::kwargs& kwargs) {
   nb::list names;
+  bool is_undecided = false;
   WithArguments(args, kwargs, [&](const Arguments& arguments) {
     std::vector<Slot> slots(signature.parameters.size());
     Options options;
-    RaiseIfError(Match(signature, arguments, slots.data(), options));
+    is_undecided =
+        ValueOrRaise(Match(signature, arguments, slots.data(), options));
     const Form& form = *ChooseForm(signature, arguments);
     for (size_t i = 0; i < arguments.positional; ++i)
       names.append(signature.parameters[form[i]].name);
   });
-  return names;
+  return nb::make_tuple(nb::tuple(names), is_undecided);
+}
+
+nb::object AsBuiltin(nb::object function, const char* name,
+                     const char* signature, const char* doc) {
+  const auto* text =
+      new std::string(std::string(name) + signature + "\n--\n\n" + doc);
+  auto* method = new PyMethodDef{
+      name,
+      reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(&PyObject_Call)),
+      METH_VARARGS | METH_KEYWORDS, text->c_str()};
+  return nb::steal(
+      PyCFunction_NewEx(method, function.ptr(), nb::str("infini.ops").ptr()));
 }
 
 nb::list ToList(const std::vector<int>& values) {

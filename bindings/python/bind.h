@@ -5,11 +5,13 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <iterator>
 #include <new>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "bindings/python/errors.h"
@@ -20,8 +22,8 @@
 
 namespace infini::ops::python {
 
-// An operator's kDoc, kSuccessor, kParameters, kForms and ArgsOf(slots). The
-// generator writes the specializations.
+// An operator's kDoc, kSuccessor, kParameters, kForms, kSeed, kInputOrOutput
+// and ArgsOf(slots). The generator writes the specializations.
 template <class Op>
 struct Binding;
 
@@ -32,30 +34,71 @@ struct Registration {
   static void BindAll(nb::module_& module);
 };
 
+// Returns a builtin that calls `function`, for good.
+nb::object AsBuiltin(nb::object function, const char* name,
+                     const char* signature, const char* doc);
+
+// Like `module.def`, whose functions `inspect` cannot read. `signature` is such
+// as "(a, b=1)".
+template <class... Definition>
+void Define(nb::module_& module, const char* name, const char* signature,
+            const char* doc, Definition... definition) {
+  module.attr(name) = AsBuiltin(nb::cpp_function(definition..., nb::name(name)),
+                                name, signature, doc);
+}
+
 nb::list ToList(const std::vector<int>& values);
 
 // Calls `function` on the arguments of a nanobind function.
 void WithArguments(const nb::args& args, const nb::kwargs& kwargs,
                    const std::function<void(const Arguments&)>& function);
 
-// Returns the parameters that a call's positional arguments go to.
-nb::list NamesOf(const Signature& signature, const nb::args& args,
-                 const nb::kwargs& kwargs);
+// Returns the parameters that a call's positional arguments go to, and whether
+// the last may also be the `input_or_output`.
+nb::tuple NamesOf(const Signature& signature, const nb::args& args,
+                  const nb::kwargs& kwargs);
 
 template <class Op>
 inline constexpr Signature kSignatureOf{
-    Schema<Op>::kName, Binding<Op>::kParameters, Binding<Op>::kForms};
+    Schema<Op>::kName, Binding<Op>::kParameters, Binding<Op>::kForms,
+    Binding<Op>::kSeed, Binding<Op>::kInputOrOutput};
+
+// Whether the call's undecided tensor is its input. Raises if it can be both
+// that and its output, or neither.
+template <class Op>
+bool IsInput(Invocation& call, const typename Op::Args& args) {
+  // The GIL guards the last verdict.
+  static auto& last_key = *new std::vector<int64_t>;
+  static bool last_verdict = false;
+  CacheKey key = Schema<Op>::Key(args);
+  key.Add(call.undecided()->writable());
+  if (key.words() == last_key) return last_verdict;
+  last_verdict = call.TryBothReadings([&]() -> Status {
+    INFINI_OPS_ASSIGN_OR_RETURN(specs, Op::Infer(args));
+    if (!call.undecided()->defined()) return {};
+    if (!call.undecided()->writable())
+      return InvalidArgument("it is read-only");
+    return internal::CheckOutputs(Schema<Op>::Tensors(args), specs);
+  });
+  last_key.assign(key.words().begin(), key.words().end());
+  return last_verdict;
+}
 
 // Runs the checks on tensors that may be only geometry, for torch.compile.
+// `with_memory` adds those of their addresses, which may be made up.
 template <class Op>
-nb::list Infer(nb::args positional, nb::kwargs keywords) {
+nb::list Infer(bool with_memory, nb::args positional, nb::kwargs keywords) {
   nb::list outputs;
   WithArguments(positional, keywords, [&](const Arguments& arguments) {
     Slot slots[std::size(Binding<Op>::kParameters)];
     const Invocation call(kSignatureOf<Op>, slots, arguments,
                           Invocation::kAllOptions);
-    outputs =
-        call.Describe(ValueOrRaise(Op::Infer(Binding<Op>::ArgsOf(slots))));
+    const typename Op::Args args = Binding<Op>::ArgsOf(slots);
+    outputs = call.Describe(ValueOrRaise(Op::Infer(args)));
+    if (with_memory) {
+      RaiseIfError(internal::CheckMemory(Schema<Op>::Tensors(args))
+                       .In(Schema<Op>::kName));
+    }
   });
   return outputs;
 }
@@ -70,7 +113,19 @@ nb::object Invoke(const Arguments& arguments, Invocation::Takes takes,
     WarnOfDeprecation(Schema<Op>::kName.data(), B::kSuccessor);
   Slot slots[std::size(B::kParameters)];
   Invocation invocation(kSignatureOf<Op>, slots, arguments, takes);
+  // An object's geometry has the kind of its seed, so that must not vary.
+  if constexpr (B::kSeed >= 0)
+    invocation.FillSeed(/*as_tensor=*/takes != Invocation::kAllOptions);
   const typename Op::Args args = B::ArgsOf(slots);
+  if constexpr (B::kInputOrOutput >= 0) {
+    if (invocation.undecided() && IsInput<Op>(invocation, args))
+      invocation.ReadAsInput();
+  }
+  AutogradRecord record(Schema<Op>::kName);
+  if (takes & Invocation::kRunOptions && !invocation.precompiles()) {
+    invocation.AddTo(record, Schema<Op>::Tensors(args));
+    record.CheckMayRun();
+  }
   if (invocation.lacks_outputs())
     invocation.AllocateOutputs(ValueOrRaise(Op::Infer(args)));
   PyThreadState* const thread = invocation.IsLong() ? LeavePython() : nullptr;
@@ -83,7 +138,9 @@ nb::object Invoke(const Arguments& arguments, Invocation::Takes takes,
   }
   ReturnToPython(thread);
   RaiseIfError(status);
-  return invocation.Result();
+  nb::object result = invocation.Result(record);
+  record.CommitWrites();
+  return result;
 }
 
 template <class Op>
@@ -150,10 +207,11 @@ void Bind(nb::module_& module) {
       nb::steal(PyCFunction_NewEx(Vectorcall<CallFunction<Op>>(name, doc),
                                   module.ptr(), module_name.ptr()));
 
-  nb::class_<Op> type(module, Schema<Op>::kClassName.data(), doc);
-  type.attr("__call__") =
-      nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()),
-                                  Vectorcall<CallObject<Op>>("__call__", doc)));
+  const char* text = doc + std::string_view(doc).find("--\n\n") + 4;
+  nb::class_<Op> type(module, Schema<Op>::kClassName.data(), text);
+  type.attr("__call__") = nb::steal(
+      PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()),
+                        Vectorcall<CallObject<Op>>("__call__", text)));
   type.def("__init__", &Construct<Op>)
       .def_prop_ro("implementation_index",
                    [](const Op& op) { return op.implementation_index(); })

@@ -1,9 +1,12 @@
 #include "bindings/python/context.h"
 
+#include <nanobind/stl/optional.h>
+
 #include <cstdint>
 #include <utility>
 
 #include "bindings/python/errors.h"
+#include "bindings/python/torch_state.h"
 #include "bindings/python/triton_config.h"
 #include "platforms/accelerator.h"
 #include "platforms/torch/memory.h"
@@ -71,6 +74,8 @@ Status Context::ReadWorkspace() {
     return InvalidArgument(
         "`workspace` must be a writable, contiguous tensor on ", device_);
   }
+  if (IsTorchTensor(given_workspace_))
+    torch_state::RaiseVersion(given_workspace_);
   set_workspace(tensor.data());
   set_workspace_size_in_bytes(tensor.numel() * SizeOf(tensor.dtype()));
   return {};
@@ -154,13 +159,28 @@ Status Context::ReadTensor(ArgumentName name, nb::handle object, Tensor& tensor,
 
 Status Context::AllocateInto(const char* name, const TensorSpec& spec,
                              Slot& slot) const {
-  StatusOr<nb::object> tensor = Allocate(leader_, spec, given_stream_);
+  // While precompiling, `device_` is not where the leader lies.
+  StatusOr<nb::object> tensor =
+      Allocate(leader_, precompiles_ ? Device::Type::kOther : device_, spec,
+               given_stream_);
   if (!tensor.ok()) return About(name, tensor.status());
   slot.object = slot.allocated = *std::move(tensor);
   INFINI_OPS_RETURN_IF_ERROR(ReadTensor(name, slot));
+  // Even where arrays are immutable, nobody has seen this one yet.
+  if (!slot.tensor.writable()) SetWritable(slot.tensor, true);
   if (slot.tensor.dtype() == spec.dtype) return {};
   return InvalidType("`", name, "` must be given, since ", TypeNameOf(leader_),
                      " cannot hold ", spec.dtype);
+}
+
+nb::object Context::DrawSeed(bool as_tensor) const {
+  if (precompiles_ || !IsTorchTensor(leader_)) return nb::none();
+  static PyObject* draw = nullptr;  // A guard would deadlock with the GIL.
+  if (!draw) {
+    nb::object found = nb::module_::import_("infini.ops._seeds").attr("draw");
+    draw = found.release().ptr();
+  }
+  return nb::handle(draw)(leader_, given_stream_, as_tensor);
 }
 
 StatusOr<void*> Context::AcquireWorkspace(size_t size) const {

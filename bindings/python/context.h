@@ -30,6 +30,9 @@ class Context : public Handle {
   const Config& config() const { return *config_; }
   Device device() const { return device_; }
 
+  // Whether the call only compiles its kernel.
+  bool precompiles() const { return precompiles_; }
+
   // Whether the stream may be another than torch's current one.
   bool has_foreign_stream() const;
 
@@ -56,6 +59,9 @@ class Context : public Handle {
 
   Status AllocateInto(const char* name, const TensorSpec& spec,
                       Slot& slot) const;
+
+  // Returns a seed from the producer's generator, or None if it has none.
+  nb::object DrawSeed(bool as_tensor) const;
 
  private:
   Status ReadRunOptions(const Options& options);

@@ -16,6 +16,11 @@ namespace {
 // the GIL, since taking it back can cost milliseconds.
 constexpr int64_t kLongCallElements = 1 << 15;
 
+bool IsTensorKind(Kind kind) {
+  return kind == Kind::kTensor || kind == Kind::kOutput ||
+         kind == Kind::kOperand;
+}
+
 }  // namespace
 
 Invocation::Invocation(const Signature& signature, Slot* slots,
@@ -28,7 +33,9 @@ Invocation::Invocation(const Signature& signature, Slot* slots,
 
 Status Invocation::ReadAll(const Arguments& arguments, Takes takes) {
   Options options;
-  INFINI_OPS_RETURN_IF_ERROR(Match(signature_, arguments, slots_, options));
+  INFINI_OPS_ASSIGN_OR_RETURN(undecided,
+                              Match(signature_, arguments, slots_, options));
+  undecided_ = undecided;
   INFINI_OPS_RETURN_IF_ERROR(ReadOptions(options, takes));
   if (takes & kPlanOptions && jit::AheadOfTime::current()) Precompile();
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
@@ -40,20 +47,21 @@ Status Invocation::ReadAll(const Arguments& arguments, Takes takes) {
 Status Invocation::Read(const Parameter& parameter, Slot& slot) {
   const Kind kind = parameter.kind;
   if (!slot.object || (parameter.takes_none && slot.object.is_none())) {
-    if (!slot.object) slot.attribute = parameter.default_value;
+    // A list of integers has no other none than its default.
+    if (!slot.object || kind == Kind::kIntegers)
+      slot.attribute = parameter.default_value;
     if (kind == Kind::kOperand) slot.operand.emplace(std::nullopt);
     lacks_outputs_ |= kind == Kind::kOutput && IsWanted(parameter);
     return {};
   }
-  const bool needs_tensor = kind == Kind::kTensor || kind == Kind::kOutput;
-  if (needs_tensor || kind == Kind::kOperand) {
+  if (IsTensorKind(kind)) {
     if (IsTensor(slot.object)) {
       INFINI_OPS_RETURN_IF_ERROR(ReadTensor(parameter.name, slot));
       if (kind == Kind::kOperand) slot.operand.emplace(slot.tensor);
       Nominate(slot.object, slot.tensor.device());
       return {};
     }
-    if (needs_tensor) return WrongType(parameter, slot.object);
+    if (kind != Kind::kOperand) return WrongType(parameter, slot.object);
   }
   if (kind == Kind::kTensorList) return ReadList(parameter, slot);
   INFINI_OPS_ASSIGN_OR_RETURN(attribute, ReadAttribute(parameter, slot.object));
@@ -95,6 +103,60 @@ Status Invocation::ReadList(const Parameter& parameter, Slot& slot) {
   return {};
 }
 
+void Invocation::SwapReadings() {
+  Slot& input = slots_[signature_.input_or_output];
+  std::swap(input.object, undecided_->object);
+  std::swap(input.tensor, undecided_->tensor);
+}
+
+bool Invocation::TryBothReadings(const std::function<Status()>& check) {
+  const Status as_output = check();
+  SwapReadings();
+  const Status as_input = check();
+  SwapReadings();
+  if (as_input.ok() != as_output.ok()) return as_input.ok();
+  const int position = signature_.input_or_output;
+  if (as_input.ok()) {
+    Raise(Ambiguity(position, signature_.parameters[position],
+                    signature_.parameters[undecided_ - slots_])
+              .In(signature_.name));
+  }
+  if (as_input.message() == as_output.message()) Raise(as_input);
+  Raise(Failure(as_input.code(), as_input.message(),
+                ". Nor can it be the output: ", as_output.message()));
+}
+
+void Invocation::ReadAsInput() {
+  SwapReadings();
+  lacks_outputs_ = true;
+}
+
+void Invocation::FillSeed(bool as_tensor) {
+  Slot& slot = slots_[signature_.seed];
+  if (slot.operand->tensor().defined()) return;
+  slot.object = slot.allocated = DrawSeed(as_tensor);
+  RaiseIfError(
+      Read(signature_.parameters[signature_.seed], slot).In(signature_.name));
+}
+
+void Invocation::AddTo(AutogradRecord& record,
+                       Span<TensorArgument> tensors) const {
+  // Both go in the order of the parameters.
+  const TensorArgument* next = tensors.begin();
+  for (size_t i = 0; i < signature_.parameters.size(); ++i) {
+    const Slot& slot = slots_[i];
+    if (slot.list) {
+      for (const nb::handle member : nb::borrow<nb::tuple>(slot.keep_alive))
+        record.Add(member, AutogradRecord::kRead);
+      next += slot.list->tensors.size();
+    } else if (IsTensorKind(signature_.parameters[i].kind)) {
+      const TensorArgument& tensor = *next++;
+      if (slot.tensor.defined() && !slot.allocated)
+        record.Add(slot.object, AutogradRecord::AccessOf(tensor));
+    }
+  }
+}
+
 void Invocation::AllocateOutputs(Span<TensorSpec> specs) {
   const TensorSpec* next = specs.begin();
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
@@ -115,17 +177,21 @@ bool Invocation::IsLong() const {
   return false;
 }
 
-nb::object Invocation::Result() const {
-  SmallVector<PyObject*, 8> outputs;
+nb::object Invocation::Result(const AutogradRecord& record) const {
+  SmallVector<const Slot*, 8> outputs;
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
     if (signature_.parameters[i].kind == Kind::kOutput &&
         slots_[i].tensor.defined())
-      outputs.push_back(slots_[i].object.ptr());
+      outputs.push_back(&slots_[i]);
   }
+  const auto result = [&](const Slot* output) {
+    return output->allocated ? record.Result(output->allocated)
+                             : nb::borrow(output->object);
+  };
   if (outputs.empty()) return nb::none();
-  if (outputs.size() == 1) return nb::borrow(outputs[0]);
+  if (outputs.size() == 1) return result(outputs[0]);
   nb::list list;
-  for (const nb::handle output : outputs) list.append(output);
+  for (const Slot* output : outputs) list.append(result(output));
   return nb::tuple(list);
 }
 

@@ -3,6 +3,9 @@
 
 #include <nanobind/nanobind.h>
 
+#include <functional>
+
+#include "bindings/python/autograd.h"
 #include "bindings/python/context.h"
 #include "bindings/python/signature.h"
 
@@ -18,6 +21,22 @@ class Invocation final : public Context {
 
   bool lacks_outputs() const { return lacks_outputs_; }
 
+  // The output that may also be the signature's `input_or_output`, else null.
+  const Tensor* undecided() const {
+    return undecided_ ? &undecided_->tensor : nullptr;
+  }
+
+  // Has `check` try that tensor as the output and as the input. Returns whether
+  // it is the input, and raises unless it is just one of the two.
+  bool TryBothReadings(const std::function<Status()>& check);
+  void ReadAsInput();
+
+  // Gives a seed that was left out one from the producer's generator.
+  void FillSeed(bool as_tensor);
+
+  // Adds the arguments that the caller gave, which `tensors` are the views of.
+  void AddTo(AutogradRecord& record, Span<TensorArgument> tensors) const;
+
   // Allocates the outputs that were left out. `specs` describes all outputs.
   void AllocateOutputs(Span<TensorSpec> specs);
 
@@ -28,7 +47,7 @@ class Invocation final : public Context {
   bool IsLong() const;
 
   // Returns None, the output, or a tuple of the outputs.
-  nb::object Result() const;
+  nb::object Result(const AutogradRecord& record) const;
 
   nb::handle SourceOf(const Tensor& tensor) const override;
 
@@ -37,9 +56,11 @@ class Invocation final : public Context {
   Status Read(const Parameter& parameter, Slot& slot);
   bool IsWanted(const Parameter& output) const;
   Status ReadList(const Parameter& parameter, Slot& slot);
+  void SwapReadings();
 
   const Signature& signature_;
   Slot* slots_;
+  Slot* undecided_ = nullptr;
   bool lacks_outputs_ = false;
 };
 

@@ -97,20 +97,20 @@ void BindCore(nb::module_& module) {
                 "num_warps", "num_stages", "constexprs", "auto_tuning");
   MakeValueType(module.attr("Handle"), "stream", "workspace");
 
-  module.def(
-      "set_num_threads",
-      [](int count) { RaiseIfError(set_num_threads(count)); }, nb::arg("count"),
-      "Sets how many threads the CPU kernels use.");
-  module.def(
-      "get_num_threads",
-      [] {
-        FollowTorchThreads();
-        return get_num_threads();
-      },
-      "Returns how many threads the CPU kernels use.");
-  module.def("simd_target", &cpu::SimdTargetName,
-             "Returns the instruction set of the CPU kernels: avx512, avx2 or "
-             "baseline.");
+  Define(
+      module, "set_num_threads", "(count)",
+      "Sets how many threads the CPU kernels use.",
+      [](int count) { RaiseIfError(set_num_threads(count)); },
+      nb::arg("count"));
+  Define(module, "get_num_threads", "()",
+         "Returns how many threads the CPU kernels use.", [] {
+           FollowTorchThreads();
+           return get_num_threads();
+         });
+  Define(module, "simd_target", "()",
+         "Returns the instruction set of the CPU kernels: avx512, avx2 or "
+         "baseline.",
+         &cpu::SimdTargetName);
 }
 
 }  // namespace

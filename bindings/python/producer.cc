@@ -1,16 +1,16 @@
 #include "bindings/python/producer.h"
 
 #include <dlpack/dlpack.h>
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
 #include <array>
-#include <cstring>
 #include <string>
 
 #include "bindings/python/errors.h"
 #include "bindings/python/formats.h"
+#include "bindings/python/torch_state.h"
 #include "platforms/accelerator.h"
 
 namespace infini::ops::python {
@@ -24,6 +24,8 @@ struct Producer {
   Way way = kNotATensor;
   const DLPackExchangeAPI* api = nullptr;
   bool is_torch = false;
+  // Its arrays are values, and it names no stream: JAX and TensorFlow.
+  bool is_immutable = false;
 };
 
 // Returns a class of a module that is imported already, else null.
@@ -70,6 +72,8 @@ Producer Inspect(PyTypeObject* type) {
     producer.way = Producer::kExchangeApi;
   } else if (nb::hasattr(cls, "__dlpack__")) {
     producer.way = Producer::kCapsule;
+    producer.is_immutable = Derives(type, LoadedClass("jax", "Array")) ||
+                            Derives(type, LoadedClass("tensorflow", "Tensor"));
   }
   return producer;
 }
@@ -122,39 +126,8 @@ Status ViewByExchangeApi(const DLPackExchangeAPI& api, nb::handle object,
   return {};
 }
 
-uint64_t WordAt(uintptr_t address) {
-  uint64_t word;
-  std::memcpy(&word, reinterpret_cast<const void*>(address), sizeof(word));
-  return word;
-}
-
-// What a DLPack view of a torch tensor does not tell.
-struct Hidden {
-  bool dense;
-  bool negated;
-  uint64_t storage_offset;
-};
-
-// Asking torch costs as much as the rest of a call. So this reads the fields,
-// where a probe has shown them to be.
-Hidden HiddenOf(nb::handle tensor) {
-  static bool probed = false;
-  static std::array<uint64_t, 5> places;
-  if (!probed) {
-    places = nb::cast<decltype(places)>(
-        nb::module_::import_("infini.ops._torch_fields").attr("find")());
-    probed = true;
-  }
-  const auto [pointer, offset, keys, negation, density] = places;
-  if (negation == 0) {
-    return {true, tensor.attr("is_neg")().is(Py_True),
-            nb::cast<uint64_t>(tensor.attr("storage_offset")())};
-  }
-  const uintptr_t impl =
-      WordAt(reinterpret_cast<uintptr_t>(tensor.ptr()) + pointer);
-  const uint64_t set = WordAt(impl + keys);
-  return {(set & density) != 0, (set & negation) != 0, WordAt(impl + offset)};
-}
+using torch_state::Hidden;
+using torch_state::HiddenOf;
 
 Status CheckTorchView(Hidden hidden, const Tensor& tensor) {
   if (hidden.negated) {
@@ -172,6 +145,19 @@ Status CheckTorchView(Hidden hidden, const Tensor& tensor) {
   return {};
 }
 
+// Such a library would neither wait for our kernel before it reads a result,
+// nor before it reuses an input's memory.
+Status Freeze(nb::handle object, Tensor& tensor) {
+  if (!tensor.device().is_cpu()) {
+    return Failure(
+        StatusCode::kUnimplemented, "must name its stream on a GPU, ", "and ",
+        TypeNameOf(object), " does not; pass it as a torch ",
+        "or CuPy tensor, and synchronize before its library goes on");
+  }
+  SetWritable(tensor, false);
+  return {};
+}
+
 Status ViewBy(const Producer& producer, nb::handle object, Tensor& tensor,
               nb::object& keep_alive, Stream& stream, bool* is_complex) {
   switch (producer.way) {
@@ -184,7 +170,8 @@ Status ViewBy(const Producer& producer, nb::handle object, Tensor& tensor,
       const nb::object exported = Helper("export")(object, stream);
       keep_alive = exported[0];
       stream = nb::cast<Stream>(exported[1]);
-      return ViewDlpackCapsule(keep_alive, tensor);
+      INFINI_OPS_RETURN_IF_ERROR(ViewDlpackCapsule(keep_alive, tensor));
+      return producer.is_immutable ? Freeze(object, tensor) : Status();
     }
     case Producer::kGeometry:
       tensor = nb::cast<const Tensor&>(object);
@@ -230,6 +217,37 @@ Status ViewElsewhere(const Producer& producer, nb::handle object,
   return {};
 }
 
+// With Inductor's allocators, which take half the time of `torch.empty`.
+// Returns null where they do not serve.
+nb::object AllocateQuickly(Device device, const TensorSpec& spec) {
+  struct Allocators {
+    nb::object cpu, cuda, current_cuda_device;
+    std::array<nb::object, kDataTypeCount> dtypes;
+  };
+  static Allocators* known = nullptr;  // A guard would deadlock with the GIL.
+  if (!known) {
+    const nb::object found = Helper("quick_allocators")();
+    known = new Allocators{found[0], found[1], found[2], {}};
+  }
+  const bool is_current_cuda =
+      device.type() == Device::Type::kNvidia && !known->cuda.is_none() &&
+      nb::cast<int>(known->current_cuda_device()) == device.index();
+  const nb::object& allocate = is_current_cuda ? known->cuda : known->cpu;
+  if (allocate.is_none() || !(is_current_cuda || device.is_cpu())) return {};
+  nb::object& dtype = known->dtypes[static_cast<int>(spec.dtype)];
+  if (!dtype) {
+    dtype = nb::getattr(nb::module_::import_("torch"),
+                        nb::cast(NameOf(spec.dtype)));
+  }
+  Tensor::Strides strides = spec.shape;
+  int64_t stride = 1;
+  for (size_t dim = strides.size(); dim-- > 0;) {
+    strides[dim] = stride;
+    stride *= std::max<int64_t>(spec.shape[dim], 1);
+  }
+  return allocate(ToTuple(spec.shape), ToTuple(strides), dtype);
+}
+
 }  // namespace
 
 bool IsTensor(nb::handle object) {
@@ -266,8 +284,18 @@ nb::tuple ToTuple(Span<int64_t> integers) {
   return tuple;
 }
 
-StatusOr<nb::object> Allocate(nb::handle like, const TensorSpec& spec,
-                              Stream stream) {
+void SetWritable(Tensor& tensor, bool writable) {
+  Tensor::Address address = tensor.data();
+  address.writable = writable;
+  tensor = {address, tensor.shape(), tensor.dtype(), tensor.device(),
+            tensor.strides()};
+}
+
+StatusOr<nb::object> Allocate(nb::handle like, Device device,
+                              const TensorSpec& spec, Stream stream) {
+  if (IsTorchTensor(like) && (device.is_cpu() || !stream)) {
+    if (nb::object tensor = AllocateQuickly(device, spec)) return tensor;
+  }
   nb::object tensor =
       Helper("empty")(like, ToTuple(spec.shape), NameOf(spec.dtype), stream);
   if (!tensor.is_none()) return tensor;

@@ -36,10 +36,12 @@ std::optional<Device::Type> PlatformNamed(nb::handle device);
 
 nb::tuple ToTuple(Span<int64_t> integers);
 
-// Returns a new tensor of the kind of `like`, on its device. An empty `stream`
-// is the producer's current one.
-StatusOr<nb::object> Allocate(nb::handle like, const TensorSpec& spec,
-                              Stream stream);
+void SetWritable(Tensor& tensor, bool writable);
+
+// Returns a new tensor of the kind of `like`, which is on `device`. An empty
+// `stream` is the producer's current one.
+StatusOr<nb::object> Allocate(nb::handle like, Device device,
+                              const TensorSpec& spec, Stream stream);
 
 }  // namespace infini::ops::python
 

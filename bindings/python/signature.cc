@@ -70,23 +70,40 @@ bool Begins(const Signature& signature, const Form& form,
              });
 }
 
-// A keyword beside a whole short form may mean that the caller began the full
-// one. If that reads the last tensor as another parameter, a guess could
-// overwrite an input.
-Status CheckUnambiguous(const Signature& signature, const Form& form,
-                        const Arguments& arguments) {
+// Whether the positional arguments are all of a short form, and also begin the
+// full one, which reads the last of them as another tensor.
+bool HasTwoReadings(const Signature& signature, const Form& form,
+                    const Arguments& arguments) {
   const Form& full = signature.forms[0];
   const size_t last = arguments.positional - 1;
-  if (form.size() != arguments.positional || form[last] == full[last] ||
-      signature.parameters[full[last]].kind != Kind::kTensor ||
-      arguments.values[last] == Py_None ||
-      !Begins(signature, full, arguments) ||
-      !IsComplete(signature, full, arguments))
-    return {};
-  return InvalidType("argument ", last + 1, " could be `",
-                     signature.parameters[full[last]].name, "` or `",
-                     signature.parameters[form[last]].name,
-                     "`; pass it by name");
+  return form.size() == arguments.positional && form[last] != full[last] &&
+         signature.parameters[full[last]].kind == Kind::kTensor &&
+         arguments.values[last] != Py_None &&
+         Begins(signature, full, arguments) &&
+         IsComplete(signature, full, arguments);
+}
+
+bool HasRankZero(nb::handle object) {
+  Tensor tensor;
+  nb::object keep_alive;
+  Stream stream;
+  return IsTensor(object) && View(object, tensor, keep_alive, stream).ok() &&
+         tensor.rank() == 0;
+}
+
+// Whether `form` reads a 0-d tensor as a tensor, where another has a number.
+bool TakesANumberForATensor(const Signature& signature, const Form& form,
+                            const Arguments& arguments) {
+  for (size_t i = 0; i < arguments.positional; ++i) {
+    if (signature.parameters[form[i]].kind != Kind::kTensor) continue;
+    for (const Form& other : signature.forms) {
+      if (i < other.size() &&
+          signature.parameters[other[i]].kind == Kind::kOperand &&
+          HasRankZero(arguments.values[i]))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -115,7 +132,8 @@ const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
   const Form* closest = nullptr;
   for (const Form& form : signature.forms) {
     if (form.size() < count) continue;
-    if (FitsAll(signature, form, arguments)) {
+    if (FitsAll(signature, form, arguments) &&
+        !TakesANumberForATensor(signature, form, arguments)) {
       if (IsComplete(signature, form, arguments)) return &form;
       if (!incomplete) incomplete = &form;
     }
@@ -124,8 +142,8 @@ const Form* ChooseForm(const Signature& signature, const Arguments& arguments) {
   return incomplete ? incomplete : closest;
 }
 
-Status Match(const Signature& signature, const Arguments& arguments,
-             Slot* slots, Options& options) {
+StatusOr<Slot*> Match(const Signature& signature, const Arguments& arguments,
+                      Slot* slots, Options& options) {
   const Span<Parameter> parameters = signature.parameters;
   const Form* form = ChooseForm(signature, arguments);
   if (!form) {
@@ -135,6 +153,7 @@ Status Match(const Signature& signature, const Arguments& arguments,
   for (size_t i = 0; i < arguments.positional; ++i)
     slots[(*form)[i]].object = arguments.values[i];
 
+  const size_t last = arguments.positional - 1;
   const size_t keywords = arguments.keyword_count();
   for (size_t i = 0; i < keywords; ++i) {
     const std::string_view name = KeywordOf(arguments, i);
@@ -145,7 +164,13 @@ Status Match(const Signature& signature, const Arguments& arguments,
     if (found != parameters.end()) {
       Slot& slot = slots[found - parameters.begin()];
       if (slot.object) return InvalidType("got two values for `", name, "`");
-      INFINI_OPS_RETURN_IF_ERROR(CheckUnambiguous(signature, *form, arguments));
+      // The caller may have begun the full form, so a guess could overwrite an
+      // input.
+      if (signature.input_or_output < 0 &&
+          HasTwoReadings(signature, *form, arguments)) {
+        return Ambiguity(last, parameters[signature.forms[0][last]],
+                         parameters[(*form)[last]]);
+      }
       slot.object = value;
     } else if (nb::handle* option = options.Find(name)) {
       if (!value.is_none()) *option = value;
@@ -158,7 +183,15 @@ Status Match(const Signature& signature, const Arguments& arguments,
       return InvalidType("`", parameters[i].name, "` is missing");
     }
   }
-  return {};
+  const bool is_undecided = signature.input_or_output >= 0 &&
+                            HasTwoReadings(signature, *form, arguments);
+  return is_undecided ? &slots[(*form)[last]] : nullptr;
+}
+
+Status Ambiguity(size_t position, const Parameter& one,
+                 const Parameter& other) {
+  return InvalidType("argument ", position + 1, " could be `", one.name,
+                     "` or `", other.name, "`; pass it by name");
 }
 
 }  // namespace infini::ops::python

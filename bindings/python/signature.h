@@ -24,6 +24,10 @@ struct Signature {
   std::string_view name;
   Span<Parameter> parameters;
   Span<Form> forms;
+  // Indexes of parameters, or -1: the one that seeds the draws, and the input
+  // whose position a short form gives to an output.
+  int seed = -1;
+  int input_or_output = -1;
 };
 
 // A call's arguments, as Python's vectorcall passes them.
@@ -55,8 +59,13 @@ std::string_view KeywordOf(const Arguments& arguments, size_t index);
 const Form* ChooseForm(const Signature& signature, const Arguments& arguments);
 
 // Sets each slot's `object` by that form. A keyword may name any parameter.
-Status Match(const Signature& signature, const Arguments& arguments,
-             Slot* slots, Options& options);
+// Returns the output that took the place of `input_or_output`, else null: only
+// the operator's checks can tell which of the two that tensor is.
+StatusOr<Slot*> Match(const Signature& signature, const Arguments& arguments,
+                      Slot* slots, Options& options);
+
+// The failure for a positional argument that two parameters could take.
+Status Ambiguity(size_t position, const Parameter& one, const Parameter& other);
 
 }  // namespace infini::ops::python
 

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "bindings/python/bind.h"
 #include "bindings/python/context.h"
 #include "bindings/python/errors.h"
 #include "bindings/python/formats.h"
@@ -261,8 +262,10 @@ void BindTorchBackend(nb::module_& module) {
   module.def("_view", &MakeView, nb::arg("shape"), nb::arg("dtype"),
              nb::arg("device"), nb::arg("index") = 0,
              nb::arg("strides") = nb::tuple(), nb::arg("address") = 0);
-  module.def(
-      "unavailable_reason",
+  Define(
+      module, "unavailable_reason", "(device, index=8)",
+      "Says why ATen, implementation 8, cannot run on a device. None if it "
+      "can.",
       [](nb::handle device, int index) -> std::optional<std::string> {
         if (index != kAtenImplementation)
           Raise(InvalidArgument("unavailable_reason: `index` must be 8, got ",
@@ -272,9 +275,7 @@ void BindTorchBackend(nb::module_& module) {
         const Status status = backend.CheckDevice(*platform);
         return status.ok() ? std::nullopt : std::optional(status.message());
       },
-      nb::arg("device"), nb::arg("index") = kAtenImplementation,
-      "Says why ATen, implementation 8, cannot run on a device. None if it "
-      "can.");
+      nb::arg("device"), nb::arg("index") = kAtenImplementation);
 }
 
 }  // namespace infini::ops::python

@@ -128,13 +128,23 @@ class UserKernel {
                           Invocation::kAllOptions);
     SmallVector<Argument, 32> arguments;
     SmallVector<jit::TuningKey, 16> keys;
+    AutogradRecord record(name_);
     for (size_t i = 0; i < slots.size(); ++i) {
       INFINI_OPS_ASSIGN_OR_RETURN(argument, passings_[i].Of(slots[i]));
       arguments.push_back(argument);
+      if (slots[i].tensor.defined() && !call.precompiles()) {
+        record.Add(slots[i].object, argument.is_written
+                                        ? AutogradRecord::kUpdated
+                                        : AutogradRecord::kRead);
+      }
       if (argument.kind == Argument::Kind::kNumber && !IsFloat(argument.dtype))
         keys.push_back({passings_[i].name, argument.bits});
     }
-    return kernel_.Launch(call, call.config(), {grid, arguments, keys});
+    record.CheckMayRun();
+    INFINI_OPS_RETURN_IF_ERROR(
+        kernel_.Launch(call, call.config(), {grid, arguments, keys}));
+    record.CommitWrites();
+    return {};
   }
 
   std::string name_;
@@ -162,14 +172,14 @@ void BindTritonKernel(nb::module_& module) {
       Vectorcall<CallKernel>("__call__",
                              "Launches it on a grid, with its arguments.")));
 
-  module.def(
-      "precompile",
+  Define(
+      module, "precompile", "(target, calls)",
+      "Has `calls()` fill the cache with its Triton kernels, and run none.",
       [](const std::string& target, nb::callable calls) {
         const jit::AheadOfTime scope(target);
         calls();
       },
-      nb::arg("target"), nb::arg("calls"),
-      "Has `calls()` fill the cache with its Triton kernels, and run none.");
+      nb::arg("target"), nb::arg("calls"));
 
   if (const nb::object python = nb::module_::import_("sys").attr("executable");
       nb::bool_(python))

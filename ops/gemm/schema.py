@@ -20,5 +20,6 @@ def gemm(
     dtype. `alpha` and `beta` are 1 by default; a term whose factor is 0 is not read.
     A `MatmulConfig` can allow TF32.
 
-    With just three arguments by position, the last is `y`. So name `c`.
+    `gemm(a, b, y)` overwrites its third argument with the product. To add a matrix,
+    name it: `gemm(a, b, c=c)`.
     """

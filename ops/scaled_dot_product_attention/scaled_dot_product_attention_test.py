@@ -127,11 +127,37 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
             }
             assert_same_bits(op.results(values | spoiled), expected)
 
-    def test_a_fourth_tensor_beside_keywords_is_refused(self):
-        x, mask = torch.ones(8, 8), torch.zeros(8, 8)
-        with pytest.raises(TypeError, match="could be `attn_mask` or `out`"):
-            ops.scaled_dot_product_attention(x, x, x, mask, is_causal=False)
-        assert not mask.any()
+    @pytest.mark.parametrize("keywords", [{}, dict(scale=0.5)])
+    def test_a_fourth_tensor_is_what_it_can_only_be(self, op, keywords):
+        def call(*arguments, **named):
+            return ops.scaled_dot_product_attention(
+                *arguments, **named, **keywords, **op.options
+            )
+
+        def random(*shape):
+            return torch.randn(shape, device=op.device)
+
+        q, k, square = random(2, 4, 8), random(2, 6, 8), random(2, 8, 8)
+        for keys, mask in [
+            (k, random(2, 4, 6)),
+            (square, random(2, 4, 8) > 0),
+            (square, random(4, 8)),
+            (square, random(4, 8).expand(2, 4, 8)),
+        ]:
+            before = mask.clone()
+            expected = call(q, keys, keys, attn_mask=mask)
+            for _ in range(2):  # The second finds the verdict of the first.
+                assert torch.equal(call(q, keys, keys, mask), expected)
+            assert torch.equal(mask, before)
+
+        out = random(2, 4, 8)
+        assert call(q, k, k, out) is out and torch.equal(out, call(q, k, k))
+        before = out.clone()
+        with pytest.raises(TypeError, match="4 could be `attn_mask` or `out`"):
+            call(q, square, square, out)
+        assert torch.equal(out, before)
+        with pytest.raises(ValueError, match=r"`attn_mask` must .*`out` must have"):
+            call(q, k, k, random(3, 3))
 
     def test_a_mask_of_the_lowest_float_is_added_as_in_torch(self, op, float_dtype):
         values = op.values(_sample((2,), 20, 20, 16), float_dtype)

@@ -5,6 +5,7 @@ from tools.generator.schema import FLOATS, Output, Tensor, operator
     dtypes=FLOATS,
     dtypes_of={"attn_mask": ["bool", *FLOATS]},
     short_forms=["query, key, value, out"],
+    input_or_output="attn_mask",
 )
 def scaled_dot_product_attention(
     query: Tensor,
@@ -28,5 +29,6 @@ def scaled_dot_product_attention(
     where it is false. `is_causal` lets query `i` see keys 0 to `i`. A query with no key
     gets zeros. `scale` is `1 / sqrt(E)` by default, and `dropout_p` must be 0.
 
-    With just four arguments by position, the last is `out`. So name `attn_mask`.
+    In Python, the last of four positional arguments is `attn_mask` or `out`, whichever
+    its shape and dtype allow. If they allow both, the call is refused: name it.
     """

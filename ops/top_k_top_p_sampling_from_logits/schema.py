@@ -49,8 +49,8 @@ def top_k_top_p_sampling_from_logits(
     `seed` and `offset` are one value, or one for each draw. Equal ones repeat the
     draws on the same kind of device, whatever `deterministic` says. With a seed for
     each, a draw does not depend on the batch. As tensors, they are read anew when a
-    graph is replayed. With no `seed`, every call and every replay draws anew, and
-    `torch.manual_seed` has no effect.
+    graph is replayed. With no `seed`, every call and every replay draws anew: for torch
+    tensors from their device's generator, so `torch.manual_seed` repeats the draws.
 
     NaN counts as -inf, and a row with nothing else gives any valid token. `check_nan`
     makes NaN an error, and is refused on a GPU, where it would have to wait.

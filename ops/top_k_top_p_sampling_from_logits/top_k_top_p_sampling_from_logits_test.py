@@ -234,6 +234,35 @@ class TestSampling(OperatorTest):
             )
         assert len(draws) == 3
 
+    @pytest.mark.parametrize("as_object", [False, True])
+    def test_with_no_seed_torchs_generator_decides(self, op, as_object):
+        arguments = op.on_device(op.values(sample(500, seed=None), rows=64))
+        call = op.op_class(**arguments, **op.options) if as_object else op
+
+        def draws(seed):
+            torch.manual_seed(seed)
+            return [tuple(call(**arguments).tolist()) for _ in range(2)]
+
+        assert draws(1) == draws(1)
+        assert len({*draws(1), *draws(2)}) == 4
+
+    def test_with_no_seed_torchs_generator_decides_in_a_graph(self, gpu_op):
+        arguments = gpu_op.on_device(gpu_op.values(sample(500, seed=None), rows=64))
+        with capture() as graph:
+            out = gpu_op(**arguments)
+
+        def draws(seed):
+            torch.manual_seed(seed)
+            return [(graph.replay(), tuple(out.tolist()))[1] for _ in range(2)]
+
+        assert draws(1) == draws(1)
+        assert len({*draws(1), *draws(2)}) == 4
+
+    def test_with_no_seed_numpy_arrays_draw_anew(self, cpu_op):
+        logits = torch.zeros(64, 500).numpy()
+        draws = {cpu_op(logits=logits, top_k=0, top_p=1).tobytes() for _ in range(2)}
+        assert len(draws) == 2
+
     def test_check_nan(self, op):
         values = op.values(sample(100, check_nan=True))
         if op.device != "cpu":

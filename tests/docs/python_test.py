@@ -45,7 +45,7 @@ def test_every_example_has_a_test():
         "migrating": (1, 0),
         "operators": (2, 0),
         "python": (2, 0),
-        "torch": (2, 1),  # bridge_test runs the C++.
+        "torch": (3, 1),  # bridge_test runs the C++.
         "transformers": (1, 0),
         "triton": (3, 0),
     }
@@ -115,15 +115,20 @@ def test_quantized_products():
     close(after.y, torch.mm(*factors))
 
 
+def test_autograd():
+    after = run("torch", 0)
+    close(after.y, rms_norm(after.x, after.weight))
+
+
 def test_aten():
-    after = run("torch", 0, logits=torch.randn(3, 20))
+    after = run("torch", 1, logits=torch.randn(3, 20))
     close(after.out, after.a - after.b)
     close((after.values, after.indices), tuple(after.logits.topk(5)))
 
 
 def test_compiling():
     # Inductor would take half a minute to set up its C++ compiler.
-    after = run("torch", 1, layer=lambda x, weight: ops.rms_norm(x, weight, 1e-5))
+    after = run("torch", 2, layer=lambda x, weight: ops.rms_norm(x, weight, 1e-5))
     with torch.compiler.set_stance(force_backend="aot_eager"):
         close(after.layer(after.x, after.weight), rms_norm(after.x, after.weight))
 

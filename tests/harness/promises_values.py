@@ -120,19 +120,6 @@ class ValuePromises:
             assert (type(result), result.dtype) == (np.ndarray, expected[name].dtype)
             assert result.tobytes() == expected[name].tobytes()
 
-    def test_parameters_are_ordinary_inputs(self, op):
-        values = op.values()
-        results = op.invoke(
-            each_tensor(
-                lambda t: torch.nn.Parameter(t, t.is_floating_point()),
-                op.on_device(values),
-            )
-        )
-        for result in map(results.get, op.outputs):
-            assert type(result) is torch.Tensor and not result.requires_grad
-            assert result.device.type == op.device
-        assert_same_bits(each_tensor(torch.detach, results), op.results(values))
-
     @native_only
     def test_every_form_by_position(self, cpu_op):
         function = getattr(ops, cpu_op.schema.name)

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from tests.harness import compare, devices
+from tests.harness.promises_autograd import AutogradPromises
 from tests.harness.promises_compile import CompilePromises
 from tests.harness.promises_gpu import GpuPromises
 from tests.harness.promises_memory import MemoryPromises
@@ -30,6 +31,7 @@ class OperatorTest(
     MemoryPromises,
     GpuPromises,
     ProcessPromises,
+    AutogradPromises,
     CompilePromises,
     RandomPromises,
 ):

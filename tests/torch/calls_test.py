@@ -205,7 +205,7 @@ def test_parameters_lazy_tensors_and_autocast():
             results = ops.mm(X, weight), ops.mm(X, weight, torch.empty(4, 4))
             assert torch.is_autocast_enabled("cpu")
         assert_close(results, (X @ Y.T,) * 2)
-        assert not any(result.requires_grad for result in results)
+        assert all(result.requires_grad for result in results)
         assert_close(ops.exp(X._neg_view(), torch.empty(4, 5)), (-X).exp())
 
 

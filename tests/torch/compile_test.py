@@ -89,6 +89,99 @@ def test_in_place_operators_on_views_of_an_input():
         assert_close(ours, eager)
 
 
+def _rms_norm_on_keys(x, packed, weight):
+    q, k, v = ops.linear(x, weight).view(-1, 8, 16).split([4, 2, 2], 1)
+    ops.rms_norm(k, weight[0, :16], 1e-5, k)
+    return q + 0, k + 0, v + 0
+
+
+def _views_of_every_kind(x, packed, weight):
+    made = x * 2
+    for tensor in made, packed:
+        rows, width = tensor.shape
+        for view in (
+            tensor[1:],
+            tensor[rows // 2 :, ::2],
+            tensor[:, width // 4 : width // 2],
+            tensor[-1],
+            tensor.T[3:],
+            tensor.view(rows, 4, -1).unbind(1)[2],
+        ):
+            ops.add(view, 1, view)
+    return made + 0
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=ON_GPU)])
+@pytest.mark.parametrize("function", [_rms_norm_on_keys, _views_of_every_kind])
+def test_a_written_view_keeps_its_offset(function, device):
+    compiled = torch.compile(function, fullgraph=True, dynamic=True)
+    weight = torch.randn(128, 32, device=device)
+    for tokens, skipped in [(6, 2), (11, 3), (9, 0)]:
+        x = torch.randn(tokens, 32, device=device)
+        ours = torch.randn(skipped + tokens + 7, 48, device=device)
+        eager = ours.clone()
+        with torch._dynamo.config.patch(error_on_recompile=skipped > 0):
+            result = compiled(x, ours[skipped:], weight)
+        assert_close(result, function(x, eager[skipped:], weight), rtol=0, atol=0)
+        assert torch.equal(ours, eager)
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: ops.relu(x[:-1], x[1:]),
+        lambda x: ops.matmul(x, x, x),
+        lambda x: ops.fused_add_rms_norm(x, x),
+        lambda x: ops.relu(x, x[:1].expand(4, 4)),
+        lambda x: torch.ops.infini.relu.out(x.T, x),
+    ],
+)
+def test_an_overlap_that_eager_refuses_is_refused(function, mode):
+    compiled = torch.compile(function, fullgraph=True, dynamic=True)
+    for call in function, compiled:
+        with mode(), pytest.raises(Exception, match="must not overlap"):
+            call(torch.ones(4, 4))
+
+
+def test_a_fourth_tensor_of_attention_is_read_as_in_eager():
+    def function(q, k, fourth):
+        return ops.scaled_dot_product_attention(q, k, k, fourth)
+
+    q, k, square = torch.randn(2, 4, 8), torch.randn(2, 6, 8), torch.randn(2, 8, 8)
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    with torch._dynamo.config.patch(error_on_recompile=False):
+        for fourth in torch.randn(2, 4, 6), torch.randn(2, 4, 8):
+            eager = fourth.clone()
+            assert_close(
+                [compiled(q, k, fourth), fourth], [function(q, k, eager), eager]
+            )
+        with pytest.raises(TypeError, match="could be `attn_mask` or `out`"):
+            compiled(q, square, fourth)
+    assert torch.equal(fourth, eager)
+
+
+@pytest.mark.parametrize("prepare", [lambda f, **_: f, torch.compile])
+def test_attention_as_vllm_and_transformers_call_it(prepare):
+    def function(q, starts):
+        longest = starts.diff().max()
+        lengths = (starts, starts, longest, longest)
+        return (
+            ops.flash_attn_varlen_func(q, q, q, *lengths, window_size=None),
+            ops.flash_attn_varlen_func(q, q, q, *lengths, 0.0, 0.5),
+            ops.flash_attn_with_kvcache(q[None], q[None], q[None], window_size=None),
+        )
+
+    q, starts = torch.randn(5, 2, 8), torch.tensor([0, 2, 5])
+    expected = (
+        ops.flash_attn_varlen_func(q, q, q, starts, starts),
+        ops.flash_attn_varlen_func(q, q, q, starts, starts, softmax_scale=0.5),
+        ops.flash_attn_with_kvcache(q[None], q[None], q[None]),
+    )
+    results = prepare(function, fullgraph=True, backend="aot_eager")(q, starts)
+    assert_close(results, expected, rtol=0, atol=0)
+
+
 def test_sizes_that_are_equal_only_in_the_example():
     def function(a, b):
         return ops.cat([ops.matmul(a, b), ops.silu_and_mul(a)], -1).flatten()

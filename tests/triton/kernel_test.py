@@ -46,6 +46,19 @@ def test_a_function_brings_along_all_that_it_uses(cache):
     ]
 
 
+@needs_gpu
+def test_autograd_learns_of_what_a_function_writes(cache):
+    @triton.jit
+    def double(x, out):
+        tl.store(out, 2 * tl.load(x))
+
+    x, out = torch.ones(1, device="cuda", requires_grad=True), torch.zeros(1).cuda()
+    ops.TritonKernel(double, writes=["out"])(1, x, out)
+    assert (out.item(), x._version) == (2, 0) and out._version > 0
+    with pytest.raises(RuntimeError, match="double has no backward pass"):
+        (x + out).backward()
+
+
 def test_a_helper_may_come_through_its_module_and_share_a_name(cache):
     @triton.jit
     def offsets(x):

@@ -75,6 +75,7 @@ def parse(folder, text):
         ('in_place=["input"]', 'allocated_with={"out": "seed"}', 3, "bool attribute"),
         ("out: Output", "out: Output | None", 6, "`allocated_with` must name `out`"),
         ("sort: bool = True", "sort: Sequence[int] = (0.5,)", 10, "cannot default to"),
+        ('in_place=["input"]', 'input_or_output="bias"', 3, "where a short form ends"),
         ('in_place=["input"]', "deprecated=True", 3, "expected a string"),
         ('["input"]', '"input"', 3, "expected a list of strings"),
         ("sort, out", "sort, output", 4, "unknown or repeated name, `output`"),

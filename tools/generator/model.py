@@ -179,6 +179,19 @@ class Parameter:
         return self.is_tensor or not self.per_call
 
     @property
+    def is_defaulted_list(self) -> bool:
+        """In Python, None stands for the default of such a list of integers."""
+        return self.kind.binding == "Integers" and bool(self.default)
+
+    @property
+    def takes_none(self) -> bool:
+        return self.kind.optional or self.is_defaulted_list
+
+    @property
+    def python_type(self) -> str:
+        return self.kind.python_type + " | None" * self.is_defaulted_list
+
+    @property
     def python_default(self) -> str | None:
         return "None" if self.is_output else self.default
 
@@ -240,10 +253,21 @@ class Operator:
     short_forms: tuple[Form, ...]
     deprecated: str | None = None  # In favour of this operator.
     divided_by: str | None = None
+    input_or_output: str | None = None
 
     @property
     def class_name(self) -> str:
         return class_name(self.name)
+
+    def index_of(self, name: str | None) -> int:
+        """Returns a parameter's position, or -1."""
+        return next((i for i, p in enumerate(self.parameters) if p.name == name), -1)
+
+    @property
+    def seed(self) -> str | None:
+        """The parameter that the tensors' library fills if a call leaves it out."""
+        seeds = [p for p in self.parameters if p.kind == KINDS["Operand | None"]]
+        return next((p.name for p in seeds if p.name == "seed"), None)
 
     @property
     def forms(self) -> tuple[Form, ...]:

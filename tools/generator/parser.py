@@ -73,14 +73,20 @@ class _Parser:
         for node, text in self.strings(options.get("short_forms")):
             forms.append(self.short_form(node, text, parameters, forms))
         dtypes = self.dtypes(options["dtypes"])
-        successor, divisor = (
+        successor, divisor, either = (
             self.item(options[option])[0][1] if option in options else None
-            for option in ("deprecated", "divided_by")
+            for option in ("deprecated", "divided_by", "input_or_output")
         )
         if divisor and (divisor not in parameters or parameters[divisor].is_tensor):
             self.fail(options["divided_by"], f"`{divisor}` must be an attribute")
+        displaced = [forms[0][len(f) - 1].name for f in forms[1:] if f[-1].is_output]
+        if either and (either not in displaced or not parameters[either].is_tensor):
+            self.fail(
+                options["input_or_output"],
+                f"`{either}` must be a tensor that stands where a short form ends",
+            )
         return model.Operator(
-            name, doc, dtypes, forms[0], tuple(forms[1:]), successor, divisor
+            name, doc, dtypes, forms[0], tuple(forms[1:]), successor, divisor, either
         )
 
     def mark_tensors(

@@ -28,7 +28,7 @@ def _python_parameters(op: model.Operator, form: model.Form, typed: bool) -> lis
 
     def declare(p: model.Parameter, with_default: bool) -> str:
         # The first input's type is that of the outputs that the call allocates.
-        python_type = p.kind.python_type
+        python_type = p.python_type
         if p is op.parameters[0]:
             python_type = python_type.replace("Tensor", "_T")
         text = f"{p.name}: {python_type}" if typed else p.name
@@ -41,6 +41,17 @@ def _python_parameters(op: model.Operator, form: model.Form, typed: bool) -> lis
     ]
     by_name = [declare(p, True) for p in op.parameters if p not in form]
     return [*positional, "*", *by_name]
+
+
+def _writes(op: model.Operator) -> str:
+    """Says which arguments a call writes."""
+    names = [f"`{p.name}`" for p in op.parameters if p.is_written]
+    names += [
+        f"`{p.name}` if `{p.mutable_with.name}` is given"
+        for p in op.parameters
+        if p.mutable_with
+    ]
+    return f"It writes {', '.join(names)}, and no other argument."
 
 
 def render(
@@ -86,6 +97,7 @@ def render(
         "cpp_arguments": _cpp_arguments,
         "cpp_parameters": _cpp_parameters,
         "python_parameters": _python_parameters,
+        "writes": _writes(op),
     }
     files = {}
     for template in _ENVIRONMENT.list_templates():

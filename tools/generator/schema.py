@@ -65,12 +65,14 @@ def operator(
     mutable_with: Mapping[str, str] = {},
     allocated_with: Mapping[str, str] = {},
     short_forms: Sequence[str] = (),
+    input_or_output: str = "",
     divided_by: str = "",
     deprecated: str = "",
 ) -> Callable[[_T], _T]:
     """Marks the schema. Its parameters go inputs, attributes, `*`, outputs.
 
     A type followed by `| None` may be None. A `Mutable` may stand among the outputs.
+    Where a call on torch tensors leaves out a `seed`, torch's generator gives it.
 
     Args:
         dtypes: What each tensor may hold.
@@ -82,6 +84,9 @@ def operator(
             allocate it. One that the caller gives is always written and returned.
         short_forms: Further positional orders, such as "input, weight, out". Each
             leaves out some parameters that have defaults.
+        input_or_output: An optional input whose position a short form gives to an
+            output. Python then reads a tensor there as the one of the two that passes
+            the checks, and refuses it if both do.
         divided_by: The attribute that divides a size of an output, if one does.
             torch.compile needs it to follow that size.
         deprecated: The operator to use instead. Calls then give a warning.

@@ -55,12 +55,18 @@ def _declarations(op: model.Operator, out: bool, pure: bool) -> Iterator[str]:
     # A schema has no type for a tensor or a number.
     yield from (f"Scalar? {p.name}_number=None" for p in inputs if _is_operand(p))
     yield from (f"str? {name}_name=None" for name in _paddings(op))
+    # Whether the output came by position, where it may also be meant as an input.
+    if out and op.input_or_output:
+        yield "bool unnamed_output=False"
+    # With this, the written tensors stand for views of themselves.
+    if out or any(p.is_written or (p.mutable_with and not pure) for p in inputs):
+        yield "SymInt[]? written_views=None"
     yield "int? implementation_index=None"
 
 
 def registration(op: model.Operator) -> dict[str, object]:
-    """Returns the fields of `infini.ops._torch_operator.Operator`."""
-    causes = [p.mutable_with.name for p in op.parameters if p.mutable_with]
+    """Returns the fields of `infini.ops._torch_schema.Schema`."""
+    causes = {p.name: p.mutable_with.name for p in op.parameters if p.mutable_with}
     results = ", ".join(["Tensor"] * len(op.outputs))
     schemas = {}
     for pure in (False, True) if causes else (False,):
@@ -71,10 +77,12 @@ def registration(op: model.Operator) -> dict[str, object]:
     return {
         "name": op.name,
         "class_name": op.class_name,
-        "schemas": schemas,
+        "overloads": schemas,
         "operands": [p.name for p in op.parameters if _is_operand(p)],
         "paddings": _paddings(op),
+        "defaulted_lists": [p.name for p in op.parameters if p.is_defaulted_list],
         "divided_by": op.divided_by,
         "outputs": [[p.name, p.allocated_with] for p in op.outputs],
         "mutates_with": causes,
+        "input_or_output": op.input_or_output,
     }

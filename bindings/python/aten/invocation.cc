@@ -49,11 +49,17 @@ Value ReadDataType(const char* name, nb::handle object) {
              : dtype;
 }
 
+AutogradRecord::Access AccessOf(aten::Kind kind) {
+  return kind == aten::Kind::kMutable  ? AutogradRecord::kUpdated
+         : kind == aten::Kind::kOutput ? AutogradRecord::kWritten
+                                       : AutogradRecord::kRead;
+}
+
 }  // namespace
 
 AtenInvocation::AtenInvocation(const aten::Definition& definition,
                                const Arguments& arguments, Takes takes)
-    : definition_(definition) {
+    : definition_(definition), record_(definition.name) {
   if (const Status status = ReadAll(arguments, takes); !status.ok())
     Raise(status.In(definition.name));
 }
@@ -78,7 +84,7 @@ Value AtenInvocation::Read(const aten::Parameter& parameter,
     case aten::Kind::kTensor:
     case aten::Kind::kMutable:
     case aten::Kind::kOutput:
-      return ReadTensor(name, object, parameter.kind == aten::Kind::kTensor);
+      return ReadTensor(name, object, AccessOf(parameter.kind));
     case aten::Kind::kBool:
       return ReadAs(Kind::kBool, name, object);
     case aten::Kind::kInt:
@@ -111,7 +117,7 @@ Value AtenInvocation::ReadList(const aten::Parameter& parameter,
     } else if (parameter.kind == aten::Kind::kAxes) {
       members.push_back(ReadIntegers(parameter, member));
     } else if (IsTensor(member)) {
-      members.push_back(ReadTensor(name, member, true));
+      members.push_back(ReadTensor(name, member, AutogradRecord::kRead));
     } else if (member.is_none() &&
                match_.form->traits & aten::Form::kShapeByMasks) {
       members.push_back(std::nullopt);
@@ -130,7 +136,8 @@ Value AtenInvocation::ReadList(const aten::Parameter& parameter,
 }
 
 Value AtenInvocation::ReadTensor(ArgumentName name, nb::handle object,
-                                 bool is_input) {
+                                 AutogradRecord::Access access) {
+  record_.Add(object, access);
   Source& source = sources_.emplace_front(object);
   bool is_complex = false;
   const Status status = Context::ReadTensor(name, object, source.tensor,
@@ -143,7 +150,8 @@ Value AtenInvocation::ReadTensor(ArgumentName name, nb::handle object,
   // torch takes its own sparse, lazy and other tensors as they are.
   Nominate(object,
            PlatformNamed(object.attr("device")).value_or(Device::Type::kOther));
-  return is_input ? WithoutGradient(object) : Borrow(object);
+  return access == AutogradRecord::kRead ? WithoutGradient(object)
+                                         : Borrow(object);
 }
 
 nb::handle AtenInvocation::SourceOf(const Tensor& tensor) const {
@@ -154,8 +162,15 @@ nb::handle AtenInvocation::SourceOf(const Tensor& tensor) const {
 }
 
 nb::object AtenInvocation::Run() {
+  record_.CheckMayRun();
   const HandleScope scope(*this);
   RaiseIfError(call().Run(config()));
+  nb::object result = Result();
+  record_.CommitWrites();
+  return result;
+}
+
+nb::object AtenInvocation::Result() {
   const aten::Form& form = *match_.form;
   if (form.output_count == 0) return nb::borrow(match_.objects[0]);
   nb::list outputs;
@@ -187,9 +202,11 @@ nb::object AtenInvocation::OutputOf(size_t index) {
   if (given && !given.is_none()) return nb::borrow(given);
   Slot result, copy;
   result.object = result.allocated = ToPython(values_[index]);
-  if (IsTorchTensor(leader()))
-    return AliasesAnInput(result.object) ? result.object.attr("clone")()
-                                         : result.allocated;
+  if (IsTorchTensor(leader())) {
+    return record_.Result(AliasesAnInput(result.object)
+                              ? result.object.attr("clone")()
+                              : result.allocated);
+  }
 
   const char* name = match_.form->parameters[index].name;
   Status status = Context::ReadTensor(name, result);

@@ -8,6 +8,7 @@
 #include <memory_resource>
 
 #include "bindings/python/aten/matching.h"
+#include "bindings/python/autograd.h"
 #include "bindings/python/context.h"
 #include "infini/ops/aten/overload_call.h"
 
@@ -40,11 +41,14 @@ class AtenInvocation final : public Context {
   Status ReadAll(const Arguments& arguments, Takes takes);
   aten::Value Read(const aten::Parameter& parameter, nb::handle object);
   aten::Value ReadList(const aten::Parameter& parameter, nb::handle object);
-  aten::Value ReadTensor(ArgumentName name, nb::handle object, bool is_input);
+  aten::Value ReadTensor(ArgumentName name, nb::handle object,
+                         AutogradRecord::Access access);
   bool AliasesAnInput(nb::handle result) const;
+  nb::object Result();
   nb::object OutputOf(size_t index);
 
   const aten::Definition& definition_;
+  AutogradRecord record_;
   AtenMatch match_;
   std::array<aten::Value, aten::kMaxParameters> values_;
   alignas(

@@ -89,6 +89,17 @@ def _dtype(library: Any, name: str) -> Any:
     return getattr(library, name)
 
 
+def quick_allocators() -> tuple[Any, Any, Any]:
+    """Returns torch's for the CPU and the current GPU, and what names that GPU.
+
+    Each is None if this torch lacks it.
+    """
+    core = sys.modules["torch"]._C
+    guards, current = core._dynamo.guards, getattr(core, "_cuda_getDevice", None)
+    cuda = current and getattr(guards, "_empty_strided_cuda", None)
+    return getattr(guards, "_empty_strided_cpu", None), cuda, current
+
+
 def _empty_torch(
     torch: Any, like: Any, shape: tuple[int, ...], dtype: Any, stream: int | None
 ) -> Any:
@@ -96,15 +107,6 @@ def _empty_torch(
         # torch reuses memory in the order of the stream that it was allocated on.
         with _aten.on_stream(like.device, stream):
             return _empty_torch(torch, like, shape, dtype, None)
-    core = torch._C
-    if core._is_tracing() or (
-        core._len_torch_dispatch_stack()
-        and core._get_dispatch_mode(core._TorchDispatchModeKey.PROXY)
-    ):
-        raise RuntimeError("infini.ops cannot be traced: the trace would lack the call")
-    alike = type(like) is torch.Tensor and like.dtype is dtype and like.shape == shape
-    if alike and like.is_contiguous():
-        return torch.empty_like(like)  # Much the quickest way.
     return torch.empty(shape, dtype=dtype, device=like.device)
 
 

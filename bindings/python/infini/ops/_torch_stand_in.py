@@ -1,14 +1,12 @@
 """What torch.compile reads in place of a function: a call of its `torch.ops.infini`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
 from infini import ops
-
-if TYPE_CHECKING:
-    from infini.ops._torch_operator import Operator
+from infini.ops._torch_schema import Schema
 
 _C: Any = ops._C
 _EAGER_OPTIONS = ("stream", "handle", "config")
@@ -17,7 +15,7 @@ _EAGER_OPTIONS = ("stream", "handle", "config")
 def _kind(value: Any) -> str:
     """All that the choice of a form depends on."""
     if isinstance(value, torch.Tensor):
-        return "tensor"
+        return "tensor" if value.ndim else "0-d"
     if value is None:
         return "none"
     if isinstance(value, bool):
@@ -41,33 +39,52 @@ def _fill(out: torch.Tensor, result: torch.Tensor, subject: str) -> None:
 @torch.compiler.assume_constant_result
 def _names_of(
     class_name: str, kinds: tuple[str, ...], keywords: tuple[str, ...]
-) -> tuple[str, ...] | None:
-    """Returns the positional arguments' names, or None for a call that is refused."""
-    examples = {"tensor": _C._view([], "bool", "cpu"), "bool": True, "plain": 1}
+) -> Any:
+    """Returns None for a call that is refused.
+
+    Else it returns the positional arguments' names, and whether the last may be an input
+    as well as the output.
+    """
+    examples = {"tensor": _C._view([1], "bool", "cpu"), "bool": True, "plain": 1}
+    examples["0-d"] = _C._view([], "bool", "cpu")
     try:
-        names = getattr(ops, class_name)._names_of(
+        return getattr(ops, class_name)._names_of(
             *map(examples.get, kinds), **dict.fromkeys(keywords)
         )
     except TypeError:
         return None
-    return tuple(names)
 
 
-def stand_in(op: "Operator", eager: Callable[..., Any]) -> Callable[..., Any]:
+def _can_hold(tensor: torch.Tensor, result: torch.Tensor) -> bool:
+    sizes = zip(tensor.shape, tensor.stride())  # noqa: B905
+    return (
+        tensor.dtype == result.dtype
+        and tensor.shape == result.shape
+        and not any([stride == 0 and size > 1 for size, stride in sizes])
+    )
+
+
+def stand_in(op: Schema, eager: Callable[..., Any]) -> Callable[..., Any]:
     """`eager` runs the calls that a graph cannot hold."""
     function_name, class_name = op.name, op.class_name
     operands, paddings = tuple(op.operands), tuple(op.paddings)
     outputs, mutates_with = (
         tuple(map(tuple, op.outputs)),
-        tuple(op.mutates_with),
+        tuple(op.mutates_with.values()),
     )
     packet = getattr(torch.ops.infini, op.name)
     parameters = packet.out._schema.arguments if outputs else []
     out_form = [(p.name, p.default_value) for p in parameters if not p.kwarg_only]
 
+    lists = tuple(op.defaulted_lists)
+    input_or_output = op.input_or_output or ""
+
     def traceable(*args: Any, **kwargs: Any) -> Any:
         kinds = tuple([_kind(value) for value in args])
-        names = _names_of(class_name, kinds, tuple(kwargs))
+        names, is_undecided = _names_of(class_name, kinds, tuple(kwargs)) or (
+            None,
+            False,
+        )
         given = dict(zip(names or (), args), **kwargs)  # noqa: B905
         options = [given.pop(name, None) for name in _EAGER_OPTIONS]
         if (
@@ -80,11 +97,17 @@ def stand_in(op: "Operator", eager: Callable[..., Any]) -> Callable[..., Any]:
         for name in operands:
             if name in given and not isinstance(given[name], torch.Tensor):
                 given[f"{name}_number"], given[name] = given[name], None
-
+        for name in lists:
+            if given.get(name) is None:
+                given.pop(name, None)
         for name in paddings:
             if isinstance(given.get(name), str):
                 given[f"{name}_name"] = given.pop(name)
         targets = {name: given.pop(name, None) for name, _ in outputs}
+        if is_undecided and _can_hold(args[-1], packet.default(**given)):
+            given["unnamed_output"] = True
+        elif is_undecided:
+            given[input_or_output], targets[names[-1]] = args[-1], None
         is_made = {name: not flag or bool(given.get(flag)) for name, flag in outputs}
         is_pure = mutates_with and all([given.get(n) is None for n in mutates_with])
         if outputs and not any([is_made[n] and targets[n] is None for n in targets]):

@@ -54,7 +54,8 @@ class TritonKernel(_C._TritonKernel):
 
         Args:
             function: A `@triton.jit` function.
-            writes: The tensors that it writes, which tuning copies. By default, all.
+            writes: The tensors that it writes. Tuning copies them, and autograd learns
+                of the write. By default, all.
             constexprs: Values of any type, for those that a config leaves out.
         """
         from triton import JITFunction
