@@ -1,11 +1,17 @@
 import copy
+import functools
+import inspect
+import os
 import pickle
 import weakref
+from pathlib import Path
 
 import pytest
 import torch
 import transformers
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
+from transformers.models.llama import modeling_llama
 
 from infini import ops
 from infini.ops.transformers import swap
@@ -44,9 +50,20 @@ def operators_in(call):
     return result, [operator for operator in _OPERATORS if operator.cache_size()]
 
 
+def close(result, expected):
+    torch.testing.assert_close(result, expected, atol=1e-4, rtol=0)
+
+
 @torch.no_grad()
 def logits(model):
     return model(_TOKENS).logits
+
+
+if "TRANSFORMERS_PINS" in os.environ:
+
+    def test_the_pinned_release_is_the_one_imported():
+        pins = Path(os.environ["TRANSFORMERS_PINS"]).read_text()
+        assert f"transformers=={transformers.__version__};" in pins
 
 
 @pytest.mark.parametrize("family", _MODELS)
@@ -107,6 +124,11 @@ def _traced(model):
     return torch.jit.trace(mlp, x)(2 * x)
 
 
+def _recorded(model):
+    x = torch.ones(2, 96)
+    return make_fx(model.model.layers[0].mlp)(x)(2 * x)
+
+
 def _mapped(model):
     return torch.vmap(model.model.norm)(torch.ones(2, 96))
 
@@ -146,6 +168,7 @@ def _with_other_sines(model):
     [
         _with_a_tangent,
         _traced,
+        _recorded,
         _mapped,
         _with_one_position,
         _with_an_activation_hook,
@@ -158,6 +181,139 @@ def _with_other_sines(model):
 def test_unusual_uses_give_the_originals_results(use):
     original, model = (tiny(attn_implementation="eager") for _ in range(2))
     torch.testing.assert_close(use(swap(model)), use(original), atol=1e-3, rtol=1e-4)
+
+
+def _changed(function):
+    """Returns a patch that has the names of `function`, and another result."""
+
+    @functools.wraps(function, updated=())
+    def patch(*args, **kwargs):
+        result = function(*args, **kwargs)
+        if isinstance(result, tuple):
+            return result[0].roll(1, -1) * torch.linspace(
+                0, 1, result[0].shape[-1]
+            ), result[1]
+        return result.roll(1, -1)
+
+    return patch
+
+
+_PATCHED = {
+    "norm": (modeling_llama.LlamaRMSNorm, "forward"),
+    "mlp": (modeling_llama.LlamaMLP, "forward"),
+    "attention": (modeling_llama.LlamaAttention, "forward"),
+    "angles": (modeling_llama.LlamaRotaryEmbedding, "forward"),
+    "activation": (transformers.activations.SiLUActivation, "forward"),
+    "activation_call": (transformers.activations.SiLUActivation, "__call__"),
+    "silu": (torch.nn.functional, "silu"),
+    "rotate_half": (modeling_llama, "rotate_half"),
+    "apply_rotary_pos_emb": (modeling_llama, "apply_rotary_pos_emb"),
+    "eager_attention": (modeling_llama, "eager_attention_forward"),
+}
+
+
+@pytest.mark.parametrize("is_early", [True, False], ids=["before", "after"])
+@pytest.mark.parametrize("patched", _PATCHED)
+def test_a_patch_holds_until_it_is_undone(patched, is_early):
+    original, model = (tiny(attn_implementation="eager") for _ in range(2))
+    owner, name = _PATCHED[patched]
+    unpatched = logits(original if is_early else swap(model))
+    with pytest.MonkeyPatch.context() as patches:
+        patches.setattr(owner, name, _changed(getattr(owner, name)))
+        expected = logits(original)
+        assert (expected - unpatched).abs().max() > 0.1
+        close(logits(swap(model) if is_early else model), expected)
+    result, used = operators_in(lambda: logits(model))
+    close(result, unpatched)
+    assert used == _OPERATORS
+
+
+def test_a_patch_made_from_edited_source_holds(monkeypatch):
+    model = swap(tiny())
+    monkeypatch.setattr(modeling_llama, "rotate_half", modeling_llama.rotate_half)
+    source = inspect.getsource(modeling_llama.rotate_half)
+    assert "-x2" in source
+    exec(source.replace("-x2", "x2"), vars(modeling_llama))
+    close(logits(model), logits(tiny()))
+
+
+def test_a_patch_may_take_other_arguments(monkeypatch):
+    norm = swap(tiny()).model.norm
+    monkeypatch.setattr(modeling_llama.LlamaRMSNorm, "forward", lambda _, x, y: x + y)
+    assert norm(torch.ones(96), y=2).tolist() == [3] * 96
+
+
+def test_a_decorated_forward_keeps_its_decorator_and_our_rotation(monkeypatch):
+    forward, calls = modeling_llama.LlamaAttention.forward, 0
+
+    @functools.wraps(forward)
+    def counted(*args, step=1, **kwargs):
+        nonlocal calls
+        calls += step
+        return forward(*args, **kwargs)
+
+    expected = logits(tiny())
+    monkeypatch.setattr(modeling_llama.LlamaAttention, "forward", counted)
+    result, used = operators_in(lambda: logits(swap(tiny())))
+    close(result, expected)
+    assert (calls, used) == (2, _OPERATORS)
+
+
+def test_an_activations_own_forward_holds():
+    models = tiny(), swap(tiny())
+    for model in models:
+        model.model.layers[0].mlp.act_fn.forward = torch.tanh
+    close(*map(logits, models))
+
+
+def attention_and_inputs(model, device):
+    inner = model.to(device).model
+    x = inner.norm(inner.embed_tokens(_TOKENS.to(device)))
+    positions = torch.arange(5, device=device)[None]
+    near, far = (inner.rotary_emb(x, step * positions) for step in (1, 7))
+    return inner.layers[0].self_attn, x, near, far
+
+
+_WRITES = {
+    "other_angles": lambda angles, far: [
+        a.copy_(b) for a, b in zip(angles, far, strict=True)
+    ],
+    "end_of_cos": lambda angles, _: angles[0][..., 8:].zero_(),
+    "end_of_sin": lambda angles, _: angles[1][..., 8:].zero_(),
+    "rebound": lambda angles, far: setattr(angles[1], "data", far[1]),
+    "through_data": lambda angles, far: angles[0].data.copy_(far[0]),
+}
+
+
+@pytest.mark.parametrize("write", _WRITES)
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("target", devices.targets("Mul", ["cpu", "cuda"]))
+def test_a_write_to_the_angles_is_seen(write, mode, target):
+    def before_and_after(model):
+        with mode():
+            attention, x, angles, far = attention_and_inputs(model, target[0])
+            before = attention(x, angles, None)[0]
+            _WRITES[write](angles, far)
+            return before, attention(x, angles, None)[0]
+
+    original, model = (tiny().to(target[0]) for _ in range(2))
+    result, used = operators_in(lambda: before_and_after(swap(model)))
+    close(result, before_and_after(original))
+    assert (result[0] - result[1]).abs().max() > 0.1
+    assert ops.RotaryEmbedding in used
+
+
+@devices.NEEDS_GPU
+@torch.no_grad()
+def test_a_graph_reads_the_angles_anew():
+    attention, x, angles, far = attention_and_inputs(swap(tiny()), devices.GPU)
+    expected = attention(x, far, None)[0]
+    attention(x, angles, None)
+    with devices.capture() as graph:
+        result = attention(x, angles, None)[0]
+    _WRITES["other_angles"](angles, far)
+    graph.replay()
+    close(result, expected)
 
 
 def test_deleting_the_model_frees_its_weights_at_once():

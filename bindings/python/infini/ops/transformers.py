@@ -1,13 +1,19 @@
 """Puts these operators into a model of the transformers library."""
 
 import functools
-import types
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 
 from infini import ops
+from infini.ops import _transformers_rotary as rotary
+from infini.ops._transformers_guards import (
+    are_plain,
+    has_own_forward,
+    is_intercepted,
+    is_unpatched,
+    is_watched,
+)
 
 __all__ = ["swap"]
 
@@ -16,146 +22,99 @@ _Model = TypeVar("_Model", bound=torch.nn.Module)
 # Others of the same names compute something else, as Gemma's norm does.
 _FAMILIES = ("llama", "mistral", "qwen2", "qwen3")
 _HOMES = [f"transformers.models.{name}.modeling_{name}" for name in _FAMILIES]
-_ROTATE = "apply_rotary_pos_emb"
+_SILUS = [
+    ("torch.nn.modules.activation", "SiLU"),
+    ("transformers.activations", "SiLUActivation"),
+]
 
 
-def _is_watched() -> bool:
-    """Whether torch is recording or transforming the operations."""
-    return bool(
-        torch.compiler.is_compiling()
-        or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
-        or torch._C._are_functorch_transforms_active()
-        or torch.autograd.forward_ad._current_level >= 0
+class _Swapped(torch.nn.Module):
+    """Goes before a class of transformers, which each call finds as it then is."""
+
+    _theirs: Any
+
+    def __reduce_ex__(self, _: object) -> Any:
+        return _unpickled, (self._theirs,), self.__getstate__()  # type: ignore[no-untyped-call]
+
+
+class _Norm(_Swapped):
+    weight: torch.Tensor
+    variance_epsilon: float
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        if (
+            is_watched()
+            or not has_own_forward(self._theirs)
+            or (len(args), len(kwargs)) != (1, 0)
+            or not are_plain(args[0], self.weight)
+        ):
+            return super().forward(*args, **kwargs)
+        return ops.rms_norm(args[0], self.weight, self.variance_epsilon)
+
+
+def _is_silu(activation: Any) -> bool:
+    kind = type(activation)
+    return (
+        (kind.__module__, kind.__name__) in _SILUS
+        and has_own_forward(kind)
+        and is_unpatched(torch.nn.functional.silu, "torch.nn.functional", "silu")
+        and not is_intercepted(activation)
     )
 
 
-@functools.cache
-def _has_kernels(device: str) -> bool:
-    return 0 in ops.RmsNorm.active_implementation_indices(device)
+class _Mlp(_Swapped):
+    act_fn: torch.nn.Module
+    gate_proj: torch.nn.Module
+    up_proj: torch.nn.Module
+    down_proj: torch.nn.Module
 
-
-def _are_plain(*tensors: torch.Tensor) -> bool:
-    """Gradients, mixed dtypes and other devices are left to torch."""
-    first = tensors[0]
-    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-        return False
-    return _has_kernels(first.device.type) and all(
-        type(tensor) in (torch.Tensor, torch.nn.Parameter)
-        and tensor.dtype == first.dtype
-        for tensor in tensors
-    )
-
-
-def _has_hooks(module: torch.nn.Module) -> bool:
-    everyones = torch.nn.modules.module
-    return bool(
-        module._forward_hooks
-        or module._forward_pre_hooks
-        or everyones._global_forward_hooks
-        or everyones._global_forward_pre_hooks
-    )
-
-
-def _table(cos: Any, sin: torch.Tensor) -> Any:
-    """Returns the positions and the cache that hold these angles, [B or 1, S, size].
-
-    All layers of a forward pass get the same `cos`, which keeps them for the later ones.
-    """
-    if getattr(cos, "_infini_ops_table", [None])[0] is not sin:
-        half = cos.shape[-1] // 2
-        cache = ops.cat([cos[..., :half], sin[..., :half]], -1).flatten(0, 1)
-        positions = torch.arange(len(cache), device=cos.device).view(cos.shape[:2])
-        cos._infini_ops_table = sin, positions, cache
-    return cos._infini_ops_table[1:]
-
-
-def _rotate(
-    original: Callable[..., Any],
-    q: torch.Tensor,
-    k: torch.Tensor,
-    cos: torch.Tensor,
-    sin: torch.Tensor,
-) -> Any:
-    """Takes [B, heads, S, size], and works in place."""
-    fits = cos.shape[1:] == q.shape[2:] and len(cos) in (1, len(q))
-    if not (fits and _are_plain(q, k, cos, sin)):
-        return original(q, k, cos, sin)
-    positions, cache = _table(cos, sin)
-    by_token = q.transpose(1, 2), k.transpose(1, 2)
-    ops.rotary_embedding(positions.expand(len(q), -1), *by_token, cache, q.shape[-1])
-    return q, k
-
-
-def _norm_forward(original: Any) -> Callable[..., Any]:
-    def forward(self: Any, hidden_states: torch.Tensor) -> Any:
-        if _is_watched() or not _are_plain(hidden_states, self.weight):
-            return original(self, hidden_states)
-        return ops.rms_norm(hidden_states, self.weight, self.variance_epsilon)
-
-    return forward
-
-
-def _mlp_forward(original: Any) -> Callable[..., Any]:
-    def forward(self: Any, x: torch.Tensor) -> Any:
-        is_silu = type(self.act_fn).__name__ in ("SiLU", "SiLUActivation")
-        if _is_watched() or not is_silu or _has_hooks(self.act_fn):
-            return original(self, x)
-        gate, up = self.gate_proj(x), self.up_proj(x)
-        if not _are_plain(gate, up):
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        if (
+            is_watched()
+            or not has_own_forward(self._theirs)
+            or (len(args), len(kwargs)) != (1, 0)
+            or not _is_silu(self.act_fn)
+        ):
+            return super().forward(*args, **kwargs)
+        gate, up = self.gate_proj(*args), self.up_proj(*args)
+        if not are_plain(gate, up):
             return self.down_proj(self.act_fn(gate) * up)
         out = ops.silu(gate)
         return self.down_proj(ops.mul(out, up, out))
 
-    return forward
+
+class _RotaryEmbedding(_Swapped):
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        angles = super().forward(*args, **kwargs)
+        return angles if is_watched() else rotary.with_table(self._theirs, angles)
 
 
-def _attention_forward(original: Any) -> Callable[..., Any]:
-    if _ROTATE not in original.__code__.co_names:
-        raise NotImplementedError(
-            f"{original.__qualname__} does not call {_ROTATE}, as in transformers 5.17"
-        )
-    # A copy of the function that finds our rotation, so that no other model changes.
-    scope = original.__globals__
-    scope = scope | {_ROTATE: functools.partial(_rotate, scope[_ROTATE])}
-    ours = types.FunctionType(
-        original.__code__, scope, None, original.__defaults__, original.__closure__
-    )
-
-    def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
-        # A hook may hold on to the queries or the keys.
-        is_seen = _is_watched() or any(map(_has_hooks, self._modules.values()))
-        return (original if is_seen else ours)(self, *args, **kwargs)
-
-    return forward
+class _Attention(_Swapped):
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        ours = None if is_watched() else rotary.attention_forward(self._theirs, self)
+        return ours(self, *args, **kwargs) if ours else super().forward(*args, **kwargs)
 
 
-_FORWARDS = {
-    "RMSNorm": _norm_forward,
-    "MLP": _mlp_forward,
-    "Attention": _attention_forward,
+_BY_ENDING = {
+    "RMSNorm": _Norm,
+    "MLP": _Mlp,
+    "RotaryEmbedding": _RotaryEmbedding,
+    "Attention": _Attention,
 }
 
 
-def _unpickled(base: Any) -> Any:
-    return object.__new__(_swapped(base))
+def _unpickled(theirs: Any) -> Any:
+    return object.__new__(_swapped(theirs))
 
 
 @functools.cache
-def _swapped(base: Any) -> Any:
-    """Returns the subclass with our forward, or `base` if there is none."""
-    for ending, replace in _FORWARDS.items():
-        if base.__module__ in _HOMES and base.__name__.endswith(ending):
-            members = {
-                "__module__": __name__,
-                "__reduce_ex__": lambda self, _: (
-                    _unpickled,
-                    (base,),
-                    self.__getstate__(),
-                ),
-                "forward": replace(base.forward),
-            }
-            return type(base.__name__, (base,), members)
-    return base
+def _swapped(theirs: Any) -> Any:
+    """Returns the subclass with our forward, or `theirs` if there is none."""
+    for ending, ours in _BY_ENDING.items():
+        if theirs.__module__ in _HOMES and theirs.__name__.endswith(ending):
+            members = {"__module__": __name__, "_theirs": theirs}
+            return type(theirs.__name__, (ours, theirs), members)
+    return theirs
 
 
 def swap(model: _Model) -> _Model:
@@ -164,7 +123,7 @@ def swap(model: _Model) -> _Model:
     It changes no weight, and returns the model. One that is refused stays as it was.
     """
     kinds = {module: _swapped(type(module)) for module in model.modules()}  # type: ignore[arg-type]
-    swaps = {m: kind for m, kind in kinds.items() if kind.__module__ == __name__}
+    swaps = {m: kind for m, kind in kinds.items() if issubclass(kind, _Swapped)}
     if not swaps:
         raise ValueError(
             f"swap takes a model of the families {', '.join(_FAMILIES)}, "
