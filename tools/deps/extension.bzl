@@ -44,6 +44,7 @@ def _deps_impl(_ctx):
     _python_packages("consumer_packages", [":consumer.txt"])
     _python_packages("runtime_packages", [":runtime.txt"])
     _python_packages("test_packages", [":test.txt", ":runtime.txt"])
+    _python_packages("transformers_packages", [":transformers.txt"])
     _python_packages("triton_packages", [":triton.txt"])
     _python_packages("lint_packages", [":lint.txt"])
 
