@@ -16,7 +16,7 @@ class PagedCache:
         """Gives each sequence pages for so many tokens. A server would, as they grow."""
         shape = model.shape
         self.device = model.embedding.device
-        self.window = (shape.window - 1 if shape.window else -1, 0)
+        self.windows = [(shape.windows.get(i, 0) - 1, 0) for i in range(shape.layers)]
 
         free = itertools.count()
         self.pages = [[next(free) for _ in range(0, n, PAGE)] for n in capacities]
@@ -55,7 +55,13 @@ class Prefill:
             k, v, self.slots, cache.keys[layer], cache.values[layer]
         )
         out: torch.Tensor = ops.flash_attn_varlen_func(
-            q, k, v, self.starts, self.starts, causal=True, window_size=cache.window
+            q,
+            k,
+            v,
+            self.starts,
+            self.starts,
+            causal=True,
+            window_size=cache.windows[layer],
         )
         return out
 
@@ -83,7 +89,7 @@ class Decode:
             v.unsqueeze(1),
             cache_seqlens=self.positions,
             block_table=cache.table,
-            window_size=cache.window,
+            window_size=cache.windows[layer],
         )
         return out.squeeze(1)
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,9 @@ class Shape:
     tied: bool  # Whether the embedding also gives the logits.
     rope: dict[str, Any]
     epsilon: float = 1e-5
-    window: int | None = None  # How many of the last tokens attention sees.
+    # How many of the last tokens attention sees, in the layers where that is not all.
+    windows: dict[int, int] = dataclasses.field(default_factory=dict)
+    biased: tuple[str, ...] = ()  # The projections of a layer that have a bias.
 
 
 SHAPES = {
@@ -34,69 +36,13 @@ SHAPES = {
     "llama3-8b": Shape(128256, 4096, 14336, 32, 32, 8, 128, False, {"rope_theta": 5e5}),
 }
 
-_SUPPORTED: dict[str, list[object]] = {
-    "model_type": ["llama", "mistral", "qwen2"],
-    "hidden_act": ["silu"],
-    "use_sliding_window": [None, False],
-    "quantization_config": [None],
-}
+_SINGLE, _INDEX = "model.safetensors", "model.safetensors.index.json"
+_EMBEDDING, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
+_DTYPES = (torch.bfloat16, torch.float16, torch.float32, torch.float64)
 
 
-def find(model: str) -> Path:
-    """Returns the folder `model`, or else that of a download from the hub."""
-    if Path(model).is_dir():
-        return Path(model)
-    files = ["*.json", "*.jinja", "*.model", "model*.safetensors"]
-    return Path(huggingface_hub.snapshot_download(model, allow_patterns=files))
-
-
-def read_shape(folder: Path) -> Shape:
-    config = json.loads((folder / "config.json").read_bytes())
-    for key, known in _SUPPORTED.items():
-        if config.get(key) not in known:
-            raise ValueError(f"`{key}` must be one of {known}, got {config.get(key)}")
-    heads = config["num_attention_heads"]
-    rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
-    is_mistral = config["model_type"] == "mistral"
-    return Shape(
-        vocabulary=config["vocab_size"],
-        hidden=config["hidden_size"],
-        intermediate=config["intermediate_size"],
-        layers=config["num_hidden_layers"],
-        heads=heads,
-        kv_heads=config.get("num_key_value_heads") or heads,
-        head_size=config.get("head_dim") or config["hidden_size"] // heads,
-        tied=config.get("tie_word_embeddings", False),
-        rope={"rope_theta": config.get("rope_theta", 1e4), **rope},
-        epsilon=config["rms_norm_eps"],
-        window=config.get("sliding_window") if is_mistral else None,
-    )
-
-
-def read_stop_tokens(folder: Path) -> set[int]:
-    stops = set()
-    for path in {*folder.glob("config.json"), *folder.glob("generation_config.json")}:
-        ids = json.loads(path.read_bytes()).get("eos_token_id")
-        stops |= set(ids) if isinstance(ids, list) else {ids}
-    return stops - {None}
-
-
-def read_weights(
-    folder: Path, device: str, dtype: torch.dtype, part: Part = lambda _, whole: whole
-) -> Weights:
-    files = sorted(folder.glob("model*.safetensors"))
-    if not files:
-        raise ValueError(f"{folder} has no model*.safetensors")
-    return {
-        name: part(name, tensor).to(device, dtype, copy=True)
-        for file in files
-        for name, tensor in safetensors.torch.load_file(file).items()
-    }
-
-
-def random_weights(
-    shape: Shape, device: str, dtype: torch.dtype, part: Part = lambda _, whole: whole
-) -> Weights:
+def _sizes(shape: Shape) -> dict[str, list[int]]:
+    """Returns the size of each weight that the model has."""
     hidden, inner = shape.hidden, shape.intermediate
     q, kv = shape.heads * shape.head_size, shape.kv_heads * shape.head_size
     layer = {
@@ -110,14 +56,100 @@ def random_weights(
         "mlp.up_proj": [inner, hidden],
         "mlp.down_proj": [hidden, inner],
     }
-    sizes = {"model.embed_tokens": [shape.vocabulary, hidden], "model.norm": [hidden]}
+    sizes = {_EMBEDDING: [shape.vocabulary, hidden], "model.norm.weight": [hidden]}
     if not shape.tied:
-        sizes["lm_head"] = [shape.vocabulary, hidden]
+        sizes[_HEAD] = [shape.vocabulary, hidden]
     for i in range(shape.layers):
-        sizes |= {f"model.layers.{i}.{name}": size for name, size in layer.items()}
+        for name, size in layer.items():
+            sizes[f"model.layers.{i}.{name}.weight"] = size
+            if name in shape.biased:
+                sizes[f"model.layers.{i}.{name}.bias"] = size[:1]
+    return sizes
+
+
+def _shards(index: Path) -> list[str]:
+    try:
+        return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+    except (ValueError, KeyError) as error:
+        raise ValueError(f"{index} must hold a `weight_map`: {error}") from error
+
+
+def find(model: str) -> Path:
+    """Returns the folder `model`, or else that of a download from the hub."""
+    if Path(model).is_dir():
+        return Path(model)
+    files = ["*.json", "*.jinja", "*.model", "merges.txt", _SINGLE]
+    folder = Path(huggingface_hub.snapshot_download(model, allow_patterns=files))
+    if not (folder / _SINGLE).exists() and (folder / _INDEX).exists():
+        shards = _shards(folder / _INDEX)
+        huggingface_hub.snapshot_download(
+            model, revision=folder.name, allow_patterns=shards
+        )
+    return folder
+
+
+def _read_files(folder: Path) -> Weights:
+    """Maps the files that transformers would read, and no others."""
+    if (folder / "adapter_config.json").exists():
+        raise ValueError("adapter_config.json names an adapter: merge it, or move it")
+    if (folder / _SINGLE).exists():
+        files = [_SINGLE]
+    elif (folder / _INDEX).exists():
+        files = _shards(folder / _INDEX)
+    else:
+        raise ValueError(f"{folder} has neither {_SINGLE} nor {_INDEX}")
+    weights: Weights = {}
+    for file in files:
+        shard = safetensors.torch.load_file(folder / file)
+        _refuse(shard.keys() & weights.keys(), f"are in {file} and in another shard")
+        weights |= shard
+    # Older checkpoints hold these, which follow from the config.
+    return {k: v for k, v in weights.items() if not k.endswith("rotary_emb.inv_freq")}
+
+
+def _refuse(names: Collection[str], fault: str) -> None:
+    if names:
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        raise ValueError(f"these weights {fault}: {', '.join(sorted(names)[:3])}{more}")
+
+
+def read_weights(
+    folder: Path,
+    shape: Shape,
+    device: str,
+    dtype: torch.dtype,
+    part: Part = lambda _, whole: whole,
+) -> Weights:
+    weights = _read_files(folder)
+    if shape.tied and _HEAD in weights:
+        head = weights.pop(_HEAD)
+        # As in transformers, a head of its own outweighs the flag.
+        if not torch.equal(weights.setdefault(_EMBEDDING, head), head):
+            weights[_HEAD] = head
+            shape = dataclasses.replace(shape, tied=False)
+    sizes = _sizes(shape)
+    _refuse(sizes.keys() - weights.keys(), "are missing, by config.json")
+    _refuse(weights.keys() - sizes.keys(), "have no use, by config.json")
+    for name, weight in weights.items():
+        if list(weight.shape) != sizes[name]:
+            raise ValueError(
+                f"{name} must be {sizes[name]} by config.json, got {list(weight.shape)}"
+            )
+        if weight.dtype not in _DTYPES:
+            raise ValueError(f"{name} must not be quantized, got {weight.dtype}")
+    # One at a time, so that each file is unmapped once it has been copied.
+    return {
+        name: part(name, weights.pop(name)).to(device, dtype, copy=True)
+        for name in list(weights)
+    }
+
+
+def random_weights(
+    shape: Shape, device: str, dtype: torch.dtype, part: Part = lambda _, whole: whole
+) -> Weights:
     weights = {}
-    for name, size in sizes.items():
+    for name, size in _sizes(shape).items():
         whole = torch.empty(size, device=device, dtype=dtype)
-        whole.normal_(mean=1 if len(size) == 1 else 0, std=0.02)
-        weights[f"{name}.weight"] = part(f"{name}.weight", whole).clone()
+        whole.normal_(mean=1 if name.endswith("norm.weight") else 0, std=0.02)
+        weights[name] = part(name, whole).clone()
     return weights

@@ -12,7 +12,7 @@ import torch
 import transformers
 from absl import app, flags
 
-from examples.llama import checkpoint, options, parallel
+from examples.llama import config, options, parallel
 from examples.llama.generation import Sampling, generate
 
 _PROMPT = flags.DEFINE_multi_string(
@@ -40,7 +40,9 @@ class _Numbers:
 
 
 def _tokenizer(folder: Path | None) -> Any:
-    return transformers.AutoTokenizer.from_pretrained(folder) if folder else _Numbers()
+    if not folder:
+        return _Numbers()
+    return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
 
 def _encode(tokenizer: Any, text: str) -> list[int]:
@@ -58,12 +60,15 @@ def main(argv: Sequence[str]) -> None:
     model, folder = options.load()
     if parallel.rank() > 0:  # All ranks draw the same tokens.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    tokenizer = _tokenizer(folder)
-    stops = checkpoint.read_stop_tokens(folder) if folder else set()
+    with options.loading():
+        tokenizer = _tokenizer(folder)
+        stops, penalty = config.read_decoding(folder) if folder else config.Decoding()
     prompts = [_encode(tokenizer, text) for text in _PROMPT.value]
     if not all(prompts):
         raise app.UsageError("--prompt must not be empty.")
-    sampling = Sampling(_TEMPERATURE.value, _TOP_K.value, _TOP_P.value, _SEED.value)
+    sampling = Sampling(
+        _TEMPERATURE.value, _TOP_K.value, _TOP_P.value, _SEED.value, penalty
+    )
 
     # The first answer is printed as it comes, and the others once all have ended.
     streamer = transformers.TextStreamer(tokenizer)

@@ -60,7 +60,7 @@ class Llama:
         self.embedding = weights.pop("model.embed_tokens.weight")
         self.layers = [Layer(weights, f"model.layers.{i}") for i in range(shape.layers)]
         self.norm = weights.pop("model.norm.weight")
-        self.head = self.embedding if shape.tied else weights.pop("lm_head.weight")
+        self.head = weights.pop("lm_head.weight", self.embedding)
 
     def logits(self, batch: Batch, rotary: torch.Tensor) -> torch.Tensor:
         """Returns the logits of each sequence's next token."""

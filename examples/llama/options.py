@@ -1,12 +1,14 @@
 """The flags that say which model runs, and where."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 from absl import app, flags, logging
 
-from examples.llama import checkpoint, parallel
+from examples.llama import checkpoint, config, parallel
 from examples.llama.model import Llama
 from infini import ops
 
@@ -32,13 +34,25 @@ def _device() -> str:
     return _DEVICE.value or ("cuda" if usable else "cpu")
 
 
+@contextlib.contextmanager
+def loading() -> Iterator[None]:
+    """Reports what is wrong with the model's files as a mistake in the flags."""
+    try:
+        yield
+    except Exception as error:  # Each library that reads them has types of its own.
+        name = _SHAPE.value or _MODEL.value
+        raise app.UsageError(
+            f"Cannot load {name}: {type(error).__name__}: {error}"
+        ) from error
+
+
 def load() -> tuple[Llama, Path | None]:
     """Returns the model, and its folder unless it is random."""
     logging.set_verbosity(logging.WARNING)  # The hub logs each request.
     device, dtype = _device(), getattr(torch, _DTYPE.value)
     # Under `bazel run`, the caller's folder is not the current one.
     os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
-    try:
+    with loading():
         parallel.join(device)
         if _SHAPE.value:
             shape = checkpoint.SHAPES[_SHAPE.value]
@@ -47,11 +61,7 @@ def load() -> tuple[Llama, Path | None]:
             weights = checkpoint.random_weights(shape, device, dtype, shard.of)
             return Llama(shard.shape, weights), None
         folder = checkpoint.find(os.path.expanduser(_MODEL.value))
-        shard = parallel.Shard(checkpoint.read_shape(folder))
-        weights = checkpoint.read_weights(folder, device, dtype, shard.of)
+        shape = config.read_shape(folder)
+        shard = parallel.Shard(shape)
+        weights = checkpoint.read_weights(folder, shape, device, dtype, shard.of)
         return Llama(shard.shape, weights), folder
-    except (OSError, ValueError, KeyError) as error:
-        name = _SHAPE.value or _MODEL.value
-        raise app.UsageError(
-            f"Cannot load {name}: {type(error).__name__}: {error}"
-        ) from error

@@ -13,7 +13,7 @@ def _llama3(frequencies: torch.Tensor, rope: dict[str, Any]) -> torch.Tensor:
     """Slows the long waves, leaves the short ones, and blends those between."""
     turns = rope["original_max_position_embeddings"] * frequencies / (2 * math.pi)
     low, high = rope["low_freq_factor"], rope["high_freq_factor"]
-    blend = ((turns - low) / (high - low)).clamp(0, 1)
+    blend = ((turns - low) / max(high - low, 1e-30)).clamp(0, 1)
     return torch.lerp(frequencies / rope["factor"], frequencies, blend)
 
 
@@ -26,7 +26,7 @@ _SCALINGS: dict[str, Callable[[torch.Tensor, dict[str, Any]], torch.Tensor]] = {
 
 def rotary_table(shape: Shape, positions: int) -> torch.Tensor:
     """Returns the cosines and then the sines for each position."""
-    kind = shape.rope.get("rope_type", shape.rope.get("type", "default"))
+    kind = shape.rope.get("rope_type", "default")
     if kind not in _SCALINGS:
         raise ValueError(f"`rope_type` must be one of {list(_SCALINGS)}, got {kind}")
     steps = torch.arange(0, shape.head_size, 2) / shape.head_size
