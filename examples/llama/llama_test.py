@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import subprocess
@@ -10,8 +11,10 @@ import torch
 import transformers
 
 from examples.llama import checkpoint, config
+from examples.llama.cache import Decode, PagedCache, Prefill
 from examples.llama.generation import Sampling, generate
 from examples.llama.model import Llama
+from examples.llama.rotary import rotary_table
 from tests.harness import devices, sanitizers
 
 _PROMPTS = [[5, 9, 2], [7], list(range(3, 40))]
@@ -96,6 +99,24 @@ def test_greedy_tokens_equal_those_of_transformers(tmp_path, name, target):
     for prompt, answer in zip(_PROMPTS, zip(*steps, strict=True), strict=True):
         assert list(answer) == greedy(peer, prompt, 64)
         assert len(set(answer)) > 10
+
+
+@pytest.mark.parametrize("target", devices.targets("Mul", ["cpu", "cuda"]))
+def test_the_compiled_model_equals_the_eager_one(tmp_path, target, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "inductor"))
+    importlib.import_module("infini.ops.torch")
+    save_tiny(tmp_path)
+    model = load(tmp_path, target[0])
+    rotary = rotary_table(model.shape, 64).to(target[0])
+
+    def logits(forward):
+        cache = PagedCache(model, [64] * len(_PROMPTS))
+        decode = Decode(cache, map(len, _PROMPTS))
+        decode.tokens.fill_(7)
+        return [forward(batch, rotary) for batch in (Prefill(cache, _PROMPTS), decode)]
+
+    compiled = torch.compile(model.logits, fullgraph=True, dynamic=True)
+    torch.testing.assert_close(logits(compiled), logits(model.logits), rtol=0, atol=0)
 
 
 def test_a_seed_repeats_a_sampled_text(tmp_path):

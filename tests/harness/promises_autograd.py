@@ -55,4 +55,5 @@ class AutogradPromises:
 
     def test_a_trace_is_refused(self, op):
         arguments = op.with_outputs(op.values())
-        make_fx(lambda: op.assert_refused(RuntimeError, "be traced", arguments))()
+        with pytest.raises(RuntimeError, match=f"{op.schema.name}: cannot be traced"):
+            make_fx(lambda: op(**arguments))()

@@ -52,6 +52,7 @@ def _offset_of(size: int, addresses: Iterable[int], words: Iterable[int]) -> int
 def _autograd_meta(torch: Any) -> int:
     tensor = torch.empty(1, device="cpu")
     impl = tensor._cdata
+    # It lies early, and the object may be shorter than the most.
     empty = [at for at in range(0, _TENSOR_IMPL_BYTES // 2, 8) if not _word(impl + at)]
     tensor.requires_grad_()
     (filled,) = (at for at in empty if _word(impl + at))
