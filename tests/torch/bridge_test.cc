@@ -99,7 +99,7 @@ TEST_F(BridgeTest, SeveralOutputsInPlaceAndComposedForms) {
               IsOk());
   EXPECT_THAT(out_, ElementsAre(3, 5));
   EXPECT_THAT(places, ElementsAre(2, 1));
-  EXPECT_THAT(Pow::Call({out_.data(), {2}}, 2), IsOk());
+  EXPECT_THAT(PowInPlace::Call({out_.data(), {2}}, 2), IsOk());
   EXPECT_THAT(out_, ElementsAre(9, 25));
   const float zero = 0;
   const Tensor zeros{&zero, {2, 3}, DataType::kFloat32, {}, {0, 0}};

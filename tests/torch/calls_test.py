@@ -91,21 +91,27 @@ def test_defaults_outputs_and_names():
     assert_close(ops.std(X, 0, False), X.std(0, False))
     assert_close(ops.all(X > 0.3, 1, 1), (X > 0.3).all(1, True))
     assert_close(ops.clamp(X, Y), X.clamp(Y))
-    assert_close(ops.pow(X, 1j, out=None), X.pow(1j))
+    assert_close(ops.pow(X, 1j), X.pow(1j))
     assert_close(ops.cumsum(X, 0, torch.complex64), X.cumsum(0, dtype=torch.complex64))
     indices = torch.empty(4, 2, dtype=torch.int64)
     assert_close(ops.topk(X, 2, indices=indices), tuple(X.topk(2)))
     assert_close(indices, X.topk(2).indices)
 
 
-def test_only_a_whole_in_place_form_changes_its_input():
-    x = X.clone()
-    assert_close(ops.div(x, Y, out=None), X / Y)
-    assert_close(ops.masked_fill(x, Y > 0.5, 7.0), X.masked_fill(Y > 0.5, 7.0))
-    assert torch.equal(x, X)
-    assert ops.div(x, Y) is x
-    assert ops.sub(x, Y, 2) is x
-    assert_close(x, X / Y - 2 * Y)
+@pytest.mark.parametrize("name", [n[:-1] for n in ops.aten_operators() if n[-1] == "_"])
+@pytest.mark.parametrize("by_number", [False, True])
+def test_only_a_name_with_an_underscore_changes_its_input(name, by_number):
+    a, b = ((t * 9).long() + 1 if "bitwise" in name else t.double() for t in (X, Y))
+    others = [b] * (name == "lerp") + [2 if by_number else b]
+    options = [{}]
+    options += [{"rounding_mode": "floor"}] * (name in ("div", "divide"))
+    options += [{"alpha": 2}] * (name in ("sub", "subtract"))
+    for keywords in options * 2:
+        x, expected = a.clone(), getattr(torch, name)(a, *others, **keywords)
+        assert_close(getattr(ops, name)(x, *others, **keywords), expected)
+        assert torch.equal(x, a)
+        assert getattr(ops, name + "_")(x, *others, **keywords) is x
+        assert_close(x, expected.to(a.dtype))
 
 
 @pytest.mark.parametrize(
@@ -125,7 +131,7 @@ def test_only_a_whole_in_place_form_changes_its_input():
         (lambda: ops.abs(X, implementation_index=0), NotImplementedError, "must be 8"),
         (lambda: ops.abs(X, X[:1].expand(4, 5)), ValueError, "must not overlap itself"),
         (lambda: ops.aminmax(X, 0, False, W[0], W[0]), ValueError, "must not overlap `max`"),
-        (lambda: ops.div(W[1:], W[:-1]), ValueError, "must not overlap `other`"),
+        (lambda: ops.div_(W[1:], W[:-1]), ValueError, "must not overlap `other`"),
         (lambda: ops.abs(X, np.broadcast_to(np.zeros((4, 5), "f"), (4, 5))), ValueError, "must be writable"),
         (lambda: ops.mse_loss(X, Y, reduction="all"), ValueError, "`reduction` must be"),
         (lambda: ops.mse_loss(X, Y, 1, torch.empty(()).double()), TypeError, "must be float32 on cpu"),
@@ -194,7 +200,7 @@ def test_numpy_arrays_of_any_layout():
     values, indices = ops.max(x, 1, False)
     assert (type(values), values.dtype) == (np.ndarray, x.dtype)
     assert (indices == x.argmax(1)).all()
-    assert ops.div(out, x) is out
+    assert ops.div_(out, x) is out
     assert (out == -1).all()
 
 

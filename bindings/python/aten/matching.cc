@@ -164,7 +164,7 @@ class Matcher {
     if (positional_ > parameters.size()) return {Misfit::kTooMany, 0};
     const size_t last = way == Way::kOutputsLast ? form.output_count : 0;
     if (way == Way::kWhole ? given_.size() != parameters.size()
-                           : form.output_count == 0 || last > positional_)
+                           : last > positional_)
       return {Misfit::kNotThisWay, 0};
     match_.objects.fill({});
     for (size_t i = 0; i < given_.size(); ++i) {

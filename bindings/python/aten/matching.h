@@ -21,8 +21,7 @@ struct AtenMatch {
 
 // Takes the first form that the arguments are all of. Else it takes the first
 // that defaults complete: with the positional arguments as its first
-// parameters, or failing that, with the last of them as its outputs. A form
-// that works in place is taken only whole.
+// parameters, or failing that, with the last of them as its outputs.
 Status MatchAten(const aten::Definition& definition, const Arguments& arguments,
                  AtenMatch& match);
 

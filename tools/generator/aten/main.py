@@ -54,7 +54,6 @@ def _cpp_overloads(op: model.Operator) -> Iterator[_CppOverload]:
 
 
 def _python_parameters(given: Sequence[model.Parameter], typed: bool) -> list[str]:
-    has_outputs = any(p.is_output for p in given)
     texts = []
     for i, p in enumerate(given):
         text = p.name + "_" * (typed and keyword.iskeyword(p.name))
@@ -63,7 +62,7 @@ def _python_parameters(given: Sequence[model.Parameter], typed: bool) -> list[st
             text += ": " + p.python_type.replace(
                 "Tensor", "_T" if is_leader else "Tensor"
             )
-        if has_outputs and not any(later.is_required for later in given[i:]):
+        if not any(later.is_required for later in given[i:]):
             text += f"{' = ' if typed else '='}{p.default}"
         texts.append(text)
     return texts

@@ -9,7 +9,7 @@ from typing import Any
 
 import tomli
 
-from tools.generator.model import class_name
+from tools.generator import model as native
 
 # By torch's type, without its length and its `?`: the Kind, and the types in C++ and Python.
 _TYPES = {
@@ -31,6 +31,10 @@ _TRAITS = {
     "dynamic_output_shape": "kShapeByValues",
 }
 TAGS = tuple(_TRAITS)
+
+
+def class_name(name: str) -> str:
+    return native.class_name(name) + "InPlace" * name.endswith("_")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,9 +90,7 @@ class Form:
         """The parameters that have no default, with the outputs."""
         needed = [i for i, p in enumerate(self.parameters) if p.is_required]
         return tuple(
-            p
-            for i, p in enumerate(self.parameters)
-            if i <= needed[-1] or p.is_output or not self.outputs
+            p for i, p in enumerate(self.parameters) if i <= needed[-1] or p.is_output
         )
 
     @property
@@ -137,7 +139,7 @@ def _parameters(schema: str) -> Iterator[Parameter]:
 def _form(schema: str, **fields: Any) -> Form:
     """Applies the rule."""
     overload = schema.partition("(")[0]
-    name = re.sub("^_", "internal_", overload.partition(".")[0]).removesuffix("_")
+    name = re.sub("^_", "internal_", overload.partition(".")[0])
     ordered = sorted(
         _parameters(schema),
         key=lambda p: (p.is_output, not p.type.startswith("Tensor")),
