@@ -56,6 +56,7 @@ struct Form {
   const char* writer;      // The out= or in-place overload, if one is sound.
   const char* functional;  // The one that returns new outputs, or else
   Value (*compose)(Span<const Value*>);  // what stands in for it.
+  uint8_t positional_count;  // How many parameters torch takes by position.
   uint8_t output_count;
   uint8_t traits;
 };
@@ -65,6 +66,7 @@ struct Definition {
   const char* class_name;
   const char* doc;
   Span<Form> forms;
+  Span<Form> rivals;  // Signatures of torch that no form has. None can run.
   mutable std::atomic<internal::OperatorCache*> plans = nullptr;
 };
 

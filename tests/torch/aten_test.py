@@ -17,6 +17,8 @@ from tools.generator.aten import model, pin
 NAMES, SCHEMAS = Path("ops/aten/names.toml"), Path("ops/aten/schemas.tsv")
 OPERATORS = model.read(NAMES, SCHEMAS)
 FORMS = [form for op in OPERATORS for form in op.forms if not form.composed]
+# torch has an input in its place.
+NEED_A_NAMED_OUTPUT = {"bernoulli.out", "max.unary_out", "min.unary_out"}
 
 
 def each_tensor(function, value):
@@ -118,11 +120,14 @@ class Case:
     def tensors_of(arguments):
         return [value for value in arguments.values() if torch.is_tensor(value)]
 
-    def by_position(self, given):
-        return [
+    def by_position(self, function, given, **options):
+        arguments = [
             given[p.name] if p.name in given else ast.literal_eval(p.default)
             for p in self.form.parameters
         ]
+        if self.form.overload in NEED_A_NAMED_OUTPUT:
+            options["out"] = arguments.pop()
+        return function(*arguments, **options)
 
     def outputs(self, layout):
         return [
@@ -133,10 +138,10 @@ class Case:
         op_class = getattr(ops, model.class_name(self.form.name))
 
         def positional(given):
-            return self.function(*self.by_position(given), implementation_index=8)
+            return self.by_position(self.function, given, implementation_index=8)
 
         def planned(given):
-            return op_class(*self.by_position(given))(*self.by_position(given))
+            return self.by_position(self.by_position(op_class, given), given)
 
         op_class.clear_cache()
         # A geometry's first call takes another way than the later ones.
@@ -161,7 +166,7 @@ class Case:
         getattr(ops, model.class_name(self.form.name)).clear_cache()
         for _ in range(2):
             self.run(
-                lambda given: self.function(*self.by_position(given)),
+                lambda given: self.by_position(self.function, given),
                 self.outputs("as_torch"),
             )
 
@@ -175,7 +180,7 @@ class Case:
             *self.outputs("contiguous")[1:],
         ]
         with contextlib.suppress(AssertionError, RuntimeError, TypeError):
-            self.run(lambda given: self.function(*self.by_position(given)), outputs)
+            self.run(lambda given: self.by_position(self.function, given), outputs)
         outputs[0].read()
 
     def check_never_resizes(self, call):

@@ -87,7 +87,7 @@ def test_defaults_outputs_and_names():
     assert_close(
         ops.sum(X, np.int64(1), dtype=torch.float64), X.sum(1, dtype=torch.float64)
     )
-    assert_close(ops.std(X, 0, 2), X.std(0, correction=2))
+    assert_close(ops.std(X, 0, correction=2), X.std(0, correction=2))
     assert_close(ops.std(X, 0, False), X.std(0, False))
     assert_close(ops.all(X > 0.3, 1, 1), (X > 0.3).all(1, True))
     assert_close(ops.clamp(X, Y), X.clamp(Y))
@@ -237,7 +237,7 @@ def test_the_cache_is_bounded_and_keeps_numbers_out():
         assert_close(ops.sub(X, Y, alpha, torch.empty(4, 5)), X - alpha * Y)
     assert ops.Sub.cache_size() == 1
     for size in range(1100):
-        ops.sub(torch.ones(size), 1, torch.empty(size))
+        ops.sub(torch.ones(size), 1, out=torch.empty(size))
     assert ops.Sub.cache_size() == 1024
 
 

@@ -73,6 +73,8 @@ Status AtenInvocation::ReadAll(const Arguments& arguments, Takes takes) {
     values_[i] = Read(parameters[i], match_.objects[i]);
     INFINI_OPS_RETURN_IF_ERROR(values_[i].status());
   }
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckTorchAgrees(definition_, arguments, match_, values_.data()));
   return FinishReading();
 }
 

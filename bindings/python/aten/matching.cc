@@ -11,6 +11,7 @@ namespace infini::ops::python {
 namespace {
 
 using aten::Kind;
+using Way = AtenMatch::Way;
 using Kinds = uint32_t;
 
 template <class... Each>
@@ -58,13 +59,31 @@ Kinds Classify(nb::handle object) {
   return KindsOf(Kind::kDataType);
 }
 
+// The further kinds that some function of torch takes an argument for.
+Kinds ConversionsOf(const aten::Value& value) {
+  constexpr Kinds kNumbers =
+      KindsOf(Kind::kBool, Kind::kInt, Kind::kFloat, Kind::kScalar);
+  if (const auto* number = value.get<Scalar>()) {
+    return number->dtype() == DataType::kFloat64 ? KindsOf(Kind::kBool)
+                                                 : kNumbers;
+  }
+  const auto* view = value.get<aten::Value::View>();
+  if (!view) return value.is_given() ? 0 : KindsOf(Kind::kBool, Kind::kText);
+  const Tensor& tensor = *view->tensor;
+  Kinds kinds = tensor.rank() == (view->is_complex ? 1 : 0) ? kNumbers : 0;
+  if (!IsFloat(tensor.dtype())) {
+    if (tensor.numel() == 1) kinds |= KindsOf(Kind::kInt, Kind::kIntegers);
+    if (tensor.rank() == 2 && tensor.size(0) == 2)
+      kinds |= KindsOf(Kind::kAxes);
+  }
+  return kinds;
+}
+
 struct Given {
   PyObject* object;
   Kinds kinds;
   std::string_view keyword;
 };
-
-enum class Way { kWhole, kWithDefaults, kOutputsLast };
 
 // Where a form stops fitting.
 struct Misfit {
@@ -101,7 +120,8 @@ class Matcher {
   }
 
   bool Find(Span<aten::Form> forms) {
-    for (const Way way : {Way::kWhole, Way::kWithDefaults, Way::kOutputsLast}) {
+    for (const Way way : {Way::kAsInTorch, Way::kWhole, Way::kWithDefaults,
+                          Way::kOutputsLast}) {
       for (const aten::Form& form : forms) {
         // An input that is given twice must not be taken for the output.
         if (way == Way::kOutputsLast &&
@@ -109,11 +129,18 @@ class Matcher {
           continue;
         if (Try(form, way).cause != Misfit::kFits) continue;
         match_.form = &form;
+        match_.way = way;
         return true;
       }
     }
     return false;
   }
+
+  bool FitsAsInTorch(const aten::Form& form) {
+    return Try(form, Way::kAsInTorch).cause == Misfit::kFits;
+  }
+
+  void Let(size_t index, Kinds kinds) { given_[index].kinds |= kinds; }
 
   void LetIntegersBeBools() {
     for (Given& given : given_) {
@@ -128,11 +155,13 @@ class Matcher {
     size_t most = 0;
     for (const aten::Form& form : forms) {
       most = std::max(most, form.parameters.size());
-      const Misfit misfit = Try(form, Way::kWithDefaults);
-      if (misfit.cause != Misfit::kNotThisWay &&
-          std::pair(misfit.given, misfit.cause) >
-              std::pair(best.given, best.cause))
-        best = misfit;
+      for (const Way way : {Way::kWithDefaults, Way::kAsInTorch}) {
+        const Misfit misfit = Try(form, way);
+        if (misfit.cause != Misfit::kNotThisWay &&
+            std::pair(misfit.given, misfit.cause) >
+                std::pair(best.given, best.cause))
+          best = misfit;
+      }
     }
     const aten::Parameter* parameter = best.parameter;
     switch (best.cause) {
@@ -163,17 +192,21 @@ class Matcher {
     const Span<aten::Parameter> parameters = form.parameters;
     if (positional_ > parameters.size()) return {Misfit::kTooMany, 0};
     const size_t last = way == Way::kOutputsLast ? form.output_count : 0;
-    if (way == Way::kWhole ? given_.size() != parameters.size()
-                           : last > positional_)
+    if (way == Way::kAsInTorch ? positional_ > form.positional_count
+        : way == Way::kWhole   ? given_.size() != parameters.size()
+                               : last > positional_)
       return {Misfit::kNotThisWay, 0};
+    const auto find = [&](auto is_it) {
+      return std::find_if(parameters.begin(), parameters.end(), is_it);
+    };
     match_.objects.fill({});
     for (size_t i = 0; i < given_.size(); ++i) {
       const Given& given = given_[i];
       const aten::Parameter* parameter =
-          i >= positional_ ? std::find_if(parameters.begin(), parameters.end(),
-                                          [&](const auto& p) {
-                                            return p.name == given.keyword;
-                                          })
+          i >= positional_
+              ? find([&](const auto& p) { return p.name == given.keyword; })
+          : way == Way::kAsInTorch
+              ? find([&](const auto& p) { return p.position == i; })
           : i + last >= positional_ ? parameters.end() - (positional_ - i)
                                     : &parameters[i];
       if (parameter == parameters.end()) return {Misfit::kUnknown, i};
@@ -187,6 +220,7 @@ class Matcher {
             (KindsOf(parameter->kind) | (takes_none ? kNone : 0))))
         return {Misfit::kWrongType, i, parameter};
       slot = given.object;
+      match_.takers[i] = parameter;
     }
     for (size_t i = 0; i < parameters.size(); ++i) {
       if (parameters[i].required && !match_.objects[i])
@@ -209,6 +243,45 @@ Status MatchAten(const aten::Definition& definition, const Arguments& arguments,
   matcher.LetIntegersBeBools();
   return matcher.Find(definition.forms) ? Status()
                                         : matcher.Explain(definition.forms);
+}
+
+Status CheckTorchAgrees(const aten::Definition& definition,
+                        const Arguments& arguments, const AtenMatch& match,
+                        const aten::Value* values) {
+  const size_t count = arguments.positional;
+  const bool is_as_in_torch = match.way == Way::kAsInTorch;
+  SmallVector<const aten::Form*, 8> candidates;
+  for (const Span<aten::Form> forms :
+       {is_as_in_torch ? Span<aten::Form>() : definition.forms,
+        definition.rivals}) {
+    for (const aten::Form& form : forms) {
+      if (count <= form.positional_count) candidates.push_back(&form);
+    }
+  }
+  if (candidates.empty()) return {};
+
+  AtenMatch torchs;
+  Matcher matcher(arguments, torchs);
+  // torch converts nothing where a signature fits as it is. After all of a
+  // form's inputs, an output is no number, though it may be 0-d.
+  for (size_t i = 0; i < count && !is_as_in_torch; ++i) {
+    const aten::Parameter* taker = match.takers[i];
+    if (match.way == Way::kWhole && taker->kind == aten::Kind::kOutput)
+      continue;
+    matcher.Let(i,
+                ConversionsOf(values[taker - match.form->parameters.begin()]));
+  }
+  for (const aten::Form* form : candidates) {
+    if (!matcher.FitsAsInTorch(*form)) continue;
+    for (size_t i = count; i-- > 0;) {
+      const std::string_view ours = match.takers[i]->name;
+      if (ours == torchs.takers[i]->name) continue;
+      return InvalidType(
+          "`", ours, "` must be given by name here, since torch ",
+          "would take that argument for `", torchs.takers[i]->name, "`");
+    }
+  }
+  return {};
 }
 
 }  // namespace infini::ops::python

@@ -14,16 +14,29 @@
 namespace infini::ops::python {
 
 struct AtenMatch {
+  enum class Way { kAsInTorch, kWhole, kWithDefaults, kOutputsLast };
+
   const aten::Form* form = nullptr;
   std::array<nb::handle, aten::kMaxParameters> objects;  // Null if left out.
   Options options;
+  Way way = Way::kAsInTorch;
+  // The parameter that each argument went to.
+  std::array<const aten::Parameter*, aten::kMaxParameters> takers;
 };
 
-// Takes the first form that the arguments are all of. Else it takes the first
-// that defaults complete: with the positional arguments as its first
-// parameters, or failing that, with the last of them as its outputs.
+// Takes the first form that fits with the positional arguments in torch's
+// order. Else they are in ours: it takes the first form that the arguments are
+// all of, or the first that defaults complete, with the positional arguments as
+// its first parameters, or failing that, with the last of them as its outputs.
 Status MatchAten(const aten::Definition& definition, const Arguments& arguments,
                  AtenMatch& match);
+
+// Refuses a call whose positional arguments torch would give to other
+// parameters. That depends on the tensors' ranks and dtypes, since torch takes
+// some tensors for numbers. `values` has one for each parameter of the match.
+Status CheckTorchAgrees(const aten::Definition& definition,
+                        const Arguments& arguments, const AtenMatch& match,
+                        const aten::Value* values);
 
 }  // namespace infini::ops::python
 

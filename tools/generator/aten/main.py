@@ -33,11 +33,11 @@ def _cpp_overloads(op: model.Operator) -> Iterator[_CppOverload]:
         if types in seen or not all(types):
             continue
         seen.add(types)
-        # An integer would rather become a bool than the other form's Scalar.
+        # A number that is meant for another form must not become a bool.
         strict = [
             p.type == "bool"
             and any(
-                len(other) == len(given) and other[n].type == "Scalar"
+                len(other) > n and other[n].type in ("Scalar", "float", "int", "int[]")
                 for _, _, other in full
             )
             for n, p in enumerate(given)
@@ -74,7 +74,8 @@ def _python_overloads(op: model.Operator) -> list[tuple[list[str], str]]:
     for form in op.forms:
         count = len(form.outputs)
         result = f"tuple[{', '.join(['_T'] * count)}]" if count > 1 else "_T"
-        for given in dict.fromkeys([form.parameters, form.shortest]):
+        as_in_torch = tuple(sorted(form.parameters, key=lambda p: p.position))
+        for given in dict.fromkeys([form.parameters, form.shortest, as_in_torch]):
             overloads.append((_python_parameters(given, True), result))
     return overloads
 

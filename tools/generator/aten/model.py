@@ -45,6 +45,7 @@ class Parameter:
     length: int  # That of an `int[2]`.
     optional: bool
     default: str | None  # As Python source.
+    is_positional: bool  # In torch.
     is_mutable: bool
     is_output: bool
 
@@ -86,6 +87,11 @@ class Form:
         return [p for p in self.parameters if p.is_output]
 
     @property
+    def positional_count(self) -> int:
+        """How many of the parameters torch takes by position."""
+        return sum(p.is_positional for p in self.parameters)
+
+    @property
     def shortest(self) -> tuple[Parameter, ...]:
         """The parameters that have no default, with the outputs."""
         needed = [i for i, p in enumerate(self.parameters) if p.is_required]
@@ -104,6 +110,7 @@ class Form:
 class Operator:
     name: str
     forms: tuple[Form, ...]
+    rivals: tuple[Form, ...]
 
     @property
     def class_name(self) -> str:
@@ -131,6 +138,7 @@ def _parameters(schema: str) -> Iterator[Parameter]:
             default=repr(tuple(value) if type(value) is list else value)
             if default or optional
             else None,
+            is_positional=position < by_name_from,
             is_mutable=written and position < by_name_from,
             is_output=written and position >= by_name_from,
         )
@@ -195,7 +203,12 @@ def read(names_path: Path, schemas_path: Path) -> list[Operator]:
         function = entry["schema"].partition(".")[2].partition("(")[0]
         form = _form(entry["schema"], writes=False, composed=function)
         forms += [form, *_reordered(form, entry.get("orders", []))]
+    rivals = [_form(schema, writes=False) for schema in names["rivals"]]
     return [
-        Operator(name, tuple(form for form in forms if form.name == name))
+        Operator(
+            name,
+            tuple(form for form in forms if form.name == name),
+            tuple(rival for rival in rivals if rival.name == name),
+        )
         for name in sorted({form.name for form in forms})
     ]
