@@ -61,12 +61,15 @@ struct Form {
   uint8_t traits;
 };
 
+struct OverloadCall;
+
 struct Definition {
   const char* name;
   const char* class_name;
   const char* doc;
   Span<Form> forms;
   Span<Form> rivals;  // Signatures of torch that no form has. None can run.
+  Status (*check)(const OverloadCall&);  // What torch fails to check, or null.
   mutable std::atomic<internal::OperatorCache*> plans = nullptr;
 };
 

@@ -107,6 +107,8 @@ class Runner {
     const auto plan = plans ? plans->Find(survey_.key) : nullptr;
     if (!plan) INFINI_OPS_RETURN_IF_ERROR(survey_.CheckGeometry());
     INFINI_OPS_RETURN_IF_ERROR(survey_.CheckMemory());
+    if (const auto check = call_.definition.check)
+      INFINI_OPS_RETURN_IF_ERROR(check(call_));
     internal::TraceCall(call_.definition.class_name, call_.device.type(),
                         kAtenImplementation);
     if (plan) return RunWriter(*static_cast<const Results*>(plan.get()));

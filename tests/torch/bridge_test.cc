@@ -149,6 +149,26 @@ TEST_F(BridgeTest, FailuresAreStatusValues) {
   EXPECT_THAT(Abs::Call(far, far).message(), HasSubstr("cannot run on ascend"));
 }
 
+TEST_F(BridgeTest, ChecksWhatTorchTrusts) {
+  float mean[3], scale[3];
+  EXPECT_EQ(NativeBatchNorm::Call(x_, {data_.data(), {2}}, Tensor(), Tensor(),
+                                  Tensor(), true, 0.1, 1e-5, Out({2, 3}),
+                                  {mean, {3}}, {scale, {3}})
+                .message(),
+            "native_batch_norm: `weight` must have shape (3,), got (2,)");
+  const Tensor image{data_.data(), {1, 2, 3}}, pooled{data_.data(), {1, 1, 2}};
+  const int64_t places[] = {0, 5, 6};
+  const auto unpool = [&](int64_t step) {
+    return AdaptiveMaxPool2dBackward::Call(
+        pooled, image, {places, {1, 1, 2}, DataType::kInt64, {}, {0, 0, step}},
+        Out({1, 2, 3}));
+  };
+  EXPECT_THAT(unpool(1), IsOk());
+  EXPECT_THAT(out_, ElementsAre(1, 0, 0, 0, 0, -2));
+  EXPECT_THAT(unpool(2).message(), HasSubstr("from 0 to 5, got 6"));
+  EXPECT_THAT(out_, Each(-7));
+}
+
 TEST_F(BridgeTest, AnOperatorObjectServesThreadsAndOneGeometry) {
   const StatusOr<Neg> neg = Neg::Make(x_, Out({2, 3}));
   ASSERT_THAT(neg.status(), IsOk());

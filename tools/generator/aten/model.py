@@ -111,6 +111,7 @@ class Operator:
     name: str
     forms: tuple[Form, ...]
     rivals: tuple[Form, ...]
+    check: str  # A function of checks.cc, if it needs one.
 
     @property
     def class_name(self) -> str:
@@ -204,11 +205,20 @@ def read(names_path: Path, schemas_path: Path) -> list[Operator]:
         form = _form(entry["schema"], writes=False, composed=function)
         forms += [form, *_reordered(form, entry.get("orders", []))]
     rivals = [_form(schema, writes=False) for schema in names["rivals"]]
+    checks = {
+        name: check
+        for check, guarded in names["checks"].items()
+        for name in guarded.split()
+    }
+    known = {form.name for form in forms}
+    if unknown := {*checks, *(rival.name for rival in rivals)} - known:
+        raise ValueError(f"{names_path} has no form of {', '.join(sorted(unknown))}")
     return [
         Operator(
             name,
             tuple(form for form in forms if form.name == name),
             tuple(rival for rival in rivals if rival.name == name),
+            checks.get(name, ""),
         )
-        for name in sorted({form.name for form in forms})
+        for name in sorted(known)
     ]
