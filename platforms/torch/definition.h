@@ -48,8 +48,8 @@ struct Form {
   enum Trait : uint8_t {
     kPointwise = 1 << 0,      // It takes outputs of any strides, in place too.
     kShapeByValues = 1 << 1,  // The elements decide an output's shape.
-    kShapeByMasks = 1
-        << 2,  // They do if a list has a tensor of bools or bytes.
+    kShapeByMasks = 1 << 2,   // They do if a list has bools or bytes.
+    kMeanForOnes = 1 << 3,    // For sizes of 1, only `functional` takes a mean.
   };
 
   Span<Parameter> parameters;

@@ -100,7 +100,7 @@ class Runner {
       : call_(call), form_(call.form), survey_(survey) {}
 
   Status Run() const {
-    const bool is_planned = form_.writer && survey_.key_decides_shapes &&
+    const bool is_planned = form_.writer && survey_.may_plan &&
                             !(form_.traits & Form::kShapeByValues);
     internal::OperatorCache* plans =
         is_planned ? &PlansOf(call_.definition) : nullptr;
@@ -111,12 +111,18 @@ class Runner {
       INFINI_OPS_RETURN_IF_ERROR(check(call_));
     internal::TraceCall(call_.definition.class_name, call_.device.type(),
                         kAtenImplementation);
-    if (plan) return RunWriter(*static_cast<const Results*>(plan.get()));
+    if (plan) {
+      const Status status = RunWriter(*static_cast<const Results*>(plan.get()));
+      // An out= overload may refuse what the functional one took. It has
+      // changed no input, unless it is pointwise or works in place.
+      if (status.ok() || !form_.functional || form_.traits & Form::kPointwise)
+        return status;
+    }
 
     Results results(form_.output_count);
     INFINI_OPS_RETURN_IF_ERROR(results.empty() ? RunWriter(results)
                                                : RunFunctional(results));
-    if (plans)
+    if (plans && !plan)
       plans->Insert(survey_.key, std::make_shared<Results>(std::move(results)));
     return {};
   }

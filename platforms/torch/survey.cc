@@ -78,6 +78,10 @@ void Survey::Add(const Parameter& parameter, ArgumentName name,
     key.Add(number->AsInteger());
   } else if (const auto* integers = value.get<Integers>()) {
     key.Add(Span<int64_t>(*integers));
+    if (form_.traits & Form::kMeanForOnes &&
+        std::all_of(integers->begin(), integers->end(),
+                    [](int64_t size) { return size == 1; }))
+      may_plan = false;
   } else if (const auto* text = value.get<std::string_view>()) {
     key.Add(*text);
   } else if (const auto* dtype = value.get<DataType>()) {
@@ -89,7 +93,7 @@ void Survey::Add(const Parameter& parameter, ArgumentName name,
       Add(parameter, name, member);
     }
   } else if (value.is_given() || kind == Kind::kOutput) {
-    key_decides_shapes = false;
+    may_plan = false;
   } else {
     key.Add(value.get<Value::LeftOut>() != nullptr);
   }
@@ -108,7 +112,7 @@ void Survey::AddTensor(Kind kind, ArgumentName name, Value::View view) {
   constexpr DataTypeSet kMasks = {DataType::kBool, DataType::kUInt8};
   if (form_.traits & Form::kShapeByMasks && kind == Kind::kTensors &&
       kMasks.contains(view.tensor->dtype()))
-    key_decides_shapes = false;
+    may_plan = false;
 }
 
 }  // namespace infini::ops::aten

@@ -24,7 +24,7 @@ class Survey {
 
   CacheKey key;
   TensorArguments tensors;
-  bool key_decides_shapes = true;
+  bool may_plan = true;  // Whether the writer can serve the key's next call.
 
  private:
   void Add(const Parameter& parameter, ArgumentName name, const Value& value);

@@ -164,6 +164,27 @@ def test_a_shape_that_depends_on_values_is_checked_on_every_call(call):
     assert buffer.tolist() == [2, 3, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments", "keywords"),
+    [
+        ("adaptive_avg_pool2d", (X, [1, 1]), {}),
+        ("adaptive_avg_pool2d", (IMAGE[None], [1, 1]), {}),
+        ("adaptive_avg_pool2d", (IMAGE.cfloat(), [1, 1]), {}),
+        ("adaptive_avg_pool3d", (IMAGE[0], [1, 1, 1]), {}),
+        ("adaptive_avg_pool3d", (torch.ones(2, 9, 9, 9).bfloat16(), [1, 1, 1]), {}),
+        ("diff", (X[:, :0],), {}),
+        ("mean", (X.cfloat(),), {"dtype": torch.float64}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Casting complex")
+def test_later_calls_give_what_the_first_gave(name, arguments, keywords):
+    expected = getattr(torch.ops.aten, name)(*arguments, **keywords)
+    for _ in range(3):
+        out = torch.full_like(expected, 101)
+        getattr(ops, name)(*arguments, **keywords, out=out)
+        assert torch.equal(out, expected)
+
+
 def test_a_complex_tensor_does_not_share_the_plan_of_its_pairs():
     pairs, out = torch.rand(3, 2), torch.empty(3, 2)
     ops.abs(pairs, out)

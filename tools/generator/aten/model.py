@@ -81,6 +81,7 @@ class Form:
     functional: str = ""
     composed: str = ""  # The function that stands in for both.
     tags: tuple[str, ...] = ()
+    further_traits: tuple[str, ...] = ()
 
     @property
     def outputs(self) -> list[Parameter]:
@@ -103,7 +104,7 @@ class Form:
     def traits(self) -> list[str]:
         if any(p.type == "Tensor?[]" for p in self.parameters):
             return ["kShapeByMasks"]
-        return [_TRAITS[tag] for tag in self.tags]
+        return [*(_TRAITS[tag] for tag in self.tags), *self.further_traits]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -169,6 +170,7 @@ def _excepted(form: Form, exception: Mapping[str, Any]) -> list[Form]:
     form = dataclasses.replace(
         form,
         name=exception.get("name", form.name),
+        further_traits=tuple(exception.get("traits", [])),
         parameters=tuple(
             dataclasses.replace(p, is_mutable=p.is_mutable or p.name in changed)
             for p in form.parameters
