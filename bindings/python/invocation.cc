@@ -200,10 +200,11 @@ nb::handle Invocation::SourceOf(const Tensor& tensor) const {
     if (&slot.tensor == &tensor) return slot.object;
     if (!slot.list) continue;
     const std::vector<Tensor>& members = slot.list->tensors;
-    for (size_t i = 0; i < members.size(); ++i) {
-      if (&members[i] == &tensor)
-        return PyTuple_GetItem(slot.keep_alive.ptr(), i);
-    }
+    const size_t index = (reinterpret_cast<uintptr_t>(&tensor) -
+                          reinterpret_cast<uintptr_t>(members.data())) /
+                         sizeof(Tensor);
+    if (index < members.size())
+      return PyTuple_GetItem(slot.keep_alive.ptr(), index);
   }
   return {};
 }

@@ -3,6 +3,8 @@
 import pickle
 import subprocess
 import sys
+import time
+import timeit
 
 import ml_dtypes
 import numpy as np
@@ -260,6 +262,20 @@ def test_the_cache_is_bounded_and_keeps_numbers_out():
     for size in range(1100):
         ops.sub(torch.ones(size), 1, out=torch.empty(size))
     assert ops.Sub.cache_size() == 1024
+
+
+@pytest.mark.parametrize("name", ["stack", "cat"])
+def test_the_time_grows_in_step_with_a_list(name):
+    def seconds_each(count):
+        rows = torch.rand(count, 2).unbind()
+        expected = getattr(torch, name)(rows)
+
+        def call():
+            assert getattr(ops, name)(rows, implementation_index=8).equal(expected)
+
+        return min(timeit.repeat(call, timer=time.process_time, number=1)) / count
+
+    assert seconds_each(50_000) < 6 * seconds_each(1000)
 
 
 def test_functions_and_classes_pickle_by_name():

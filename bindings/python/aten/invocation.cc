@@ -157,10 +157,17 @@ Value AtenInvocation::ReadTensor(ArgumentName name, nb::handle object,
 }
 
 nb::handle AtenInvocation::SourceOf(const Tensor& tensor) const {
-  for (const Source& source : sources_) {
-    if (&source.tensor == &tensor) return source.object;
+  auto next = sources_.begin();
+  for (size_t i = 0; i < aten::kMaxParameters; ++i, ++next) {
+    if (next == sources_.end()) return {};
+    if (&next->tensor == &tensor) return next->object;
   }
-  return {};
+  if (objects_.empty()) {
+    for (; next != sources_.end(); ++next)
+      objects_.emplace(&next->tensor, next->object);
+  }
+  const auto found = objects_.find(&tensor);
+  return found == objects_.end() ? nb::handle() : found->second;
 }
 
 nb::object AtenInvocation::Run() {

@@ -6,6 +6,7 @@
 #include <array>
 #include <forward_list>
 #include <memory_resource>
+#include <unordered_map>
 
 #include "bindings/python/aten/matching.h"
 #include "bindings/python/autograd.h"
@@ -55,6 +56,8 @@ class AtenInvocation final : public Context {
       Source) char room_[8 * sizeof(Source)];  // Spares most calls the heap.
   std::pmr::monotonic_buffer_resource memory_{room_, sizeof(room_)};
   std::pmr::forward_list<Source> sources_{&memory_};
+  // Filled once a search of `sources_` has proved long.
+  mutable std::unordered_map<const Tensor*, nb::handle> objects_;
 };
 
 }  // namespace infini::ops::python
