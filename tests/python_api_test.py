@@ -307,6 +307,7 @@ def test_every_function_has_a_signature():
     )
     varlen = inspect.signature(ops.flash_attn_varlen_func)
     assert varlen.parameters["window_size"].default == (-1, -1)
+    assert list(inspect.signature(ops.topk).parameters)[:3] == ["input", "k", "dim"]
     for name in dir(ops):
         if name.islower() and name[0] != "_" and callable(getattr(ops, name)):
             assert isinstance(inspect.signature(getattr(ops, name)), inspect.Signature)

@@ -260,7 +260,7 @@ def test_the_cache_is_bounded_and_keeps_numbers_out():
         assert_close(ops.sub(X, Y, alpha, torch.empty(4, 5)), X - alpha * Y)
     assert ops.Sub.cache_size() == 1
     for size in range(1100):
-        ops.sub(torch.ones(size), 1, out=torch.empty(size))
+        ops.sub(torch.ones(size), 1, torch.empty(size))
     assert ops.Sub.cache_size() == 1024
 
 

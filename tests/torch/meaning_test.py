@@ -62,6 +62,11 @@ def may_end_in_a_0d_output(op, call):
     return is_whole and torch.is_tensor(call[-1]) and call[-1].dim() == 0
 
 
+def is_read_as_add_is(op, call):
+    """torch has deprecated `sub(input, alpha, other)`, as it has that order of `add`."""
+    return op.name == "sub" and len(call) == 3 and torch.is_tensor(call[2])
+
+
 def outcome(function, call):
     """Returns the results, and the tensors after the call."""
     # Each place has other values, so that two arguments cannot change roles unseen.
@@ -89,7 +94,7 @@ def test_every_short_call(op):
     functions, wrong = functions_of_torch(op.name), []
     assert functions
     for call in itertools.chain(*map(calls_of, op.forms)):
-        if may_end_in_a_0d_output(op, call):
+        if may_end_in_a_0d_output(op, call) or is_read_as_add_is(op, call):
             continue
         try:
             ours = outcome(getattr(ops, op.name), call)
@@ -128,7 +133,6 @@ def test_torchs_order_works_beside_ours():
         ("argmax", (X, torch.tensor(1)), "out", "dim"),
         ("sum", (X.long(), torch.tensor(1)), "out", "dim"),
         ("hardshrink", (torch.tensor(2.0), torch.tensor(0.5)), "out", "lambd"),
-        ("sub", (X, 2, X + 1), "out", "other"),
         ("addcmul", (X, torch.tensor(2.0), X, X + 1), "out", "tensor2"),
         ("bernoulli", (X, X / 2), "out", "p"),
         ("tensordot", (X.long(), X.long(), torch.eye(2).long()), "out", "dims"),
@@ -148,5 +152,6 @@ def test_an_output_that_torch_cannot_read_needs_no_name():
     assert_close(total, X.sum())
     ops.topk(X[1:], 1, row, best)
     assert (row, best) == (X[1, 1], 1)
+    assert_close(ops.sub(X, 2, torch.empty(2, 2)), ops.add(X, -2, torch.empty(2, 2)))
     assert ops.all(X > 0, torch.tensor(False))
     assert ops.argmax(X[:1], -1, best[0]) == 0

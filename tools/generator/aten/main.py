@@ -88,6 +88,15 @@ def _summary(op: model.Operator, form: model.Form) -> tuple[str, str]:
     return call, f"aten::{form.overload}" + ", in place" * (not form.outputs)
 
 
+def _signature(op: model.Operator) -> str:
+    """Returns what `inspect` is told, which has no way to say that there are several."""
+    first, *others = op.forms
+    if others:
+        return "(*args, **kwargs)"
+    options = "stream=None, handle=None, config=None, implementation_index=None"
+    return f"({', '.join(_python_parameters(first.parameters, False))}, *, {options})"
+
+
 def main(_: Sequence[str]) -> None:
     try:
         operators = model.read(Path(_NAMES.value), Path(_SCHEMAS.value))
@@ -98,6 +107,7 @@ def main(_: Sequence[str]) -> None:
         "operators": operators,
         "cpp_overloads": _cpp_overloads,
         "python_overloads": _python_overloads,
+        "signature": _signature,
         "summary": _summary,
     }
 
