@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <random>
 #include <string>
 #include <utility>
 
@@ -47,6 +48,7 @@ void AutogradRecord::Add(nb::handle argument, Access access) {
   if (!IsTorchTensor(argument)) return;
   if (!modes_) modes_ = torch_state::CurrentModes();
   if (access & kWritten) written_.push_back(argument.ptr());
+  if (access == kBuffer) buffers_.push_back(argument.ptr());
   if (!modes_->has_autograd || !torch_state::MayHaveAutogradState(argument))
     return;
   tracked_.push_back(argument.ptr());
@@ -56,13 +58,17 @@ void AutogradRecord::Add(nb::handle argument, Access access) {
 }
 
 void AutogradRecord::CheckMayRun() const {
-  if (modes_ && modes_->may_be_traced) Helper("refuse_trace")(name_);
+  if (modes_ && modes_->may_be_traced) {
+    Helper("refuse_trace")(name_);
+    if (needs_gradient_) Helper("refuse_transform")(name_);
+  }
   if (tracked_.empty() || !torch_state::HasDualLevel()) return;
   for (const nb::handle tensor : tracked_)
     Helper("refuse_tangent")(name_, tensor);
 }
 
 void AutogradRecord::CommitWrites() const {
+  for (const nb::handle tensor : buffers_) torch_state::RaiseVersion(tensor);
   for (const nb::handle tensor : written_) torch_state::RaiseVersion(tensor);
   if (!needs_gradient_) return;
   for (const nb::handle tensor : written_) {
@@ -74,11 +80,17 @@ void AutogradRecord::CommitWrites() const {
 nb::object AutogradRecord::WithoutBackward(nb::handle tensor) const {
   if (!IsTorchTensor(tensor)) return nb::borrow(tensor);
   const size_t count = 1 + sources_.size();
+  // Before 2.13 torch frees a chain of barriers by recursion, up to the first
+  // ordinary node. So now and then a view's goes in between.
+  static std::minstd_rand chance;
+  bool breaks_chain = chance() % 64 == 0;
   const auto through_barrier = [&](auto source_of) -> nb::object {
     const nb::object all = nb::steal(PyTuple_New(count));
-    PyTuple_SetItem(all.ptr(), 0, tensor.inc_ref().ptr());
-    for (size_t i = 1; i < count; ++i)
-      PyTuple_SetItem(all.ptr(), i, source_of(sources_[i - 1]).release().ptr());
+    for (size_t i = 0; i < count; ++i) {
+      nb::object input = i ? source_of(sources_[i - 1]) : nb::borrow(tensor);
+      if (breaks_chain) input = input[nb::ellipsis()];
+      PyTuple_SetItem(all.ptr(), i, input.release().ptr());
+    }
     const nb::object results = nb::steal(
         PyObject_CallObject(BarrierFor(name_, count).ptr(), all.ptr()));
     if (!results) throw nb::python_error();
@@ -91,6 +103,7 @@ nb::object AutogradRecord::WithoutBackward(nb::handle tensor) const {
     // Once their base is written, torch has no history for views such as
     // `split` gives.
     if (!error.matches(PyExc_RuntimeError)) throw;
+    breaks_chain = false;  // Sparse tensors have no views.
     return through_barrier(BaseOf);
   }
 }
@@ -101,17 +114,17 @@ void AutogradRecord::Rebase(nb::handle written) const {
   static PyObject* const kDetach = PyUnicode_InternFromString("detach_");
   static PyObject* const kCopy = PyUnicode_InternFromString("copy_");
   const nb::object base = BaseOf(written);
-  if (torch_state::IsInference(base)) return;
-  if (RequiresGrad(base)) {
-    if (nb::getattr(base, kIsLeaf).is(Py_True)) {
-      if (!sources_.empty()) Helper("refuse_backward_to")(base);
-      return;
-    }
-    // A buffer that is overwritten again and again must not collect histories.
-    if (base.is(written) &&
-        std::count(sources_.begin(), sources_.end(), base.ptr()) == 0)
-      base.attr(nb::handle(kDetach))();
+  const bool has_history = RequiresGrad(base);
+  if (has_history ? nb::getattr(base, kIsLeaf).is(Py_True)
+                  : torch_state::IsInference(base)) {
+    if (!sources_.empty()) Helper("refuse_backward_to")(base);
+    return;
   }
+  // A buffer that is overwritten again and again must not collect histories.
+  if (has_history && base.is(written) &&
+      std::none_of(sources_.begin(), sources_.end(),
+                   [&](nb::handle source) { return BaseOf(source).is(base); }))
+    base.attr(nb::handle(kDetach))();
   // torch moves no data between two tensors on the same memory.
   if (const nb::object alias = WithoutBackward(base); RequiresGrad(alias))
     base.attr(nb::handle(kCopy))(alias);

@@ -20,7 +20,13 @@ namespace nb = nanobind;
 // One call, as torch must learn of it. Methods raise Python exceptions.
 class AutogradRecord {
  public:
-  enum Access { kRead = 1, kWritten = 2, kUpdated = kRead | kWritten };
+  enum Access {
+    kRead = 1,
+    kWritten = 2,
+    kUpdated = kRead | kWritten,
+    kBuffer =
+        4,  // Changed beside the outputs with no history, as statistics are.
+  };
 
   static Access AccessOf(const TensorArgument& argument) {
     return argument.is(TensorArgument::kMutable)  ? kUpdated
@@ -57,6 +63,7 @@ class AutogradRecord {
   std::string_view name_;
   std::optional<torch_state::Modes> modes_;  // If a tensor is torch's.
   Tensors written_;
+  Tensors buffers_;
   Tensors tracked_;              // Those that autograd may know something of.
   Tensors sources_;              // Those that are read, and need a gradient.
   bool needs_gradient_ = false;  // Whether any does, read or not.

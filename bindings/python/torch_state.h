@@ -37,7 +37,7 @@ bool IsGradEnabled();
 bool HasDualLevel();
 
 struct Modes {
-  bool may_be_traced;  // If not, there is no tracer and no dispatch mode.
+  bool may_be_traced;  // If not, no tracer, transform or dispatch mode is on.
   bool has_autograd;  // Not in inference mode, nor within an operator's kernel.
 };
 

@@ -88,12 +88,17 @@ def test_a_backward_pass_through_what_was_written_raises(relu, prepare, part, x)
         relu(y[part], y[part])
         return x + y
 
+    def from_its_own_view(x):
+        y = 2 * x
+        relu(y[:], y)
+        return x + y
+
     def from_a_constant(x):
         y = 2 * x
         relu(x.detach()[part], y[part])
         return x + y
 
-    for function in into_a_buffer, in_place, from_a_constant:
+    for function in into_a_buffer, in_place, from_its_own_view, from_a_constant:
         result = prepare(function)(x)
         assert_close(result, function(x.detach()))
         with refused_backward():
@@ -110,16 +115,60 @@ def test_a_buffer_that_is_passed_in_has_no_backward_pass(relu, prepare, x):
 
 
 @each_mode
-def test_the_parts_of_a_split_can_be_written_and_used(relu, prepare, x):
+@pytest.mark.parametrize("order", [(0,), (1,), (1, 0), (0, 1)])
+def test_the_parts_of_a_split_can_be_written_and_used(relu, prepare, order, x):
     def function(x):
-        first, second = (2 * x).split(2)
-        relu(first, first)
-        return first + relu(second)
+        parts = (2 * x).split(2)
+        for i in order:
+            relu(parts[i], parts[i])
+        return sum([parts[i] if i in order else relu(parts[i]) for i in (0, 1)])
 
     result = prepare(function)(x)
     assert result.tolist() == [0, 12]
     with refused_backward():
         result.sum().backward()
+
+
+@each_mode
+def test_a_residual_that_a_layer_saved_can_be_updated(relu, prepare, x):
+    def function(x):
+        residual = relu(x)
+        relu(residual * x, residual)
+        return residual
+
+    result = prepare(function)(x)
+    assert result.tolist() == [0, 4, 0, 16]
+    with pytest.raises(RuntimeError, match=r"no backward pass|inplace operation"):
+        result.sum().backward()
+
+
+@each_mode
+def test_a_saved_constant_that_is_written_gives_no_wrong_gradient(relu, prepare, x):
+    def function(x):
+        constant = x.detach() * 1
+        loss = (x * constant).sum()
+        relu(constant, constant)
+        return loss
+
+    with pytest.raises(Exception, match="modified by an inplace operation"):
+        prepare(function)(x).backward()
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_long_history_can_be_freed(in_place):
+    x, weight = torch.zeros(2), torch.ones(2, requires_grad=True)
+    for _ in range(150_000):
+        x = ops.add(x, weight, out=x if in_place else None)
+    assert x.tolist() == [150_000] * 2
+    del x
+
+
+def test_running_statistics_get_no_history():
+    norm, x = torch.nn.BatchNorm1d(3), torch.randn(5, 3)
+    statistics = norm.running_mean, norm.running_var
+    out, *_ = ops.native_batch_norm(x, *norm.parameters(), *statistics, True, 0.1, 1e-5)
+    assert not any(tensor.requires_grad for tensor in statistics)
+    assert_close(out, norm(x))
 
 
 @each_call
@@ -155,10 +204,12 @@ def test_a_buffer_forgets_the_history_that_is_overwritten(relu, x):
 
 
 @each_call
-def test_an_inference_tensor_takes_a_result(relu, x):
+def test_an_inference_tensor_takes_a_result_with_no_backward_pass(relu, x):
     with torch.inference_mode():
         buffer = torch.zeros_like(x)
     assert relu(x, buffer).tolist() == [0, 2, 0, 4]
+    with refused_backward():
+        (x + buffer).sum().backward()
 
 
 @each_call
@@ -170,9 +221,16 @@ def test_a_tangent_is_refused(relu, x):
             relu(dual)
 
 
-def test_a_transform_of_an_aten_operator_raises(x):
-    with refused_backward():
-        torch.func.grad(lambda x: (x + ops.sin(x)).sum())(x)
+@pytest.mark.parametrize("relu", [CALLS["aten_only"], by_overload])
+def test_a_derivative_by_torch_func_is_refused(relu, x):
+    def outer(x):
+        return x.sum() + torch.func.grad(lambda y: (y * relu(x)).sum())(x).sum()
+
+    for function in lambda x: (x + relu(x)).sum(), outer:
+        with refused_backward():
+            torch.func.grad(function)(x)
+    with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
+        torch.func.jvp(relu, (x.detach(),), (torch.ones_like(x),))
 
 
 def test_a_workspace_counts_as_written(x):

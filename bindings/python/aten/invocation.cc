@@ -49,10 +49,10 @@ Value ReadDataType(const char* name, nb::handle object) {
              : dtype;
 }
 
-AutogradRecord::Access AccessOf(aten::Kind kind) {
-  return kind == aten::Kind::kMutable  ? AutogradRecord::kUpdated
-         : kind == aten::Kind::kOutput ? AutogradRecord::kWritten
-                                       : AutogradRecord::kRead;
+AutogradRecord::Access AccessOf(aten::Kind kind, const aten::Form& form) {
+  if (kind == aten::Kind::kOutput) return AutogradRecord::kWritten;
+  if (kind != aten::Kind::kMutable) return AutogradRecord::kRead;
+  return form.output_count ? AutogradRecord::kBuffer : AutogradRecord::kUpdated;
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ Value AtenInvocation::Read(const aten::Parameter& parameter,
     case aten::Kind::kTensor:
     case aten::Kind::kMutable:
     case aten::Kind::kOutput:
-      return ReadTensor(name, object, AccessOf(parameter.kind));
+      return ReadTensor(name, object, AccessOf(parameter.kind, *match_.form));
     case aten::Kind::kBool:
       return ReadAs(Kind::kBool, name, object);
     case aten::Kind::kInt:

@@ -53,33 +53,49 @@ def _base_of(tensor: torch.Tensor) -> torch.Tensor:
     return tensor if tensor._base is None else tensor._base
 
 
-def run(overload: Overload, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
-    packet, _, variant = overload.name.partition(".")
-    op = getattr(getattr(torch.ops.infini, packet), variant or "default")
-    below = keys & _core._after_autograd_keyset
-    # On real tensors the function tells autograd itself.
-    if not keys.has(_core.DispatchKey.Python):
-        return op.redispatch(below, *args, **kwargs)
-    with _core._AutoDispatchBelowAutograd():
-        result = op.redispatch(below, *args, **kwargs)
-    arguments = overload.by_name(args, kwargs)
-    needing = [tensor for tensor in tensors_in(arguments) if tensor.requires_grad]
-    if not needing or not torch.is_grad_enabled():
-        return result
+def _block(target: torch.Tensor, name: str, needing: list[torch.Tensor]) -> None:
+    if target.is_floating_point():
+        sources = [base for base in map(_base_of, needing) if base is not target]
+        _WithoutBackward.apply(target, name, *sources)
 
-    written = overload.written(arguments)
-    targets = tensors_in({"made": result})
-    for name, tensor in written.items():
-        base = _base_of(tensor)
+
+def _note_write(tensor: torch.Tensor, name: str, needing: list[torch.Tensor]) -> None:
+    base = _base_of(tensor)
+    if base.requires_grad and not base.is_leaf and torch.is_grad_enabled():
+        # A traced backward pass runs as a whole, so this stops all that the write
+        # spoils. A new version would stop the tracer, and so the forward pass too.
+        base.register_hook(lambda grad: grad * torch.ops.infini._backward(grad, name))
+    elif needing:
         if base is not tensor:
             _autograd.follow_base(tensor)
-        # torch lets `max_norm` change a parameter, and refuses that of other calls.
-        is_parameter = base.requires_grad and base.is_leaf
-        if not (is_parameter and name in overload.schema.mutates_with):
-            targets.append(base)
-    for target in {id(t): t for t in targets if t.is_floating_point()}.values():
-        sources = [_base_of(tensor) for tensor in needing]
-        _WithoutBackward.apply(
-            target, overload.schema.name, *[t for t in sources if t is not target]
-        )
+        _block(base, name, needing)
+    else:
+        torch.autograd.graph.increment_version(base)
+
+
+def run(overload: Overload, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
+    name, _, variant = overload.name.partition(".")
+    op = getattr(getattr(torch.ops.infini, name), variant or "default")
+    below = keys & _core._after_autograd_keyset
+    # On plain tensors the function tells autograd itself.
+    is_traced = keys.has(_core.DispatchKey.Python)
+    if not is_traced and not _core._are_functorch_transforms_active():
+        return op.redispatch(below, *args, **kwargs)
+
+    arguments = overload.by_name(args, kwargs)
+    tensors = tensors_in(arguments)
+    for tensor in tensors:
+        _autograd.refuse_tangent(name, tensor)
+    needing = [t for t in tensors if t.requires_grad and torch.is_grad_enabled()]
+    if needing:
+        _autograd.refuse_transform(name)
+    with _core._AutoDispatchBelowAutograd():
+        result = op.redispatch(below, *args, **kwargs)
+    for made in tensors_in({"made": result}) if needing else ():
+        _block(made, name, needing)
+    for parameter, tensor in overload.written(arguments).items():
+        # torch lets `max_norm` change a leaf, and refuses that of other calls.
+        may_be_leaf = parameter in overload.schema.mutates_with
+        if not (may_be_leaf and tensor.requires_grad and _base_of(tensor).is_leaf):
+            _note_write(tensor, name, needing)
     return result

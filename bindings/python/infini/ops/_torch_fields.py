@@ -87,7 +87,7 @@ def _probe(torch: Any) -> Fields | None:
         return sum(int(key.raw_repr()) for key in keys)
 
     negation, density = mask("Negative"), mask("Dense")
-    tracing = mask("Tracer", "Python", "PreDispatch")
+    tracing = mask("Tracer", "Python", "PreDispatch", "FuncTorchDynamicLayerFrontMode")
     autograd = mask("AutogradFunctionality")
     whole = torch.empty(100, device="cpu")
     probes = whole[37:], whole[59:]._neg_view()
