@@ -20,7 +20,7 @@ class BoundedSum {
     if (place != terms_.end() && place->step == step) {
       place->limit += limit;
     } else {
-      terms_.push_back({step, limit, 0, 0});
+      terms_.push_back({step, limit, 0, 0, 0, 0});
       std::rotate(place, terms_.end() - 1, terms_.end());
     }
   }
@@ -34,7 +34,8 @@ class BoundedSum {
       reach += terms_[i].step * terms_[i].limit;
       terms_[i].divisor = divisor = std::gcd(divisor, terms_[i].step);
     }
-    return target >= 0 && Search(terms_.begin(), target);
+    return target >= 0 && FitsRemainders(target) &&
+           Search(terms_.begin(), target);
   }
 
  private:
@@ -43,15 +44,51 @@ class BoundedSum {
     int64_t limit;
     int64_t reach_after;  // The greatest sum of the later terms.
     int64_t divisor;      // Divides every sum of this and the later terms.
+    int64_t trade;        // These two are from FindTrades, and 0 before it.
+    int64_t reach_without_trades;
   };
 
-  bool Search(const Term* term, int64_t target) {
+  // The later terms must make up what the first ones' common divisor leaves.
+  // That tells even places from odd ones at once, in rows of any two lengths.
+  bool FitsRemainders(int64_t target) const {
+    int64_t divisor = 0;
+    for (const Term& term : terms_) {
+      divisor = std::gcd(divisor, term.step);
+      if (term.reach_after < divisor && target % divisor > term.reach_after)
+        return false;
+    }
+    return true;
+  }
+
+  // Some units of a later term add up to some of this one. If any choice gives
+  // the target, so does one that allows no more such trades. Then this x is
+  // within a `trade` of its limit, or the later terms are all too low for one.
+  void FindTrades(Term* term) {
+    term->trade = 1;
+    for (const Term* later = term + 1; later != terms_.end(); ++later) {
+      const int64_t divisor = std::gcd(term->step, later->step);
+      const int64_t given = term->step / divisor,
+                    gained = later->step / divisor;
+      if (given <= later->limit) term->trade = std::max(term->trade, gained);
+      term->reach_without_trades +=
+          later->step * std::min(later->limit, given - 1);
+    }
+  }
+
+  bool MayBeUntraded(Term* term, int64_t x, int64_t rest) {
+    if (term->trade == 0) FindTrades(term);
+    return term->limit - x < term->trade || rest <= term->reach_without_trades;
+  }
+
+  bool Search(Term* term, int64_t target) {
     if (term == terms_.end()) return target == 0;
     if (target % term->divisor != 0) return false;
-    for (int64_t x = std::min(term->limit, target / term->step);
-         x >= 0 && target - x * term->step <= term->reach_after; --x) {
-      if (--budget_ < 0 || Search(term + 1, target - x * term->step))
-        return true;
+    const int64_t most = std::min(term->limit, target / term->step);
+    for (int64_t x = most; x >= 0; --x) {
+      const int64_t rest = target - x * term->step;
+      if (rest > term->reach_after) break;
+      if (x < most && !MayBeUntraded(term, x, rest)) break;
+      if (--budget_ < 0 || Search(term + 1, rest)) return true;
     }
     return false;
   }
