@@ -10,7 +10,7 @@ namespace infini::ops {
 namespace {
 
 bool Quantizes(const CacheOperands& operands) {
-  return operands.kv_cache_dtype != "auto";
+  return operands.kv_cache_dtype.substr(0, 3) == "fp8";
 }
 
 DataType Float8Of(const CacheOperands& operands) {
@@ -36,7 +36,8 @@ Status CheckCacheOperands(std::string_view name,
   const std::string cache_name = std::string(name) + "_cache";
   INFINI_OPS_RETURN_IF_ERROR(
       CheckChoice("kv_cache_dtype", kv_cache_dtype,
-                  {"auto", "fp8", "fp8_e4m3", "fp8_e5m2"}));
+                  {"auto", "float16", "bfloat16", "float32", "fp8", "fp8_e4m3",
+                   "fp8_e5m2"}));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank(name, tokens, 3));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("slot_mapping", slots, 1));
   if (slots.size(0) > tokens.size(0)) {
@@ -44,8 +45,12 @@ Status CheckCacheOperands(std::string_view name,
                            tokens.size(0), " tokens of `", name, "`, got ",
                            slots.size(0));
   }
-  if (!Quantizes(operands))
-    return CheckDataType(cache_name, cache, tokens.dtype());
+  if (!Quantizes(operands)) {
+    if (kv_cache_dtype == "auto" || kv_cache_dtype == NameOf(cache.dtype()))
+      return CheckDataType(cache_name, cache, tokens.dtype());
+    return InvalidType("`", cache_name, "` must have dtype ", kv_cache_dtype,
+                       ", as `kv_cache_dtype` says; got ", cache.dtype());
+  }
 
   if (cache.dtype() != Float8Of(operands) &&
       cache.dtype() != DataType::kUInt8) {

@@ -10,7 +10,7 @@ Status WriteCache(const Tensor& tokens, const Tensor& cache, int slot_dim,
   if (cache.numel() == 0) return {};
   const int64_t count = slots.size(0), block = cache.size(slot_dim);
   Value rows = Call("narrow", tokens, 0, 0, count);
-  if (kv_cache_dtype != "auto") {
+  if (cache.dtype() != tokens.dtype()) {
     rows = As(rows, DataType::kFloat32);
     if (scale.defined()) rows = rows / Call("reshape", scale, Integers{-1, 1});
     rows =

@@ -110,7 +110,7 @@ def refused(sample):
 
 
 def _stored(tokens, scale, kv_cache_dtype):
-    if kv_cache_dtype == "auto":
+    if kv_cache_dtype not in FLOAT8:
         return tokens
     dtype = FLOAT8[kv_cache_dtype]
     scaled = tokens.float() / (1 if scale is None else scale.view(-1, 1))
@@ -172,6 +172,15 @@ class CacheTests:
             values["key"][padding] = values["value"][padding] = math.nan
         values["slot_mapping"] = slots
         op.check(values, op.run_guarded(values))
+
+    @pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
+    def test_a_plain_dtypes_name_must_be_the_caches(self, op, float_dtype, name):
+        sample = self.sample(2, 8, 4, kv_cache_dtype=name, k_scale=_scale())
+        values = op.values(sample, float_dtype)
+        if float_dtype == getattr(torch, name):
+            return op.check(values)
+        message = f"`key_cache` must have dtype {name}, as `kv_cache_dtype` says"
+        op.assert_refused(TypeError, message, op.on_device(values))
 
     @pytest.mark.parametrize("kv_cache_dtype", ["fp8_e4m3", "fp8_e5m2"])
     def test_every_float16_saturates_or_rounds(self, op, kv_cache_dtype):

@@ -39,7 +39,8 @@ def reshape_and_cache_flash(
     slot past the caches, the CPU raises and a GPU skips the token. Of tokens that
     share a slot, any one's element may stay.
 
-    With a `kv_cache_dtype` of "auto", the caches have the tokens' dtype. With "fp8"
-    or "fp8_e4m3", and "fp8_e5m2", they hold `token / scale` in that format, saturated,
-    and may be uint8. A scale has one element or one per head; left out, it is 1.
+    With a `kv_cache_dtype` of "auto", the caches have the tokens' dtype. Its name
+    ("float16", "bfloat16" or "float32") means the same. With "fp8" or "fp8_e4m3", and
+    "fp8_e5m2", they hold `token / scale` in that format, saturated, and may be uint8. A
+    scale has one element or one per head; left out, it is 1.
     """
