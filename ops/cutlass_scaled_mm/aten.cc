@@ -4,15 +4,17 @@
 namespace infini::ops::aten {
 
 Status Compose(const CutlassScaledMm::Args& args) {
-  const auto shaped = [](const Tensor& scale, int64_t rows, int64_t columns) {
-    return Call("reshape", scale, Integers{rows, columns});
+  if (args.out.numel() == 0) return {};
+  const auto shaped = [](const Value& tensor, int64_t rows, int64_t columns) {
+    return tensor("reshape", Integers{rows, columns});
   };
-  Value out =
-      As(args.a, DataType::kFloat32)("mm", As(args.b, DataType::kFloat32)) *
-      shaped(args.scale_a, args.scale_a.numel(), 1) *
-      shaped(args.scale_b, 1, args.scale_b.numel());
+  const Value a = shaped(As(args.a, DataType::kFloat32),
+                         args.out.numel() / args.b.size(1), args.b.size(0));
+  Value out = a("mm", As(args.b, DataType::kFloat32)) *
+              shaped(args.scale_a, args.scale_a.numel(), 1) *
+              shaped(args.scale_b, 1, args.scale_b.numel());
   if (args.bias.defined()) out = out + Wide(args.bias);
-  return Write(args.out, out);
+  return Write(args.out, out("reshape", args.out.shape()));
 }
 
 }  // namespace infini::ops::aten

@@ -1,20 +1,26 @@
-#include "infini/ops/runtime/checks.h"
+#include <functional>
+#include <numeric>
+
 #include "infini/ops/cutlass_scaled_mm.h"
+#include "infini/ops/runtime/checks.h"
 
 namespace infini::ops {
 namespace {
 
-// Checks that `tensor` is a vector, or a matrix of `shape`, with as many
-// values.
+// Checks that `tensor` has one of two shapes, or is a vector of as many values.
 Status CheckLine(std::string_view name, const Tensor& tensor,
-                 const Tensor::Shape& shape, bool takes_one) {
+                 const Tensor::Shape& shape, const Tensor::Shape& other,
+                 bool takes_one) {
+  const Tensor::Shape found = tensor.shape(), vector = {other[0] * other[1]};
   if (!tensor.defined() || (takes_one && tensor.numel() == 1) ||
-      tensor.shape() == Span<int64_t>(shape) ||
-      (tensor.rank() == 1 && tensor.size(0) == shape[0] * shape[1]))
+      found == shape || found == other || found == vector)
     return {};
-  return InvalidArgument(
-      "`", name, "` must ", takes_one ? "be one value, or " : "", "have shape ",
-      shape, " or (", shape[0] * shape[1], ",), got ", tensor.shape());
+  const char* const must =
+      takes_one ? "` must be one value, or have shape " : "` must have shape ";
+  return shape == other ? InvalidArgument("`", name, must, shape, " or ",
+                                          vector, ", got ", found)
+                        : InvalidArgument("`", name, must, shape, ", ", other,
+                                          " or ", vector, ", got ", found);
 }
 
 StatusOr<DataType> DataTypeOf(const CutlassScaledMm::Args& args) {
@@ -34,20 +40,26 @@ StatusOr<DataType> DataTypeOf(const CutlassScaledMm::Args& args) {
 
 StatusOr<CutlassScaledMm::Outputs> CutlassScaledMm::Check(const Args& args) {
   const Tensor &a = args.a, &b = args.b;
-  INFINI_OPS_RETURN_IF_ERROR(CheckRank("a", a, 2));
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("a", a, 1));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("b", b, 2));
-  const int64_t rows = a.size(0), columns = b.size(1);
-  INFINI_OPS_RETURN_IF_ERROR(CheckShape("b", b, {a.size(1), columns}));
+  Tensor::Shape shape = a.shape();
+  shape.back() = 1;
+  const int64_t rows = std::accumulate(shape.begin(), shape.end(), int64_t{1},
+                                       std::multiplies());
+  const int64_t columns = b.size(1);
+  INFINI_OPS_RETURN_IF_ERROR(CheckShape("b", b, {a.size(-1), columns}));
   if (IsFloat(a.dtype()) != IsFloat(b.dtype()))
     return CheckDataType("b", b, a.dtype());
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckLine("scale_a", args.scale_a, {rows, 1}, true));
+      CheckLine("scale_a", args.scale_a, shape, {rows, 1}, true));
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckLine("scale_b", args.scale_b, {1, columns}, true));
-  INFINI_OPS_RETURN_IF_ERROR(CheckLine("bias", args.bias, {1, columns}, false));
+      CheckLine("scale_b", args.scale_b, {1, columns}, {columns, 1}, true));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckLine("bias", args.bias, {1, columns}, {1, columns}, false));
   INFINI_OPS_ASSIGN_OR_RETURN(dtype, DataTypeOf(args));
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, dtype));
-  return Outputs{{{{rows, columns}, dtype}}};
+  shape.back() = columns;
+  return Outputs{TensorSpec{shape, dtype}};
 }
 
 }  // namespace infini::ops

@@ -5,7 +5,7 @@ from infini import ops
 from ops.common.product.product_testing import Exact, SumsOfProducts
 from ops.common.projection.experts_testing import Halving
 from tests.harness import N, OperatorTest, Refused, T
-from tests.harness.compare import assert_equal
+from tests.harness.compare import assert_close, assert_equal
 
 E4M3, E5M2 = torch.float8_e4m3fn, torch.float8_e5m2
 
@@ -40,7 +40,6 @@ def _refused(error, message, **change):
 
 
 class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
-    any_rank = False
     samples = (
         sample(N, 192, 80),
         sample(N, 256, 48, E4M3),
@@ -50,6 +49,14 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         sample(N, 48, 16, E5M2, b=Small(48, 16, dtype=E4M3), scale_a=_scales(N)),
         sample(N, 1, 2, E5M2),
         sample(20, 0, 5),
+        sample(32, 48, 32, scale_b=_scales(32, 1)),
+        sample(32, 48, 32, E4M3, scale_a=_scales(), scale_b=_scales(32, 1)),
+        sample(
+            0, 32, 16, E4M3, a=Small(3, 7, 32, dtype=E4M3), scale_a=_scales(3, 7, 1)
+        ),
+        sample(21, 32, 16, a=Small(3, 7, 32, dtype=torch.int8)),
+        sample(0, 32, 16, a=Small(2, 3, 4, 32, dtype=torch.int8), scale_a=_scales(24)),
+        sample(1, 32, 16, a=Small(32, dtype=torch.int8)),
     )
     refused = (
         _refused(
@@ -60,7 +67,20 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
             ValueError, "have shape (5, 1) or (5,), got (1, 5)", scale_a=_scales(1, 5)
         ),
         _refused(
-            ValueError, "have shape (1, 4) or (4,), got (2, 4)", scale_b=_scales(2, 4)
+            ValueError,
+            "shape (1, 4), (4, 1) or (4,), got (2, 4)",
+            scale_b=_scales(2, 4),
+        ),
+        _refused(
+            ValueError,
+            "(2, 3, 1), (6, 1) or (6,), got (3, 1)",
+            a=Small(2, 3, 16, dtype=torch.int8),
+            scale_a=_scales(3, 1),
+        ),
+        Refused(
+            ValueError,
+            "(4, 1) or (4,), got (1, 4)",
+            **sample(4, 16, 4, scale_a=_scales(1, 4)),
         ),
         _refused(ValueError, "`bias` must have shape (1, 4)", bias=T(1)),
         _refused(TypeError, "`bias` must have dtype float16", out_dtype=torch.float16),
@@ -71,8 +91,9 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
     @staticmethod
     def reference(a, b, scale_a, scale_b, bias=None, out_dtype=None):
         out = a.to(scale_a.dtype) @ b.to(scale_a.dtype)
-        out = out * scale_a.reshape(-1, 1) * scale_b.reshape(1, -1)
-        return out if bias is None else out + bias
+        rows = a.shape[:-1] if scale_a.numel() != 1 else ()
+        out = out * scale_a.reshape(*rows, 1) * scale_b.flatten()
+        return out if bias is None else out + bias.flatten()
 
     @staticmethod
     def magnitude(a, b, scale_a, scale_b, bias=None, out_dtype=None):
@@ -120,6 +141,20 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         b = torch.ones(16, 16).to(E4M3).T
         values = dict(a=a, b=b, scale_a=one, scale_b=one, out_dtype=torch.float32)
         assert_equal(op.run(values)[:, 0] + 0, codes.float() + 0)
+
+    @pytest.mark.parametrize(
+        "quantize", [ops.scaled_int8_quant, ops.scaled_fp8_quant], ids=["int8", "fp8"]
+    )
+    def test_takes_what_the_quantizers_return(self, op, quantize):
+        draw = op.on_device(op.values(dict(x=T(4, 4, 64), weight=T(16, 64))))
+        (a, scale_a), (weight, scale_b) = map(quantize, draw.values())
+        given = dict(b=weight.T, out_dtype=torch.bfloat16)
+        flat = op(
+            a=a.view(16, 64), scale_a=scale_a.view(16, 1), scale_b=scale_b.T, **given
+        )
+        for view in [lambda x: x, lambda x: x.transpose(0, 1), lambda x: x[:, 1:]]:
+            out = op(a=view(a), scale_a=view(scale_a), scale_b=scale_b, **given)
+            assert_close(out, view(flat.view(4, 4, 16)))
 
     def test_takes_vllms_own_order(self, cpu_op):
         a, b, scale_a, scale_b, bias = (values := cpu_op.values()).values()

@@ -1,26 +1,67 @@
-#include "platforms/portable/kernel.h"
+#include <array>
+#include <cstdint>
+
 #include "infini/ops/cutlass_scaled_mm.h"
+#include "ops/common/batches.h"
 #include "ops/common/projection/projection.h"
-#include "ops/common/stated_kernel.h"
+#include "platforms/portable/kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-Projection ProjectionOf(const CutlassScaledMm::Args& args) {
-  const Strip row_scales = OneOrEach(args.scale_a);
-  return {Routing{args.a.size(0)},
-          args.b.size(1),
-          args.b.size(0),
-          Grid::Of(args.a),
-          {{Strip::Along(args.b, 0), ByteStride(args.b, 1)}, 0},
-          /*packing=*/{},
-          {{row_scales, row_scales.stride}, 1, 0},
-          OneOrEach(args.scale_b),
-          Strip::Along(args.bias),
-          FlatGrid::Of(args.out, 1),
-          &args.out};
-}
+// Leading dimensions that merge are the rows of one product.
+class CutlassScaledMmKernel final : public Kernel<CutlassScaledMm> {
+ public:
+  CutlassScaledMmKernel(const Config& config, const Args& args)
+      : config_(config),
+        batches_(BatchesOf(args)),
+        rows_(batches_.TakeLongest()) {}
 
-using CutlassScaledMmKernel =
-    StatedKernel<CutlassScaledMm, ProjectionOf, Project>;
+  Status Run(const Args& args) const override {
+    if (args.out.numel() == 0) return {};
+    return batches_.ForEach([&](const Batches::Offsets& offsets) {
+      const auto rows_of = [&](const Tensor& tensor, Operand operand) {
+        Grid grid{Strip::Along(tensor), rows_.strides[operand]};
+        grid.first.data += offsets[operand];
+        return grid;
+      };
+      return Project({Routing{rows_.size},
+                      args.b.size(1),
+                      args.b.size(0),
+                      rows_of(args.a, kA),
+                      {{Strip::Along(args.b, 0), ByteStride(args.b, 1)}, 0},
+                      /*packing=*/{},
+                      {rows_of(args.scale_a, kScale), 1, 0},
+                      OneOrEach(args.scale_b),
+                      Strip::Along(args.bias),
+                      {rows_of(args.out, kOut), 1, 0},
+                      &args.out},
+                     config_);
+    });
+  }
+
+ private:
+  enum Operand { kOut, kA, kScale };
+
+  // The geometry of `scale_a` as [..., 1], though it may list the rows flat.
+  static Tensor ScalesOfRows(const Args& args) {
+    const Tensor& scale = args.scale_a;
+    Tensor::Shape shape = args.a.shape(), strides = shape;
+    shape.back() = 1;
+    if (scale.shape() == Span<int64_t>(shape)) return scale;
+    int64_t stride = scale.numel() > 1 ? scale.stride(0) : 0;
+    for (int dim = args.a.rank() - 1; dim >= 0; stride *= shape[dim--])
+      strides[dim] = stride;
+    return {nullptr, shape, scale.dtype(), scale.device(), strides};
+  }
+
+  static Batches BatchesOf(const Args& args) {
+    const Tensor scales = ScalesOfRows(args);
+    return {std::array{&args.out, &args.a, &scales}, /*inner_rank=*/1};
+  }
+
+  const Config& config_;  // The operator's own clone.
+  Batches batches_;
+  Batches::Dimension rows_;
+};
 
 INFINI_OPS_END_KERNEL

@@ -31,9 +31,11 @@ def cutlass_scaled_mm(
 ) -> None:
     """Computes `(a @ b) * scale_a * scale_b + bias` from int8 or float8, as vLLM does.
 
-    `a` is `[M, K]` and `b` is `[K, N]`: both int8, or both float8. Each scale is one
-    value, or one for each row of `a` or column of `b`. `bias` has N values of
-    `out_dtype`, which may be left out if `out` or `bias` shows it.
+    `a` is `[..., K]`, with M rows in all, and `b` is `[K, N]`: both int8, or both float8.
+    Each scale may be one value. Else `scale_a` has one for each row of `a`, as
+    `[..., 1]`, `[M, 1]` or `[M]`, and `scale_b` one for each column of `b`, as `[1, N]`,
+    `[N, 1]` or `[N]`. `bias` has N values of `out_dtype`, which may be left out if `out`
+    or `bias` shows it.
 
     Any layout works. For speed, `a` is row-major and `b` column-major, and K and N are
     multiples of 16.
