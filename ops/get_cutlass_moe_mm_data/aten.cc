@@ -23,11 +23,12 @@ Status Compose(const GetCutlassMoeMmData::Args& args) {
   }
   INFINI_OPS_RETURN_IF_ERROR(Write(
       args.input_permutation,
-      Where(is_real, sorted.pairs("floor_divide.Scalar", writer.top_k), -1)));
+      Where(is_real, sorted.pairs("floor_divide.Scalar", writer.top_k), 0)));
   INFINI_OPS_RETURN_IF_ERROR(
       Write(args.output_permutation,
             sorted.pairs("scatter.src", 0, sorted.pairs,
-                         Where(is_real, Range(pairs, counts), pairs))));
+                         Range(pairs, counts)(
+                             "minimum", sorted.starts("select.int", 0, -1)))));
   if (!args.blockscale_offsets.defined()) return {};
   constexpr int kRows = ProblemWriter::kScaleRows;
   return Write(args.blockscale_offsets,

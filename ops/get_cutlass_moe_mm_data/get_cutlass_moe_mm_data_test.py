@@ -1,7 +1,7 @@
 import torch
 
 from ops.common.sorting.sorting_testing import SIZES, SortingTests, choices, sort_pairs
-from tests.harness import N, OperatorTest, Refused, T
+from tests.harness import Given, N, OperatorTest, Refused, T
 
 
 def sample(tokens, top_k, experts, **others):
@@ -41,15 +41,22 @@ class TestGetCutlassMoeMmData(SortingTests, OperatorTest):
         *own, strays = sort_pairs(topk_ids, num_experts)
         counts = torch.tensor([0, *map(len, own)])
         real = torch.cat(own)
-        rows = torch.full([topk_ids.numel()], topk_ids.numel())
+        rows = torch.full([topk_ids.numel()], len(real))
         rows[real] = torch.arange(len(real))
         swaps = len(rows) <= 64 and blockscale_offsets is None
         sizes = [
             torch.tensor([(a, len(m), b) if swaps else (len(m), a, b) for m in own])
             for a, b in [(2 * n if is_gated else n, k), (k, n)]
         ]
-        tokens = torch.cat([real // topk_ids.shape[1], torch.full_like(strays, -1)])
+        tokens = torch.cat([real // topk_ids.shape[1], torch.zeros_like(strays)])
         results = [counts.cumsum(0), *sizes, tokens, rows]
         if blockscale_offsets is not None:
             results.append(((counts + 127) // 128 * 128).cumsum(0))
         return tuple(result.int() for result in results)
+
+    def test_padding_gets_a_row_and_a_token_that_exist(self, op):
+        ids = Given([[2, -1], [-1, 0], [1, -1]])
+        results = op.results(op.values(sample(3, 2, 3, topk_ids=ids)))
+        assert results["expert_offsets"].tolist() == [0, 1, 2, 3]
+        assert results["output_permutation"].tolist() == [2, 3, 3, 0, 1, 3]
+        assert results["input_permutation"].tolist() == [1, 2, 0, 0, 0, 0]

@@ -34,6 +34,7 @@ def get_cutlass_moe_mm_data(
     not `is_gated`, and `problem_sizes2` has `(m, k, n)`. As vLLM's kernels expect, the
     first two trade places for up to 64 pairs with no `blockscale_offsets`.
 
-    A pair with a negative id comes last, as token -1, and its row is `T * top_k`. For an
-    id past the experts, the CPU raises and a GPU does the same as for a negative one.
+    A pair with a negative id is padding. Its row is `expert_offsets[E]`, the first that
+    no expert has, and all such rows have token 0. For an id past the experts, the CPU
+    raises and a GPU does the same as for a negative one.
     """

@@ -34,10 +34,11 @@ struct ProblemWriter {
         Strip::Along(args.output_permutation)};
   }
 
-  INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int slot) const {
+  INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int start,
+                                 int slot) const {
     const bool is_real = bucket < choices.experts;
-    SetIndex(tokens, slot, is_real ? pair / top_k : -1);
-    SetIndex(slots, pair, is_real ? slot : choices.pairs);
+    SetIndex(tokens, slot, is_real ? pair / top_k : 0);
+    SetIndex(slots, pair, is_real ? slot : start);
   }
 
   INFINI_OPS_ANYWHERE void Summarize(const int* counts, const int* starts,

@@ -19,7 +19,8 @@ struct BlockWriter {
             args.experts_ids.size(0)};
   }
 
-  INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int slot) const {
+  INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int /*start*/,
+                                 int slot) const {
     if (bucket < choices.experts) SetIndex(pairs, slot, pair);
   }
 

@@ -2,7 +2,9 @@
 // compiling the kernel. Buckets follow each other, and pairs keep their order.
 //
 //   struct Writer {
-//     INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int slot) const;
+//     // `start` is the bucket's first slot.
+//     INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int start,
+//                                    int slot) const;
 //
 //     // Gets each bucket's count and first slot, and does one thread's share.
 //     INFINI_OPS_ANYWHERE void Summarize(const int* counts, const int* starts,

@@ -19,9 +19,11 @@ Status SortByExpert(const Writer& writer) {
   for (int i = 0; i < choices.experts; ++i)
     starts[i + 1] = starts[i] + RoundUp(counts[i], writer.unit);
   writer.Summarize(counts, starts, 0, 1);
+  std::fill_n(counts, choices.experts + 1, 0);
   for (int pair = 0; pair < choices.pairs; ++pair) {
     const int bucket = choices.BucketOf(pair);
-    writer.Place(pair, bucket, starts[bucket]++);
+    writer.Place(pair, bucket, starts[bucket],
+                 starts[bucket] + counts[bucket]++);
   }
   return {};
 }

@@ -99,7 +99,8 @@ __global__ void __launch_bounds__(kSortThreads)
     if (pair < end) {
       const int earlier = SumOfFirst(
           thread, buckets, [&](int other) { return other == bucket; });
-      writer.Place(pair, bucket, starts[bucket] + placed[bucket] + earlier);
+      writer.Place(pair, bucket, starts[bucket],
+                   starts[bucket] + placed[bucket] + earlier);
     }
     __syncthreads();
     if (pair < end) atomicAdd(&placed[bucket], 1);
