@@ -1,3 +1,5 @@
+import math
+
 import torch
 
 from ops.common.gating.gating_testing import GatingTests, bias, choose
@@ -23,6 +25,11 @@ class TestGroupedTopk(GatingTests, OperatorTest):
         Refused(ValueError, "must divide the 8 experts, got 3", **sample(8, 3, 1, 1)),
         Refused(ValueError, "must divide the 8 experts, got 0", **sample(8, 0, 1, 1)),
         Refused(ValueError, "`topk_group` must be from 1 to 2", **sample(8, 2, 3, 1)),
+        Refused(
+            ValueError,
+            "`routed_scaling_factor` must be finite",
+            **sample(8, 2, 1, 1, routed_scaling_factor=math.inf),
+        ),
         Refused(ValueError, "`topk` must be from 1 to 4", **sample(8, 2, 1, 5)),
         Refused(
             ValueError, "`scoring_func` must", **sample(8, 2, 1, 1, scoring_func=2)
@@ -48,3 +55,12 @@ class TestGroupedTopk(GatingTests, OperatorTest):
         for given, ids in [(None, [0, 1]), (Given([0] * 6, torch.float32), [3, 2])]:
             chosen = sample(6, 3, 1, 2, scores=scores, bias=given, scoring_func=0)
             assert op.results(op.values(chosen))["topk_indices"].tolist() == [ids]
+
+    def test_an_infinite_score_is_last_and_does_not_lift_its_group(self, op):
+        scores = Given(
+            [[math.inf, 1, 2, 3, 4, 5], [1, 1, 1, math.inf, 4, 5]], torch.float32
+        )
+        chosen = sample(6, 2, 1, 3, scores=scores, bias=None, scoring_func=0)
+        weights, ids = op.results(op.values(chosen)).values()
+        assert ids.tolist() == [[5, 4, 3], [5, 4, 3]]
+        assert weights.tolist() == [[5, 4, 3], [5, 4, 0]]

@@ -23,5 +23,6 @@ def grouped_topk(
     `scores` is `[T, E]`. A `scoring_func` of 0 takes them as they are, and 1 takes their
     sigmoid. The experts form `num_expert_group` equal groups, of which the best
     `topk_group` are kept. A group counts as the sum of its two best scores with `bias`
-    added, or with no `bias` as its best score. All else is as in `topk_sigmoid`.
+    added, or with no `bias` as its best score. A score that is infinite counts as NaN.
+    All else is as in `topk_sigmoid`.
     """

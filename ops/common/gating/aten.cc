@@ -34,6 +34,7 @@ Status ChooseExperts(const Gating& gating) {
   Value scores = Wide(gating.logits);
   if (gating.scoring == Scoring::kSigmoid) scores = scores("sigmoid");
   if (gating.scoring == Scoring::kSoftmax) scores = scores("softmax.int", 1);
+  scores = scores("nan_to_num", NAN, NAN, NAN);
   const Value keys =
       KeysOf(gating.bias.defined() ? scores + Wide(gating.bias) : scores);
   Value ids;
@@ -44,8 +45,7 @@ Status ChooseExperts(const Gating& gating) {
     ids = Best(keys, topk);
   }
 
-  Value weights =
-      scores("gather", 1, ids)("nan_to_num", 0.0, INFINITY, -INFINITY);
+  Value weights = scores("gather", 1, ids)("nan_to_num", 0.0);
   if (gating.renormalize) {
     const Value total = weights("sum.dim_IntList", kLast, true);
     weights = weights / Where(~(total == 0), total, 1);

@@ -29,6 +29,15 @@ INFINI_OPS_ANYWHERE float KeyOf(float value) {
   return value == value ? value : -INFINITY;
 }
 
+// Any other score is chosen last, and has no weight.
+INFINI_OPS_ANYWHERE bool IsUsable(float score) {
+  return -INFINITY < score && score < INFINITY;
+}
+
+INFINI_OPS_ANYWHERE float KeyOf(float score, float bias) {
+  return IsUsable(score) ? KeyOf(score + bias) : -INFINITY;
+}
+
 struct Chooser {
   explicit Chooser(const Gating& gating)
       : logits(Grid::Of(gating.logits)),
@@ -69,7 +78,7 @@ struct Chooser {
   }
 
   INFINI_OPS_ANYWHERE static float WeightOf(float score) {
-    return score == score ? score : 0;
+    return IsUsable(score) ? score : 0;
   }
 
   // `total` is the sum of the chosen experts' weights, in their order.

@@ -46,7 +46,7 @@ void ChooseFor(const Chooser& chooser, const float* bias, int64_t token) {
   float scores[kMostExperts], keys[kMostExperts];
   Convert(chooser.logits[token], StripOf(scores), experts);
   Score(chooser.scoring, experts, scores);
-  for (int i = 0; i < experts; ++i) keys[i] = KeyOf(scores[i] + bias[i]);
+  for (int i = 0; i < experts; ++i) keys[i] = KeyOf(scores[i], bias[i]);
   if (chooser.kept_groups < chooser.groups) {
     float group_keys[kMostExperts];
     for (int group = 0; group < chooser.groups; ++group)

@@ -1,6 +1,7 @@
 #include "ops/common/gating/gating.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "infini/ops/runtime/checks.h"
 
@@ -33,6 +34,9 @@ StatusOr<std::array<TensorSpec, 3>> CheckGating(std::string_view logits_name,
   INFINI_OPS_RETURN_IF_ERROR(
       CheckShape("is_padding", gating.is_padding, {tokens}));
   INFINI_OPS_RETURN_IF_ERROR(CheckGroups(gating));
+  if (!std::isfinite(gating.scale))
+    return InvalidArgument("`routed_scaling_factor` must be finite, got ",
+                           gating.scale);
   INFINI_OPS_RETURN_IF_ERROR(
       CheckFits("routed_scaling_factor", gating.scale, DataType::kFloat32));
   for (const Tensor* output : {&gating.weights, &gating.ids, &gating.sources}) {

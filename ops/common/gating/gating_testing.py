@@ -29,6 +29,7 @@ def _best(keys, count):
 
 def choose(scores, bias, topk, groups=1, kept_groups=1):
     """Returns the ids, and the rows in which keys are too close to tell."""
+    scores = scores.where(scores.isfinite(), math.nan)
     keys = scores if bias is None else scores + bias
     keys = keys.nan_to_num(-math.inf, math.inf, -math.inf).unflatten(1, [groups, -1])
     size = keys.shape[2]
@@ -60,7 +61,7 @@ class GatingTests:
         assert torch.equal(ids[real & ~unsure].long(), expected[real & ~unsure])
         assert (ids[real].sort().values.diff() > 0).all()
         chosen = scores.gather(1, ids.long().where(real[:, None], expected))
-        chosen = chosen.where(~chosen.isnan(), 0)
+        chosen = chosen.where(chosen.isfinite(), 0)
         if values.get("renormalize"):
             total = chosen.sum(1, keepdim=True)
             chosen = chosen / total.where(total != 0, 1)
@@ -92,6 +93,16 @@ class GatingTests:
         weights, ids, *_ = op.results(values).values()
         assert not weights.any()
         assert (ids == torch.arange(ids.shape[1])).all()
+
+    def test_infinite_logits_give_valid_ids_and_finite_weights(self, op):
+        values = op.values(self.plain(T(N, 8), 8) | dict(renormalize=True), rows=4)
+        logits = values[op.data[0]]
+        logits[0, 3], logits[1, 3] = math.inf, -math.inf
+        logits[2], logits[3] = math.inf, -math.inf
+        weights, ids, *_ = op.results(values).values()
+        assert weights.isfinite().all()
+        assert (ids.sort().values == torch.arange(8)).all()
+        op.check(values)
 
     @pytest.mark.parametrize("id_dtype", [torch.int64, torch.uint32], ids=str)
     def test_ids_of_other_dtypes(self, op, id_dtype):

@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
   if (chooser.bias.data) ReadOwn(chooser.bias, experts, keys);
   Score(chooser.scoring, experts, scores);
   ForOwn(experts, [&](int i) {
-    keys[i] = KeyOf(scores[i] + (chooser.bias.data ? keys[i] : 0));
+    keys[i] = KeyOf(scores[i], chooser.bias.data ? keys[i] : 0);
   });
   __syncthreads();
   if (chooser.kept_groups < chooser.groups) {
