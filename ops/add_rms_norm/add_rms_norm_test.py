@@ -1,4 +1,4 @@
-from ops.common.norm_testing import rms_norm
+from ops.common.norm_testing import refused_epsilons, rms_norm
 from ops.common.rows_testing import MANY, RowwiseTest
 from tests.harness import N, Refused, T
 from tests.harness.compare import assert_same_bits
@@ -25,6 +25,7 @@ class TestAddRmsNorm(RowwiseTest):
         sample(3, 0),
     )
     refused = (
+        *refused_epsilons("eps", **sample(2, 8)),
         Refused(
             ValueError,
             "`residual` must have shape (2, 8)",

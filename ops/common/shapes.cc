@@ -1,6 +1,7 @@
 #include "ops/common/shapes.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/runtime/promotion.h"
@@ -24,6 +25,14 @@ StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("weight", weight, {input.size(-1)}));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("bias", bias, {input.size(-1)}));
   return Like(input);
+}
+
+Status CheckEpsilon(std::string_view name, double eps, DataType dtype) {
+  constexpr double kLeast = 0x1p-149;  // Of float32.
+  if (dtype != DataType::kFloat64 && eps != 0 && std::abs(eps) < kLeast)
+    return InvalidArgument("`", name, "` must not underflow float32, got ",
+                           eps);
+  return CheckFactor(name, eps, dtype);
 }
 
 Tensor::Shape BatchShape(const Tensor& tensor) {

@@ -1,4 +1,4 @@
-// Checks that a family of operators shares. Each returns the output's spec.
+// Checks that a family of operators shares. Most return the output's spec.
 
 #ifndef INFINI_OPS_OPS_COMMON_SHAPES_H_
 #define INFINI_OPS_OPS_COMMON_SHAPES_H_
@@ -19,6 +19,10 @@ StatusOr<TensorSpec> CheckGated(const Tensor& input);
 // For a norm of [..., d], whose parameters are [d] or left out.
 StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
                                const Tensor& bias = {});
+
+// Checks that the type which a norm of `dtype` computes in holds `eps`, as
+// neither infinity nor zero unless it is that.
+Status CheckEpsilon(std::string_view name, double eps, DataType dtype);
 
 // Returns the sizes that come before those of a matrix.
 Tensor::Shape BatchShape(const Tensor& tensor);

@@ -1,6 +1,6 @@
 import torch
 
-from ops.common.norm_testing import FLOATS, WIDTHS, rms_norm
+from ops.common.norm_testing import FLOATS, WIDTHS, refused_epsilons, rms_norm
 from ops.common.rows_testing import RowwiseTest
 from tests.harness import N, Refused, T
 
@@ -28,6 +28,7 @@ class TestFusedAddRmsNorm(RowwiseTest):
         *(sample(N, 1536, weight=T(1536, dtype=dtype)) for dtype in FLOATS),
     )
     refused = (
+        *refused_epsilons("epsilon", **sample(2, 8)),
         Refused(
             ValueError, "`input` must have rank 1 or more", input=T(), residual=T()
         ),

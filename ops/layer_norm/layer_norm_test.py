@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ops.common.norm_testing import FLOATS, WIDTHS
+from ops.common.norm_testing import FLOATS, WIDTHS, refused_epsilons
 from ops.common.rows_testing import RowwiseTest
 from tests.harness import N, Refused, T, native_only
 
@@ -53,6 +53,7 @@ class TestLayerNorm(RowwiseTest):
         ),
     )
     refused = (
+        *refused_epsilons("eps", input=T(8)),
         Refused(ValueError, "`input` must have rank 1 or more", input=T()),
         Refused(
             ValueError, "`weight` must have shape (8,)", **sample(2, 8, weight=T(7))

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ops.common.norm_testing import FLOATS, WIDTHS, rms_norm
+from ops.common.norm_testing import FLOATS, WIDTHS, refused_epsilons, rms_norm
 from ops.common.rows_testing import RowwiseTest
 from tests.harness import N, Refused, T
 
@@ -26,6 +26,7 @@ class TestRmsNorm(RowwiseTest):
         *(dict(input=T(N, 1536), weight=T(1536, dtype=dtype)) for dtype in FLOATS),
     )
     refused = (
+        *refused_epsilons("eps", input=T(8)),
         Refused(ValueError, "`input` must have rank 1 or more", input=T()),
         Refused(
             ValueError, "must have shape (8,), got (7,)", input=T(2, 8), weight=T(7)
