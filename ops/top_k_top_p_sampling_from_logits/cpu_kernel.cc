@@ -144,7 +144,8 @@ class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
 
  private:
   static Status CheckNan(const Draws& draws, const Arena& sizes) {
-    char* const memory = Scratch::OfTasks().Reserve(sizes.bytes());
+    Scratch scratch(Scratch::kOfTasks);
+    char* const memory = scratch.Reserve(sizes.bytes());
     if (!memory) return OutOfMemory(sizes.bytes());
     Arena arena(memory);
     Candidates candidates(draws, arena);

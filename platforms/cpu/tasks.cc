@@ -2,23 +2,17 @@
 
 namespace infini::ops::cpu {
 
-Scratch& Scratch::OfTasks() {
-  thread_local Scratch scratch;
-  return scratch;
-}
-
-Scratch& Scratch::OfCall() {
-  thread_local Scratch scratch;
-  return scratch;
-}
-
 char* Scratch::Reserve(int64_t bytes) {
-  if (!memory_ || bytes > bytes_) {
-    memory_.reset();
-    bytes_ = RoundUp(bytes + 1, kCacheLine);
-    memory_.reset(static_cast<char*>(std::aligned_alloc(kCacheLine, bytes_)));
+  constexpr int64_t kMostKept = 16 << 20;
+  thread_local Buffer kept[2];
+  Buffer& buffer = bytes <= kMostKept ? kept[use_] : large_;
+  if (!buffer.memory || bytes > buffer.bytes) {
+    buffer.memory.reset();
+    buffer.bytes = RoundUp(bytes + 1, kCacheLine);
+    buffer.memory.reset(
+        static_cast<char*>(std::aligned_alloc(kCacheLine, buffer.bytes)));
   }
-  return memory_.get();
+  return buffer.memory.get();
 }
 
 Status OutOfMemory(int64_t bytes) {

@@ -35,25 +35,33 @@ class Arena {
   int64_t bytes_ = 0;
 };
 
-// Memory that a thread keeps, so that a repeated call allocates nothing.
+// Memory for as long as this lives. The thread keeps a usual amount for the
+// next one, so that a repeated call allocates nothing.
 class Scratch {
  public:
-  // The one that this thread's tasks get.
-  static Scratch& OfTasks();
+  // A thread has at most one of each at a time.
+  enum Use {
+    kOfTasks,  // What this thread's tasks get.
+    kOfCall,   // What the tasks of this thread's call share.
+  };
 
-  // The one for what the tasks of this thread's call share.
-  static Scratch& OfCall();
+  explicit Scratch(Use use) : use_(use) {}
 
-  // Returns room for `bytes`, or null. What it held is lost if it grows.
+  // Returns room for `bytes`, or null. What it held before is lost.
   char* Reserve(int64_t bytes);
 
  private:
-  struct Free {
-    void operator()(char* memory) const { std::free(memory); }
+  struct Buffer {
+    struct Free {
+      void operator()(char* memory) const { std::free(memory); }
+    };
+
+    std::unique_ptr<char, Free> memory;
+    int64_t bytes = 0;
   };
 
-  std::unique_ptr<char, Free> memory_;
-  int64_t bytes_ = 0;
+  Use use_;
+  Buffer large_;
 };
 
 Status OutOfMemory(int64_t bytes);
@@ -68,9 +76,10 @@ Status RunTasks(int64_t count, double elements, int64_t scratch_bytes,
   const auto threads = static_cast<int64_t>(
       std::clamp<double>(elements / kElementsPerThread, 1, count));
   ParallelFor(threads, kElementsPerThread, [&](int64_t, int64_t) {
-    char* const scratch = Scratch::OfTasks().Reserve(scratch_bytes);
-    for (int64_t task; scratch && (task = next++) < count;)
-      work(task, Arena(scratch));
+    Scratch scratch(Scratch::kOfTasks);
+    char* const memory = scratch.Reserve(scratch_bytes);
+    for (int64_t task; memory && (task = next++) < count;)
+      work(task, Arena(memory));
   });
   return next > 0 ? Status() : OutOfMemory(scratch_bytes);
 }

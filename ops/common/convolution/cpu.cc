@@ -145,7 +145,8 @@ Status Correlate(const Correlation& c) {
       RunProduct,
       PlaceResults};
   const Unfolding unfolding(c, kBackend);
-  char* const memory = Scratch::OfCall().Reserve(unfolding.bytes());
+  Scratch scratch(Scratch::kOfCall);
+  char* const memory = scratch.Reserve(unfolding.bytes());
   return memory ? unfolding.Run(memory) : OutOfMemory(unfolding.bytes());
 }
 

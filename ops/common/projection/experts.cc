@@ -52,7 +52,11 @@ Status ExpertProduct::CheckValues() const {
   const Routing all = routing();
   INFINI_OPS_RETURN_IF_ERROR(
       CheckIndexes("num_tokens_post_pad", used, 0, all.slots + 1));
-  thread_local std::vector<bool> is_named;
+  // The thread keeps up to a megabyte, so that a repeated call allocates
+  // nothing.
+  thread_local std::vector<bool> kept;
+  std::vector<bool> large;
+  std::vector<bool>& is_named = all.rows <= 1 << 23 ? kept : large;
   is_named.assign(all.rows, false);
   const int64_t slots = all.UsedSlots();
   for (int64_t slot = 0; slot < slots; ++slot) {

@@ -24,9 +24,10 @@ int64_t ScratchBytes(const Attention& attention) {
 template <class Dot, class Sum = typename Dot::Sum>
 Status AttendWith(const Attention& attention) {
   using Many = Prefill<typename Dot::OnWords>;
+  Scratch scratch(Scratch::kOfCall);
   INFINI_OPS_ASSIGN_OR_RETURN(
       schedule,
-      Schedule::For(attention, Results<Sum>::PartialBytes(attention)));
+      Schedule::For(attention, Results<Sum>::PartialBytes(attention), scratch));
   const Results<Sum> results(attention, schedule.partials());
   const int64_t bytes = std::max(
       ScratchBytes<Decode<Dot>>(attention),

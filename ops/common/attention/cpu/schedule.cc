@@ -34,7 +34,7 @@ struct Cuts {
 }  // namespace
 
 StatusOr<Schedule> Schedule::For(const Attention& attention,
-                                 int64_t partial_bytes) {
+                                 int64_t partial_bytes, Scratch& scratch) {
   Schedule schedule;
   schedule.attention_ = &attention;
   int64_t partials = 0;
@@ -51,7 +51,7 @@ StatusOr<Schedule> Schedule::For(const Attention& attention,
     return arena.bytes();
   };
   const int64_t bytes = carve(Arena());
-  char* const memory = Scratch::OfCall().Reserve(bytes);
+  char* const memory = scratch.Reserve(bytes);
   if (!memory) return OutOfMemory(bytes);
   carve(Arena(memory));
 

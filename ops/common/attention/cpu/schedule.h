@@ -8,6 +8,7 @@
 
 #include "infini/ops/runtime/status.h"
 #include "ops/common/attention/attention.h"
+#include "platforms/cpu/tasks.h"
 
 namespace infini::ops::cpu {
 
@@ -45,9 +46,9 @@ struct AttentionTask {
 class Schedule {
  public:
   // Has room for partial results of `partial_bytes` each. It lives in the
-  // memory of Scratch::OfCall().
+  // memory of `scratch`.
   static StatusOr<Schedule> For(const Attention& attention,
-                                int64_t partial_bytes);
+                                int64_t partial_bytes, Scratch& scratch);
 
   int64_t task_count() const { return starts_[attention_->batch].task; }
   AttentionTask TaskAt(int64_t index) const;

@@ -1,6 +1,6 @@
 #include "ops/common/projection/projection.h"
 
-#include <vector>
+#include <algorithm>
 
 #include "platforms/cpu/simd.h"
 
@@ -11,26 +11,44 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-// Neighbouring blocks of one expert share a job. The thread keeps the memory.
-Span<Job> JobsOf(const Routing& routing) {
-  thread_local std::vector<Job> jobs;
-  jobs.clear();
+// Calls `visit(job, expert, place, row)` for each row, and returns how many
+// jobs there are. Neighbouring blocks of one expert share a job.
+template <class Visit>
+int64_t ForEachRow(const Routing& routing, Visit visit) {
+  int64_t jobs = 0, place = 0, last_expert = -1;
   const int64_t slots = routing.UsedSlots();
   for (int64_t slot = 0; slot < slots; ++slot) {
     const int64_t expert = routing.ExpertOf(slot / routing.block_size);
     const int64_t row = routing.RowOf(slot);
     if (expert < 0 || row < 0) continue;
-    if (jobs.empty() || jobs.back().expert != expert ||
-        jobs.back().count == kMostRows)
-      jobs.push_back({expert, 0, {}});
-    jobs.back().rows[jobs.back().count++] = row;
+    if (expert != last_expert || place == kMostRows) {
+      ++jobs;
+      place = 0;
+      last_expert = expert;
+    }
+    visit(jobs - 1, expert, place++, row);
   }
   return jobs;
 }
 
+StatusOr<Span<Job>> JobsOf(const Routing& routing, Scratch& scratch) {
+  const int64_t count = ForEachRow(routing, [](auto...) {});
+  const int64_t bytes = count * sizeof(Job);
+  Job* const jobs = reinterpret_cast<Job*>(scratch.Reserve(bytes));
+  if (!jobs) return OutOfMemory(bytes);
+  ForEachRow(routing,
+             [&](int64_t job, int64_t expert, int64_t place, int64_t row) {
+               jobs[job].expert = expert;
+               jobs[job].count = place + 1;
+               jobs[job].rows[place] = row;
+             });
+  return Span<Job>(jobs, count);
+}
+
 template <class Dot>
 Status ProjectWith(const Projection& p) {
-  const Span<Job> jobs = JobsOf(p.routing);
+  Scratch scratch(Scratch::kOfCall);
+  INFINI_OPS_ASSIGN_OR_RETURN(jobs, JobsOf(p.routing, scratch));
   // Few rows take little to prepare, so narrow ranges can even out the threads.
   const int64_t width = kMostColumns / (p.routing.rows <= 64 ? 4 : 1);
   const int64_t ranges = DivideUp(p.columns, width);
