@@ -150,6 +150,69 @@ def test_a_child_may_use_torch_after_its_parent_used_only_us():
     assert result.stdout == "2 2.0\n"
 
 
+@pytest.mark.parametrize(
+    ("torchs_threads", "torch_starts_them"),
+    [
+        pytest.param(4, True, marks=ON_OPENMP),
+        pytest.param(4, False, marks=ON_OPENMP),
+        (1, False),
+    ],
+    ids=["torchs_threads", "openmp_threads_that_we_start", "our_pool"],
+)
+def test_threads_and_tables_that_start_while_flushing_keep_subnormals(
+    torchs_threads, torch_starts_them
+):
+    result = run(f"""
+        import torch
+        from infini import ops
+        tiny = torch.from_numpy(x * 2**-130)
+        half = torch.tensor([8], dtype=torch.int16).view(torch.bfloat16)
+
+        def kept_by(add):
+            return np.count_nonzero(add(tiny, tiny).numpy().view(np.int32)) / len(x)
+
+        torch.set_num_threads({torchs_threads})
+        ops.set_num_threads(4)
+        torch.set_flush_denormal(True)
+        if {torch_starts_them}:
+            kept_by(torch.add)
+        print(kept_by(ops.add), ops.silu(half).view(torch.int16).item())
+        torch.set_flush_denormal(False)
+        print(kept_by(ops.add), ops.silu(half).view(torch.int16).item())
+        print(kept_by(torch.add))
+    """)
+    # The threads that torch started go on flushing for torch, as they do without us.
+    assert result.stdout == f"1.0 4\n1.0 4\n{0.25 if torch_starts_them else 1.0}\n"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ops.top_k_top_p_sampling_from_logits(ones(2, 1 << 23), 1, 1.0, seed=0)",
+        "ops.top_k_top_p_sampling_from_logits(ones(1, 1 << 23), 1, 1, check_nan=True)",
+        "ops.conv1d(ones(1, 1 << 16, 256), ones(1, 1 << 16, 1))",
+    ],
+    ids=["sampling", "check_nan", "convolution"],
+)
+@sanitizers.not_under_asan("holds freed memory back")
+def test_no_thread_keeps_the_scratch_of_a_large_call(call):
+    code = f"""
+        from infini import ops
+
+        def ones(*shape):
+            return np.broadcast_to(np.float32(1), shape)
+
+        def resident():
+            pages = int(open("/proc/self/statm").read().split()[1])
+            return pages * os.sysconf("SC_PAGESIZE")
+
+        before = resident()
+        {call}
+        print(resident() - before)
+    """
+    assert int(run(code, OMP_NUM_THREADS="2").stdout) < 32 << 20
+
+
 def test_python_exits_while_a_daemon_thread_is_in_a_call():
     result = run("""
         import threading, time

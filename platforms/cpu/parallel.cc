@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "infini/ops/threads.h"
+#include "platforms/cpu/float_mode.h"
 
 namespace infini::ops {
 namespace cpu {
@@ -118,6 +119,8 @@ int TeamSize() {
 }
 
 void RunOnTeam(Task task) {
+  // Any thread that this starts inherits the mode, and our pool's keep it.
+  const DefaultFloatMode mode;
   const OpenMp* openmp = found_openmp;
   const int threads = TeamSize();
   if (threads == 1) return task.run(task.context, 0, 1);
@@ -129,6 +132,7 @@ void RunOnTeam(Task task) {
       [](void* data) {
         const auto& [context, run] = *static_cast<const Task*>(data);
         const OpenMp& api = *found_openmp;
+        const DefaultFloatMode member_mode;
         run(context, api.member(), api.team_size());
       },
       &task, threads, 0);

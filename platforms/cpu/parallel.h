@@ -18,7 +18,8 @@ void LookForOpenMp();
 // Returns how many threads a long call gets.
 int TeamSize();
 
-// Runs the task on a team of threads, and returns when all are done.
+// Runs the task on a team of threads, each in the default floating-point mode,
+// and returns when all are done.
 void RunOnTeam(Task task);
 
 // Splits `count` items of `item_elements` each into even ranges, and calls

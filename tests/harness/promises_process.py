@@ -1,13 +1,17 @@
 """Threads, forks and instruction sets."""
 
 import concurrent.futures
+import contextlib
+import ctypes
 import multiprocessing
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 from infini import ops
 from tests.harness.compare import assert_same_bits
@@ -22,6 +26,21 @@ import gc, os, pytest
 gc.set_threshold(100_000)
 os._exit(pytest.main())
 """
+
+
+@contextlib.contextmanager
+def _flushing_and_rounding_up():
+    """Sets that mode for this thread, and asserts that it is still set at the end."""
+    upward = {"x86_64": 0x800, "aarch64": 0x400000}[platform.machine()]
+    libm = ctypes.CDLL("libm.so.6")
+    one, least = 1.0, sys.float_info.min
+    try:
+        assert torch.set_flush_denormal(True) and libm.fesetround(upward) == 0
+        yield
+        assert one + least > one and least / 2 == 0
+    finally:
+        torch.set_flush_denormal(False)
+        libm.fesetround(0)
 
 
 class ProcessPromises:
@@ -63,6 +82,17 @@ class ProcessPromises:
                 )
         finally:
             ops.set_num_threads(before)
+
+    @native_only
+    def test_the_threads_floating_point_mode_changes_no_bit(self, cpu_op, float_dtype):
+        values = cpu_op.values(dtype=float_dtype)
+        for name in cpu_op.data[:1]:
+            values[name][::2] *= torch.finfo(float_dtype).tiny / 8
+        expected, arguments = cpu_op.results(values), cpu_op.on_device(values)
+        cpu_op.op_class.clear_cache()
+        with _flushing_and_rounding_up():
+            results = cpu_op.invoke(arguments)
+        assert_same_bits(results, expected)
 
     @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
     @native_only
