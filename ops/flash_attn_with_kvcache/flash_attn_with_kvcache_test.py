@@ -6,9 +6,11 @@ import torch
 
 from infini import ops
 from ops.common.attention.attention_testing import (
+    EXTREME_FLASH_OPTIONS,
     AttentionTests,
     Q,
     Slopes,
+    check_extreme_factors,
     check_results,
     flash_attend,
     unpaged,
@@ -291,6 +293,10 @@ class TestReading(_KvcacheTest):
         if op.device == "cpu":
             return op.assert_refused(IndexError, f"`{name}` must hold indexes", values)
         assert_same_bits(op.run_guarded(values, expected), expected)
+
+    def test_extreme_scales_and_softcaps(self, op, float_dtype):
+        for options in EXTREME_FLASH_OPTIONS:
+            check_extreme_factors(op, _sample(2, 1, 110, **options), float_dtype)
 
 
 class TestAppending(_KvcacheTest):

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "infini/ops/scaled_dot_product_attention.h"
+#include "ops/common/attention/attention.h"
 #include "ops/common/attention/options.h"
 #include "platforms/torch/compose.h"
 
@@ -21,13 +22,15 @@ Value InFourDimensions(const SdpaArgs& args, const Value& tensor,
   return tensor("expand", shape)("flatten.using_ints", 0, -4);
 }
 
-// cuDNN reads a float mask as if it had the dtype of the query.
 DataType CommonType(const SdpaArgs& args) {
   const Tensor& mask = args.attn_mask;
   const DataType dtype = args.query.dtype();
+  const DataType wide =
+      AttentionComputeType(dtype, ScaleOr(args.scale, args.query.size(-1)));
+  // cuDNN reads a float mask as if it had the dtype of the query.
   const bool differs =
       mask.defined() && IsFloat(mask.dtype()) && mask.dtype() != dtype;
-  return differs ? WideType(dtype) : dtype;
+  return differs || wide == DataType::kFloat64 ? wide : dtype;
 }
 
 // Holds the causal mask too, since torch refuses the two side by side.

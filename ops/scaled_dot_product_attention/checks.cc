@@ -50,7 +50,7 @@ StatusOr<ScaledDotProductAttention::Outputs> ScaledDotProductAttention::Check(
       CheckLike("value", args.value, -2, "key", args.key));
   INFINI_OPS_RETURN_IF_ERROR(CheckNoDropout(args.dropout_p));
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckFactor("scale", args.scale.value_or(1), args.query.dtype()));
+      CheckScale("scale", args.scale, args.query.dtype()));
   INFINI_OPS_ASSIGN_OR_RETURN(shape, CheckLeading(args));
   shape.append(Tensor::Shape{args.query.size(-2), args.key.size(-2)});
   INFINI_OPS_RETURN_IF_ERROR(

@@ -7,7 +7,6 @@ namespace infini::ops::aten {
 namespace {
 
 constexpr int64_t kMostScores = int64_t{1} << 24;
-constexpr DataType kFloat = DataType::kFloat32;
 
 }  // namespace
 
@@ -43,8 +42,8 @@ Status Places::Write(const Tensor& cache, int64_t count, const Value& is_wanted,
 Value Attend(const Attention& attention, const Batch& batch) {
   const int64_t kv_heads = attention.kv_heads;
   const int64_t group = attention.heads / std::max<int64_t>(kv_heads, 1);
-  const auto by_head = [](const Value& tokens) {
-    return As(tokens, kFloat)("transpose.int", 1, 2);
+  const auto by_head = [&](const Value& tokens) {
+    return As(tokens, attention.compute_type())("transpose.int", 1, 2);
   };
   const auto per_sequence = [&](const Value& column) {
     return column("reshape", Integers{batch.size, 1, 1, 1, 1});

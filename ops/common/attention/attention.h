@@ -5,6 +5,7 @@
 #define INFINI_OPS_OPS_COMMON_ATTENTION_ATTENTION_H_
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "infini/ops/runtime/status.h"
@@ -15,6 +16,19 @@ namespace infini::ops {
 // std::clamp returns a reference, for which a GPU puts the numbers in memory.
 INFINI_OPS_ANYWHERE int64_t Clamped(int64_t number, int64_t low, int64_t high) {
   return number < low ? low : number > high ? high : number;
+}
+
+// The dtype that scores and sums are computed in. With a scale or a softcap far
+// from any model's, those of ordinary inputs would leave float32's range.
+inline DataType AttentionComputeType(DataType dtype, double scale,
+                                     double softcap = 0) {
+  const auto is_usual = [](double factor, double most) {
+    return factor == 0 || (0x1p-32 <= factor && factor <= most);
+  };
+  const bool fits =
+      is_usual(std::abs(scale), 0x1p12) && is_usual(softcap, 0x1p64);
+  return fits && dtype != DataType::kFloat64 ? DataType::kFloat32
+                                             : DataType::kFloat64;
 }
 
 // One member of the batch. Its tokens are `queries` positions of `q` and `out`,
@@ -110,6 +124,10 @@ struct Attention {
     if (!page_table) return {sequence.row, position};
     const int64_t page = page_table(sequence.row, position / page_size);
     return {page < pages ? page : -1, position % page_size};
+  }
+
+  DataType compute_type() const {
+    return AttentionComputeType(dtype, scale, softcap);
   }
 
   bool has_results() const {

@@ -107,6 +107,26 @@ def check_results(op, exact, out, lse=None):
         compare.assert_rounds_from(lse, exact.lse, 1 + exact.score_size)
 
 
+def check_extreme_factors(op, sample, dtype):
+    """Here large scores excuse no error. One query is zero, for 0 * inf is NaN."""
+    values = op.values(sample, dtype)
+    values[op.data[0]].flatten(0, -2)[0] = 0
+    results = op.results(values)
+    exact = op.exact(values)
+    exact = exact if isinstance(exact, Exact) else exact[0]
+    compare.assert_rounds_from(results["out"], exact.out, exact.value_size)
+
+
+_LARGEST = torch.finfo(torch.float32).max
+EXTREME_SCALES = [_LARGEST, -_LARGEST, 1e30, 1e-40, -1e-300]
+EXTREME_FLASH_OPTIONS = [
+    *(dict(softmax_scale=scale) for scale in EXTREME_SCALES),
+    *(dict(softcap=softcap) for softcap in (_LARGEST, 1e-40, 5e-324)),
+    *(dict(softmax_scale=_LARGEST, softcap=softcap) for softcap in (0.5, 1e-300)),
+    dict(softmax_scale=1e-30, softcap=_LARGEST),
+]
+
+
 class AttentionTests:
     """Comes before `OperatorTest` among the bases of a record."""
 

@@ -52,7 +52,7 @@ StatusOr<TensorSpec> FlashArguments::Check(std::string_view k_name,
   }
   INFINI_OPS_RETURN_IF_ERROR(CheckFactor("softcap", softcap, q.dtype()));
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckFactor("softmax_scale", softmax_scale.value_or(1), q.dtype()));
+      CheckScale("softmax_scale", softmax_scale, q.dtype()));
   TensorSpec spec = Like(q);
   spec.shape.back() = v.size(-1);
   return spec;
@@ -86,7 +86,8 @@ Attention FlashArguments::Problem(int64_t batch) const {
     attention.page_size = k.size(1);
   }
   attention.scale = ScaleOr(softmax_scale, q.size(-1));
-  attention.softcap = softcap;
+  // A lower cap gives the same float32 results, and its inverse may overflow.
+  attention.softcap = softcap > 0 ? std::max(softcap, 0x1p-200) : 0;
   attention.window_left = WindowSide(window_size[0]);
   attention.window_right = causal ? 0 : WindowSide(window_size[1]);
   attention.slopes =

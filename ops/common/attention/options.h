@@ -9,12 +9,20 @@
 #include <optional>
 #include <string_view>
 
+#include "infini/ops/runtime/checks.h"
 #include "infini/ops/runtime/status.h"
 
 namespace infini::ops {
 
 inline double ScaleOr(std::optional<double> scale, int64_t head_size) {
   return scale ? *scale : 1 / std::sqrt(std::max<int64_t>(head_size, 1));
+}
+
+inline Status CheckScale(std::string_view name, std::optional<double> scale,
+                         DataType dtype) {
+  if (!scale) return {};
+  if (std::isfinite(*scale)) return CheckFactor(name, *scale, dtype);
+  return InvalidArgument("`", name, "` must be finite, got ", *scale);
 }
 
 inline Status CheckNoDropout(double dropout_p) {

@@ -55,9 +55,10 @@ Status AttendWith(const Attention& attention) {
 }
 
 Status Attend(const Attention& attention) {
-  return VisitDot(attention.dtype, [&](auto dot) HWY_ATTR {
-    return AttendWith<decltype(dot)>(attention);
-  });
+  const bool is_wide = attention.compute_type() == DataType::kFloat64;
+  return VisitDot(
+      is_wide ? DataType::kFloat64 : attention.dtype,
+      [&](auto dot) HWY_ATTR { return AttendWith<decltype(dot)>(attention); });
 }
 
 INFINI_OPS_END_KERNEL

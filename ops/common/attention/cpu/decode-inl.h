@@ -71,12 +71,14 @@ class Decode {
              T* to) const {
     Convert({static_cast<char*>(const_cast<void*>(line)), tensor.element_stride,
              attention_.dtype},
-            {reinterpret_cast<char*>(to), sizeof(T), attention_.dtype}, length);
+            {reinterpret_cast<char*>(to), sizeof(T), Dot::kInMemory}, length);
   }
 
   HWY_INLINE LineGroup<T> Contiguous(LineGroup<T> lines, const Strided& tensor,
                                      int64_t length) const {
-    for (int i = 0; tensor.element_stride != sizeof(T) && i < kLines; ++i) {
+    const bool is_direct = tensor.element_stride == sizeof(T) &&
+                           attention_.dtype == Dot::kInMemory;
+    for (int i = 0; !is_direct && i < kLines; ++i) {
       Stage(lines[i], tensor, length, staged_ + i * length);
       lines[i] = staged_ + i * length;
     }

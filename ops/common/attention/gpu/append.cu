@@ -113,6 +113,7 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 Status AppendToCache(const Attention& attention, const NewTokens& tokens) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckComputeType(attention));
   if (tokens.cosines && attention.value_size > kWidestPass) {
     return InvalidArgument("`rotary_cos` needs heads of at most ", kWidestPass,
                            " elements on a GPU, got ", attention.value_size);

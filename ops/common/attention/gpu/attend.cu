@@ -9,7 +9,19 @@
 
 namespace infini::ops::gpu {
 
+Status CheckComputeType([[maybe_unused]] const Attention& attention) {
+#ifdef INFINI_OPS_GPU_LACKS_FLOAT64
+  if (attention.compute_type() == DataType::kFloat64) {
+    return Failure(StatusCode::kUnimplemented, "a scale of ", attention.scale,
+                   " with a softcap of ", attention.softcap,
+                   " needs float64, which this device lacks");
+  }
+#endif
+  return {};
+}
+
 Status Attend(const Attention& attention) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckComputeType(attention));
   if (attention.heads == 0 || attention.query_capacity == 0) return {};
 #ifdef INFINI_OPS_GPU_IS_NVIDIA
   if (attention.batch > 0 && SuitsTensorCores(attention))

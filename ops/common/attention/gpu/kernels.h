@@ -8,6 +8,9 @@
 
 namespace infini::ops::gpu {
 
+// Refuses a problem that needs float64, if this vendor's cards lack it.
+Status CheckComputeType(const Attention& attention);
+
 // Launches ClearStrays (strays.cuh) by itself.
 Status ClearStrayTokens(const Attention& attention);
 

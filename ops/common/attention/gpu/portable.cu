@@ -41,8 +41,9 @@ Status AttendAs(const Attention& attention) {
 }  // namespace
 
 Status AttendPortably(const Attention& attention) {
-  return attention.dtype == DataType::kFloat64 ? AttendAs<double>(attention)
-                                               : AttendAs<float>(attention);
+  return attention.compute_type() == DataType::kFloat64
+             ? AttendAs<double>(attention)
+             : AttendAs<float>(attention);
 }
 
 }  // namespace infini::ops::gpu

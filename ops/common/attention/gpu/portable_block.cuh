@@ -94,7 +94,7 @@ class PortableBlock {
                                int64_t stride, int64_t first, int64_t size,
                                V (&to)[kCount][kPitch]) const {
     constexpr DataTypeSet::Mask kDtypes =
-        kIsDouble<V> ? DataTypeSet{DataType::kFloat64} : kHalfAndSingle;
+        kIsDouble<V> ? kFloats : kHalfAndSingle;
     constexpr int kAtOnce = kThreads / kChunk;
     const int column = threadIdx.x % kChunk, row = threadIdx.x / kChunk;
     VisitElement<kDtypes>(attention_.dtype, [&](auto* type) {

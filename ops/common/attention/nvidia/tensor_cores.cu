@@ -52,7 +52,8 @@ bool SuitsTensorCores(const Attention& attention) {
   const int64_t rows =
       attention.query_capacity * (attention.heads / attention.kv_heads);
   return attention.variant != kPortable && SizeOf(attention.dtype) == 2 &&
-         !attention.mask && IsInPacks(attention.q, attention.head_size) &&
+         attention.compute_type() == DataType::kFloat32 && !attention.mask &&
+         IsInPacks(attention.q, attention.head_size) &&
          IsInPacks(attention.k, attention.head_size) &&
          IsInPacks(attention.v, attention.value_size) &&
          IsInPacks(attention.out, attention.value_size) &&
