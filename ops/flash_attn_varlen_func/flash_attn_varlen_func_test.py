@@ -6,10 +6,12 @@ import torch
 
 from infini import ops
 from ops.common.attention.attention_testing import (
+    EXTREME_FLASH_OPTIONS,
     AttentionTests,
     Exact,
     Q,
     Slopes,
+    check_extreme_factors,
     check_results,
     flash_attend,
     unpaged,
@@ -106,6 +108,11 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
             TypeError, "must be a list of integers", **_sample([2], [3], window_size=4)
         ),
         Refused(ValueError, "`softcap` must be", **_sample([2], [3], softcap=-1.0)),
+        Refused(
+            ValueError,
+            "`softmax_scale` must be finite",
+            **_sample([2], [3], softmax_scale=math.inf),
+        ),
         Refused(ValueError, "`softcap` must fit", **_sample([2], [3], softcap=1e39)),
         Refused(
             ValueError,
@@ -187,6 +194,16 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     def test_options_over_many_tiles(self, op, float_dtype, options):
         sample = _sample([390, 260], [520, 140], 4, 2, 128, return_attn_probs=True)
         op.check(op.values(sample | options, float_dtype))
+
+    def test_extreme_scales_and_softcaps(self, op, float_dtype):
+        for options in EXTREME_FLASH_OPTIONS:
+            sample = _sample([70, 1], [110, 40], causal=True, **options)
+            check_extreme_factors(op, sample, float_dtype)
+
+    def test_the_lse_and_a_window_hold_over_a_long_sequence(self, gpu_op):
+        sample = _sample([140, 1], [17000, 40], 2, 1, 128, return_attn_probs=True)
+        for options in [dict(causal=True), dict(window_size=(8200, 0), softcap=9.0)]:
+            gpu_op.check(gpu_op.values(sample | options, torch.float16))
 
     @pytest.mark.parametrize(("heads", "size"), [(8, 64), (6, 64), (8, 256)])
     def test_many_more_tiles_than_multiprocessors(self, op, heads, size):

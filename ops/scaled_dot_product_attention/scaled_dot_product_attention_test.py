@@ -6,12 +6,14 @@ import torch
 
 from infini import ops
 from ops.common.attention.attention_testing import (
+    EXTREME_SCALES,
     AttentionTests,
     Q,
     attend,
+    check_extreme_factors,
     check_results,
 )
-from tests.harness import N, OperatorTest, Refused, T
+from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_same_bits
 from tests.harness.devices import gpu
 
@@ -61,6 +63,7 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
             ValueError, "must have rank 3", **_sample((), 2, 3, 8, enable_gqa=True)
         ),
         Refused(ValueError, "`scale` must fit", **_sample((), 2, 3, 8, scale=1e39)),
+        Refused(ValueError, "must be finite", **_sample((), 2, 3, 8, scale=math.nan)),
         Refused(TypeError, "`scale` must be a num", **_sample((), 2, 3, 8, scale=True)),
         Refused(ValueError, "size of `query`", **_sample((), 2, 3, 8, key=T(3, 4))),
         Refused(ValueError, "size of `key`", **_sample((), 2, 3, 8, value=T(4, 8))),
@@ -103,6 +106,40 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
     def check(cls, op, values, results, float_dtype):
         assert results["out"].dtype == values["query"].dtype
         check_results(op, op.exact(values, float_dtype), results["out"])
+
+    @pytest.mark.parametrize("queries", [1, 40])
+    @pytest.mark.parametrize(
+        "narrow", [torch.float16, torch.bfloat16, torch.float32], ids=str
+    )
+    def test_extreme_scales(self, op, narrow, queries):
+        for scale in EXTREME_SCALES:
+            for mask in (None, T(110)):
+                sample = _sample((2,), queries, 110, 16, scale=scale, attn_mask=mask)
+                check_extreme_factors(op, sample, narrow)
+
+    @native_only
+    @pytest.mark.parametrize("queries", [1, 136])
+    def test_many_small_weights_count_beside_a_dominant_key(
+        self, op, float_dtype, queries
+    ):
+        on_cpu, keys = op.device == "cpu", 128_000
+        # So many sequences that a GPU's decode does not split them.
+        batch = 1 if on_cpu or queries > 1 else 132
+        # Gaps that float16, a tensor core's sum and a float's sum each lose.
+        cases = [(17.5, 0, 0.0), (17.5, 0, 1.0), (16.75, 0, 1.0), (22, keys - 1, 0.0)]
+        for size in [8] if on_cpu else [64, 128, 192, 256]:
+            for gap, place, top_value in cases:
+                q, k, v = (
+                    torch.zeros(n, size, dtype=float_dtype, device=op.device)
+                    for n in (queries, keys, keys)
+                )
+                q[:, 0], k[place, 0], v[:], v[place] = 1, gap, 1, top_value
+                q, k, v = (x.expand(batch, 1, -1, -1) for x in (q, k, v))
+                out = op(query=q, key=k, value=v, scale=1.0).cpu().double()
+                others = (keys - 1) * math.exp(-gap)
+                expected = torch.full_like(out, (top_value + others) / (1 + others))
+                tolerance = max(torch.finfo(float_dtype).eps, 2**-11)
+                torch.testing.assert_close(out, expected, rtol=tolerance, atol=0)
 
     def test_the_reference_is_torchs(self, cpu_op):
         for sample in self.samples[:6]:

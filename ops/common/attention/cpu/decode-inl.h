@@ -25,7 +25,8 @@ class Decode {
             kLines * std::max(attention.head_size, attention.value_size))),
         scores_(arena.Take<Sum>(kFewRows * kBlockKeys)),
         biases_(arena.Take<Sum>(kFewRows * kBlockKeys)),
-        sums_(arena.Take<Sum>(kFewRows * room_)) {}
+        sums_(arena.Take<Sum>(kFewRows * room_)),
+        block_sums_(arena.Take<Sum>(kFewRows * room_)) {}
 
   void Run(const AttentionTask& task, const Results<Sum>& results) {
     std::fill_n(sums_, task.rows * room_, 0);
@@ -105,6 +106,8 @@ class Decode {
             block.count, scores);
       Weigh(scores, block.count, states_[row]);
     }
+    // One by one, small terms would vanish in a large sum.
+    std::fill_n(block_sums_, task.rows * room_, 0);
     for (int64_t i = 0; i < block.count; i += kLines) {
       AddValues(
           task.rows, i, std::min<int64_t>(kLines, block.count - i),
@@ -112,6 +115,10 @@ class Decode {
           i < next.count ? next.keys[i / kLines] : block.values[i / kLines],
           biases == Biases::kSomeHidden);
     }
+    const Tag<Sum> tag;
+    for (int64_t i = 0; i < task.rows * room_; i += kLanes<Sum>)
+      hn::Store(hn::Load(tag, sums_ + i) + hn::Load(tag, block_sums_ + i), tag,
+                sums_ + i);
   }
 
   // Turns a row's scores into weights, and moves its state to their baseline.
@@ -142,7 +149,7 @@ class Decode {
                             bool may_hide) const {
     const int64_t size = attention_.value_size;
     const Rows<const Sum> weights{scores_ + first, kBlockKeys * sizeof(Sum)};
-    const Rows<Sum> sums{sums_, room_ * int64_t{sizeof(Sum)}};
+    const Rows<Sum> sums{block_sums_, room_ * int64_t{sizeof(Sum)}};
     lines = Contiguous(lines, attention_.v, size);
     if (!may_hide)
       return AddLines(weights, rows, lines, count, next, size, sums);
@@ -163,6 +170,7 @@ class Decode {
   Sum* scores_;
   Sum* biases_;
   Sum* sums_;
+  Sum* block_sums_;
   RowState<Sum> states_[kFewRows];
 };
 

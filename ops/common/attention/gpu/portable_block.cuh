@@ -184,6 +184,8 @@ class PortableBlock {
             first_column + first, attention_.value_size, shared_.keys);
       __syncthreads();
       if (first_row_ >= tile_.rows) continue;
+      // One by one, small terms would vanish in a large sum.
+      V step_sums[kTeamRows][kChunk / kTeam] = {};
 #pragma unroll 4
       for (int key = 0; key < kTeam; ++key) {
 #pragma unroll
@@ -192,10 +194,16 @@ class PortableBlock {
 #pragma unroll
           for (int i = 0; i < kChunk; i += kTeam) {
             const V value = shared_.keys[key][i + member_];
-            V& sum = sums_[r][(first + i) / kTeam];
+            V& sum = step_sums[r][i / kTeam];
             sum = weight < 0 ? sum : MulAdd(weight, value, sum);
           }
         }
+      }
+#pragma unroll
+      for (int r = 0; r < kTeamRows; ++r) {
+#pragma unroll
+        for (int i = 0; i < kChunk; i += kTeam)
+          sums_[r][(first + i) / kTeam] += step_sums[r][i / kTeam];
       }
     }
   }

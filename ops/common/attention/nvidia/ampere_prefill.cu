@@ -56,7 +56,9 @@ INFINI_OPS_INLINE void AttendTile(const Problem& problem, const Tile& tile,
         problem.head_size);
     gather(shared.keys, problem.k, place, problem.head_size);
   }
-  WarpRows<T, kSize, kKeys, Shared::kBands> rows(problem, tile, first_row);
+  EarlierSums<kSize> earlier[Shared::kBands];
+  WarpRows<T, kSize, kKeys, Shared::kBands> rows(problem, tile, first_row,
+                                                 earlier);
   for (int key = begin; key < end; key += kKeys) {
     await_block();
     gather(shared.values, problem.v, place, problem.value_size);
@@ -67,6 +69,7 @@ INFINI_OPS_INLINE void AttendTile(const Problem& problem, const Tile& tile,
       gather(shared.keys, problem.k, place, problem.head_size);
     rows.AddValues(shared.values);
   }
+  rows.End();
   rows.Finish(tile, shared.queries);
 }
 

@@ -99,7 +99,8 @@ class DecodeTeam {
 #pragma unroll 1
     for (int i = 0, key = begin; i < kStages; ++i, key += stride)
       fill(own.stages[i], key, place_in(key));
-    WarpRows<T, kSize, kKeys> rows(problem, tile, 0);
+    EarlierSums<kSize> earlier[1];
+    WarpRows<T, kSize, kKeys> rows(problem, tile, 0, earlier);
     vendor::AwaitCopies<kStages>();
     __syncthreads();
 
@@ -115,6 +116,7 @@ class DecodeTeam {
       __syncwarp();
       fill(stage, later_key, later);
     }
+    rows.End();
     own.partial.Set(rows.softmax(), rows.sums());
   }
 

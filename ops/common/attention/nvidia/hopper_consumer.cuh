@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "ops/common/attention/nvidia/earlier_sums.cuh"
 #include "ops/common/attention/nvidia/hopper_shared.cuh"
 #include "ops/common/attention/nvidia/problem.cuh"
 #include "ops/common/attention/nvidia/softmax.cuh"
@@ -32,7 +33,8 @@ class Consumer {
       if (const int steps = vendor::Shuffle(task.steps, 0); steps > 0) {
         Attend(task, shared_.queries[slot], steps);
       } else {
-        Begin(task.tile);
+        softmax_.Begin(problem_, task.tile, FirstRow());
+        sums_ = {};
       }
       // No warp's product may still read the queries.
       vendor::MeetAt(kFirstMeeting + index_, vendor::kWarpgroupThreads);
@@ -66,21 +68,31 @@ class Consumer {
     return index_ * kRows + threadIdx.x / vendor::kWarpWidth % 4 * kMmaRows;
   }
 
-  INFINI_OPS_INLINE void Begin(const Tile& tile) {
-    softmax_.Begin(problem_, tile, FirstRow());
-    sums_ = {};
-  }
-
   INFINI_OPS_INLINE void Attend(const Task& task, const Queries& queries,
                                 int steps) {
+    constexpr int kStretch = kStretchKeys<T> / kKeys;
+    EarlierSums<kSize> earlier;
+#pragma unroll 1
+    for (int done = 0;; done += kStretch) {
+      AttendStretch(task, queries, done, min(steps - done, kStretch));
+      if (done > 0) earlier.AddTo(softmax_, sums_);
+      if (steps - done <= kStretch) return;
+      earlier.Set(softmax_, sums_);
+    }
+  }
+
+  // Sets the sums to those of the `steps` that follow the ones `done`.
+  INFINI_OPS_INLINE void AttendStretch(const Task& task, const Queries& queries,
+                                       int done, int steps) {
     Fragment<kKeys> scores;
     float shrink[2];
-    int key = task.first_key;
+    int key = task.first_key + done * kKeys;
     shared_.key_ring.AwaitFilled(step_);
     StartScores(queries, step_, scores);
-    Begin(task.tile);
+    if (done == 0) softmax_.Begin(problem_, task.tile, FirstRow());
+    sums_ = {};
     AwaitScores<0>(step_, scores);
-    softmax_.Weigh(problem_, key, scores, shrink);
+    softmax_.Weigh<T>(problem_, key, scores, shrink);
     scores.template Round<T>(weights_);
 #pragma unroll 1
     for (; steps > 1; --steps) {
@@ -91,7 +103,7 @@ class Consumer {
       StartSums();
       EndTurn();
       AwaitScores<1>(step_ + 1, scores);
-      softmax_.Weigh(problem_, key, scores, shrink);
+      softmax_.Weigh<T>(problem_, key, scores, shrink);
       // ptxas moves this wait up among the powers, and hides the rest in them.
       AwaitSums();
       vendor::Pin(scores.values);

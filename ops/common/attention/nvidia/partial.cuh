@@ -84,7 +84,7 @@ class MergedRow {
   template <class T>
   INFINI_OPS_INLINE void Finish(const Problem& problem, const Tile& tile,
                                 int row) const {
-    if (Lane() == 0) StoreLse(problem, tile, row, largest_, total_);
+    if (Lane() == 0) StoreLse<T>(problem, tile, row, largest_, total_);
     T* out = reinterpret_cast<T*>(problem.RowIn(problem.out, tile, row));
     const float inverse = InverseOf(total_);
 #pragma unroll

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/common/attention/nvidia/problem.cuh"
 #include "ops/common/attention/nvidia/shared_rows.cuh"
@@ -42,6 +43,11 @@ struct Fragment {
   float values[kCount];
 };
 
+// The log2 of a row's largest weight. With a largest of 1, float16 would round
+// all below 2^-25 to zero, and a long row may have enough of those to count.
+template <class T>
+inline constexpr int kTopExponent = std::is_same_v<T, vendor::Float16> ? 15 : 0;
+
 // What is taken from a row's scores before 2 is raised to them.
 INFINI_OPS_INLINE float OffsetFor(float largest) {
   return largest == -INFINITY ? 0 : largest;
@@ -52,11 +58,15 @@ INFINI_OPS_INLINE float InverseOf(float total) {
   return total == 0 ? 0 : Divide(1.0f, total);
 }
 
+template <class T>
 INFINI_OPS_INLINE void StoreLse(const Problem& problem, const Tile& tile,
                                 int row, float largest, float total) {
   if (!problem.lse || row >= tile.rows) return;
+  // Each term sheds the top exponent by itself, or the sum would cancel.
+  constexpr float kInverseTop = 1.0f / (1 << kTopExponent<T>);
   *reinterpret_cast<float*>(problem.RowIn(problem.lse, tile, row)) =
-      (largest + log2f(total)) * static_cast<float>(1 / kLog2E);
+      (largest + kTopExponent<T> + log2f(total * kInverseTop)) *
+      static_cast<float>(1 / kLog2E);
 }
 
 class OnlineSoftmax {
@@ -84,9 +94,9 @@ class OnlineSoftmax {
     }
   }
 
-  // Turns the products with the keys from `first_key` into weights. The sums of
-  // earlier weights are then to be multiplied by `shrink`.
-  template <int kKeys>
+  // Turns the products with the keys from `first_key` into weights that suit
+  // `T`. The sums of earlier weights are then to be multiplied by `shrink`.
+  template <class T, int kKeys>
   INFINI_OPS_INLINE void Weigh(const Problem& problem, int first_key,
                                Fragment<kKeys>& scores, float (&shrink)[2]) {
     const bool hides_some =
@@ -101,8 +111,11 @@ class OnlineSoftmax {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const float own = Reduce(scores, half, Larger());
-      const float largest =
-          Maximum(largest_[half], AcrossLanes<4>(own, Larger()) * scale);
+      float largest = AcrossLanes<4>(own, Larger()) * scale;
+      // Rounded up, so that no weight passes the top beside a huge score.
+      if constexpr (kTopExponent<T> > 0)
+        largest = __fadd_ru(largest, -kTopExponent<T>);
+      largest = Maximum(largest_[half], largest);
       offsets[half] = OffsetFor(largest);
       shrink[half] = vendor::Exp2(largest_[half] - offsets[half]);
       largest_[half] = largest;
@@ -123,7 +136,8 @@ class OnlineSoftmax {
           MulAdd(total_[half], shrink[half], Reduce(scores, half, Plus()));
   }
 
-  // Of a row's scores, and of its weights. All lanes ask for the second.
+  // A row's largest score less the top exponent, and the sum of its weights.
+  // All lanes ask for the second.
   INFINI_OPS_INLINE float largest(int half) const { return largest_[half]; }
   INFINI_OPS_INLINE float Total(int half) const {
     return AcrossLanes<4>(total_[half], Plus());
@@ -140,8 +154,8 @@ class OnlineSoftmax {
       const float total = Total(half);
       inverses[half] = InverseOf(total);
       if (sums.FirstColumn() == 0)
-        StoreLse(problem, tile, first_row + sums.RowOf(half), largest_[half],
-                 total);
+        StoreLse<T>(problem, tile, first_row + sums.RowOf(half), largest_[half],
+                    total);
     }
 #pragma unroll
     for (int i = 0; i < sums.kCount; i += 2) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "ops/common/attention/nvidia/earlier_sums.cuh"
 #include "ops/common/attention/nvidia/problem.cuh"
 #include "ops/common/attention/nvidia/shared_rows.cuh"
 #include "ops/common/attention/nvidia/softmax.cuh"
@@ -18,8 +19,9 @@ class WarpRows {
   using Keys = SharedRows<kKeys, kSize>;
 
   INFINI_OPS_INLINE WarpRows(const Problem& problem, const Tile& tile,
-                             int first_row)
-      : problem_(problem), first_row_(first_row) {
+                             int first_row,
+                             EarlierSums<kSize> (&earlier)[kBands])
+      : problem_(problem), first_row_(first_row), earlier_(earlier) {
 #pragma unroll
     for (int band = 0; band < kBands; ++band)
       softmax_[band].Begin(problem, tile, first_row + band * kMmaRows);
@@ -48,7 +50,8 @@ class WarpRows {
 #pragma unroll
     for (int band = 0; band < kBands; ++band) {
       float shrink[2];
-      softmax_[band].Weigh(problem_, first_key, scores[band], shrink);
+      softmax_[band].template Weigh<T>(problem_, first_key, scores[band],
+                                       shrink);
       scores[band].template Round<T>(weights_[band]);
       sums_[band].Scale(shrink);
     }
@@ -69,6 +72,15 @@ class WarpRows {
         }
       }
     }
+    if (__builtin_expect(++steps_ % kStretch == 0, false)) EndStretch();
+  }
+
+  // Follows the last step, and makes the sums whole.
+  INFINI_OPS_INLINE void End() {
+    if (steps_ < kStretch) return;
+#pragma unroll
+    for (int band = 0; band < kBands; ++band)
+      earlier_[band].AddTo(softmax_[band], sums_[band]);
   }
 
   // Writes the results, over the warp's own rows of `queries`.
@@ -87,8 +99,21 @@ class WarpRows {
   INFINI_OPS_INLINE const Fragment<kSize>& sums() const { return sums_[0]; }
 
  private:
+  static constexpr unsigned kStretch = kStretchKeys<T> / kKeys;
+
+  INFINI_OPS_INLINE void EndStretch() {
+#pragma unroll
+    for (int band = 0; band < kBands; ++band) {
+      if (steps_ > kStretch) earlier_[band].AddTo(softmax_[band], sums_[band]);
+      earlier_[band].Set(softmax_[band], sums_[band]);
+      sums_[band] = {};
+    }
+  }
+
   const Problem& problem_;
   int first_row_;
+  EarlierSums<kSize> (&earlier_)[kBands];
+  unsigned steps_ = 0;
   OnlineSoftmax softmax_[kBands];
   uint32_t weights_[kBands][kKeys / 16][4];
   Fragment<kSize> sums_[kBands] = {};
