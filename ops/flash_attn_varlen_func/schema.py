@@ -66,8 +66,8 @@ def flash_attn_varlen_func(
     The last query of a sequence lines up with its last key. `causal` hides the keys
     after a query's own, and `window_size` those more than `(left, right)` away from it,
     where -1 is no limit. `alibi_slopes` is `[H]` or `[B, H]`. `softmax_scale` is
-    `1 / sqrt(D)` by default. `dropout_p` must be 0. `max_seqlen_q`, `max_seqlen_k` and
-    `deterministic` change nothing: the lengths are read on the device.
+    finite, and `1 / sqrt(D)` by default. `dropout_p` must be 0. `max_seqlen_q`,
+    `max_seqlen_k` and `deterministic` change nothing: the lengths are read on the device.
 
     A query with no key, or in no sequence, gets zeros and a `softmax_lse` of -inf.
     `softmax_lse` is `[H, total_q]`, and `s_dmask` is empty. For lengths out of range the

@@ -27,7 +27,7 @@ def scaled_dot_product_attention(
 
     `attn_mask` broadcasts to `[..., L, S]`. It is added, or if it is bool, hides the keys
     where it is false. `is_causal` lets query `i` see keys 0 to `i`. A query with no key
-    gets zeros. `scale` is `1 / sqrt(E)` by default, and `dropout_p` must be 0.
+    gets zeros. `scale` is finite, and `1 / sqrt(E)` by default. `dropout_p` must be 0.
 
     In Python, the last of four positional arguments is `attn_mask` or `out`, whichever
     its shape and dtype allow. If they allow both, the call is refused: name it.

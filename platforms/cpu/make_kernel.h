@@ -18,7 +18,7 @@ class KernelInDefaultMode final : public Kernel<Op> {
   template <class K>
   static KernelOr<Op> Make(const Config& config, const typename K::Args& args) {
     const DefaultFloatMode mode;
-    INFINI_OPS_ASSIGN_OR_RETURN(kernel, ops::MakeKernel<Op, K>(config, args));
+    INFINI_OPS_ASSIGN_OR_RETURN(kernel, MakeKernel<Op, K>(config, args));
     return std::unique_ptr<const Kernel<Op>>(
         new KernelInDefaultMode(std::move(kernel)));
   }
@@ -34,10 +34,6 @@ class KernelInDefaultMode final : public Kernel<Op> {
 
   std::unique_ptr<const Kernel<Op>> kernel_;
 };
-
-// Hides the runtime's in this namespace. A function would only overload it.
-template <class Op, class K>
-inline constexpr auto& MakeKernel = KernelInDefaultMode<Op>::template Make<K>;
 
 }  // namespace infini::ops::cpu
 

@@ -7,8 +7,6 @@
 #include <cstdint>
 #include <string_view>
 
-#include "platforms/cpu/make_kernel.h"  // For the unit that picks a kernel.
-
 // Each set costs compile time, so only AVX-512, AVX2 and the baseline remain.
 #define HWY_DISABLED_TARGETS                                           \
   (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | \
