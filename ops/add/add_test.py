@@ -2,12 +2,11 @@ import math
 
 import torch
 
-from ops.common import binary_testing
-from tests.harness import N, OperatorTest, Refused, T
+from tests.harness import N, OperatorTest, Refused, T, binary
 from tests.harness.compare import assert_same_bits
 
 
-class TestAdd(binary_testing.BinaryTests, OperatorTest):
+class TestAdd(binary.BinaryTests, OperatorTest):
     aligned_with = torch.add
 
     @staticmethod
@@ -21,7 +20,7 @@ class TestAdd(binary_testing.BinaryTests, OperatorTest):
         return size if abs(math.frexp(alpha)[0]) == 0.5 else size + abs(input)
 
     samples = (
-        *binary_testing.SAMPLES,
+        *binary.SAMPLES,
         dict(input=T(N, 13), other=T(N, 13), alpha=2),
         dict(input=T(N, 2560), other=T(2560), alpha=4),
     )

@@ -1,6 +1,6 @@
-#include "ops/common/aten.h"
 #include "infini/ops/add.h"
 #include "infini/ops/runtime/promotion.h"
+#include "platforms/torch/arithmetic.h"
 
 namespace infini::ops::aten {
 

@@ -1,7 +1,7 @@
-from ops.common.norm_testing import refused_epsilons, rms_norm
-from ops.common.rows_testing import MANY, RowwiseTest
+from ops.kernels.norm.norm_testing import refused_epsilons, rms_norm
 from tests.harness import N, Refused, T
 from tests.harness.compare import assert_same_bits
+from tests.harness.rowwise import MANY, RowwiseTest
 
 
 def sample(*shape, **others):

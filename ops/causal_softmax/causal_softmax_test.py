@@ -2,10 +2,10 @@ import math
 
 import torch
 
-from ops.common import softmax_testing as shared
-from ops.common.rows_testing import RowwiseTest
+from ops.kernels.softmax import softmax_testing as shared
 from tests.harness import N, Refused, T
 from tests.harness.compare import assert_same_bits
+from tests.harness.rowwise import RowwiseTest
 
 
 def hidden(input):

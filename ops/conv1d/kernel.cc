@@ -1,7 +1,7 @@
 #include "platforms/portable/kernel.h"
 #include "infini/ops/conv1d.h"
-#include "ops/common/convolution/call.h"
-#include "ops/common/stated_kernel.h"
+#include "ops/kernels/convolution/call.h"
+#include "platforms/portable/stated_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

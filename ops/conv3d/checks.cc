@@ -1,5 +1,5 @@
 #include "infini/ops/conv3d.h"
-#include "ops/common/convolution/call.h"
+#include "ops/kernels/convolution/call.h"
 
 namespace infini::ops {
 

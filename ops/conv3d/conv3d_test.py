@@ -1,5 +1,5 @@
-from ops.common.convolution import convolution_testing as shared
-from ops.common.convolution.convolution_testing import ConvolutionTests, sample
+from ops.kernels.convolution import convolution_testing as shared
+from ops.kernels.convolution.convolution_testing import ConvolutionTests, sample
 from tests.harness import N, OperatorTest, T
 
 

@@ -2,7 +2,7 @@ import itertools
 
 import torch
 
-from ops.common.convolution.convolution_testing import (
+from ops.kernels.convolution.convolution_testing import (
     ConvolutionTests,
     refusals,
     sample,

@@ -2,7 +2,7 @@
 #define INFINI_OPS_OPS_CONVOLUTION_PROBLEM_H_
 
 #include "infini/ops/convolution.h"
-#include "ops/common/convolution/call.h"
+#include "ops/kernels/convolution/call.h"
 
 namespace infini::ops {
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from infini import ops
-from ops.common.product.product_testing import Exact, SumsOfProducts
-from ops.common.projection.experts_testing import Halving
+from ops.kernels.gemm.gemm_testing import Exact, SumsOfProducts
+from ops.kernels.grouped_gemm.experts_testing import Halving
 from tests.harness import N, OperatorTest, Refused, T
 from tests.harness.compare import assert_close, assert_equal
 

@@ -2,8 +2,8 @@
 #include <cstdint>
 
 #include "infini/ops/cutlass_scaled_mm.h"
-#include "ops/common/batches.h"
-#include "ops/common/projection/projection.h"
+#include "ops/kernels/grouped_gemm/grouped_gemm.h"
+#include "platforms/portable/batches.h"
 #include "platforms/portable/kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL

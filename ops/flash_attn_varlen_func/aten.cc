@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "infini/ops/flash_attn_varlen_func.h"
-#include "ops/common/attention/aten.h"
 #include "ops/flash_attn_varlen_func/problem.h"
+#include "ops/kernels/attention/aten.h"
 #include "platforms/torch/backend.h"
 
 namespace infini::ops::aten {

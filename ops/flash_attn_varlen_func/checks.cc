@@ -2,8 +2,8 @@
 #include <string_view>
 
 #include "infini/ops/runtime/checks.h"
-#include "ops/common/attention/options.h"
 #include "ops/flash_attn_varlen_func/problem.h"
+#include "ops/kernels/attention/options.h"
 
 namespace infini::ops {
 namespace {

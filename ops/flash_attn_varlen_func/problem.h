@@ -2,7 +2,7 @@
 #define INFINI_OPS_OPS_FLASH_ATTN_VARLEN_FUNC_PROBLEM_H_
 
 #include "infini/ops/flash_attn_varlen_func.h"
-#include "ops/common/attention/flash.h"
+#include "ops/kernels/attention/flash.h"
 
 namespace infini::ops {
 

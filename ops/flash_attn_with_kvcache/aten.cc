@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "infini/ops/flash_attn_with_kvcache.h"
-#include "ops/common/attention/aten.h"
-#include "ops/common/rotation_aten.h"
 #include "ops/flash_attn_with_kvcache/problem.h"
+#include "ops/kernels/attention/aten.h"
+#include "ops/kernels/rope/aten.h"
 
 namespace infini::ops::aten {
 

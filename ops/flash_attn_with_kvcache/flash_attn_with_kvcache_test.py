@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from infini import ops
-from ops.common.attention.attention_testing import (
+from ops.kernels.attention.attention_testing import (
     EXTREME_FLASH_OPTIONS,
     AttentionTests,
     Q,

@@ -3,7 +3,7 @@
 
 #include "infini/ops/flash_attn_with_kvcache.h"
 #include "infini/ops/runtime/checks.h"
-#include "ops/common/attention/flash.h"
+#include "ops/kernels/attention/flash.h"
 
 namespace infini::ops {
 

@@ -1,4 +1,4 @@
-#include "ops/common/aten.h"
+#include "ops/kernels/norm/aten.h"
 #include "infini/ops/fused_add_rms_norm.h"
 
 namespace infini::ops::aten {

@@ -1,6 +1,6 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/fused_add_rms_norm.h"
-#include "ops/common/shapes.h"
+#include "ops/kernels/norm/checks.h"
 
 namespace infini::ops {
 

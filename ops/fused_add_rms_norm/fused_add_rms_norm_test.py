@@ -1,8 +1,8 @@
 import torch
 
-from ops.common.norm_testing import FLOATS, WIDTHS, refused_epsilons, rms_norm
-from ops.common.rows_testing import RowwiseTest
+from ops.kernels.norm.norm_testing import FLOATS, WIDTHS, refused_epsilons, rms_norm
 from tests.harness import N, Refused, T
+from tests.harness.rowwise import RowwiseTest
 
 
 def sample(*shape, **others):

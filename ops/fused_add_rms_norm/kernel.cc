@@ -1,5 +1,5 @@
 #include "infini/ops/fused_add_rms_norm.h"
-#include "ops/common/rms_norm.h"
+#include "ops/kernels/norm/rms_norm.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

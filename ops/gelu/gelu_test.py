@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ops.common import activation_testing as shared
+from ops.kernels.activation import activation_testing as shared
 from tests.harness import POINTWISE, OperatorTest, native_only
 
 

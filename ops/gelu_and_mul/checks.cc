@@ -1,6 +1,6 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/gelu_and_mul.h"
-#include "ops/common/shapes.h"
+#include "ops/kernels/activation/checks.h"
 
 namespace infini::ops {
 

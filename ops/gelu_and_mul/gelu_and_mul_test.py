@@ -1,6 +1,6 @@
 import pytest
 
-from ops.common import activation_testing as shared
+from ops.kernels.activation import activation_testing as shared
 from tests.harness import OperatorTest, native_only
 
 

@@ -3,8 +3,8 @@
 #include "infini/ops/gemm.h"
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/runtime/promotion.h"
-#include "ops/common/shapes.h"
 #include "ops/gemm/factors.h"
+#include "ops/kernels/gemm/shapes.h"
 
 namespace infini::ops {
 namespace {

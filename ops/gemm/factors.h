@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "ops/common/product/plan.h"
+#include "ops/kernels/gemm/plan.h"
 
 namespace infini::ops {
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from infini import ops
-from ops.common.product.product_testing import Exact, ProductTests
+from ops.kernels.gemm.gemm_testing import Exact, ProductTests
 from tests.harness import N, OperatorTest, Refused, T, native_only
 
 

@@ -1,7 +1,7 @@
 #include "platforms/portable/kernel.h"
 #include "infini/ops/gemm.h"
-#include "ops/common/product/plan.h"
 #include "ops/gemm/factors.h"
+#include "ops/kernels/gemm/plan.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

@@ -1,4 +1,4 @@
-#include "ops/common/aten.h"
+#include "platforms/torch/arithmetic.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/get_cutlass_moe_mm_data.h"
-#include "ops/common/sorting/choices.h"
+#include "ops/kernels/moe/choices.h"
 
 namespace infini::ops {
 

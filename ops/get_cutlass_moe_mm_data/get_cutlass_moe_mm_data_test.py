@@ -1,6 +1,6 @@
 import torch
 
-from ops.common.sorting.sorting_testing import SIZES, SortingTests, choices, sort_pairs
+from ops.kernels.moe.sorting_testing import SIZES, SortingTests, choices, sort_pairs
 from tests.harness import Given, N, OperatorTest, Refused, T
 
 

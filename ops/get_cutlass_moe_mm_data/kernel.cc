@@ -1,7 +1,7 @@
 #include "platforms/portable/kernel.h"
-#include "ops/common/sorting/sort.h"
-#include "ops/common/stated_kernel.h"
 #include "ops/get_cutlass_moe_mm_data/writer.h"
+#include "ops/kernels/moe/sort.h"
+#include "platforms/portable/stated_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "infini/ops/get_cutlass_moe_mm_data.h"
-#include "ops/common/sorting/choices.h"
+#include "ops/kernels/moe/choices.h"
 #include "platforms/portable/rounding.h"
 
 namespace infini::ops {

@@ -2,7 +2,7 @@ import math
 
 import torch
 
-from ops.common.gating.gating_testing import GatingTests, bias, choose
+from ops.kernels.moe.routing_testing import GatingTests, bias, choose
 from tests.harness import Given, N, OperatorTest, Refused, T
 
 

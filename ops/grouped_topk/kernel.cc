@@ -1,6 +1,6 @@
 #include "platforms/portable/kernel.h"
-#include "ops/common/stated_kernel.h"
 #include "ops/grouped_topk/problem.h"
+#include "platforms/portable/stated_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

@@ -2,7 +2,7 @@
 #define INFINI_OPS_OPS_GROUPED_TOPK_PROBLEM_H_
 
 #include "infini/ops/grouped_topk.h"
-#include "ops/common/gating/gating.h"
+#include "ops/kernels/moe/routing.h"
 #include "platforms/portable/views.h"
 
 namespace infini::ops {

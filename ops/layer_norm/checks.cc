@@ -1,5 +1,5 @@
+#include "ops/kernels/norm/checks.h"
 #include "infini/ops/layer_norm.h"
-#include "ops/common/shapes.h"
 
 namespace infini::ops {
 

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from ops.common.norm_testing import FLOATS, WIDTHS, refused_epsilons
-from ops.common.rows_testing import RowwiseTest
+from ops.kernels.norm.norm_testing import FLOATS, WIDTHS, refused_epsilons
 from tests.harness import N, Refused, T, native_only
+from tests.harness.rowwise import RowwiseTest
 
 
 def sample(*shape, **others):

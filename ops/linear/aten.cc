@@ -1,5 +1,5 @@
-#include "ops/common/aten.h"
 #include "infini/ops/linear.h"
+#include "platforms/torch/arithmetic.h"
 
 namespace infini::ops::aten {
 

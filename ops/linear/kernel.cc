@@ -1,6 +1,6 @@
 #include "platforms/portable/kernel.h"
 #include "infini/ops/linear.h"
-#include "ops/common/product/plan.h"
+#include "ops/kernels/gemm/plan.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

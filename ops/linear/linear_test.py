@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ops.common.product.product_testing import Exact, ProductTests
+from ops.kernels.gemm.gemm_testing import Exact, ProductTests
 from tests.harness import N, OperatorTest, Refused, T, native_only
 
 # Rows, depth and columns for each way that a GPU adds a bias.

@@ -1,6 +1,6 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/matmul.h"
-#include "ops/common/shapes.h"
+#include "ops/kernels/gemm/shapes.h"
 
 namespace infini::ops {
 

@@ -1,6 +1,6 @@
 import torch
 
-from ops.common.product.product_testing import Exact, ProductTests
+from ops.kernels.gemm.gemm_testing import Exact, ProductTests
 from tests.harness import N, OperatorTest, Refused, T
 
 

@@ -1,6 +1,6 @@
-#include "ops/common/aten.h"
 #include "infini/ops/moe_align_block_size.h"
-#include "ops/common/sorting/choices.h"
+#include "ops/kernels/moe/choices.h"
+#include "platforms/torch/arithmetic.h"
 
 namespace infini::ops::aten {
 

@@ -2,7 +2,7 @@
 
 #include "infini/ops/moe_align_block_size.h"
 #include "infini/ops/runtime/checks.h"
-#include "ops/common/sorting/choices.h"
+#include "ops/kernels/moe/choices.h"
 #include "platforms/portable/rounding.h"
 
 namespace infini::ops {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "infini/ops/moe_align_block_size.h"
-#include "ops/common/sorting/choices.h"
+#include "ops/kernels/moe/choices.h"
 
 namespace infini::ops {
 

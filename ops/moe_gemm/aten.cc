@@ -1,5 +1,5 @@
 #include "infini/ops/moe_gemm.h"
-#include "ops/common/projection/experts.h"
+#include "ops/kernels/grouped_gemm/experts.h"
 
 namespace infini::ops::aten {
 

@@ -1,6 +1,6 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/moe_gemm.h"
-#include "ops/common/projection/experts.h"
+#include "ops/kernels/grouped_gemm/experts.h"
 
 namespace infini::ops {
 

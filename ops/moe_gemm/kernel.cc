@@ -1,7 +1,7 @@
 #include "platforms/portable/kernel.h"
 #include "infini/ops/moe_gemm.h"
-#include "ops/common/projection/experts.h"
-#include "ops/common/stated_kernel.h"
+#include "ops/kernels/grouped_gemm/experts.h"
+#include "platforms/portable/stated_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

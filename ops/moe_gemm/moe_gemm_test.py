@@ -1,7 +1,7 @@
 import torch
 
-from ops.common.product.product_testing import Exact
-from ops.common.projection.experts_testing import (
+from ops.kernels.gemm.gemm_testing import Exact
+from ops.kernels.grouped_gemm.experts_testing import (
     ExpertTests,
     multiply,
     refusals,

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ops.common.projection.experts_testing import (
+from ops.kernels.grouped_gemm.experts_testing import (
     ExpertTests,
     Halving,
     multiply,

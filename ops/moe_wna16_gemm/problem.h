@@ -2,7 +2,7 @@
 #define INFINI_OPS_OPS_MOE_WNA16_GEMM_PROBLEM_H_
 
 #include "infini/ops/moe_wna16_gemm.h"
-#include "ops/common/projection/experts.h"
+#include "ops/kernels/grouped_gemm/experts.h"
 
 namespace infini::ops {
 

@@ -1,17 +1,16 @@
 import torch
 
-from ops.common import binary_testing
-from tests.harness import OperatorTest, Refused, T
+from tests.harness import OperatorTest, Refused, T, binary
 
 
-class TestMul(binary_testing.BinaryTests, OperatorTest):
+class TestMul(binary.BinaryTests, OperatorTest):
     aligned_with = torch.mul
 
     @staticmethod
     def reference(input, other):
         return input * other
 
-    samples = binary_testing.SAMPLES
+    samples = binary.SAMPLES
     refused = (
         Refused(ValueError, "got shapes (2, 3) and (4,)", input=T(2, 3), other=T(4)),
     )

@@ -2,7 +2,7 @@
 
 #include "infini/ops/reshape_and_cache.h"
 #include "infini/ops/runtime/checks.h"
-#include "ops/common/kv_cache.h"
+#include "ops/kernels/kv_cache/kv_cache.h"
 
 namespace infini::ops {
 

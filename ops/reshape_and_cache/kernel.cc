@@ -1,6 +1,6 @@
 #include "platforms/portable/kernel.h"
 #include "infini/ops/reshape_and_cache.h"
-#include "ops/common/kv_cache.h"
+#include "ops/kernels/kv_cache/kv_cache.h"
 #include "platforms/portable/views.h"
 
 INFINI_OPS_BEGIN_KERNEL

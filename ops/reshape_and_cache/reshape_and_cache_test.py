@@ -1,6 +1,6 @@
 import math
 
-from ops.common import kv_cache_testing as shared
+from ops.kernels.kv_cache import kv_cache_testing as shared
 from tests.harness import N, OperatorTest, T
 
 

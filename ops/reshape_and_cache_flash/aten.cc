@@ -1,5 +1,5 @@
+#include "ops/kernels/kv_cache/aten.h"
 #include "infini/ops/reshape_and_cache_flash.h"
-#include "ops/common/kv_cache_aten.h"
 
 namespace infini::ops::aten {
 

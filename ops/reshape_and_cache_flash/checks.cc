@@ -1,6 +1,6 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/reshape_and_cache_flash.h"
-#include "ops/common/kv_cache.h"
+#include "ops/kernels/kv_cache/kv_cache.h"
 
 namespace infini::ops {
 

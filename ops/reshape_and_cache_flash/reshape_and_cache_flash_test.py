@@ -1,4 +1,4 @@
-from ops.common import kv_cache_testing as shared
+from ops.kernels.kv_cache import kv_cache_testing as shared
 from tests.harness import N, OperatorTest, T
 
 

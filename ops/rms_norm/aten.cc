@@ -1,7 +1,7 @@
 #include <cfloat>
 
 #include "infini/ops/rms_norm.h"
-#include "ops/common/aten.h"
+#include "ops/kernels/norm/aten.h"
 
 namespace infini::ops::aten {
 

@@ -1,7 +1,7 @@
 #include <cfloat>
 
 #include "infini/ops/rms_norm.h"
-#include "ops/common/rms_norm.h"
+#include "ops/kernels/norm/rms_norm.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

@@ -1,5 +1,5 @@
+#include "ops/kernels/rope/aten.h"
 #include "infini/ops/rotary_embedding.h"
-#include "ops/common/rotation_aten.h"
 
 namespace infini::ops::aten {
 

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "infini/ops/scaled_dot_product_attention.h"
-#include "ops/common/attention/attention.h"
-#include "ops/common/attention/options.h"
+#include "ops/kernels/attention/attention.h"
+#include "ops/kernels/attention/options.h"
 #include "platforms/torch/compose.h"
 
 namespace infini::ops::aten {

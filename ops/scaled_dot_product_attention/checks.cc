@@ -4,8 +4,8 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/runtime/promotion.h"
 #include "infini/ops/scaled_dot_product_attention.h"
-#include "ops/common/attention/options.h"
-#include "ops/common/shapes.h"
+#include "ops/kernels/attention/options.h"
+#include "ops/kernels/gemm/shapes.h"
 
 namespace infini::ops {
 namespace {

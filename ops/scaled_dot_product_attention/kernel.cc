@@ -3,9 +3,9 @@
 #include <cstdint>
 
 #include "infini/ops/scaled_dot_product_attention.h"
-#include "ops/common/attention/attention.h"
-#include "ops/common/attention/options.h"
-#include "ops/common/batches.h"
+#include "ops/kernels/attention/attention.h"
+#include "ops/kernels/attention/options.h"
+#include "platforms/portable/batches.h"
 #include "platforms/portable/kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL

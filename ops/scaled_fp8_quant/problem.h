@@ -2,7 +2,7 @@
 #define INFINI_OPS_OPS_SCALED_FP8_QUANT_PROBLEM_H_
 
 #include "infini/ops/scaled_fp8_quant.h"
-#include "ops/common/quantization/quantization.h"
+#include "ops/kernels/quantization/quantization.h"
 
 namespace infini::ops {
 

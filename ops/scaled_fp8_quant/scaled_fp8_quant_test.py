@@ -1,6 +1,6 @@
 import torch
 
-from ops.common.quantization import quantization_testing as shared
+from ops.kernels.quantization import quantization_testing as shared
 from tests.harness import N, OperatorTest, Refused, T
 
 _BOUND = T(1, dtype=torch.float32, between=(7, 8))

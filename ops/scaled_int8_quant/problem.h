@@ -2,7 +2,7 @@
 #define INFINI_OPS_OPS_SCALED_INT8_QUANT_PROBLEM_H_
 
 #include "infini/ops/scaled_int8_quant.h"
-#include "ops/common/quantization/quantization.h"
+#include "ops/kernels/quantization/quantization.h"
 #include "platforms/portable/views.h"
 
 namespace infini::ops {

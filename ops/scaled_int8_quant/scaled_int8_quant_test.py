@@ -1,6 +1,6 @@
 import torch
 
-from ops.common.quantization import quantization_testing as shared
+from ops.kernels.quantization import quantization_testing as shared
 from tests.harness import Given, OperatorTest
 
 

@@ -1,5 +1,5 @@
 #include "infini/ops/sigmoid.h"
-#include "ops/common/activations.h"
+#include "ops/kernels/activation/activations.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

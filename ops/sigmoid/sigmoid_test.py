@@ -1,6 +1,6 @@
 import torch
 
-from ops.common.activation_testing import check_every_float16
+from ops.kernels.activation.activation_testing import check_every_float16
 from tests.harness import POINTWISE, OperatorTest, T
 
 

@@ -1,5 +1,5 @@
+#include "ops/kernels/activation/checks.h"
 #include "infini/ops/silu_and_mul.h"
-#include "ops/common/shapes.h"
 
 namespace infini::ops {
 

@@ -1,6 +1,6 @@
 import torch
 
-from ops.common import activation_testing as shared
+from ops.kernels.activation import activation_testing as shared
 from tests.harness import OperatorTest, T
 
 

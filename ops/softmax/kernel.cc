@@ -1,5 +1,5 @@
 #include "infini/ops/softmax.h"
-#include "ops/common/softmax.h"
+#include "ops/kernels/softmax/softmax.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

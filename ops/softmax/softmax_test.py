@@ -3,10 +3,10 @@ import math
 import pytest
 import torch
 
-from ops.common import softmax_testing as shared
-from ops.common.rows_testing import MANY, RowwiseTest
+from ops.kernels.softmax import softmax_testing as shared
 from tests.harness import N, Refused, T, native_only
 from tests.harness.compare import assert_same_bits
+from tests.harness.rowwise import MANY, RowwiseTest
 
 # Experts, keys and vocabularies of real models, and each kernel's limits.
 WIDTHS = [1, 7, 8, 60, 77, 256, 509, 1153, 16384, 32064]

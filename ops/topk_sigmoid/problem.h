@@ -2,7 +2,7 @@
 #define INFINI_OPS_OPS_TOPK_SIGMOID_PROBLEM_H_
 
 #include "infini/ops/topk_sigmoid.h"
-#include "ops/common/gating/gating.h"
+#include "ops/kernels/moe/routing.h"
 
 namespace infini::ops {
 

@@ -1,6 +1,6 @@
 import torch
 
-from ops.common.gating.gating_testing import SIZES, GatingTests, bias, choose
+from ops.kernels.moe.routing_testing import SIZES, GatingTests, bias, choose
 from tests.harness import N, OperatorTest, Refused, T
 
 

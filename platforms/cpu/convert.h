@@ -11,7 +11,7 @@
 #include "platforms/cpu/cache.h"
 #include "platforms/portable/constant.h"
 #include "platforms/portable/float8.h"
-#include "platforms/portable/strip.h"
+#include "platforms/portable/view1d.h"
 
 namespace infini::ops::cpu {
 

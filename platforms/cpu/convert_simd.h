@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "platforms/cpu/cache.h"
-#include "platforms/portable/strip.h"
+#include "platforms/portable/view1d.h"
 
 namespace infini::ops::cpu {
 

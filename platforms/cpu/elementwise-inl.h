@@ -17,7 +17,7 @@
 #include "platforms/cpu/math-inl.h"
 #include "platforms/cpu/table.h"
 #include "platforms/cpu/transform-inl.h"
-#include "platforms/portable/formula.h"
+#include "platforms/portable/functor.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {

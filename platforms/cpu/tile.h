@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "platforms/cpu/cache.h"
-#include "platforms/portable/strip.h"
+#include "platforms/portable/view1d.h"
 
 namespace infini::ops::cpu {
 

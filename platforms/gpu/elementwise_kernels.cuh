@@ -10,7 +10,7 @@
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/math.cuh"
 #include "platforms/gpu/tasks.cuh"
-#include "platforms/portable/formula.h"
+#include "platforms/portable/functor.h"
 
 namespace infini::ops::gpu {
 

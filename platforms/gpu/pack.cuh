@@ -10,7 +10,7 @@
 #include <type_traits>
 
 #include "platforms/gpu/launch.cuh"
-#include "platforms/portable/strip.h"
+#include "platforms/portable/view1d.h"
 
 namespace infini::ops::gpu {
 

@@ -8,7 +8,7 @@
 
 #include "infini/ops/runtime/tensor.h"
 #include "platforms/portable/cast.h"
-#include "platforms/portable/strip.h"
+#include "platforms/portable/view1d.h"
 #include "platforms/portable/views.h"
 
 namespace infini::ops {

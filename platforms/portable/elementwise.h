@@ -18,7 +18,7 @@
 
 // No include guard: the CPU backend reads this once per instruction set.
 #include "infini/ops/runtime/kernel.h"
-#include "platforms/portable/formula.h"
+#include "platforms/portable/functor.h"
 #ifdef INFINI_OPS_GPU_ADAPTER
 #include "platforms/gpu/elementwise.cuh"
 #else

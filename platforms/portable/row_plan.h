@@ -7,7 +7,7 @@
 
 #include "infini/ops/runtime/tensor.h"
 #include "platforms/portable/loop.h"
-#include "platforms/portable/strip.h"
+#include "platforms/portable/view1d.h"
 #include "platforms/portable/views.h"
 
 namespace infini::ops {

@@ -159,7 +159,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
         name = name,
         srcs = [name + ".cc", "checks.cc"],
         textual_hdrs = composition,
-        implementation_deps = deps + [":cpu", Label("//ops/common:aten")] + if_gpu([":gpu"]) + _if_triton([":triton"] if has_triton else []),
+        implementation_deps = deps + [":cpu", Label("//platforms/torch:arithmetic")] + if_gpu([":gpu"]) + _if_triton([":triton"] if has_triton else []),
         deps = [":header", Label("//platforms/cpu:threads")],
         visibility = visibility,
     )

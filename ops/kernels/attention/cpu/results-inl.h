@@ -1,0 +1,121 @@
+// Where a task's sums go: to the outputs, or to partial results that merge.
+
+#if defined(INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_RESULTS_INL_H_) == \
+    defined(HWY_TARGET_TOGGLE)
+#ifdef INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_RESULTS_INL_H_
+#undef INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_RESULTS_INL_H_
+#else
+#define INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_RESULTS_INL_H_
+#endif
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "ops/kernels/attention/cpu/scores-inl.h"
+#include "platforms/cpu/tasks.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+// One row's softmax so far, with weights of exp(score - maximum).
+template <class Sum>
+struct RowState {
+  Sum maximum;
+  Sum total;
+  Sum* values;  // Their weighted sum, with room for whole vectors.
+};
+
+template <class Sum>
+class Results {
+ public:
+  static int64_t PartialBytes(const Attention& attention) {
+    return (RoundUp(attention.value_size, kLanes<Sum>) + 2) * sizeof(Sum);
+  }
+
+  Results(const Attention& attention, char* partials)
+      : attention_(attention), partials_(partials) {}
+
+  // Takes a row of a task, and may overwrite its values.
+  void Put(const AttentionTask& task, int64_t row, RowState<Sum> state) const {
+    if (task.splits == 1) return Write(task, row, state);
+    Sum* const partial = PartialAt(task, task.split, row);
+    partial[0] = state.maximum;
+    partial[1] = state.total;
+    std::copy_n(state.values, attention_.value_size, partial + 2);
+  }
+
+  // Writes the rows that `task` shares with the other splits, once all are
+  // done.
+  void Merge(const AttentionTask& task) const {
+    using V = Vector<Sum>;
+    const Tag<Sum> tag;
+    for (int64_t row = 0; row < task.rows; ++row) {
+      RowState<Sum> merged{kHidden<Sum>, 0, PartialAt(task, 0, row) + 2};
+      for (int64_t split = 0; split < task.splits; ++split)
+        merged.maximum = std::max(merged.maximum, *PartialAt(task, split, row));
+      for (int64_t split = 0; split < task.splits; ++split) {
+        const Sum* const partial = PartialAt(task, split, row);
+        const V weight =
+            Weight(Splat<V>(partial[0]), Baseline(Splat<V>(merged.maximum)));
+        merged.total += hn::GetLane(weight) * partial[1];
+        for (int64_t i = 0; i < attention_.value_size; i += kLanes<Sum>) {
+          const V sum = split ? Load(merged.values + i) : hn::Zero(tag);
+          hn::StoreU(MulAdd(weight, Load(partial + 2 + i), sum), tag,
+                     merged.values + i);
+        }
+      }
+      Write(task, row, merged);
+    }
+  }
+
+  // Gives packed tokens `begin` to `end` the result of a query with no key.
+  void Clear(int64_t begin, int64_t end) const {
+    Sum zero = 0;
+    for (int64_t token = begin; token < end; ++token) {
+      for (int64_t head = 0; head < attention_.heads; ++head) {
+        WriteValues(&zero, 0, attention_.out.At(0, token, head));
+        if (attention_.lse)
+          WriteLse(kHidden<float>, attention_.lse.At(0, token, head));
+      }
+    }
+  }
+
+ private:
+  Sum* PartialAt(const AttentionTask& task, int64_t split, int64_t row) const {
+    const int64_t index = task.first_partial + split * task.rows + row;
+    return reinterpret_cast<Sum*>(partials_ + index * PartialBytes(attention_));
+  }
+
+  void Write(const AttentionTask& task, int64_t row,
+             RowState<Sum> state) const {
+    const Tag<Sum> tag;
+    const auto total = hn::Set(tag, state.total);
+    for (int64_t i = 0; i < attention_.value_size; i += kLanes<Sum>) {
+      hn::StoreU(
+          state.total == 0 ? hn::Zero(tag) : Load(state.values + i) / total,
+          tag, state.values + i);
+    }
+    WriteValues(state.values, sizeof(Sum), task.At(attention_.out, row));
+    if (attention_.lse)
+      WriteLse(state.maximum + std::log(state.total),
+               task.At(attention_.lse, row));
+  }
+
+  void WriteValues(Sum* values, int64_t stride, char* to) const {
+    Convert({reinterpret_cast<char*>(values), stride, kDataTypeOf<Sum>},
+            {to, attention_.out.element_stride, attention_.dtype},
+            attention_.value_size);
+  }
+
+  static void WriteLse(float lse, char* to) {
+    std::memcpy(to, &lse, sizeof(lse));
+  }
+
+  const Attention& attention_;
+  char* partials_;
+};
+
+INFINI_OPS_END_KERNEL
+
+#endif  // INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_RESULTS_INL_H_

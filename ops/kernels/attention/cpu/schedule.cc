@@ -1,0 +1,97 @@
+#include "ops/kernels/attention/cpu/schedule.h"
+
+#include <algorithm>
+
+#include "platforms/cpu/tasks.h"
+
+namespace infini::ops::cpu {
+namespace {
+
+constexpr int64_t kLeastSplitKeys = 1024;
+constexpr int64_t kMostSplits = 64;
+constexpr int64_t kMostSplitRows = 64;
+
+// How a sequence is cut, for each head of keys.
+struct Cuts {
+  Cuts(const Attention& attention, const Sequence& sequence)
+      : rows(sequence.queries * (attention.heads / attention.kv_heads)),
+        keys(attention.Visible(sequence, 0, sequence.queries)),
+        splits(
+            rows > kMostSplitRows
+                ? 1
+                : std::clamp<int64_t>((keys.end - keys.begin) / kLeastSplitKeys,
+                                      1, kMostSplits)),
+        tasks(DivideUp(rows, kTaskRows) * splits),
+        partials(splits > 1 ? splits * rows : 0) {}
+
+  int64_t rows;
+  KeyRange keys;
+  int64_t splits;
+  int64_t tasks;
+  int64_t partials;
+};
+
+}  // namespace
+
+StatusOr<Schedule> Schedule::For(const Attention& attention,
+                                 int64_t partial_bytes, Scratch& scratch) {
+  Schedule schedule;
+  schedule.attention_ = &attention;
+  int64_t partials = 0;
+  for (int64_t i = 0; i < attention.batch; ++i) {
+    const Cuts cuts(attention, attention.SequenceAt(i));
+    partials += attention.kv_heads * cuts.partials;
+    schedule.most_rows_ = std::clamp(cuts.rows, schedule.most_rows_, kTaskRows);
+    schedule.products_ += 1.0 * attention.kv_heads * cuts.rows *
+                          (cuts.keys.end - cuts.keys.begin + 1);
+  }
+  const auto carve = [&](Arena arena) {
+    schedule.starts_ = arena.Take<Start>(attention.batch + 1);
+    schedule.partials_ = arena.Take<char>(partials * partial_bytes);
+    return arena.bytes();
+  };
+  const int64_t bytes = carve(Arena());
+  char* const memory = scratch.Reserve(bytes);
+  if (!memory) return OutOfMemory(bytes);
+  carve(Arena(memory));
+
+  Start next{};
+  for (int64_t i = 0; i < attention.batch; ++i) {
+    const Cuts cuts(attention, attention.SequenceAt(i));
+    schedule.starts_[i] = next;
+    next.task += attention.kv_heads * cuts.tasks;
+    next.partial += attention.kv_heads * cuts.partials;
+  }
+  schedule.starts_[attention.batch] = next;
+  return schedule;
+}
+
+AttentionTask Schedule::TaskAt(int64_t index) const {
+  const Attention& attention = *attention_;
+  const Start* start =
+      std::partition_point(starts_, starts_ + attention.batch,
+                           [&](const Start& s) { return s.task <= index; }) -
+      1;
+  AttentionTask task;
+  task.batch = start - starts_;
+  task.sequence = attention.SequenceAt(task.batch);
+  const Cuts cuts(attention, task.sequence);
+  index -= start->task;
+  task.kv_head = index / cuts.tasks;
+  task.group = attention.heads / attention.kv_heads;
+  // The last rows come first, since a causal mask makes them the longest.
+  const int64_t part = cuts.tasks - 1 - index % cuts.tasks;
+  task.first_row = part / cuts.splits * kTaskRows;
+  task.rows = std::min(kTaskRows, cuts.rows - task.first_row);
+  task.split = part % cuts.splits;
+  task.splits = cuts.splits;
+  task.first_partial = start->partial + task.kv_head * cuts.partials;
+  const auto [begin, end] = attention.Visible(task.sequence, task.Query(0),
+                                              task.Query(task.rows - 1) + 1);
+  const int64_t length = DivideUp(end - begin, cuts.splits);
+  task.keys = {begin + task.split * length,
+               std::min(begin + (task.split + 1) * length, end)};
+  return task;
+}
+
+}  // namespace infini::ops::cpu

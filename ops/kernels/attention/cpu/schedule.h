@@ -1,0 +1,76 @@
+// Cuts attention into tasks. The cuts depend on each sequence alone, so its
+// bits are the same in any batch and with any number of threads.
+
+#ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_SCHEDULE_H_
+#define INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_SCHEDULE_H_
+
+#include <cstdint>
+
+#include "infini/ops/runtime/status.h"
+#include "ops/kernels/attention/attention.h"
+#include "platforms/cpu/tasks.h"
+
+namespace infini::ops::cpu {
+
+inline constexpr int64_t kTaskRows = 128;
+
+// A row is one head of one query. The rows that share a head of keys are
+// counted query by query, and a task has some of them, over a range of their
+// keys.
+struct AttentionTask {
+  int64_t Query(int64_t row) const { return (first_row + row) / group; }
+  int64_t Head(int64_t row) const {
+    return kv_head * group + (first_row + row) % group;
+  }
+
+  // The row's first element in `q`, `out` or `lse`.
+  char* At(const Strided& tensor, int64_t row) const {
+    return tensor.At(batch, sequence.first_query + Query(row), Head(row));
+  }
+
+  int64_t batch;
+  Sequence sequence;
+  int64_t kv_head;
+  int64_t group;
+  int64_t first_row;
+  int64_t rows;
+  KeyRange keys;
+
+  // A few rows over many keys are split. Each split then leaves a partial
+  // result for each row, one split after the other.
+  int64_t split;
+  int64_t splits;
+  int64_t first_partial;  // Of the first split.
+};
+
+class Schedule {
+ public:
+  // Has room for partial results of `partial_bytes` each. It lives in the
+  // memory of `scratch`.
+  static StatusOr<Schedule> For(const Attention& attention,
+                                int64_t partial_bytes, Scratch& scratch);
+
+  int64_t task_count() const { return starts_[attention_->batch].task; }
+  AttentionTask TaskAt(int64_t index) const;
+
+  int64_t most_rows() const { return most_rows_; }  // Of any task.
+  double products() const { return products_; }     // Of rows with keys.
+  bool has_splits() const { return starts_[attention_->batch].partial > 0; }
+  char* partials() const { return partials_; }
+
+ private:
+  struct Start {
+    int64_t task;
+    int64_t partial;
+  };
+
+  const Attention* attention_;
+  Start* starts_;  // Of each sequence, and of the end.
+  char* partials_;
+  int64_t most_rows_ = 0;
+  double products_ = 0;
+};
+
+}  // namespace infini::ops::cpu
+
+#endif  // INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_SCHEDULE_H_

@@ -1,0 +1,80 @@
+// The one problem that every matrix product is stated as, and the function that
+// each backend solves it with.
+
+#ifndef INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_
+#define INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "infini/ops/runtime/data_type.h"
+#include "infini/ops/runtime/status.h"
+
+namespace infini::ops {
+
+// A batch of matrices. Strides are in bytes, and a dimension of one element has
+// that of an array.
+struct Matrices {
+  constexpr char* At(int64_t batch, int64_t row, int64_t column) const {
+    return data + batch * batch_stride + row * row_stride +
+           column * column_stride;
+  }
+  constexpr Matrices Transposed() const {
+    return {data, batch_stride, column_stride, row_stride};
+  }
+
+  char* data;
+  int64_t batch_stride;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+// out = alpha * a @ b + beta * c, where `out` is not empty. It may be the very
+// same view as `c`.
+struct Product {
+  // The same product, with the roles of rows and columns swapped.
+  constexpr Product Transposed() const {
+    Product other = *this;
+    other.rows = columns;
+    other.columns = rows;
+    other.a = b.Transposed();
+    other.b = a.Transposed();
+    other.c = c.Transposed();
+    other.out = out.Transposed();
+    return other;
+  }
+
+  // This or its transpose, whichever steps less along the rows of `out`.
+  Product WithRowMajorOut() const {
+    const bool is_column_major =
+        std::abs(out.row_stride) < std::abs(out.column_stride);
+    return is_column_major ? Transposed() : *this;
+  }
+
+  DataType dtype;
+  int device;
+  int64_t batch;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  Matrices a;  // [batch, rows, depth]
+  Matrices b;  // [batch, depth, columns]
+  Matrices c;  // Like `out`. Its data is null if it is left out.
+  Matrices out;
+  double alpha;
+  double beta;
+  bool allow_tf32;
+  bool avoids_blas;  // Implementation 1: the portable GPU kernel alone.
+};
+
+namespace cpu {
+Status RunProduct(const Product& product);
+}  // namespace cpu
+
+namespace gpu {
+Status RunProduct(const Product& product);
+}  // namespace gpu
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_

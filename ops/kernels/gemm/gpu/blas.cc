@@ -1,0 +1,71 @@
+#include "ops/kernels/gemm/gpu/blas.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+
+namespace infini::ops::gpu {
+namespace {
+
+constexpr int64_t kLargest = std::numeric_limits<int32_t>::max();
+
+std::optional<BlasMatrices> ColumnMajor(const Matrices& matrices, int64_t rows,
+                                        int64_t columns, int64_t element) {
+  const int64_t stride = columns > 1 ? matrices.column_stride / element : rows;
+  if (matrices.row_stride != element || matrices.batch_stride < 0 ||
+      stride < rows || std::max(stride, columns) > kLargest)
+    return std::nullopt;
+  return BlasMatrices{
+      matrices.data, rows, columns, stride, matrices.batch_stride / element,
+      false};
+}
+
+std::optional<BlasMatrices> Factor(const Matrices& matrices, int64_t rows,
+                                   int64_t columns, int64_t element) {
+  if (auto plain = ColumnMajor(matrices, rows, columns, element)) return plain;
+  auto stored = ColumnMajor(matrices.Transposed(), columns, rows, element);
+  if (stored) stored->transposed = true;
+  return stored;
+}
+
+// cuBLASLt chooses its kernel without asking how the bias is aligned. And some
+// of its kernels for unaligned halves round the product before the bias is
+// added.
+bool IsAlignedForBias(const BlasCall& call, int64_t element) {
+  int64_t offsets = reinterpret_cast<intptr_t>(call.product.c.data);
+  if (element == 2) {
+    for (const BlasMatrices& m : {call.a, call.b, call.out}) {
+      offsets |= reinterpret_cast<intptr_t>(m.data) |
+                 (m.rows | m.column_stride | m.batch_stride) * element;
+    }
+  }
+  return offsets % 16 == 0;
+}
+
+std::optional<BlasCall> AsItStands(const Product& p) {
+  const int64_t element = SizeOf(p.dtype);
+  const auto a = Factor(p.a, p.rows, p.depth, element);
+  const auto b = Factor(p.b, p.depth, p.columns, element);
+  const auto out = ColumnMajor(p.out, p.rows, p.columns, element);
+  if (!a || !b || !out) return std::nullopt;
+  BlasCall call{p, *a, *b, *out, std::nullopt, nullptr};
+  if (!p.c.data) return call;
+  if (p.beta == 1 && p.c.data != p.out.data && p.c.row_stride == element &&
+      p.c.batch_stride == 0 && (p.columns == 1 || p.c.column_stride == 0) &&
+      IsAlignedForBias(call, element)) {
+    call.bias = p.c.data;
+  } else {
+    call.c = ColumnMajor(p.c, p.rows, p.columns, element);
+  }
+  return call;
+}
+
+}  // namespace
+
+std::optional<BlasCall> BlasCall::For(const Product& product) {
+  if (product.depth == 0) return std::nullopt;
+  if (auto call = AsItStands(product.Transposed())) return call;
+  return AsItStands(product);
+}
+
+}  // namespace infini::ops::gpu

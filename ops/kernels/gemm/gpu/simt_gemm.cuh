@@ -1,0 +1,62 @@
+// The product that takes any layout, on any vendor's GPU.
+
+#ifndef INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_GEMM_CUH_
+#define INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_GEMM_CUH_
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "ops/kernels/gemm/gemm.h"
+#include "ops/kernels/gemm/gpu/epilogue.cuh"
+#include "ops/kernels/gemm/gpu/simt_mainloop.cuh"
+#include "platforms/portable/kernel.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+constexpr int kSide = TileProduct::kSide;
+
+// The rows of a matrix from `first` on, of which it has `count`.
+template <class T>
+INFINI_OPS_INLINE auto LinesOf(const Matrices& matrices, int64_t batch,
+                               int64_t first, int64_t count) {
+  return TileProduct::Of(
+      count - first,
+      std::abs(matrices.column_stride) <= std::abs(matrices.row_stride),
+      [=](int line, int64_t k) {
+        return *reinterpret_cast<const T*>(matrices.At(batch, first + line, k));
+      });
+}
+
+template <class T>
+__global__ void __launch_bounds__(TileProduct::kThreads)
+    MultiplyTiles(Product p) {
+  vendor::AwaitEarlierKernels();
+  const int64_t down = DivideUp(p.rows, kSide);
+  const int64_t across = DivideUp(p.columns, kSide);
+  for (int64_t i = blockIdx.x; i < p.batch * down * across; i += gridDim.x) {
+    const int64_t batch = i / across / down;
+    const int64_t top = i / across % down * kSide, left = i % across * kSide;
+    TileProduct::Run<Compute<T>>(
+        p.depth, LinesOf<T>(p.a, batch, top, p.rows),
+        LinesOf<T>(p.b.Transposed(), batch, left, p.columns),
+        [&](int row, int column, Compute<T> sum) {
+          WriteResult<T>(p, batch, top + row, left + column, sum);
+        });
+  }
+}
+
+Status MultiplyPortably(const Product& given) {
+  const Product p = given.WithRowMajorOut();
+  const int64_t tiles =
+      p.batch * DivideUp(p.rows, kSide) * DivideUp(p.columns, kSide);
+  Status status;
+  VisitDataType<kFloats>(p.dtype, [&](auto dtype) {
+    status = Launch(p.device, MultiplyTiles<Element<dtype()>>, GridFor(tiles),
+                    TileProduct::kThreads, p);
+  });
+  return status;
+}
+
+INFINI_OPS_END_KERNEL
+
+#endif  // INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_GEMM_CUH_

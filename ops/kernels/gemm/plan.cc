@@ -1,0 +1,96 @@
+#include "ops/kernels/gemm/plan.h"
+
+#include <array>
+
+#include "infini/ops/matmul_config.h"
+#include "platforms/portable/views.h"
+
+namespace infini::ops {
+namespace {
+
+enum Index { kOut, kA, kB, kC };
+
+// Gives the tensors the dimensions that a vector among the factors lacks.
+std::array<Tensor, 4> AsMatrices(const ProductTensors& tensors) {
+  std::array<Tensor, 4> all = {tensors.out, tensors.a, tensors.b, tensors.c};
+  const auto insert = [&](int from_end, Index factor) {
+    for (const Index i : {kOut, factor, kC}) {
+      if (all[i].defined() && all[i].rank() >= from_end)
+        all[i] = WithDim(all[i], all[i].rank() - from_end, 1);
+    }
+  };
+  if (tensors.b.rank() == 1) insert(0, kB);
+  if (tensors.a.rank() == 1) insert(1, kA);
+  return all;
+}
+
+// The rows count among the leading dimensions, so that all those that share one
+// `b` merge with them.
+Batches LeadingOf(std::array<Tensor, 4> all) {
+  all[kB] = WithSize(all[kB], all[kB].rank() - 2, 1);
+  return {std::array<const Tensor*, 4>{&all[0], &all[1], &all[2], &all[3]}, 1};
+}
+
+}  // namespace
+
+Tensor Transposed(const Tensor& tensor) {
+  const int rank = tensor.rank();
+  return rank < 2 ? tensor : WithDimMoved(tensor, rank - 1, rank - 2);
+}
+
+ProductPlan::ProductPlan(const Config& config, const ProductTensors& geometry)
+    : batches_(LeadingOf(AsMatrices(geometry))) {
+  const std::array<Tensor, 4> all = AsMatrices(geometry);
+  const Batches::Dimension rows = batches_.TakeLongest(/*repeated=*/kB);
+  const Batches::Dimension batch = batches_.TakeLongest();
+  product_.dtype = all[kOut].dtype();
+  product_.device = all[kOut].device().index();
+  product_.batch = batch.size;
+  product_.rows = rows.size;
+  product_.columns = all[kOut].size(-1);
+  product_.depth = all[kA].size(-1);
+
+  const int64_t element = SizeOf(product_.dtype);
+  const auto along = [&](int64_t size, int64_t stride) {
+    return size > 1 ? stride : element;
+  };
+  const auto matrices = [&](Index i, int64_t columns) {
+    const int64_t stride = all[i].rank() > 0 ? ByteStride(all[i], -1) : 0;
+    return Matrices{nullptr, batch.strides[i],
+                    along(rows.size, rows.strides[i]), along(columns, stride)};
+  };
+  product_.out = matrices(kOut, product_.columns);
+  product_.a = matrices(kA, product_.depth);
+  product_.b = matrices(kB, product_.columns);
+  product_.b.row_stride = along(product_.depth, ByteStride(all[kB], -2));
+  product_.c = matrices(kC, product_.columns);
+
+  const auto* options = dynamic_cast<const MatmulConfig*>(&config);
+  product_.allow_tf32 = options && options->allow_tf32;
+  product_.avoids_blas = config.implementation_index() == 1;
+}
+
+Status ProductPlan::Run(Status (*run)(const Product&),
+                        const ProductTensors& tensors, double alpha,
+                        double beta) const {
+  if (tensors.out.numel() == 0) return {};
+  Product product = product_;
+  product.alpha = alpha;
+  product.beta = beta;
+  // As in torch, a term whose factor is 0 is not read, and its NaN do not
+  // count.
+  if (alpha == 0) product.depth = 0;
+  const bool adds = tensors.c.defined() && beta != 0;
+  return batches_.ForEach([&](const Batches::Offsets& offsets) {
+    const auto address = [&](const Tensor& tensor, Index i) {
+      return static_cast<char*>(tensor.data()) + offsets[i];
+    };
+    product.out.data = address(tensors.out, kOut);
+    product.a.data = address(tensors.a, kA);
+    product.b.data = address(tensors.b, kB);
+    product.c.data = adds ? address(tensors.c, kC) : nullptr;
+    return run(product);
+  });
+}
+
+}  // namespace infini::ops

@@ -1,0 +1,41 @@
+// From tensors of any rank to as few Products as their layouts allow.
+
+#ifndef INFINI_OPS_OPS_KERNELS_GEMM_PLAN_H_
+#define INFINI_OPS_OPS_KERNELS_GEMM_PLAN_H_
+
+#include "infini/ops/runtime/config.h"
+#include "infini/ops/runtime/status.h"
+#include "infini/ops/runtime/tensor.h"
+#include "ops/kernels/gemm/gemm.h"
+#include "platforms/portable/batches.h"
+
+namespace infini::ops {
+
+// The tensors of `out = a @ b + c`, by the rules of torch.matmul. `c`
+// broadcasts to `out`, and may be undefined.
+struct ProductTensors {
+  const Tensor& a;
+  const Tensor& b;
+  const Tensor& c;
+  const Tensor& out;
+};
+
+// Returns the geometry of `tensor.mT`. A vector stays as it is.
+Tensor Transposed(const Tensor& tensor);
+
+class ProductPlan {
+ public:
+  ProductPlan(const Config& config, const ProductTensors& geometry);
+
+  // Calls `run` for each Product, with the addresses of `tensors`.
+  Status Run(Status (*run)(const Product&), const ProductTensors& tensors,
+             double alpha = 1, double beta = 1) const;
+
+ private:
+  Batches batches_;
+  Product product_{};
+};
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_OPS_KERNELS_GEMM_PLAN_H_

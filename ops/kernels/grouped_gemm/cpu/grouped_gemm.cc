@@ -1,0 +1,99 @@
+#include "ops/kernels/grouped_gemm/grouped_gemm.h"
+
+#include <algorithm>
+
+#include "platforms/cpu/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/kernels/grouped_gemm/cpu/grouped_gemm.cc"
+#include "hwy/foreach_target.h"
+#include "ops/kernels/grouped_gemm/cpu/task-inl.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+// Calls `visit(job, expert, place, row)` for each row, and returns how many
+// jobs there are. Neighbouring blocks of one expert share a job.
+template <class Visit>
+int64_t ForEachRow(const Routing& routing, Visit visit) {
+  int64_t jobs = 0, place = 0, last_expert = -1;
+  const int64_t slots = routing.UsedSlots();
+  for (int64_t slot = 0; slot < slots; ++slot) {
+    const int64_t expert = routing.ExpertOf(slot / routing.block_size);
+    const int64_t row = routing.RowOf(slot);
+    if (expert < 0 || row < 0) continue;
+    if (expert != last_expert || place == kMostRows) {
+      ++jobs;
+      place = 0;
+      last_expert = expert;
+    }
+    visit(jobs - 1, expert, place++, row);
+  }
+  return jobs;
+}
+
+StatusOr<Span<Job>> JobsOf(const Routing& routing, Scratch& scratch) {
+  const int64_t count = ForEachRow(routing, [](auto...) {});
+  const int64_t bytes = count * sizeof(Job);
+  Job* const jobs = reinterpret_cast<Job*>(scratch.Reserve(bytes));
+  if (!jobs) return OutOfMemory(bytes);
+  ForEachRow(routing,
+             [&](int64_t job, int64_t expert, int64_t place, int64_t row) {
+               jobs[job].expert = expert;
+               jobs[job].count = place + 1;
+               jobs[job].rows[place] = row;
+             });
+  return Span<Job>(jobs, count);
+}
+
+template <class Dot>
+Status ProjectWith(const Projection& p) {
+  Scratch scratch(Scratch::kOfCall);
+  INFINI_OPS_ASSIGN_OR_RETURN(jobs, JobsOf(p.routing, scratch));
+  // Few rows take little to prepare, so narrow ranges can even out the threads.
+  const int64_t width = kMostColumns / (p.routing.rows <= 64 ? 4 : 1);
+  const int64_t ranges = DivideUp(p.columns, width);
+  Arena sizes;
+  ProjectionTask<Dot>(p, sizes);
+  return RunTasks(jobs.size() * ranges,
+                  1.0 * p.routing.rows * p.columns * (p.depth / 4 + 1),
+                  sizes.bytes(), [&](int64_t task, Arena arena) HWY_ATTR {
+                    const int64_t left = task % ranges * width;
+                    ProjectionTask<Dot>(p, arena).Run(
+                        jobs[task / ranges], left,
+                        std::min(width, p.columns - left));
+                  });
+}
+
+DataType DotTypeOf(const Projection& p) {
+  const DataType weights = p.weights.first.first.dtype;
+  const DataType input = p.input.first.dtype;
+  if (kHalves.contains(weights)) return weights;
+  // bfloat16 holds every int8 and float8. Packed weights round to the input's
+  // dtype.
+  const bool fits = SizeOf(input) == 1 || input == DataType::kBFloat16;
+  return fits && HasBFloat16Dot() ? DataType::kBFloat16 : DataType::kFloat32;
+}
+
+Status Project(const Projection& p) {
+  return VisitDot(DotTypeOf(p), [&](auto dot) HWY_ATTR -> Status {
+    using Dot = decltype(dot);
+    if constexpr (std::is_same_v<typename Dot::Sum, float>)
+      return ProjectWith<Dot>(p);
+    return {};
+  });
+}
+
+INFINI_OPS_END_KERNEL
+
+#if HWY_ONCE
+namespace infini::ops::cpu {
+
+Status Project(const Projection& projection, const Config&) {
+  if (projection.whole_out->numel() == 0) return {};
+  INFINI_OPS_RETURN_IF_ERROR(projection.ClearIfRouted(RunCopies));
+#define INFINI_OPS_IN_TARGET(space) space::Project(projection)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+}
+
+}  // namespace infini::ops::cpu
+#endif  // HWY_ONCE

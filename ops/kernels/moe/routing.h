@@ -1,0 +1,56 @@
+// The one problem that each top-k operator is stated as.
+
+#ifndef INFINI_OPS_OPS_KERNELS_MOE_ROUTING_H_
+#define INFINI_OPS_OPS_KERNELS_MOE_ROUTING_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "infini/ops/runtime/status.h"
+#include "infini/ops/runtime/tensor.h"
+#include "ops/kernels/moe/limits.h"
+
+namespace infini::ops {
+
+enum class Scoring { kRaw, kSigmoid, kSoftmax };
+
+struct Gating {
+  Scoring scoring;
+  const Tensor& logits;      // [tokens, experts]
+  const Tensor& bias;        // [experts], or left out.
+  const Tensor& is_padding;  // [tokens], or left out.
+  bool renormalize;
+  double scale;
+
+  const Tensor& weights;  // These three are [tokens, k].
+  const Tensor& ids;
+  const Tensor& sources;  // May be left out.
+
+  int64_t groups = 1;
+  int64_t kept_groups = 1;
+};
+
+// Returns the specs of the weights, ids and sources. Without `topk`, an output
+// must show k.
+StatusOr<std::array<TensorSpec, 3>> CheckGating(std::string_view logits_name,
+                                                std::string_view bias_name,
+                                                const Gating& gating,
+                                                std::optional<int64_t> topk);
+
+namespace cpu {
+Status ChooseExperts(const Gating& gating);
+}  // namespace cpu
+
+namespace gpu {
+Status ChooseExperts(const Gating& gating);
+}  // namespace gpu
+
+namespace aten {
+Status ChooseExperts(const Gating& gating);
+}  // namespace aten
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_OPS_KERNELS_MOE_ROUTING_H_

@@ -1,0 +1,12 @@
+#include "ops/kernels/norm/aten.h"
+
+namespace infini::ops::aten {
+
+Value Normalized(const Value& rows, DataType dtype, const Tensor& weight,
+                 double eps) {
+  const Value x = As(rows, WideType(dtype));
+  const Value norm = x * ((x * x)("mean.dim", kLast, true) + eps)("rsqrt");
+  return weight.defined() ? norm * As(weight, WideType(dtype)) : norm;
+}
+
+}  // namespace infini::ops::aten

@@ -1,0 +1,39 @@
+#include "ops/kernels/quantization/quantization.h"
+#include "platforms/torch/compose.h"
+
+namespace infini::ops::aten {
+namespace {
+
+Value ScalesOf(const Quantization& call, const Value& x) {
+  // The padding gives a row of no elements a largest one.
+  Value largest =
+      x("abs")("constant_pad_nd", Integers{0, 1})("amax", kLast, true);
+  // On a GPU, torch would multiply by the inverse of a number.
+  const auto over = [&](float divisor) {
+    return largest / x("new_full", Integers(), divisor);
+  };
+  if (call.dtype == DataType::kInt8) return over(kLargestInt8);
+  if (call.scale_ub.defined()) {
+    const Value bound = Call("reshape", call.scale_ub, Integers());
+    largest = Where(~(bound < largest), largest, bound);
+  }
+  return over(kLargestFloat8)("clamp_min", kLeastFloat8Scale);
+}
+
+}  // namespace
+
+Status QuantizeRows(const Quantization& call) {
+  const Value x = Wide(call.input);
+  const Value scale = !call.scale.defined() ? ScalesOf(call, x)
+                      : call.scale.numel() == 1
+                          ? Call("reshape", call.scale, Integers())
+                          : Value(call.scale);
+  INFINI_OPS_RETURN_IF_ERROR(Write(call.scale_out, scale));
+  const Value scaled = x / scale;
+  return Write(call.out,
+               call.dtype == DataType::kInt8
+                   ? scaled("nan_to_num")("round")("clamp", -128, 127)
+                   : scaled("clamp", -kLargestFloat8, kLargestFloat8));
+}
+
+}  // namespace infini::ops::aten

@@ -1,0 +1,24 @@
+#include "ops/kernels/quantization/quantization.h"
+
+#include "infini/ops/runtime/checks.h"
+
+namespace infini::ops {
+
+StatusOr<std::array<TensorSpec, 2>> CheckQuantization(
+    const Quantization& call) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", call.input, 1));
+  Tensor::Shape rows = call.input.shape();
+  rows.back() = 1;
+  if (call.scale.numel() != 1)
+    INFINI_OPS_RETURN_IF_ERROR(CheckShape("scale", call.scale, rows));
+  if (call.scale_ub.defined() &&
+      (call.scale_ub.numel() != 1 || call.scale.defined())) {
+    return InvalidArgument(
+        "`scale_ub` must be one value, in a call with no `scale`; got shape ",
+        call.scale_ub.shape());
+  }
+  return std::array<TensorSpec, 2>{
+      {{call.input.shape(), call.dtype}, {rows, DataType::kFloat32}}};
+}
+
+}  // namespace infini::ops

@@ -1,0 +1,45 @@
+// The one problem that each quantizing operator is stated as.
+
+#ifndef INFINI_OPS_OPS_KERNELS_QUANTIZATION_QUANTIZATION_H_
+#define INFINI_OPS_OPS_KERNELS_QUANTIZATION_QUANTIZATION_H_
+
+#include <array>
+
+#include "infini/ops/runtime/status.h"
+#include "infini/ops/runtime/tensor.h"
+#include "platforms/portable/float8.h"
+
+namespace infini::ops {
+
+struct Quantization {
+  DataType dtype;       // int8 or float8_e4m3fn.
+  const Tensor& input;  // [..., width]
+  const Tensor&
+      scale;  // One value or [..., 1]. Left out, each row has its own.
+  const Tensor& scale_ub;  // One value, or left out.
+  const Tensor& out;
+  const Tensor& scale_out;  // [..., 1]
+};
+
+inline constexpr float kLargestInt8 = 127;
+inline constexpr float kLargestFloat8 =
+    Float8Format::Saturating(DataType::kFloat8E4M3).limit;
+inline constexpr float kLeastFloat8Scale = 1 / (kLargestFloat8 * 512);
+
+StatusOr<std::array<TensorSpec, 2>> CheckQuantization(const Quantization& call);
+
+namespace cpu {
+Status QuantizeRows(const Quantization& call);
+}  // namespace cpu
+
+namespace gpu {
+Status QuantizeRows(const Quantization& call);
+}  // namespace gpu
+
+namespace aten {
+Status QuantizeRows(const Quantization& call);
+}  // namespace aten
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_OPS_KERNELS_QUANTIZATION_QUANTIZATION_H_
