@@ -4,7 +4,7 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-struct AddFormula {
+struct AddFunctor {
   template <class V>
   INFINI_OPS_INLINE V operator()(V input, V other) const {
     return MulAdd(Splat<V>(alpha), other, input);
@@ -29,7 +29,7 @@ class AddKernel final : public Kernel<Add> {
 
  private:
   DataType dtype_;
-  Elementwise<AddFormula, 2, Add::kDataTypes> map_;
+  Elementwise<AddFunctor, 2, Add::kDataTypes> map_;
 };
 
 INFINI_OPS_END_KERNEL

@@ -8,7 +8,7 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-// Leading dimensions that merge are the rows of one product.
+// Leading dimensions that merge are the rows of one GEMM.
 class CutlassScaledMmKernel final : public Kernel<CutlassScaledMm> {
  public:
   CutlassScaledMmKernel(const Config& config, const Args& args)
@@ -20,22 +20,23 @@ class CutlassScaledMmKernel final : public Kernel<CutlassScaledMm> {
     if (args.out.numel() == 0) return {};
     return batches_.ForEach([&](const Batches::Offsets& offsets) {
       const auto rows_of = [&](const Tensor& tensor, Operand operand) {
-        Grid grid{Strip::Along(tensor), rows_.strides[operand]};
+        View2D grid{View1D::Along(tensor), rows_.strides[operand]};
         grid.first.data += offsets[operand];
         return grid;
       };
-      return Project({Routing{rows_.size},
-                      args.b.size(1),
-                      args.b.size(0),
-                      rows_of(args.a, kA),
-                      {{Strip::Along(args.b, 0), ByteStride(args.b, 1)}, 0},
-                      /*packing=*/{},
-                      {rows_of(args.scale_a, kScale), 1, 0},
-                      OneOrEach(args.scale_b),
-                      Strip::Along(args.bias),
-                      {rows_of(args.out, kOut), 1, 0},
-                      &args.out},
-                     config_);
+      return RunGroupedGemm(
+          {RowMap{rows_.size},
+           args.b.size(1),
+           args.b.size(0),
+           rows_of(args.a, kA),
+           {{View1D::Along(args.b, 0), ByteStride(args.b, 1)}, 0},
+           /*quant=*/{},
+           {rows_of(args.scale_a, kScale), 1, 0},
+           OneOrEach(args.scale_b),
+           View1D::Along(args.bias),
+           {rows_of(args.out, kOut), 1, 0},
+           &args.out},
+          config_);
     });
   }
 

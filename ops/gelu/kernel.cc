@@ -3,7 +3,7 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-using GeluKernel = ApproximableKernel<Gelu, UnaryKernel<Gelu, GeluFormula>,
-                                      UnaryKernel<Gelu, TanhGeluFormula>>;
+using GeluKernel = ApproximableKernel<Gelu, UnaryKernel<Gelu, GeluFunctor>,
+                                      UnaryKernel<Gelu, TanhGeluFunctor>>;
 
 INFINI_OPS_END_KERNEL

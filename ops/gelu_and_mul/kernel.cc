@@ -4,7 +4,7 @@
 INFINI_OPS_BEGIN_KERNEL
 
 using GeluAndMulKernel =
-    ApproximableKernel<GeluAndMul, GatedKernel<GeluAndMul, GeluFormula>,
-                       GatedKernel<GeluAndMul, TanhGeluFormula>>;
+    ApproximableKernel<GeluAndMul, GatedKernel<GeluAndMul, GeluFunctor>,
+                       GatedKernel<GeluAndMul, TanhGeluFunctor>>;
 
 INFINI_OPS_END_KERNEL

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from infini import ops
-from ops.kernels.gemm.gemm_testing import Exact, ProductTests
+from ops.kernels.gemm.gemm_testing import Exact, GemmTests
 from tests.harness import N, OperatorTest, Refused, T, native_only
 
 
-class TestGemm(ProductTests, OperatorTest):
+class TestGemm(GemmTests, OperatorTest):
     any_rank = False
     samples = (
         dict(a=Exact(N, 96), b=Exact(96, 104), c=Exact(N, 104), alpha=0.5, beta=2.0),

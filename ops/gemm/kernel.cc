@@ -12,12 +12,12 @@ class GemmKernel final : public Kernel<Gemm> {
                        FactorOf(args.b, args.trans_b), args.c, args.y}) {}
 
   Status Run(const Args& args) const override {
-    return plan_.Run(RunProduct, {args.a, args.b, args.c, args.y},
+    return plan_.Run(RunGemm, {args.a, args.b, args.c, args.y},
                      args.alpha.value_or(1), args.beta.value_or(1));
   }
 
  private:
-  ProductPlan plan_;
+  GemmPlan plan_;
 };
 
 INFINI_OPS_END_KERNEL

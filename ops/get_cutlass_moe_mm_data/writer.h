@@ -15,34 +15,34 @@ struct ProblemWriter {
 
   // The sizes of one of the two products, for each expert.
   struct Sizes {
-    Grid rows;
+    View2D rows;
     int64_t columns, depth;
   };
 
   static ProblemWriter Of(const GetCutlassMoeMmData::Args& args) {
     constexpr int kFewPairs = 64;
-    return {
-        {args.topk_ids, kNoTensor, args.num_experts},
-        static_cast<int>(args.topk_ids.size(1)),
-        args.topk_ids.numel() <= kFewPairs &&
-            !args.blockscale_offsets.defined(),
-        {{Grid::Of(args.problem_sizes1), args.n * (1 + args.is_gated), args.k},
-         {Grid::Of(args.problem_sizes2), args.k, args.n}},
-        Strip::Along(args.expert_offsets),
-        Strip::Along(args.blockscale_offsets),
-        Strip::Along(args.input_permutation),
-        Strip::Along(args.output_permutation)};
+    return {{args.topk_ids, kNoTensor, args.num_experts},
+            static_cast<int>(args.topk_ids.size(1)),
+            args.topk_ids.numel() <= kFewPairs &&
+                !args.blockscale_offsets.defined(),
+            {{View2D::Of(args.problem_sizes1), args.n * (1 + args.is_gated),
+              args.k},
+             {View2D::Of(args.problem_sizes2), args.k, args.n}},
+            View1D::Along(args.expert_offsets),
+            View1D::Along(args.blockscale_offsets),
+            View1D::Along(args.input_permutation),
+            View1D::Along(args.output_permutation)};
   }
 
-  INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int start,
-                                 int slot) const {
+  INFINI_OPS_HOST_DEVICE void Place(int pair, int bucket, int start,
+                                    int slot) const {
     const bool is_real = bucket < choices.experts;
     SetIndex(tokens, slot, is_real ? pair / top_k : 0);
     SetIndex(slots, pair, is_real ? slot : start);
   }
 
-  INFINI_OPS_ANYWHERE void Summarize(const int* counts, const int* starts,
-                                     int thread, int threads) const {
+  INFINI_OPS_HOST_DEVICE void Summarize(const int* counts, const int* starts,
+                                        int thread, int threads) const {
     for (int i = thread; i <= choices.experts; i += threads) {
       SetIndex(offsets, i, starts[i]);
       if (i == choices.experts) break;
@@ -63,7 +63,7 @@ struct ProblemWriter {
   int top_k;
   int count_place;  // Among an expert's three sizes.
   Sizes products[2];
-  Strip offsets, scale_offsets, tokens, slots;
+  View1D offsets, scale_offsets, tokens, slots;
 };
 
 }  // namespace infini::ops

@@ -2,7 +2,7 @@ import math
 
 import torch
 
-from ops.kernels.moe.routing_testing import GatingTests, bias, choose
+from ops.kernels.moe.routing_testing import RoutingTests, bias, choose
 from tests.harness import Given, N, OperatorTest, Refused, T
 
 
@@ -12,7 +12,7 @@ def sample(experts, groups, kept, topk, **others):
     return given | sizes | others
 
 
-class TestGroupedTopk(GatingTests, OperatorTest):
+class TestGroupedTopk(RoutingTests, OperatorTest):
     samples = (
         sample(256, 8, 4, 8, renormalize=True, routed_scaling_factor=2.5),
         sample(160, 8, 3, 6, bias=None, scoring_func=0),

@@ -4,6 +4,6 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-using GroupedTopkKernel = StatedKernel<GroupedTopk, GatingOf, ChooseExperts>;
+using GroupedTopkKernel = StatedKernel<GroupedTopk, RoutingOf, ChooseExperts>;
 
 INFINI_OPS_END_KERNEL

@@ -7,7 +7,7 @@
 
 namespace infini::ops {
 
-inline Gating GatingOf(const GroupedTopk::Args& args) {
+inline Routing RoutingOf(const GroupedTopk::Args& args) {
   return {args.scoring_func == 1 ? Scoring::kSigmoid : Scoring::kRaw,
           args.scores,
           args.bias,

@@ -11,12 +11,11 @@ class LinearKernel final : public Kernel<Linear> {
               {args.input, Transposed(args.weight), args.bias, args.out}) {}
 
   Status Run(const Args& args) const override {
-    return plan_.Run(RunProduct,
-                     {args.input, args.weight, args.bias, args.out});
+    return plan_.Run(RunGemm, {args.input, args.weight, args.bias, args.out});
   }
 
  private:
-  ProductPlan plan_;
+  GemmPlan plan_;
 };
 
 INFINI_OPS_END_KERNEL

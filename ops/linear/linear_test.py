@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ops.kernels.gemm.gemm_testing import Exact, ProductTests
+from ops.kernels.gemm.gemm_testing import Exact, GemmTests
 from tests.harness import N, OperatorTest, Refused, T, native_only
 
 # Rows, depth and columns for each way that a GPU adds a bias.
@@ -9,7 +9,7 @@ _SIZES = [(1, 192, 200), (70, 192, 200), (900, 64, 200), (24, 2048, 200)]
 _SIZES += [(70, 77, 200), (70, 192, 37), (1, 3072, 800), (13, 1040, 200), (35, 1032, 3)]
 
 
-class TestLinear(ProductTests, OperatorTest):
+class TestLinear(GemmTests, OperatorTest):
     uses_amx = True
     samples = (
         dict(input=Exact(N, 192), weight=Exact(200, 192), bias=Exact(200)),

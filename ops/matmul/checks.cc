@@ -10,7 +10,7 @@ StatusOr<Matmul::Outputs> Matmul::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(
       CheckDataType("other", args.other, args.input.dtype()));
   INFINI_OPS_ASSIGN_OR_RETURN(
-      out, CheckProduct("input", args.input, "other", args.other));
+      out, CheckGemm("input", args.input, "other", args.other));
   return Outputs{out};
 }
 

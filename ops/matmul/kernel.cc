@@ -10,11 +10,11 @@ class MatmulKernel final : public Kernel<Matmul> {
       : plan_(config, {args.input, args.other, {}, args.out}) {}
 
   Status Run(const Args& args) const override {
-    return plan_.Run(RunProduct, {args.input, args.other, {}, args.out});
+    return plan_.Run(RunGemm, {args.input, args.other, {}, args.out});
   }
 
  private:
-  ProductPlan plan_;
+  GemmPlan plan_;
 };
 
 INFINI_OPS_END_KERNEL

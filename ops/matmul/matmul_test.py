@@ -1,6 +1,6 @@
 import torch
 
-from ops.kernels.gemm.gemm_testing import Exact, ProductTests
+from ops.kernels.gemm.gemm_testing import Exact, GemmTests
 from tests.harness import N, OperatorTest, Refused, T
 
 
@@ -8,7 +8,7 @@ def _sample(input, other):
     return dict(input=Exact(*input), other=Exact(*other))
 
 
-class TestMatmul(ProductTests, OperatorTest):
+class TestMatmul(GemmTests, OperatorTest):
     samples = (
         _sample((N, 12, 40), (N, 40, 24)),
         _sample((N, 3), (3, 2)),

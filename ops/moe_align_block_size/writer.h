@@ -12,20 +12,20 @@ struct BlockWriter {
   static BlockWriter Of(const MoeAlignBlockSize::Args& args) {
     return {{args.topk_ids, args.expert_map, args.num_experts},
             static_cast<int>(args.block_size),
-            Strip::Along(args.sorted_token_ids),
-            Strip::Along(args.experts_ids),
-            Strip::Along(args.num_tokens_post_pad),
+            View1D::Along(args.sorted_token_ids),
+            View1D::Along(args.experts_ids),
+            View1D::Along(args.num_tokens_post_pad),
             args.sorted_token_ids.size(0),
             args.experts_ids.size(0)};
   }
 
-  INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int /*start*/,
-                                 int slot) const {
+  INFINI_OPS_HOST_DEVICE void Place(int pair, int bucket, int /*start*/,
+                                    int slot) const {
     if (bucket < choices.experts) SetIndex(pairs, slot, pair);
   }
 
-  INFINI_OPS_ANYWHERE void Summarize(const int* counts, const int* starts,
-                                     int thread, int threads) const {
+  INFINI_OPS_HOST_DEVICE void Summarize(const int* counts, const int* starts,
+                                        int thread, int threads) const {
     for (int i = thread; i < choices.experts; i += threads) {
       for (int slot = starts[i] + counts[i]; slot < starts[i + 1]; ++slot)
         SetIndex(pairs, slot, choices.pairs);
@@ -42,7 +42,7 @@ struct BlockWriter {
 
   Choices choices;
   int unit;
-  Strip pairs, experts, total;
+  View1D pairs, experts, total;
   int64_t slots, blocks;
 };
 

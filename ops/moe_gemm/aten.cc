@@ -4,7 +4,7 @@
 namespace infini::ops::aten {
 
 Status Compose(const MoeGemm::Args& args) {
-  return Project({args, args.weight});
+  return RunGroupedGemm({args, args.weight});
 }
 
 }  // namespace infini::ops::aten

@@ -8,12 +8,12 @@ StatusOr<MoeGemm::Outputs> MoeGemm::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(
       CheckDataType("weight", args.weight, args.input.dtype()));
   INFINI_OPS_ASSIGN_OR_RETURN(output,
-                              ExpertProduct(args, args.weight).Check("weight"));
+                              ExpertGemm(args, args.weight).Check("weight"));
   return Outputs{output};
 }
 
 Status MoeGemm::CheckValues(const Args& args) {
-  return ExpertProduct(args, args.weight).CheckValues();
+  return ExpertGemm(args, args.weight).CheckValues();
 }
 
 }  // namespace infini::ops

@@ -5,10 +5,10 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-Projection ProjectionOf(const MoeGemm::Args& args) {
-  return ExpertProduct(args, args.weight).projection();
+GroupedGemm GroupedGemmOf(const MoeGemm::Args& args) {
+  return ExpertGemm(args, args.weight).grouped_gemm();
 }
 
-using MoeGemmKernel = StatedKernel<MoeGemm, ProjectionOf, Project>;
+using MoeGemmKernel = StatedKernel<MoeGemm, GroupedGemmOf, RunGroupedGemm>;
 
 INFINI_OPS_END_KERNEL

@@ -44,17 +44,17 @@ void SumToken(const Terms& terms, int64_t token) {
         earlier = sums;
         count = 0;
       }
-      const Strip from = terms.At(token, term).From(start);
+      const View1D from = terms.At(token, term).From(start);
       runs[count] = AsArray<kDtype>(from, length, buffers[count]);
       ++count;
     }
-    const Strip out = terms.output[token].From(start);
+    const View1D out = terms.output[token].From(start);
     if (out.IsArrayOf(kDtype)) {
       AddRuns<T>(earlier, {runs, count}, length, ahead,
                  reinterpret_cast<T*>(out.data));
     } else {
       AddRuns<T>(earlier, {runs, count}, length, ahead, sums);
-      Convert(StripOf(sums), out, length);
+      Convert(ViewOf(sums), out, length);
     }
   }
 }

@@ -80,7 +80,7 @@ class MoeSumKernel final : public Kernel<MoeSum> {
   Status Run(const Args& args) const override {
     if (args.output.numel() == 0) return {};
     const Terms terms(args);
-    const Grid &output = terms.output, &input = terms.input;
+    const View2D &output = terms.output, &input = terms.input;
     const Piece whole{
         {output.first.data, input.first.data, terms.ids.first.data},
         /*rank=*/2,

@@ -11,10 +11,10 @@ namespace infini::ops {
 struct Terms {
   Terms() = default;
   explicit Terms(const MoeSum::Args& args)
-      : input(Grid::Of(args.input)),
-        output(Grid::Of(args.output)),
-        ids(Grid::Of(args.topk_ids)),
-        map(Strip::Along(args.expert_map)),
+      : input(View2D::Of(args.input)),
+        output(View2D::Of(args.output)),
+        ids(View2D::Of(args.topk_ids)),
+        map(View1D::Along(args.expert_map)),
         map_size(args.expert_map.defined() ? args.expert_map.size(0) : -1),
         term_stride(ByteStride(args.input, 1)),
         tokens(args.input.size(0)),
@@ -22,7 +22,7 @@ struct Terms {
         width(args.input.size(2)) {}
 
   // Takes where a token's ids start.
-  INFINI_OPS_ANYWHERE bool Counts(const char* own_ids, int64_t term) const {
+  INFINI_OPS_HOST_DEVICE bool Counts(const char* own_ids, int64_t term) const {
     if (!ids.first.data) return true;
     const int64_t id =
         IndexAt(own_ids + term * ids.first.stride, ids.first.dtype);
@@ -30,12 +30,12 @@ struct Terms {
     return id < map_size && IndexAt(map, id) >= 0;
   }
 
-  constexpr Strip At(int64_t token, int64_t term) const {
-    return Grid{input[token], term_stride}[term];
+  constexpr View1D At(int64_t token, int64_t term) const {
+    return View2D{input[token], term_stride}[term];
   }
 
-  Grid input, output, ids;
-  Strip map;
+  View2D input, output, ids;
+  View1D map;
   int64_t map_size;  // -1 if there is no map.
   int64_t term_stride, tokens, count, width;
 };

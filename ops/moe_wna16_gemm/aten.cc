@@ -3,7 +3,7 @@
 namespace infini::ops::aten {
 
 Status Compose(const MoeWna16Gemm::Args& args) {
-  return Project(ProductOf(args));
+  return RunGroupedGemm(GemmOf(args));
 }
 
 }  // namespace infini::ops::aten

@@ -7,7 +7,7 @@ namespace infini::ops {
 StatusOr<MoeWna16Gemm::Outputs> MoeWna16Gemm::Check(const Args& args) {
   if (args.bit != 4 && args.bit != 8)
     return InvalidArgument("`bit` must be 4 or 8, got ", args.bit);
-  INFINI_OPS_ASSIGN_OR_RETURN(output, ProductOf(args).Check("b_qweight"));
+  INFINI_OPS_ASSIGN_OR_RETURN(output, GemmOf(args).Check("b_qweight"));
   const Tensor &codes = args.b_qweight, &scales = args.b_scales;
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("b_scales", scales, 3));
   const int64_t experts = codes.size(0), columns = codes.size(1);
@@ -28,7 +28,7 @@ StatusOr<MoeWna16Gemm::Outputs> MoeWna16Gemm::Check(const Args& args) {
 }
 
 Status MoeWna16Gemm::CheckValues(const Args& args) {
-  return ProductOf(args).CheckValues();
+  return GemmOf(args).CheckValues();
 }
 
 }  // namespace infini::ops

@@ -4,6 +4,7 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-using MoeWna16GemmKernel = StatedKernel<MoeWna16Gemm, ProjectionOf, Project>;
+using MoeWna16GemmKernel =
+    StatedKernel<MoeWna16Gemm, GroupedGemmOf, RunGroupedGemm>;
 
 INFINI_OPS_END_KERNEL

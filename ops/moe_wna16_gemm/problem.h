@@ -6,13 +6,13 @@
 
 namespace infini::ops {
 
-inline ExpertProduct ProductOf(const MoeWna16Gemm::Args& args) {
+inline ExpertGemm GemmOf(const MoeWna16Gemm::Args& args) {
   return {args, args.b_qweight, args.b_scales, args.b_qzeros,
           static_cast<int>(args.bit)};
 }
 
-inline Projection ProjectionOf(const MoeWna16Gemm::Args& args) {
-  return ProductOf(args).projection();
+inline GroupedGemm GroupedGemmOf(const MoeWna16Gemm::Args& args) {
+  return GemmOf(args).grouped_gemm();
 }
 
 }  // namespace infini::ops

@@ -4,7 +4,7 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-struct MulFormula {
+struct MulFunctor {
   template <class V>
   INFINI_OPS_INLINE V operator()(V input, V other) const {
     return Multiply(input, other);
@@ -23,7 +23,7 @@ class MulKernel final : public Kernel<Mul> {
   }
 
  private:
-  Elementwise<MulFormula, 2, Mul::kDataTypes> map_;
+  Elementwise<MulFunctor, 2, Mul::kDataTypes> map_;
 };
 
 INFINI_OPS_END_KERNEL

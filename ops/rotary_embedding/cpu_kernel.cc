@@ -51,12 +51,12 @@ class Rotator {
  private:
   static constexpr size_t kStep = kLanes<T>;
 
-  static Strip Shifted(Strip strip, int64_t bytes) {
-    return {strip.data + bytes, strip.stride, strip.dtype};
+  static View1D Shifted(View1D view, int64_t bytes) {
+    return {view.data + bytes, view.stride, view.dtype};
   }
 
-  static HWY_INLINE void RotateBlock(const Rotation& rotation, Strip first,
-                                     Strip cosine, size_t count,
+  static HWY_INLINE void RotateBlock(const Rotation& rotation, View1D first,
+                                     View1D cosine, size_t count,
                                      Buffer (&buffers)[4]) {
     const C* cosines = AsArray<kCacheDtype>(cosine, count, buffers[0]);
     const C* sines =
@@ -71,7 +71,7 @@ class Rotator {
       if (count == 0) return;
     }
 
-    const Strip second = Shifted(first, rotation.second);
+    const View1D second = Shifted(first, rotation.second);
     T* xs = const_cast<T*>(AsArray<kDtype>(first, count, buffers[2]));
     T* ys = const_cast<T*>(AsArray<kDtype>(second, count, buffers[3]));
     const auto rotate = [&](size_t i, size_t lanes) {

@@ -1,4 +1,4 @@
-// What the kernels of all backends share.
+// RoPE: what the kernels of all backends share.
 
 // No include guard: the CPU backend reads this once per instruction set.
 #include <array>

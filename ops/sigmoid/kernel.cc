@@ -3,13 +3,13 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-struct SigmoidFormula : SlowFormula {
+struct SigmoidFunctor : SlowFunctor {
   template <class V>
   INFINI_OPS_INLINE V operator()(V x) const {
     return TimesSigmoid(Splat<V>(1), x);
   }
 };
 
-using SigmoidKernel = UnaryKernel<Sigmoid, SigmoidFormula>;
+using SigmoidKernel = UnaryKernel<Sigmoid, SigmoidFunctor>;
 
 INFINI_OPS_END_KERNEL

@@ -3,6 +3,6 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-using SiluKernel = UnaryKernel<Silu, SiluFormula>;
+using SiluKernel = UnaryKernel<Silu, SiluFunctor>;
 
 INFINI_OPS_END_KERNEL

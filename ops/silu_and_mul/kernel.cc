@@ -3,6 +3,6 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-using SiluAndMulKernel = GatedKernel<SiluAndMul, SiluFormula>;
+using SiluAndMulKernel = GatedKernel<SiluAndMul, SiluFunctor>;
 
 INFINI_OPS_END_KERNEL

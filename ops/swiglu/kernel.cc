@@ -13,7 +13,7 @@ class SwigluKernel final : public Kernel<Swiglu> {
   }
 
  private:
-  Elementwise<Gated<SiluFormula>, 2, Swiglu::kDataTypes> map_;
+  Elementwise<Gated<SiluFunctor>, 2, Swiglu::kDataTypes> map_;
 };
 
 INFINI_OPS_END_KERNEL

@@ -28,7 +28,7 @@ class Candidates {
   // Starts over with a row, and returns whether it has NaN.
   bool Reset(int64_t row) {
     count_ = draws_.tokens;
-    const Strip logits = draws_.Logits(row);
+    const View1D logits = draws_.Logits(row);
     const V lowest = Splat<V>(Larger::kIdentity);
     V largest = lowest;
     auto nan = hn::MaskFalse(Tag<float>());

@@ -33,29 +33,29 @@ INFINI_OPS_INLINE V Weight(V logit, V largest, float unit) {
 // A number, or a tensor with one for all or for each.
 class Setting {
  public:
-  explicit Setting(const Tensor& tensor) : strip_(Strip::Along(tensor)) {
+  explicit Setting(const Tensor& tensor) : view_(View1D::Along(tensor)) {
     if (!tensor.defined() || tensor.numel() != 1) return;
-    strip_.stride = 0;
+    view_.stride = 0;
     if (tensor.device().is_cpu())
       number_ =
-          cpu::ReadConstant(std::exchange(strip_.data, nullptr), strip_.dtype);
+          cpu::ReadConstant(std::exchange(view_.data, nullptr), view_.dtype);
   }
 
   template <class T>
   INFINI_OPS_INLINE T Of(int64_t index) const {
-    return strip_.data ? LoadAs<T>(strip_.From(index).data, strip_.dtype)
-                       : number_.As<T>();
+    return view_.data ? LoadAs<T>(view_.From(index).data, view_.dtype)
+                      : number_.As<T>();
   }
 
  private:
-  Strip strip_;
+  View1D view_;
   Constant number_{0};
 };
 
 // A call's arguments, as a kernel's parameter.
 struct Draws {
   explicit Draws(const Sampling::Args& args)
-      : logits(Strip::Along(args.logits)),
+      : logits(View1D::Along(args.logits)),
         row_stride(ByteStride(args.logits, 0)),
         rows(args.logits.size(0)),
         tokens(args.logits.size(1)),
@@ -67,8 +67,8 @@ struct Draws {
         top_p(args.top_p.tensor()),
         seed(args.seed.tensor()),
         offset(args.offset.tensor()),
-        indices(Strip::Along(args.indices)),
-        out(Strip::Along(args.out)) {
+        indices(View1D::Along(args.indices)),
+        out(View1D::Along(args.out)) {
     if (seeded) return;
     // Unlike a generator's state, this is not the same in a forked child.
     thread_local std::random_device source;
@@ -81,7 +81,7 @@ struct Draws {
                : draw;
   }
 
-  INFINI_OPS_INLINE Strip Logits(int64_t row) const {
+  INFINI_OPS_INLINE View1D Logits(int64_t row) const {
     return {logits.data + row * row_stride, logits.stride, logits.dtype};
   }
 
@@ -117,7 +117,7 @@ struct Draws {
     }
   }
 
-  Strip logits;
+  View1D logits;
   int64_t row_stride;
   int64_t rows;
   int tokens;
@@ -130,8 +130,8 @@ struct Draws {
   Setting top_p;
   Setting seed;
   Setting offset;
-  Strip indices;
-  Strip out;
+  View1D indices;
+  View1D out;
 };
 
 INFINI_OPS_END_KERNEL

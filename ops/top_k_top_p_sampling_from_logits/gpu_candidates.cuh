@@ -228,7 +228,7 @@ class Candidates {
     held_ = count;
   }
 
-  Strip logits_;
+  View1D logits_;
   int tokens_;
   float unit_;
   float largest_;

@@ -7,7 +7,7 @@ INFINI_OPS_BEGIN_KERNEL
 // A block makes one draw.
 template <class T>
 __global__ void __launch_bounds__(kThreads) DrawTokens(Draws draws) {
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   if (!draws.seeded) {
     // A graph keeps the host's entropy, so the clock makes its replays differ.
     __shared__ uint64_t now;

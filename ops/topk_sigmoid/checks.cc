@@ -3,8 +3,8 @@
 namespace infini::ops {
 
 StatusOr<TopkSigmoid::Outputs> TopkSigmoid::Check(const Args& args) {
-  return CheckGating("gating_output", "e_score_correction_bias", GatingOf(args),
-                     args.topk);
+  return CheckRouting("gating_output", "e_score_correction_bias",
+                      RoutingOf(args), args.topk);
 }
 
 }  // namespace infini::ops

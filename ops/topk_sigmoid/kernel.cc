@@ -4,6 +4,6 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-using TopkSigmoidKernel = StatedKernel<TopkSigmoid, GatingOf, ChooseExperts>;
+using TopkSigmoidKernel = StatedKernel<TopkSigmoid, RoutingOf, ChooseExperts>;
 
 INFINI_OPS_END_KERNEL

@@ -6,7 +6,7 @@
 
 namespace infini::ops {
 
-inline Gating GatingOf(const TopkSigmoid::Args& args) {
+inline Routing RoutingOf(const TopkSigmoid::Args& args) {
   return {Scoring::kSigmoid, args.gating_output, args.e_score_correction_bias,
           args.is_padding,   args.renormalize,   args.routed_scaling_factor,
           args.topk_weights, args.topk_ids,      args.token_expert_indices};

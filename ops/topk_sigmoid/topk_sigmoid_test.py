@@ -1,10 +1,10 @@
 import torch
 
-from ops.kernels.moe.routing_testing import SIZES, GatingTests, bias, choose
+from ops.kernels.moe.routing_testing import SIZES, RoutingTests, bias, choose
 from tests.harness import N, OperatorTest, Refused, T
 
 
-class TestTopkSigmoid(GatingTests, OperatorTest):
+class TestTopkSigmoid(RoutingTests, OperatorTest):
     samples = (
         dict(
             gating_output=T(N, 160),

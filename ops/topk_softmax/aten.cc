@@ -3,7 +3,7 @@
 namespace infini::ops::aten {
 
 Status Compose(const TopkSoftmax::Args& args) {
-  return ChooseExperts(GatingOf(args));
+  return ChooseExperts(RoutingOf(args));
 }
 
 }  // namespace infini::ops::aten

@@ -3,7 +3,7 @@
 namespace infini::ops {
 
 StatusOr<TopkSoftmax::Outputs> TopkSoftmax::Check(const Args& args) {
-  return CheckGating("gating_output", "bias", GatingOf(args), args.topk);
+  return CheckRouting("gating_output", "bias", RoutingOf(args), args.topk);
 }
 
 }  // namespace infini::ops

@@ -4,6 +4,6 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-using TopkSoftmaxKernel = StatedKernel<TopkSoftmax, GatingOf, ChooseExperts>;
+using TopkSoftmaxKernel = StatedKernel<TopkSoftmax, RoutingOf, ChooseExperts>;
 
 INFINI_OPS_END_KERNEL

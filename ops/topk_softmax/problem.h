@@ -6,7 +6,7 @@
 
 namespace infini::ops {
 
-inline Gating GatingOf(const TopkSoftmax::Args& args) {
+inline Routing RoutingOf(const TopkSoftmax::Args& args) {
   return {Scoring::kSoftmax, args.gating_output, args.bias,
           args.is_padding,   args.renormalize,   /*scale=*/1,
           args.topk_weights, args.topk_indices,  args.token_expert_indices};

@@ -1,10 +1,10 @@
 import torch
 
-from ops.kernels.moe.routing_testing import SIZES, GatingTests, bias, choose
+from ops.kernels.moe.routing_testing import SIZES, RoutingTests, bias, choose
 from tests.harness import N, OperatorTest, Refused, T
 
 
-class TestTopkSoftmax(GatingTests, OperatorTest):
+class TestTopkSoftmax(RoutingTests, OperatorTest):
     samples = (
         dict(gating_output=T(N, 64), bias=bias(64), renormalize=True, topk=6),
         dict(gating_output=T(N, 9), is_padding=T(N, dtype=torch.bool), topk=2),

@@ -74,7 +74,7 @@ void Configure(int64_t row_count, int64_t words) {
 
 // One or two registers' worth of rows, times as many columns from `left`.
 template <bool kIsTall, bool kIsWide>
-void MultiplyBlock(const AmxProduct p, int64_t left, bool adds) {
+void MultiplyBlock(const AmxGemm p, int64_t left, bool adds) {
   const int64_t stride = p.width * kWord;
   const auto for_each_sum = [&](auto visit) {
     const auto at = [&](auto index) {
@@ -109,7 +109,7 @@ void MultiplyBlock(const AmxProduct p, int64_t left, bool adds) {
 }
 
 // The depth is whole steps, or a single short one.
-void MultiplySteps(const AmxProduct& p, bool adds) {
+void MultiplySteps(const AmxGemm& p, bool adds) {
   Configure(p.row_count, p.depth % kSide ? p.depth : kSide);
   const bool is_tall = p.row_count > kSide;
   int64_t left = 0;
@@ -124,9 +124,9 @@ void MultiplySteps(const AmxProduct& p, bool adds) {
 
 }  // namespace
 
-void MultiplyOnAmx(const AmxProduct& product) {
+void MultiplyOnAmx(const AmxGemm& product) {
   const int64_t rest = product.depth % kSide, whole = product.depth - rest;
-  AmxProduct part = product;
+  AmxGemm part = product;
   part.depth = whole;
   if (whole > 0 || rest == 0) MultiplySteps(part, /*adds=*/false);
   if (rest > 0) {
@@ -138,7 +138,7 @@ void MultiplyOnAmx(const AmxProduct& product) {
   asm volatile("tilerelease");
 }
 #else
-void MultiplyOnAmx(const AmxProduct&) {}
+void MultiplyOnAmx(const AmxGemm&) {}
 #endif
 
 }  // namespace infini::ops::cpu

@@ -1,4 +1,4 @@
-// Products of bfloat16 on Intel's Advanced Matrix Extensions.
+// GEMMs of bfloat16 on Intel's Advanced Matrix Extensions.
 
 #ifndef INFINI_OPS_PLATFORMS_CPU_AMX_H_
 #define INFINI_OPS_PLATFORMS_CPU_AMX_H_
@@ -11,7 +11,7 @@ namespace infini::ops::cpu {
 inline constexpr int64_t kAmxRows = 32;
 
 // A word is two bfloat16. The processor takes subnormal numbers for zero.
-struct AmxProduct {
+struct AmxGemm {
   const char* rows;    // Each is `depth` contiguous words.
   int64_t stride;      // From a row to the next, in bytes.
   int64_t row_count;   // At most kAmxRows.
@@ -22,7 +22,7 @@ struct AmxProduct {
 };
 
 // Needs HasAmx(). A sum's bits do not depend on the other rows or columns.
-void MultiplyOnAmx(const AmxProduct& product);
+void MultiplyOnAmx(const AmxGemm& product);
 
 }  // namespace infini::ops::cpu
 

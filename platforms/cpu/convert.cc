@@ -38,7 +38,7 @@ void ConvertFew(const char* from, char* to) {
 }
 
 template <class From, class To>
-void ConvertEach(Strip from, Strip to, int64_t count) {
+void ConvertEach(View1D from, View1D to, int64_t count) {
   int64_t i = 0;
   if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<To>) {
     constexpr int kFew = 16;
@@ -63,14 +63,15 @@ void ConvertEach(Strip from, Strip to, int64_t count) {
     ConvertFew<From, To, 1>(from.From(i).data, to.From(i).data);
 }
 
-void Repeat(const Strip& from, const Strip& to, int64_t count, Stores stores) {
+void Repeat(const View1D& from, const View1D& to, int64_t count,
+            Stores stores) {
   uint64_t word = 0;
   Convert(from, {reinterpret_cast<char*>(&word), to.stride, to.dtype}, 1);
   for (int bits = 8 * to.stride; bits < 64; bits *= 2) word |= word << bits;
   FillBytes(word, to.data, count * to.stride, stores);
 }
 
-void ConvertAny(const Strip& from, const Strip& to, int64_t count) {
+void ConvertAny(const View1D& from, const View1D& to, int64_t count) {
   const auto kind = [&](DataType dtype) {
     return from.dtype == to.dtype ? BitsOf(dtype) : dtype;
   };
@@ -84,7 +85,8 @@ void ConvertAny(const Strip& from, const Strip& to, int64_t count) {
 
 }  // namespace
 
-void Convert(const Strip& from, const Strip& to, int64_t count, Stores stores) {
+void Convert(const View1D& from, const View1D& to, int64_t count,
+             Stores stores) {
   if (count == 0) return;
   if (count > 1 && to.IsArrayOf(to.dtype)) {
     if (from.stride == 0) return Repeat(from, to, count, stores);

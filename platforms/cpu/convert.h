@@ -20,18 +20,18 @@ inline constexpr int64_t kBlock = 1024;
 
 // Room for a block of any dtype.
 struct Buffer {
-  Strip As(DataType dtype) { return {bytes, SizeOf(dtype), dtype}; }
+  View1D As(DataType dtype) { return {bytes, SizeOf(dtype), dtype}; }
 
   alignas(64) char bytes[kBlock * sizeof(double)];
 };
 
 // Copies `count` elements. Equal dtypes keep their bits; others convert as
-// CastTo does. A Strip passed by value would stall until earlier stores end.
-void Convert(const Strip& from, const Strip& to, int64_t count,
+// CastTo does. A View1D passed by value would stall until earlier stores end.
+void Convert(const View1D& from, const View1D& to, int64_t count,
              Stores stores = Stores::kCached);
 
 // Stores `count` floats as float8, each divided by `scale`.
-void Quantize(Strip from, uint8_t* to, int64_t count, float scale,
+void Quantize(View1D from, uint8_t* to, int64_t count, float scale,
               Float8Format format);
 
 // For float and double.
@@ -40,7 +40,7 @@ inline constexpr DataType kDataTypeOf =
     std::is_same_v<Sum, double> ? DataType::kFloat64 : DataType::kFloat32;
 
 template <class Sum>
-Strip StripOf(Sum* array) {
+View1D ViewOf(Sum* array) {
   return {reinterpret_cast<char*>(array), sizeof(Sum), kDataTypeOf<Sum>};
 }
 

@@ -22,7 +22,7 @@ void ConvertArray(const From* from, To* to, int64_t count, Stores stores) {
             from);
 }
 
-bool ConvertFloats(const Strip& from, const Strip& to, int64_t count,
+bool ConvertFloats(const View1D& from, const View1D& to, int64_t count,
                    Stores stores) {
   if (!from.IsArrayOf(from.dtype) || !to.IsArrayOf(to.dtype)) return false;
   VisitDataType<kFloats>(from.dtype, [&](auto from_dtype) {
@@ -76,7 +76,7 @@ void QuantizeArray(const T* from, uint8_t* to, size_t count, float scale,
   }
 }
 
-void Quantize(Strip from, uint8_t* to, int64_t count, float scale,
+void Quantize(View1D from, uint8_t* to, int64_t count, float scale,
               Float8Format format) {
   if (kFloats.contains(from.dtype) && from.IsArrayOf(from.dtype)) {
     return VisitDataType<kFloats>(from.dtype, [&](auto dtype) {
@@ -98,7 +98,7 @@ INFINI_OPS_END_KERNEL
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-bool ConvertFloats(const Strip& from, const Strip& to, int64_t count,
+bool ConvertFloats(const View1D& from, const View1D& to, int64_t count,
                    Stores stores) {
 #define INFINI_OPS_IN_TARGET(space) \
   space::ConvertFloats(from, to, count, stores)
@@ -118,7 +118,7 @@ void CopyBytes(const char* from, char* to, int64_t bytes, Stores stores) {
 #undef INFINI_OPS_IN_TARGET
 }
 
-void Quantize(Strip from, uint8_t* to, int64_t count, float scale,
+void Quantize(View1D from, uint8_t* to, int64_t count, float scale,
               Float8Format format) {
 #define INFINI_OPS_IN_TARGET(space) \
   space::Quantize(from, to, count, scale, format)

@@ -12,7 +12,7 @@ namespace infini::ops::cpu {
 
 // Returns false, and does nothing, unless both are arrays of float16, bfloat16
 // or float32.
-bool ConvertFloats(const Strip& from, const Strip& to, int64_t count,
+bool ConvertFloats(const View1D& from, const View1D& to, int64_t count,
                    Stores stores);
 
 // Copies between ranges that are the same or apart.

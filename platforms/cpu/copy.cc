@@ -15,8 +15,8 @@ void CopyInOrder(const CopyJob& job, Stores stores) {
   const Loop& loop = job.plan->loop;
   ParallelForElements(loop.size(), [&](int64_t begin, int64_t end) {
     const Offsets& strides = loop.inner().strides;
-    const Strip to{static_cast<char*>(job.to), strides[0], job.plan->to};
-    const Strip from{static_cast<char*>(job.from), strides[1], job.plan->from};
+    const View1D to{static_cast<char*>(job.to), strides[0], job.plan->to};
+    const View1D from{static_cast<char*>(job.from), strides[1], job.plan->from};
     ForEachRun(
         loop.axes(), begin, end, [=](const Offsets& offsets, int64_t length) {
           Convert({from.data + offsets[1], from.stride, from.dtype},
@@ -37,7 +37,7 @@ void CopyTile(const CopyPlan& plan, char* to, char* from, Axis rows,
   }
   Tile tile({from, columns.strides[1], plan.from}, rows.size, columns.size);
   for (int64_t i = 0; i < rows.size; ++i) {
-    const Strip row{to + i * rows.strides[0], columns.strides[0], plan.to};
+    const View1D row{to + i * rows.strides[0], columns.strides[0], plan.to};
     PrefetchRun(row.From(columns.size).data, columns.size * SizeOf(plan.to));
     Convert(tile.Row(i), row, columns.size);
   }

@@ -22,7 +22,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
-template <class Formula, int kInputs, DataTypeSet::Mask kDtypes>
+template <class Functor, int kInputs, DataTypeSet::Mask kDtypes>
 class Elementwise {
   static_assert(kInputs < kMaxOperands);
 
@@ -32,7 +32,7 @@ class Elementwise {
       : plan_(result_dtype, operands) {
     VisitDataType<kDtypes>(plan_.array_dtype(), [this](auto dtype) {
       using T = Element<dtype()>;
-      if constexpr (kIsSlow<Formula> && kInputs == 1 &&
+      if constexpr (kIsSlow<Functor> && kInputs == 1 &&
                     hwy::IsSpecialFloat<T>()) {
         function_ = &LookUp<T>;
         TableFor<T>();
@@ -42,24 +42,24 @@ class Elementwise {
     });
   }
 
-  Status operator()(const Formula& formula,
+  Status operator()(const Functor& functor,
                     const std::array<void*, kInputs + 1>& data) const {
-    plan_.Run(function_, &formula, data.data());
+    plan_.Run(function_, &functor, data.data());
     return {};
   }
 
  private:
   template <class T>
-  static void MapArrays(const void* formula, void* const* arrays, int64_t count,
+  static void MapArrays(const void* functor, void* const* arrays, int64_t count,
                         Stores stores) {
-    Map<T>(*static_cast<const Formula*>(formula), arrays, count, stores,
+    Map<T>(*static_cast<const Functor*>(functor), arrays, count, stores,
            std::make_index_sequence<kInputs>());
   }
 
   template <class T>
   static const Table& TableFor() {
-    static const Formula formula = {};
-    static const Table table(&MapArrays<T>, &formula);
+    static const Functor functor = {};
+    static const Table table(&MapArrays<T>, &functor);
     return table;
   }
 
@@ -68,12 +68,12 @@ class Elementwise {
     TableFor<T>().LookUp(arrays[1], arrays[0], count);
   }
 
-  // Takes the formula by value, so that its constants stay in registers.
+  // Takes the functor by value, so that its constants stay in registers.
   template <class T, size_t... kInput>
-  static HWY_INLINE void Map(Formula formula, void* const* arrays,
+  static HWY_INLINE void Map(Functor functor, void* const* arrays,
                              int64_t count, Stores stores,
                              std::index_sequence<kInput...>) {
-    Transform(formula, count, stores, static_cast<T*>(arrays[0]),
+    Transform(functor, count, stores, static_cast<T*>(arrays[0]),
               static_cast<const T*>(arrays[kInput + 1])...);
   }
 

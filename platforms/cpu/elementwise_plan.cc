@@ -30,11 +30,11 @@ ElementwisePlan::ElementwisePlan(DataType result_dtype,
   buffered_[0] |= dtypes_[0] != result_dtype;
 }
 
-void ElementwisePlan::Run(ArrayFunction function, const void* formula,
+void ElementwisePlan::Run(ArrayFunction function, const void* functor,
                           void* const* data) const {
   const bool direct = buffered_ == decltype(buffered_){};
   const bool in_place = std::count(data, data + operand_count_, data[0]) > 1;
-  const Job job{function, formula, data,
+  const Job job{function, functor, data,
                 buffered_[0] ? Stores::kCached : StoresFor(bytes_, in_place)};
   ParallelForElements(loop_.size(), [&](int64_t begin, int64_t end) {
     direct ? RunDirect(job, begin, end) : RunBuffered(job, begin, end);
@@ -49,7 +49,7 @@ void ElementwisePlan::RunDirect(const Job& job, int64_t begin,
                void* arrays[kMaxOperands];
                for (int i = 0; i < operand_count_; ++i)
                  arrays[i] = static_cast<char*>(job.data[i]) + offsets[i];
-               job.function(job.formula, arrays, length, job.stores);
+               job.function(job.functor, arrays, length, job.stores);
              });
 }
 
@@ -68,14 +68,14 @@ void ElementwisePlan::RunBuffered(const Job& job, int64_t begin,
       loop_.axes(), begin, end, [&](const Offsets& offsets, int64_t length) {
         for (int64_t done = 0; done < length; done += kBlock) {
           const int64_t count = std::min(kBlock, length - done);
-          const auto strip = [&](int i) {
-            return Strip{static_cast<char*>(job.data[i]) + offsets[i],
-                         strides[i], dtypes_[i]}
+          const auto view = [&](int i) {
+            return View1D{static_cast<char*>(job.data[i]) + offsets[i],
+                          strides[i], dtypes_[i]}
                 .From(done);
           };
           void* arrays[kMaxOperands];
           for (int i = 0; i < operand_count_; ++i) {
-            const Strip source = strip(i);
+            const View1D source = view(i);
             arrays[i] = buffered_[i] ? buffers[i].bytes : source.data;
             if (i == 0 || !buffered_[i]) continue;
             if (held[i].source == source.data && held[i].count >= count)
@@ -83,14 +83,14 @@ void ElementwisePlan::RunBuffered(const Job& job, int64_t begin,
             Convert(source, buffers[i].As(array_dtype_), count);
             held[i] = {source.data, count};
           }
-          job.function(job.formula, arrays, count, job.stores);
+          job.function(job.functor, arrays, count, job.stores);
           if (!buffered_[0]) continue;
-          Strip result = buffers[0].As(array_dtype_);
+          View1D result = buffers[0].As(array_dtype_);
           if (dtypes_[0] != result_dtype_ && array_dtype_ != result_dtype_) {
             Convert(result, rounded.As(result_dtype_), count);
             result = rounded.As(result_dtype_);
           }
-          Convert(result, strip(0), count);
+          Convert(result, view(0), count);
         }
       });
 }

@@ -1,4 +1,4 @@
-// The part of the elementwise launcher that does not depend on the formula.
+// The part of the elementwise launcher that does not depend on the functor.
 
 #ifndef INFINI_OPS_PLATFORMS_CPU_ELEMENTWISE_PLAN_H_
 #define INFINI_OPS_PLATFORMS_CPU_ELEMENTWISE_PLAN_H_
@@ -17,20 +17,20 @@ class ElementwisePlan {
  public:
   // Computes `count` elements. Operand 0 is the output; all are arrays of
   // `array_dtype()`.
-  using ArrayFunction = void (*)(const void* formula, void* const* operands,
+  using ArrayFunction = void (*)(const void* functor, void* const* operands,
                                  int64_t count, Stores stores);
 
   ElementwisePlan(DataType result_dtype, Span<const Tensor*> operands);
 
   DataType array_dtype() const { return array_dtype_; }
 
-  void Run(ArrayFunction function, const void* formula,
+  void Run(ArrayFunction function, const void* functor,
            void* const* data) const;
 
  private:
   struct Job {
     ArrayFunction function;
-    const void* formula;
+    const void* functor;
     void* const* data;
     Stores stores;
   };

@@ -19,7 +19,7 @@ namespace infini::ops::cpu::HWY_NAMESPACE {
 
 // `count` lines of `length` elements. Dot products run along the lines.
 struct Lines {
-  Strip operator[](int64_t line) const {
+  View1D operator[](int64_t line) const {
     return {first.data + line * stride, first.stride, first.dtype};
   }
   Lines Part(int64_t line, int64_t most_lines, int64_t element,
@@ -31,7 +31,7 @@ struct Lines {
 
   bool are_side_by_side() const { return stride == SizeOf(first.dtype); }
 
-  Strip first;
+  View1D first;
   int64_t stride;  // In bytes.
   int64_t count;
   int64_t length;
@@ -80,20 +80,20 @@ constexpr int64_t WordsIn(int64_t elements) {
 
 // Whether `length` elements of `line` are contiguous words as they lie.
 template <class Dot>
-bool IsWords(const Strip& line, int64_t length) {
+bool IsWords(const View1D& line, int64_t length) {
   return line.IsArrayOf(Dot::kInWord) && length % Dot::kPerWord == 0;
 }
 
 // Returns `words` as room for `length` elements, with zeros after those.
 template <class Dot, class Sum = typename Dot::Sum>
-HWY_INLINE Strip RoomIn(Sum* words, int64_t length) {
+HWY_INLINE View1D RoomIn(Sum* words, int64_t length) {
   if (length % Dot::kPerWord) words[length / Dot::kPerWord] = 0;
   return {reinterpret_cast<char*>(words), SizeOf(Dot::kInWord), Dot::kInWord};
 }
 
 // Writes `length` elements of `line` as contiguous words.
 template <class Dot, class Sum = typename Dot::Sum>
-HWY_INLINE void StageLine(Strip line, int64_t length, Sum* words) {
+HWY_INLINE void StageLine(View1D line, int64_t length, Sum* words) {
   Convert(line, RoomIn<Dot>(words, length), length);
 }
 

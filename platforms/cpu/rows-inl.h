@@ -29,7 +29,7 @@ class Row {
  public:
   using Value = Vector<T>;
 
-  HWY_INLINE Row(const RowStrips& row, Stores stores)
+  HWY_INLINE Row(const RowViews& row, Stores stores)
       : row_(row),
         input_(row.input),
         count_(std::max<int64_t>(row.visible, 0)),
@@ -67,16 +67,16 @@ class Row {
 
  private:
   // Stores `function` of the row and of `others`, which are read as `kOthers`.
-  template <DataType kOthers, class Function, class... Strips>
-  HWY_INLINE void Map(Function function, Strip to, Stores stores,
-                      Strips... others) const {
+  template <DataType kOthers, class Function, class... Views>
+  HWY_INLINE void Map(Function function, View1D to, Stores stores,
+                      Views... others) const {
     Buffer buffers[1 + sizeof...(others)];
     const bool direct = to.IsArrayOf(kDtype);
     for (int64_t start = 0; start < count_; start += kBlock) {
       const size_t count = std::min(kBlock, count_ - start);
       Buffer* next = buffers;
-      [[maybe_unused]] const auto array = [&](Strip strip) {
-        return AsArray<kOthers>(strip.From(start), count, *++next);
+      [[maybe_unused]] const auto array = [&](View1D view) {
+        return AsArray<kOthers>(view.From(start), count, *++next);
       };
       const std::tuple arrays{
           AsArray<kDtype>(input_.From(start), count, buffers[0]),
@@ -132,8 +132,8 @@ class Row {
     return op(op(a, b), op(c, d));
   }
 
-  const RowStrips& row_;
-  Strip input_;
+  const RowViews& row_;
+  View1D input_;
   int64_t count_;
   Stores stores_;
 };
@@ -146,7 +146,7 @@ class RowsInLanes {
  public:
   using Value = Vector<T>;
 
-  HWY_INLINE RowsInLanes(const RowStrips& first, const Offsets& across,
+  HWY_INLINE RowsInLanes(const RowViews& first, const Offsets& across,
                          size_t lanes)
       : first_(first), across_(across), lanes_(lanes) {}
 
@@ -168,7 +168,7 @@ class RowsInLanes {
   HWY_INLINE void Write(Function function) const {
     Buffer buffer;
     for (int64_t i = 0; i < first_.width; ++i) {
-      const Strip to{first_.out.From(i).data, across_[RowPlan::kOut], kDtype};
+      const View1D to{first_.out.From(i).data, across_[RowPlan::kOut], kDtype};
       const bool direct = to.IsArrayOf(kDtype);
       Store(function(At(i)),
             reinterpret_cast<T*>(direct ? to.data : buffer.bytes), lanes_);
@@ -179,12 +179,12 @@ class RowsInLanes {
  private:
   HWY_INLINE Value At(int64_t i) const {
     Buffer buffer;
-    const Strip from{first_.input.From(i).data, across_[RowPlan::kInput],
-                     first_.input.dtype};
+    const View1D from{first_.input.From(i).data, across_[RowPlan::kInput],
+                      first_.input.dtype};
     return Load(AsArray<kDtype>(from, lanes_, buffer), lanes_);
   }
 
-  const RowStrips& first_;
+  const RowViews& first_;
   const Offsets& across_;
   size_t lanes_;
 };

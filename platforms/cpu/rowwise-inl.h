@@ -41,7 +41,7 @@ class Rowwise {
 
   Status operator()(const Program& program, const RowOperands& operands) const {
     if (plan_.width() == 0) return {};
-    RowStrips first = plan_.FirstRow(operands);
+    RowViews first = plan_.FirstRow(operands);
     // Adding -0 changes nothing, not even -0.
     float defaults[] = {1, -0.0f};
     for (int i = 0; i < Program::kParameters; ++i) {
@@ -56,9 +56,9 @@ class Rowwise {
     ParallelFor(rows.size(), first.width, [&](int64_t begin, int64_t end) {
       ForEachRun(rows.axes(), begin, end,
                  [&](const Offsets& offsets, int64_t count) {
-                   RowStrips strips = first;
-                   Advance(strips, offsets);
-                   run_(program, strips, rows.inner().strides, count, stores);
+                   RowViews views = first;
+                   Advance(views, offsets);
+                   run_(program, views, rows.inner().strides, count, stores);
                  });
       if (stores == Stores::kStreamed) hwy::FlushStream();
     });
@@ -66,40 +66,39 @@ class Rowwise {
   }
 
  private:
-  static HWY_INLINE void Advance(RowStrips& strips, const Offsets& offsets,
+  static HWY_INLINE void Advance(RowViews& views, const Offsets& offsets,
                                  int64_t steps = 1) {
-    strips.out.data += steps * offsets[RowPlan::kOut];
-    strips.input.data += steps * offsets[RowPlan::kInput];
+    views.out.data += steps * offsets[RowPlan::kOut];
+    views.input.data += steps * offsets[RowPlan::kInput];
     if constexpr (Program::kCausal)
-      strips.visible += steps * offsets[RowPlan::kPosition];
+      views.visible += steps * offsets[RowPlan::kPosition];
     if constexpr (Program::kAddsResidual) {
-      strips.residual.data += steps * offsets[RowPlan::kResidual];
-      strips.residual_out.data += steps * offsets[RowPlan::kResidualOut];
+      views.residual.data += steps * offsets[RowPlan::kResidual];
+      views.residual_out.data += steps * offsets[RowPlan::kResidualOut];
     }
   }
 
   template <DataType kDtype, DataType kParameterDtype>
-  static void RunRows(Program program, RowStrips strips, const Offsets& strides,
+  static void RunRows(Program program, RowViews views, const Offsets& strides,
                       int64_t count, Stores stores) {
-    for (int64_t i = 0; i < count; ++i, Advance(strips, strides)) {
-      Row<Program, kDtype, kParameterDtype> row(strips, stores);
+    for (int64_t i = 0; i < count; ++i, Advance(views, strides)) {
+      Row<Program, kDtype, kParameterDtype> row(views, stores);
       program(row);
     }
   }
 
   template <DataType kDtype>
-  static void RunRowsInLanes(Program program, RowStrips strips,
+  static void RunRowsInLanes(Program program, RowViews views,
                              const Offsets& strides, int64_t count, Stores) {
     constexpr int64_t kStep = kLanes<Element<kDtype>>;
-    for (int64_t i = 0; i < count;
-         i += kStep, Advance(strips, strides, kStep)) {
-      RowsInLanes<kDtype> rows(strips, strides, std::min(kStep, count - i));
+    for (int64_t i = 0; i < count; i += kStep, Advance(views, strides, kStep)) {
+      RowsInLanes<kDtype> rows(views, strides, std::min(kStep, count - i));
       program(rows);
     }
   }
 
   RowPlan plan_;
-  void (*run_)(Program, RowStrips, const Offsets&, int64_t, Stores) = nullptr;
+  void (*run_)(Program, RowViews, const Offsets&, int64_t, Stores) = nullptr;
 };
 
 }  // namespace infini::ops::cpu::HWY_NAMESPACE

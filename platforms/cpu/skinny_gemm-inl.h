@@ -1,5 +1,5 @@
-// Products of a few rows with a large matrix. They read its lines once, where
-// they lie, and so run at the speed of memory.
+// The inner loops of GEMV and skinny GEMM. They read the large matrix once,
+// unpacked, and so run at the memory's bandwidth.
 
 #if defined(INFINI_OPS_PLATFORMS_CPU_SKINNY_GEMM_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -19,12 +19,12 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
 // Above this many rows, panels are faster.
-inline constexpr int64_t kFewRows = 8;
+inline constexpr int64_t kSkinnyRows = 8;
 
 // On AMX, a panel is faster from fewer rows on.
 template <class Dot>
-int64_t MostFewRows() {
-  return UsesAmx<Dot>() ? kFewRows / 2 : kFewRows;
+int64_t MostSkinnyRows() {
+  return UsesAmx<Dot>() ? kSkinnyRows / 2 : kSkinnyRows;
 }
 
 // The matrix is taken this many lines at a time.

@@ -6,10 +6,10 @@
 
 namespace infini::ops::cpu {
 
-Table::Table(ElementwisePlan::ArrayFunction function, const void* formula) {
+Table::Table(ElementwisePlan::ArrayFunction function, const void* functor) {
   std::iota(std::begin(results_), std::end(results_), 0);
   void* const operands[] = {results_, results_};
-  function(formula, operands, std::size(results_), Stores::kCached);
+  function(functor, operands, std::size(results_), Stores::kCached);
 }
 
 void Table::LookUp(const void* from, void* to, int64_t count) const {

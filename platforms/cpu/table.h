@@ -7,10 +7,10 @@
 
 namespace infini::ops::cpu {
 
-// A formula's result for every 16-bit input.
+// A functor's result for every 16-bit input.
 class Table {
  public:
-  Table(ElementwisePlan::ArrayFunction function, const void* formula);
+  Table(ElementwisePlan::ArrayFunction function, const void* functor);
 
   // The arrays may start at any address.
   void LookUp(const void* from, void* to, int64_t count) const;

@@ -46,7 +46,7 @@ HWY_INLINE void TransposeSquare(const char* from, int64_t stride, char* to) {
 }
 
 template <class T>
-void Transpose(Strip tops, int64_t rows, int64_t columns, char* tile) {
+void Transpose(View1D tops, int64_t rows, int64_t columns, char* tile) {
   constexpr int64_t kSize = sizeof(T);
   const auto from = [&](int64_t row, int64_t column) {
     return tops.From(column).data + row * kSize;
@@ -72,7 +72,7 @@ void Transpose(Strip tops, int64_t rows, int64_t columns, char* tile) {
 
 }  // namespace
 
-Tile::Tile(Strip tops, int64_t rows, int64_t columns) : dtype_(tops.dtype) {
+Tile::Tile(View1D tops, int64_t rows, int64_t columns) : dtype_(tops.dtype) {
   const int64_t size = SizeOf(dtype_);
   const auto transpose = size == 1   ? Transpose<uint8_t>
                          : size == 2 ? Transpose<uint16_t>

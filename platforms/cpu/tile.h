@@ -22,9 +22,9 @@ class Tile {
 
   // Reads `columns` contiguous columns of `rows` elements. `tops` is the first
   // element of each.
-  Tile(Strip tops, int64_t rows, int64_t columns);
+  Tile(View1D tops, int64_t rows, int64_t columns);
 
-  Strip Row(int64_t i) {
+  View1D Row(int64_t i) {
     return {bytes_ + i * RowBytes(SizeOf(dtype_)), SizeOf(dtype_), dtype_};
   }
 

@@ -100,14 +100,14 @@ HWY_INLINE void Store(Vector<T> value, T* to, size_t count) {
                      : hn::StoreN(narrow, stored, at, count);
 }
 
-// Returns up to a block of `strip` as an array: where it lies, or in `buffer`.
+// Returns up to a block of `view` as an array: where it lies, or in `buffer`.
 template <DataType kWanted>
-HWY_INLINE const Element<kWanted>* AsArray(Strip strip, size_t count,
+HWY_INLINE const Element<kWanted>* AsArray(View1D view, size_t count,
                                            Buffer& buffer) {
-  if (strip.IsArrayOf(kWanted))
-    return reinterpret_cast<const Element<kWanted>*>(strip.data);
-  // A copy, or `strip` would go through memory above too, and stall there.
-  Convert({strip.data, strip.stride, strip.dtype}, buffer.As(kWanted), count);
+  if (view.IsArrayOf(kWanted))
+    return reinterpret_cast<const Element<kWanted>*>(view.data);
+  // A copy, or `view` would go through memory above too, and stall there.
+  Convert({view.data, view.stride, view.dtype}, buffer.As(kWanted), count);
   return reinterpret_cast<const Element<kWanted>*>(buffer.bytes);
 }
 

@@ -23,7 +23,7 @@ class Column {
     return blockIdx.x * blockDim.x + threadIdx.x;
   }
 
-  INFINI_OPS_INLINE explicit Column(const RowStrips& row)
+  INFINI_OPS_INLINE explicit Column(const RowViews& row)
       : width_(row.width), out_(row.out), input_(row.input) {
     if (input_.dtype == out_.dtype) return;
     for (int64_t i = threadIdx.y; i < width_; i += blockDim.y)
@@ -67,13 +67,13 @@ class Column {
   }
 
  private:
-  static INFINI_OPS_INLINE T& At(Strip strip, int64_t i) {
-    return *reinterpret_cast<T*>(strip.From(i).data);
+  static INFINI_OPS_INLINE T& At(View1D view, int64_t i) {
+    return *reinterpret_cast<T*>(view.From(i).data);
   }
 
   int64_t width_;
-  Strip out_;
-  Strip input_;
+  View1D out_;
+  View1D input_;
 };
 
 }  // namespace infini::ops::gpu

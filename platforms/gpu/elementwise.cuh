@@ -12,7 +12,7 @@
 
 namespace infini::ops::gpu {
 
-template <class Formula, int kInputs, DataTypeSet::Mask kDtypes>
+template <class Functor, int kInputs, DataTypeSet::Mask kDtypes>
 class Elementwise {
   static constexpr int kOperands = kInputs + 1;
   static_assert(kOperands <= kMaxOperands);
@@ -29,9 +29,9 @@ class Elementwise {
     }
   }
 
-  Status operator()(const Formula& formula,
+  Status operator()(const Functor& functor,
                     const std::array<void*, kOperands>& data) const {
-    Map mapping{formula, {}, {}};
+    Map mapping{functor, {}, {}};
     for (int i = 0; i < kInputs; ++i) {
       if (!on_host_[i + 1]) continue;
       mapping.access[i] = Access::kImmediate;
@@ -47,16 +47,16 @@ class Elementwise {
   }
 
  private:
-  using Map = Mapping<Formula, kInputs>;
+  using Map = Mapping<Functor, kInputs>;
 
   template <class T>
   Status LaunchPiece(const Map& mapping, const Piece& whole) const {
     const auto mixed = [&](const Piece& piece) {
       return LaunchTask(device_,
-                        MapMixed<Compute<T>, Formula, kInputs>{mapping, types_},
+                        MapMixed<Compute<T>, Functor, kInputs>{mapping, types_},
                         piece);
     };
-    const Mapper<T, Formula, kInputs> mapper(device_, mapping);
+    const Mapper<T, Functor, kInputs> mapper(device_, mapping);
     if constexpr (!std::is_integral_v<T>) {
       if (uniform_) return mapper.InAnyLayout(whole);
     } else if constexpr (!std::is_same_v<T, bool>) {

@@ -22,9 +22,9 @@ enum class Access : uint8_t {
   kImmediate,  // It is a number from the host.
 };
 
-template <class Formula, int kInputs>
+template <class Functor, int kInputs>
 struct Mapping {
-  // Applies the formula, with `read(i)` for each input that is in memory.
+  // Applies the functor, with `read(i)` for each input that is in memory.
   template <class V, class Read>
   INFINI_OPS_INLINE V Apply(Read read) const {
     return Apply<V>(read, std::make_integer_sequence<int, kInputs>());
@@ -33,7 +33,7 @@ struct Mapping {
   template <class V, class Read, int... kInput>
   INFINI_OPS_INLINE V Apply(Read read,
                             std::integer_sequence<int, kInput...>) const {
-    return formula((access[kInput] == Access::kImmediate
+    return functor((access[kInput] == Access::kImmediate
                         ? immediates[kInput].template As<V>()
                         : CastTo<V>(read(kInput)))...);
   }
@@ -46,13 +46,13 @@ struct Mapping {
     });
   }
 
-  Formula formula;
+  Functor functor;
   Access access[kInputs];
   Constant immediates[kInputs];
 };
 
 // Operands of one dtype, in packs of `kSize` elements.
-template <class T, int kSize, class Formula, int kInputs>
+template <class T, int kSize, class Functor, int kInputs>
 struct MapPacks {
   using Elements = Pack<T, kSize>;
   using Loaded = std::array<Elements, kInputs>;
@@ -61,7 +61,7 @@ struct MapPacks {
   // More loads in flight than the wait needs make the memory a little slower.
   static constexpr int kUnroll =
       kSize == 1                                           ? 4
-      : kIsSlow<Formula> && kInputs == 1 && sizeof(T) == 2 ? 2
+      : kIsSlow<Functor> && kInputs == 1 && sizeof(T) == 2 ? 2
                                                            : 1;
 
   INFINI_OPS_INLINE Loaded Load(const Addresses<kOperands>& at) const {
@@ -84,7 +84,7 @@ struct MapPacks {
     mapping.ApplyToPacks(in).Store(at[0]);
   }
 
-  Mapping<Formula, kInputs> mapping;
+  Mapping<Functor, kInputs> mapping;
 };
 
 // The two axes of a tile: the output is contiguous along the columns, and the
@@ -105,8 +105,8 @@ struct TileAxes {
 
 // Operands of one dtype, some of them transposed. A thread takes a square of
 // elements, a pack wide, and transposes it in its registers.
-template <class T, class Formula, int kInputs>
-__global__ void MapTiles(Mapping<Formula, kInputs> mapping,
+template <class T, class Functor, int kInputs>
+__global__ void MapTiles(Mapping<Functor, kInputs> mapping,
                          Indexer<kInputs + 1> planes,
                          TileAxes<kInputs + 1> axes) {
   constexpr int kSize = kPackSize<T>;
@@ -120,7 +120,7 @@ __global__ void MapTiles(Mapping<Formula, kInputs> mapping,
            (column * axes.column_strides[i] + row * axes.row_strides[i]) *
                kSize;
   };
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   if (column >= axes.columns || row >= axes.rows) return;
 
   Pack<T> in[kInputs][kSize] = {};
@@ -155,7 +155,7 @@ struct MixedTypes {
 };
 
 // Operands of any dtypes, computed as `V`, an element at a time.
-template <class V, class Formula, int kInputs>
+template <class V, class Functor, int kInputs>
 struct MapMixed {
   static constexpr int kOperands = kInputs + 1;
   static constexpr int kUnroll = 1;
@@ -175,7 +175,7 @@ struct MapMixed {
     }
   }
 
-  Mapping<Formula, kInputs> mapping;
+  Mapping<Functor, kInputs> mapping;
   MixedTypes<kOperands> types;
 };
 

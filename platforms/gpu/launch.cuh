@@ -43,7 +43,7 @@ inline Status LaunchFailure(int device, std::string_view cause) {
 
 // Queues `kernel` on the current handle's stream, on card `device`, and leaves
 // the thread's current card as it was. The kernel calls
-// `vendor::AwaitEarlierKernels()` before it touches global memory. The blocks
+// `vendor::GridDependencySync()` before it touches global memory. The blocks
 // along y form a cluster, and each has `shared_bytes` of dynamic shared memory.
 template <class... Parameters>
 Status LaunchWithShared(int device, void (*kernel)(Parameters...), dim3 grid,

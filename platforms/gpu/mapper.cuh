@@ -14,11 +14,11 @@
 namespace infini::ops::gpu {
 
 // For operands that are all of type `T`, or immediate.
-template <class T, class Formula, int kInputs>
+template <class T, class Functor, int kInputs>
 class Mapper {
   static constexpr int kOperands = kInputs + 1;
   static constexpr int kSize = kPackSize<T>;
-  using Map = Mapping<Formula, kInputs>;
+  using Map = Mapping<Functor, kInputs>;
   using Tiles = TileAxes<kOperands>;
 
  public:
@@ -27,7 +27,7 @@ class Mapper {
   // Runs in packs where the piece has them, and leaves the rest to `otherwise`.
   template <class Otherwise>
   Status InPacks(const Piece& piece, const Otherwise& otherwise) const {
-    MapPacks<T, kSize, Formula, kInputs> task{mapping_};
+    MapPacks<T, kSize, Functor, kInputs> task{mapping_};
     const bool fits = Fits(piece, task.mapping, Access::kRepeated, [&](int i) {
       return piece.axes[0].strides[i] == 0;
     });
@@ -41,7 +41,7 @@ class Mapper {
   Status InAnyLayout(const Piece& whole) const {
     // A token's worth ends sooner with a thread for each element.
     constexpr int64_t kFew = 1 << 14;
-    if (kIsSlow<Formula> && whole.size() <= kFew) return InElements(whole);
+    if (kIsSlow<Functor> && whole.size() <= kFew) return InElements(whole);
     return InPacks(whole, [&](const Piece& piece) {
       for (int axis = 1; axis < piece.rank && piece.axes[0].size % kSize == 0;
            ++axis) {
@@ -72,7 +72,7 @@ class Mapper {
   }
 
   Status InElements(const Piece& piece) const {
-    const MapPacks<T, 1, Formula, kInputs> task{mapping_};
+    const MapPacks<T, 1, Functor, kInputs> task{mapping_};
     // Along the outermost axis, neighbouring threads stay neighbours in memory.
     if constexpr (sizeof(T) <= 4) {
       return LaunchSpread(device_, task, piece, piece.rank - 1);
@@ -92,7 +92,7 @@ class Mapper {
     std::copy_n(piece.axes[0].strides.begin(), kOperands, tiles.column_strides);
     std::copy_n(piece.axes[axis].strides.begin(), kOperands, tiles.row_strides);
     const dim3 block(Tiles::kSide, Tiles::kSide);
-    return Launch(device_, MapTiles<T, Formula, kInputs>,
+    return Launch(device_, MapTiles<T, Functor, kInputs>,
                   column_tiles * row_tiles * piece.size(), block, mapping,
                   Indexer<kOperands>(piece), tiles);
   }

@@ -101,45 +101,45 @@ INFINI_OPS_INLINE void Transpose(Pack<T, kSize> (&square)[kSize]) {
   }
 }
 
-// Whether `strip`, which has `count` elements, starts with a pack.
+// Whether `view`, which has `count` elements, starts with a pack.
 template <class T, int kSize>
-INFINI_OPS_INLINE bool StartsWithPack(Strip strip, int64_t count) {
+INFINI_OPS_INLINE bool StartsWithPack(View1D view, int64_t count) {
   constexpr int kAlignment = std::min<int>(kSize * sizeof(T), +kPackBytes);
-  return strip.stride == sizeof(T) &&
-         reinterpret_cast<uintptr_t>(strip.data) % kAlignment == 0 &&
+  return view.stride == sizeof(T) &&
+         reinterpret_cast<uintptr_t>(view.data) % kAlignment == 0 &&
          count >= kSize;
 }
 
 // These four take any layout. Elements past `count` are zero, and not stored.
 // The first two make an access for each element.
 template <class T, int kSize = kPackSize<T>>
-INFINI_OPS_INLINE Pack<T, kSize> LoadEach(Strip strip, int64_t count) {
+INFINI_OPS_INLINE Pack<T, kSize> LoadEach(View1D view, int64_t count) {
   return Pack<T, kSize>::From([&](int k) {
-    return k < count ? *reinterpret_cast<const T*>(strip.From(k).data) : T{};
+    return k < count ? *reinterpret_cast<const T*>(view.From(k).data) : T{};
   });
 }
 
 template <class T, int kSize>
-INFINI_OPS_INLINE void StoreEach(const Pack<T, kSize>& pack, Strip strip,
+INFINI_OPS_INLINE void StoreEach(const Pack<T, kSize>& pack, View1D view,
                                  int64_t count) {
 #pragma unroll
   for (int k = 0; k < kSize; ++k) {
-    if (k < count) *reinterpret_cast<T*>(strip.From(k).data) = pack[k];
+    if (k < count) *reinterpret_cast<T*>(view.From(k).data) = pack[k];
   }
 }
 
 template <class T, int kSize = kPackSize<T>>
-INFINI_OPS_INLINE Pack<T, kSize> LoadFirst(Strip strip, int64_t count) {
-  if (StartsWithPack<T, kSize>(strip, count))
-    return Pack<T, kSize>::Load(strip.data);
-  return LoadEach<T, kSize>(strip, count);
+INFINI_OPS_INLINE Pack<T, kSize> LoadFirst(View1D view, int64_t count) {
+  if (StartsWithPack<T, kSize>(view, count))
+    return Pack<T, kSize>::Load(view.data);
+  return LoadEach<T, kSize>(view, count);
 }
 
 template <class T, int kSize>
-INFINI_OPS_INLINE void StoreFirst(const Pack<T, kSize>& pack, Strip strip,
+INFINI_OPS_INLINE void StoreFirst(const Pack<T, kSize>& pack, View1D view,
                                   int64_t count = kSize) {
-  if (StartsWithPack<T, kSize>(strip, count)) return pack.Store(strip.data);
-  StoreEach(pack, strip, count);
+  if (StartsWithPack<T, kSize>(view, count)) return pack.Store(view.data);
+  StoreEach(pack, view, count);
 }
 
 }  // namespace infini::ops::gpu

@@ -50,7 +50,7 @@ __device__ __forceinline__ uint64_t Now() { return clock64(); }
 
 __device__ __forceinline__ unsigned Opaque(unsigned word) { return word; }
 
-__device__ __forceinline__ void AwaitEarlierKernels() {}
+__device__ __forceinline__ void GridDependencySync() {}
 
 // Without these two features, kernels name what follows but never use it.
 inline constexpr bool kEncodesFloat8 = false;

@@ -1,4 +1,4 @@
-// From packs of floats to codes of one byte.
+// From packs of floats to quantized values of one byte.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_QUANTIZE_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_QUANTIZE_CUH_

@@ -41,7 +41,7 @@ struct Columns {
     return (end - first + step - 1) >> (__ffs(step) - 1);
   }
 
-  INFINI_OPS_INLINE Strip In(Strip row) const {
+  INFINI_OPS_INLINE View1D In(View1D row) const {
     return {row.From(first).data, row.stride * step, row.dtype};
   }
 
@@ -65,12 +65,12 @@ class WholeCut {
   }
 
   template <class T>
-  INFINI_OPS_INLINE Pack<T, kSize> Load(Strip row, uint32_t pack) const {
+  INFINI_OPS_INLINE Pack<T, kSize> Load(View1D row, uint32_t pack) const {
     return Pack<T, kSize>::Load(row.data + pack * sizeof(Pack<T, kSize>));
   }
 
   template <class T>
-  INFINI_OPS_INLINE void Store(const Pack<T, kSize>& elements, Strip row,
+  INFINI_OPS_INLINE void Store(const Pack<T, kSize>& elements, View1D row,
                                uint32_t pack) const {
     elements.Store(row.data + pack * sizeof(elements));
   }
@@ -97,12 +97,12 @@ class SpreadCut {
   }
 
   template <class T>
-  INFINI_OPS_INLINE Pack<T, kSize> Load(Strip row, uint32_t pack) const {
+  INFINI_OPS_INLINE Pack<T, kSize> Load(View1D row, uint32_t pack) const {
     return LoadEach<T, kSize>(At(pack).In(row), CountIn(pack));
   }
 
   template <class T>
-  INFINI_OPS_INLINE void Store(const Pack<T, kSize>& elements, Strip row,
+  INFINI_OPS_INLINE void Store(const Pack<T, kSize>& elements, View1D row,
                                uint32_t pack) const {
     StoreEach(elements, At(pack).In(row), CountIn(pack));
   }

@@ -20,7 +20,7 @@ using RowIndexer = Indexer<Program::kAddsResidual ? 4
 
 // Turns the first row into the one that a RowIndexer found `at`.
 template <class Program, int kOperands>
-INFINI_OPS_INLINE void MoveRow(RowStrips& row, const Addresses<kOperands>& at) {
+INFINI_OPS_INLINE void MoveRow(RowViews& row, const Addresses<kOperands>& at) {
   row.out.data = at[RowPlan::kOut];
   row.input.data = at[RowPlan::kInput];
   if constexpr (Program::kCausal)
@@ -33,10 +33,10 @@ INFINI_OPS_INLINE void MoveRow(RowStrips& row, const Addresses<kOperands>& at) {
 
 // Returns the row at `index`, which is empty past the last.
 template <class Program>
-INFINI_OPS_INLINE RowStrips RowAt(const RowIndexer<Program>& rows,
-                                  const RowStrips& first, uint32_t index) {
+INFINI_OPS_INLINE RowViews RowAt(const RowIndexer<Program>& rows,
+                                 const RowViews& first, uint32_t index) {
   const auto at = rows(index);
-  RowStrips row = first;
+  RowViews row = first;
   MoveRow<Program>(row, at);
   if (index >= rows.size()) row.width = 0;
   return row;

@@ -28,9 +28,9 @@ class RowStage {
 
   // Whether the rows fit, and each operand's follow each other from an aligned
   // address.
-  static bool Takes(const Piece& piece, const RowStrips& first) {
-    const auto is_dense = [&](const Strip& strip, int operand) {
-      return strip.IsArrayOf(first.out.dtype) &&
+  static bool Takes(const Piece& piece, const RowViews& first) {
+    const auto is_dense = [&](const View1D& view, int operand) {
+      return view.IsArrayOf(first.out.dtype) &&
              piece.IsOneRun(operand, first.width * sizeof(T));
     };
     return first.width * sizeof(T) <= kMostRowBytes &&
@@ -42,7 +42,7 @@ class RowStage {
   }
 
   // The block has `rows` rows, from `first` on.
-  INFINI_OPS_INLINE RowStage(const RowStrips& first, uint32_t rows)
+  INFINI_OPS_INLINE RowStage(const RowViews& first, uint32_t rows)
       : first_(first), size_(rows * width()) {}
 
   INFINI_OPS_INLINE int width() const { return first_.width; }
@@ -60,7 +60,7 @@ class RowStage {
     CopyIn<T, 1>(packs() * kSize, size_);
 #pragma unroll
     for (int p = 0; p < Program::kParameters; ++p) {
-      const Strip& from = first_.parameters[p];
+      const View1D& from = first_.parameters[p];
 #pragma unroll 1
       for (int i = threadIdx.x; i < width(); i += kStageThreads) {
         parameter(p)[i] =
@@ -128,7 +128,7 @@ class RowStage {
       Of<Unit>(first_.out.data)[i] = Of<Unit>(staged())[i];
   }
 
-  const RowStrips& first_;
+  const RowViews& first_;
   uint32_t size_;
 };
 

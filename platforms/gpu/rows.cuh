@@ -109,7 +109,7 @@ class HeldRow : public RowOfPacks<Program, T> {
  public:
   using typename Base::Value;
 
-  INFINI_OPS_INLINE explicit HeldRow(const RowStrips& row)
+  INFINI_OPS_INLINE explicit HeldRow(const RowViews& row)
       : row_(row),
         cut_(row.width),
         visible_(row.visible < 0 ? 0 : row.visible) {
@@ -211,11 +211,11 @@ class HeldRow : public RowOfPacks<Program, T> {
   }
 
   template <class U>
-  INFINI_OPS_INLINE Pack<U, kSize> Load(Strip array, uint32_t pack) const {
+  INFINI_OPS_INLINE Pack<U, kSize> Load(View1D array, uint32_t pack) const {
     return cut_.template Load<U>({array.data, sizeof(U)}, pack);
   }
 
-  INFINI_OPS_INLINE void Store(const Pack<T>& elements, Strip array,
+  INFINI_OPS_INLINE void Store(const Pack<T>& elements, View1D array,
                                uint32_t pack) const {
     cut_.Store(elements, {array.data, sizeof(T)}, pack);
   }
@@ -224,14 +224,14 @@ class HeldRow : public RowOfPacks<Program, T> {
     Parameters parameters;
 #pragma unroll
     for (int p = 0; p < kParameters; ++p) {
-      const Strip& array = row_.parameters[p];
+      const View1D& array = row_.parameters[p];
       parameters[p] =
           array.data ? Load<W>(array, pack) : Base::template LeftOut<W>(p);
     }
     return parameters;
   }
 
-  const RowStrips& row_;
+  const RowViews& row_;
   Cut cut_;
   int visible_;
   Input x_[kPacks];
@@ -252,7 +252,7 @@ class StreamedRow : public RowOfPacks<Program, T> {
 
   // A row that is not the input as it stands is stored first, and read from
   // there.
-  INFINI_OPS_INLINE explicit StreamedRow(const RowStrips& row)
+  INFINI_OPS_INLINE explicit StreamedRow(const RowViews& row)
       : row_(row), input_(row.input) {
     if constexpr (Program::kAddsResidual) {
       ForEachPack([&](Place at, int count) {
@@ -322,20 +322,20 @@ class StreamedRow : public RowOfPacks<Program, T> {
 
   INFINI_OPS_INLINE Pack<Value, kSize> LoadParameter(int p, Place at,
                                                      int count) const {
-    const Strip& strip = row_.parameters[p];
+    const View1D& view = row_.parameters[p];
     Pack<Value, kSize> values = Base::template LeftOut<Value>(p);
-    if (!strip.data) return values;
-    VisitElement<kFloats>(strip.dtype, [&](auto* type) {
+    if (!view.data) return values;
+    VisitElement<kFloats>(view.dtype, [&](auto* type) {
       const auto pack = LoadFirst<std::remove_pointer_t<decltype(type)>, kSize>(
-          at.In(strip), count);
+          at.In(view), count);
       values = Pack<Value, kSize>::From(
           [&](int k) { return CastTo<Value>(pack[k]); });
     });
     return values;
   }
 
-  const RowStrips& row_;
-  Strip input_;
+  const RowViews& row_;
+  View1D input_;
 };
 
 }  // namespace infini::ops::gpu

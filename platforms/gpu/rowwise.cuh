@@ -16,13 +16,13 @@ namespace infini::ops::gpu {
 
 template <class Row, class Program>
 __global__ void __launch_bounds__(kMaxRowThreads)
-    RunRows(Program program, RowIndexer<Program> rows, RowStrips strips) {
+    RunRows(Program program, RowIndexer<Program> rows, RowViews views) {
   // With RowAt's copy, nvcc gives some kernels more registers.
-  MoveRow<Program>(strips, rows(Row::Index()));
+  MoveRow<Program>(views, rows(Row::Index()));
   // Threads past the last row get an empty one, since their block needs them.
-  if (Row::Index() >= rows.size()) strips.width = 0;
-  vendor::AwaitEarlierKernels();
-  Row row(strips);
+  if (Row::Index() >= rows.size()) views.width = 0;
+  vendor::GridDependencySync();
+  Row row(views);
   program(row);
 }
 
@@ -49,7 +49,7 @@ class Rowwise {
 
   Status operator()(const Program& program, const RowOperands& operands) const {
     if (plan_.width() == 0) return {};
-    const RowStrips first = plan_.FirstRow(operands);
+    const RowViews first = plan_.FirstRow(operands);
     const std::array<void*, 4> data = {first.out.data, first.input.data,
                                        first.residual.data,
                                        first.residual_out.data};
@@ -64,7 +64,7 @@ class Rowwise {
 
  private:
   struct Choice {
-    void (*kernel)(Program, RowIndexer<Program>, RowStrips);
+    void (*kernel)(Program, RowIndexer<Program>, RowViews);
     dim3 block;
   };
 
@@ -74,7 +74,7 @@ class Rowwise {
   static constexpr int kWorthStaging = 8192;   // Fewer rows end sooner if held.
 
   dim3 BlockForRows(int64_t packs) const {
-    // While one block of a multiprocessor sums, another can then load or store.
+    // While one block of an SM sums, another can then load or store.
     constexpr int kPreferredMax = kMaxRowThreads / 2;
     // Blocks that wait for their cluster must be many, and so small. But that
     // many spread packs would not fit in the registers.
@@ -100,7 +100,7 @@ class Rowwise {
 
   template <DataType kDtype>
   Status LaunchPiece(const Program& program, const Piece& piece,
-                     const RowStrips& first) const {
+                     const RowViews& first) const {
     const RowIndexer<Program> rows(piece);
     if constexpr (IsTuned(kDtype)) {
       using T = Element<kDtype>;
@@ -120,7 +120,7 @@ class Rowwise {
   }
 
   template <DataType kDtype>
-  Choice Choose(const Piece& piece, const RowStrips& first) const {
+  Choice Choose(const Piece& piece, const RowViews& first) const {
     using T = Element<kDtype>;
     if constexpr (Program::kAnyInput) {
       if (IsColumn()) return {RunRows<Column<T>, Program>, block_};
@@ -147,16 +147,16 @@ class Rowwise {
   // Whether a HeldRow of these dtypes can take the piece.
   template <DataType kOut, DataType kInput, DataType kParameter,
             bool kSpread = false>
-  bool Fits(const Piece& piece, const RowStrips& first) const {
+  bool Fits(const Piece& piece, const RowViews& first) const {
     constexpr int kSize = kPackSize<Element<kOut>>;
-    const auto fits = [&](const Strip& strip, int operand) {
-      return strip.IsArrayOf(operand == RowPlan::kInput ? kInput : kOut) &&
-             (kSpread || piece.IsAligned(operand, kSize * strip.stride));
+    const auto fits = [&](const View1D& view, int operand) {
+      return view.IsArrayOf(operand == RowPlan::kInput ? kInput : kOut) &&
+             (kSpread || piece.IsAligned(operand, kSize * view.stride));
     };
-    for (const Strip& strip : first.parameters) {
+    for (const View1D& view : first.parameters) {
       const bool is_aligned =
-          kSpread || reinterpret_cast<uintptr_t>(strip.data) % kPackBytes == 0;
-      if (strip.data && !(strip.IsArrayOf(kParameter) && is_aligned))
+          kSpread || reinterpret_cast<uintptr_t>(view.data) % kPackBytes == 0;
+      if (view.data && !(view.IsArrayOf(kParameter) && is_aligned))
         return false;
     }
     if (Program::kAddsResidual &&
@@ -173,13 +173,13 @@ class Rowwise {
   Choice Held(const Piece& piece) const {
     // Up to this many rows leave the card idle, and end sooner with more
     // threads.
-    constexpr int64_t kFewRows = 128;
+    constexpr int64_t kSkinnyRows = 128;
     const auto two_each = RunRows<HeldRow<Program, T, In, W, 2, 1>, Program>;
     if (packs_per_thread_ <= 2) return {two_each, block_};
     if (packs_per_thread_ > 4)
       return {RunRows<HeldRow<Program, T, In, W, kMaxHeldPacks, 1>, Program>,
               block_};
-    if (piece.size() <= kFewRows && blocks_ == 1 &&
+    if (piece.size() <= kSkinnyRows && blocks_ == 1 &&
         2 * block_.x <= kMaxRowThreads)
       return {two_each, 2 * block_.x};
     return {RunRows<HeldRow<Program, T, In, W, 4, 1>, Program>, block_};

@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(kTaskThreads)
     for_each([&](int k, auto at) { loaded[k] = task.Load(at, prepared...); });
     for_each([&](int k, auto at) { task.Store(at, loaded[k], prepared...); });
   };
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   if (index >= starts.size()) return;
   if constexpr (kPrepares<Task>) {
     run(task.Prepare(first));

@@ -135,20 +135,20 @@ class StagedRow {
 // Threads past the last row work on what the stage happens to hold.
 template <class Program, class T>
 __global__ void __launch_bounds__(kStageThreads)
-    RunStagedRows(Program program, RowIndexer<Program> rows, RowStrips first,
+    RunStagedRows(Program program, RowIndexer<Program> rows, RowViews first,
                   unsigned groups) {
   using Row = StagedRow<Program, T>;
   const uint32_t start = blockIdx.x * kStagedRows;
-  const RowStrips strips = RowAt<Program>(rows, first, start);
+  const RowViews views = RowAt<Program>(rows, first, start);
   const RowStage<Program, T> stage(
-      strips, std::min<uint32_t>(+kStagedRows, rows.size() - start));
+      views, std::min<uint32_t>(+kStagedRows, rows.size() - start));
   int visible = first.width;
   if constexpr (Program::kCausal) {
-    const RowStrips own = RowAt<Program>(rows, first, start + Row::Index());
+    const RowViews own = RowAt<Program>(rows, first, start + Row::Index());
     visible = std::clamp<int64_t>(own.visible, 0, visible);
   }
   Row row(stage, groups, visible);
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   stage.Load();
   __syncthreads();
   program(row);

@@ -68,7 +68,7 @@ __global__ void RunTasks(const TaskList<Task, kTasks> list) {
 
   Addresses<Task::kOperands> at[Task::kUnroll];
   for_each([&](int u) { at[u] = placed.indexer(first + u * kTaskThreads); });
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   const Task& task = placed.task;
   if constexpr (kPrepares<Task>) {
     decltype(task.Prepare(at[0])) indexes[Task::kUnroll];

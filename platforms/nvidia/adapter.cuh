@@ -73,10 +73,11 @@ __device__ __forceinline__ unsigned Opaque(unsigned word) {
   return word;
 }
 
-// From Hopper on, a kernel may start while the one before it in the stream is
-// still running, which hides its launch. So every kernel calls this before it
-// touches memory: it waits for the earlier one, and lets the next one start.
-__device__ __forceinline__ void AwaitEarlierKernels() {
+// Programmatic dependent launch (PDL). From Hopper on, a kernel may start while
+// the one before it in the stream is still running, which hides its launch. So
+// every kernel calls this before it touches memory: it waits for the earlier
+// one, and lets the next one start.
+__device__ __forceinline__ void GridDependencySync() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;");
@@ -90,7 +91,7 @@ inline constexpr bool kEncodesFloat8 = true;
 inline constexpr bool kEncodesFloat8 = false;
 #endif
 
-// Returns two saturated codes, the first in the low byte.
+// Returns two saturated quantized values, the first in the low byte.
 template <bool kE4M3>
 __device__ __forceinline__ uint16_t EncodeFloat8(float first, float second) {
   uint16_t codes;

@@ -1,4 +1,4 @@
-// Barriers for some of a block's warps, or for a cluster, from Hopper on.
+// mbarriers, named barriers, cluster sync and the async proxy fence.
 
 #ifndef INFINI_OPS_PLATFORMS_NVIDIA_BARRIER_CUH_
 #define INFINI_OPS_PLATFORMS_NVIDIA_BARRIER_CUH_
@@ -9,11 +9,11 @@
 
 namespace infini::ops::gpu::vendor {
 
-// A shared variable that goes through phases. One ends when enough threads have
-// arrived, and the bytes that they expect have been copied.
+// An mbarrier: a shared variable that goes through phases. One ends when enough
+// threads have arrived, and the bytes that they expect have been copied.
 class Barrier {
  public:
-  // One thread opens it and calls PublishToAsyncUnits. The block then meets.
+  // One thread opens it and calls FenceAsyncProxy. The block then meets.
   __device__ __forceinline__ void Open(int arrivals) {
     asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address()),
                  "r"(arrivals)
@@ -52,22 +52,22 @@ class Barrier {
 };
 
 // TMA and wgmma see this thread's writes to shared memory only after this.
-__device__ __forceinline__ void PublishToAsyncUnits() {
+__device__ __forceinline__ void FenceAsyncProxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// The block's numbered barriers, from 1 to 15. One opens when `threads`, in
-// whole warps, have come to meet at it or have passed it.
-__device__ __forceinline__ void MeetAt(int number, int threads) {
+// The block's named barriers, from 1 to 15. One opens when `threads`, in whole
+// warps, have synced on it or arrived.
+__device__ __forceinline__ void NamedBarrierSync(int number, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(threads) : "memory");
 }
 
-__device__ __forceinline__ void Pass(int number, int threads) {
+__device__ __forceinline__ void NamedBarrierArrive(int number, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
 }
 
 // All threads of a cluster meet, and then see each other's shared memory.
-__device__ __forceinline__ void MeetCluster() {
+__device__ __forceinline__ void ClusterSync() {
 #if __CUDA_ARCH__ >= 900
   __cluster_barrier_arrive();
   __cluster_barrier_wait();

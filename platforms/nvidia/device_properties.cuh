@@ -24,12 +24,12 @@ namespace infini::ops::gpu::vendor {
 inline constexpr bool kHasMma = INFINI_OPS_TENSOR_CORE_LEVEL >= 1;
 inline constexpr bool kHasWgmma = INFINI_OPS_TENSOR_CORE_LEVEL == 2;
 
-struct alignas(8) Card {
+struct alignas(8) DeviceProperties {
   // Of a block. The system takes 1 KiB.
-  int MaxSharedBytes() const { return processor_shared_bytes - 1024; }
+  int MaxSharedBytes() const { return sm_shared_bytes - 1024; }
 
-  int32_t processor_shared_bytes;
-  int16_t processors;
+  int32_t sm_shared_bytes;
+  int16_t sm_count;
   bool has_mma;  // These two are of the code that it runs.
   bool has_wgmma;
 };
@@ -41,22 +41,24 @@ static __global__ void __launch_bounds__(kWarpWidth
     LevelProbe() {}
 
 // All zeros if the card cannot be asked. A launch then says why.
-static inline Card CardAt(int device) {
-  static std::atomic<Card> cards[64];
-  if (static_cast<size_t>(device) >= std::size(cards)) return {};
-  if (const Card known = cards[device]; known.processors > 0) return known;
+static inline DeviceProperties PropertiesOf(int device) {
+  static std::atomic<DeviceProperties> all[64];
+  if (static_cast<size_t>(device) >= std::size(all)) return {};
+  if (const DeviceProperties known = all[device]; known.sm_count > 0)
+    return known;
   cudaFuncAttributes probe{};
-  int processors = 0, shared_bytes = 0;
+  int sm_count = 0, shared_bytes = 0;
   if (OnDevice(device,
                [&] { return cudaFuncGetAttributes(&probe, LevelProbe); }) ||
-      cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount,
+      cudaDeviceGetAttribute(&sm_count, cudaDevAttrMultiProcessorCount,
                              device) ||
       cudaDeviceGetAttribute(
           &shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device)) {
     cudaGetLastError();
     return {};
   }
-  return cards[device] = Card{shared_bytes, static_cast<int16_t>(processors),
+  return all[device] =
+             DeviceProperties{shared_bytes, static_cast<int16_t>(sm_count),
                               probe.maxThreadsPerBlock >= kWarpWidth << 1,
                               probe.maxThreadsPerBlock == kWarpWidth << 2};
 }

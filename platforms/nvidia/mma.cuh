@@ -1,5 +1,5 @@
-// A warp's tensor-core products, and the instructions that feed them, from
-// sm_80 on. `T` is Float16 or BFloat16.
+// mma.sync, and the ldmatrix and cp.async that feed it, from sm_80 on. `T` is
+// Float16 or BFloat16.
 //
 // An 8 x 8 matrix takes one register in each lane: row `lane / 4`, columns
 // `lane % 4 * 2` and the next. As sums in float32 it takes two.

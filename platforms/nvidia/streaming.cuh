@@ -7,7 +7,7 @@
 
 namespace infini::ops::gpu::vendor {
 
-// As LoadAndFetchAround, but it leaves the multiprocessor's cache to others.
+// As LoadAndFetchAround, but it leaves the SM's cache to others.
 __device__ __forceinline__ uint4 LoadOnce(const void* from) {
   uint4 pack;
   asm volatile(
@@ -18,7 +18,7 @@ __device__ __forceinline__ uint4 LoadOnce(const void* from) {
 }
 
 // From Hopper on, asks the card's cache for whole aligned packs. That cache
-// sees every write, so this may come before AwaitEarlierKernels.
+// sees every write, so this may come before GridDependencySync.
 __device__ __forceinline__ void Prefetch(const void* from, int bytes) {
 #if __CUDA_ARCH__ >= 900
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from),

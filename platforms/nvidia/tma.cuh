@@ -1,4 +1,4 @@
-// Hopper's copy engine, which moves boxes of a tensor to shared memory.
+// TMA, Hopper's copy engine, which loads boxes of a tensor to shared memory.
 
 #ifndef INFINI_OPS_PLATFORMS_NVIDIA_TMA_CUH_
 #define INFINI_OPS_PLATFORMS_NVIDIA_TMA_CUH_
@@ -44,7 +44,7 @@ inline std::optional<TensorMap> MapTensor(int device, void* data,
 
 // Starts to copy the box whose corner is at the four indexes, with zeros for
 // what lies outside the tensor. All of its bytes count towards `barrier`.
-__device__ __forceinline__ void CopyBox(uint32_t to, const TensorMap& map,
+__device__ __forceinline__ void TmaLoad(uint32_t to, const TensorMap& map,
                                         int i0, int i1, int i2, int i3,
                                         Barrier& barrier) {
   asm volatile(

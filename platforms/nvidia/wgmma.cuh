@@ -1,5 +1,5 @@
-// The asynchronous products of a warpgroup, which is four warps. Only sm_90a
-// has them. Each warp holds 16 of the 64 rows, laid out as in mma.cuh.
+// wgmma, the asynchronous MMA of a warpgroup of four warps. Only sm_90a has it.
+// Each warp holds 16 of the 64 rows, laid out as in mma.cuh.
 //
 // An operand in shared memory is made of rows of 128 bytes, whose 16-byte packs
 // are swizzled: pack p of row r lies at `p ^ r % 8`. Row 0 is aligned to 1024.
@@ -41,38 +41,39 @@ class Operand {
   uint32_t low_;
 };
 
-// Comes before products whose registers other instructions have touched.
-__device__ __forceinline__ void BeginProducts() {
+// Comes before wgmmas whose registers other instructions have touched.
+__device__ __forceinline__ void WgmmaFence() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
-// Closes the group of products since the last one.
-__device__ __forceinline__ void CommitProducts() {
+// Closes the group of wgmmas since the last one.
+__device__ __forceinline__ void WgmmaCommit() {
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
 // Waits for all groups but the latest `kPending`.
 template <int kPending>
-__device__ __forceinline__ void AwaitProducts() {
+__device__ __forceinline__ void WgmmaWait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
 }
 
 // Keeps the compiler from moving any use of the registers past this point. It
-// does not know that a product goes on after its instruction.
+// does not know that a wgmma goes on after its instruction.
 template <int kCount>
-__device__ __forceinline__ void Pin(float (&registers)[kCount]) {
+__device__ __forceinline__ void FenceOperands(float (&registers)[kCount]) {
 #pragma unroll
   for (float& value : registers) asm volatile("" : "+f"(value)::"memory");
 }
 
 template <int kCount>
-__device__ __forceinline__ void Pin(int32_t (&registers)[kCount]) {
+__device__ __forceinline__ void FenceOperands(int32_t (&registers)[kCount]) {
 #pragma unroll
   for (int32_t& value : registers) asm volatile("" : "+r"(value)::"memory");
 }
 
 template <int kCount>
-__device__ __forceinline__ void Pin(uint32_t (&registers)[kCount][4]) {
+__device__ __forceinline__ void FenceOperands(
+    uint32_t (&registers)[kCount][4]) {
 #pragma unroll
   for (int i = 0; i < 4 * kCount; ++i)
     asm volatile("" : "+r"(registers[i / 4][i % 4])::"memory");

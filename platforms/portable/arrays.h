@@ -15,7 +15,7 @@ namespace infini::ops {
 
 // The CPU takes any address.
 template <class T>
-INFINI_OPS_ANYWHERE T ReadAt(const char* address) {
+INFINI_OPS_HOST_DEVICE T ReadAt(const char* address) {
 #ifdef INFINI_OPS_GPU_ADAPTER
   return *reinterpret_cast<const T*>(address);
 #else
@@ -26,7 +26,7 @@ INFINI_OPS_ANYWHERE T ReadAt(const char* address) {
 }
 
 template <class T>
-INFINI_OPS_ANYWHERE void WriteAt(char* address, T value) {
+INFINI_OPS_HOST_DEVICE void WriteAt(char* address, T value) {
 #ifdef INFINI_OPS_GPU_ADAPTER
   *reinterpret_cast<T*>(address) = value;
 #else
@@ -35,50 +35,51 @@ INFINI_OPS_ANYWHERE void WriteAt(char* address, T value) {
 }
 
 // These three take integers of 32 or 64 bits.
-INFINI_OPS_ANYWHERE int64_t IndexAt(const char* address, DataType dtype) {
+INFINI_OPS_HOST_DEVICE int64_t IndexAt(const char* address, DataType dtype) {
   return dtype == DataType::kInt32 ? ReadAt<int32_t>(address)
                                    : ReadAt<int64_t>(address);
 }
 
-INFINI_OPS_ANYWHERE int64_t IndexAt(Strip strip, int64_t i = 0) {
-  return IndexAt(strip.From(i).data, strip.dtype);
+INFINI_OPS_HOST_DEVICE int64_t IndexAt(View1D view, int64_t i = 0) {
+  return IndexAt(view.From(i).data, view.dtype);
 }
 
-INFINI_OPS_ANYWHERE void SetIndex(Strip strip, int64_t i, int64_t value) {
-  char* address = strip.From(i).data;
-  strip.dtype == DataType::kInt64 ? WriteAt<int64_t>(address, value)
-                                  : WriteAt<int32_t>(address, value);
+INFINI_OPS_HOST_DEVICE void SetIndex(View1D view, int64_t i, int64_t value) {
+  char* address = view.From(i).data;
+  view.dtype == DataType::kInt64 ? WriteAt<int64_t>(address, value)
+                                 : WriteAt<int32_t>(address, value);
 }
 
 // For a tensor with at most one size above 1. A single element repeats.
-inline Strip OneOrEach(const Tensor& tensor) {
-  Strip strip{static_cast<char*>(tensor.data()), 0, tensor.dtype()};
+inline View1D OneOrEach(const Tensor& tensor) {
+  View1D view{static_cast<char*>(tensor.data()), 0, tensor.dtype()};
   for (int dim = 0; dim < tensor.rank(); ++dim)
-    strip.stride += ByteStride(tensor, dim);
-  return strip;
+    view.stride += ByteStride(tensor, dim);
+  return view;
 }
 
-// The rows of a tensor. One that is undefined gives null data.
-struct Grid {
-  static Grid Of(const Tensor& matrix) {
-    return {Strip::Along(matrix), matrix.defined() ? ByteStride(matrix, 0) : 0};
+// A strided view of rank 2. A tensor that is undefined gives null data.
+struct View2D {
+  static View2D Of(const Tensor& matrix) {
+    return {View1D::Along(matrix),
+            matrix.defined() ? ByteStride(matrix, 0) : 0};
   }
 
-  constexpr Strip operator[](int64_t row) const {
+  constexpr View1D operator[](int64_t row) const {
     return {first.data + row * stride, first.stride, first.dtype};
   }
 
-  Strip first;
+  View1D first;
   int64_t stride;  // In bytes.
 };
 
 // The rows of a tensor, with its first two dimensions counted as one. Where it
 // has no third, a row is one element.
-struct FlatGrid {
+struct FlatView2D {
   // With `dims` of 1, only the first is counted.
-  static FlatGrid Of(const Tensor& tensor, int dims) {
+  static FlatView2D Of(const Tensor& tensor, int dims) {
     if (!tensor.defined()) return {};
-    FlatGrid flat{Grid::Of(tensor), 1, 0};
+    FlatView2D flat{View2D::Of(tensor), 1, 0};
     if (dims == 1 || tensor.size(1) <= 1) return flat;
     const int64_t size = tensor.size(1), stride = ByteStride(tensor, 1);
     if (tensor.size(0) > 1 && flat.outer.stride != size * stride)
@@ -87,16 +88,16 @@ struct FlatGrid {
     return flat;
   }
 
-  constexpr Strip operator[](int64_t row) const {
+  constexpr View1D operator[](int64_t row) const {
     if (inner_size == 1) return outer[row];
-    Strip strip = outer[row / inner_size];
-    strip.data += row % inner_size * inner_stride;
-    return strip;
+    View1D view = outer[row / inner_size];
+    view.data += row % inner_size * inner_stride;
+    return view;
   }
 
   constexpr bool defined() const { return outer.first.data != nullptr; }
 
-  Grid outer;
+  View2D outer;
   int64_t inner_size;
   int64_t inner_stride;
 };

@@ -11,15 +11,15 @@
 
 #ifdef INFINI_OPS_GPU_ADAPTER
 #include INFINI_OPS_GPU_ADAPTER
-#define INFINI_OPS_ANYWHERE __host__ __device__ __forceinline__
+#define INFINI_OPS_HOST_DEVICE __host__ __device__ __forceinline__
 #else
-#define INFINI_OPS_ANYWHERE [[gnu::always_inline]] inline
+#define INFINI_OPS_HOST_DEVICE [[gnu::always_inline]] inline
 #endif
 
 namespace infini::ops {
 
 template <class To, class From>
-INFINI_OPS_ANYWHERE To BitCast(From from) {
+INFINI_OPS_HOST_DEVICE To BitCast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   memcpy(static_cast<void*>(&to), &from, sizeof(to));
@@ -30,7 +30,7 @@ INFINI_OPS_ANYWHERE To BitCast(From from) {
 // float32. A float becomes an integer by dropping its fraction, and wraps; one
 // that is too large for that, or NaN, counts as the lowest int32 or int64.
 template <class To, class From>
-INFINI_OPS_ANYWHERE To CastTo(From value) {
+INFINI_OPS_HOST_DEVICE To CastTo(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
   } else if constexpr (!std::is_arithmetic_v<From>) {

@@ -8,7 +8,7 @@
 
 namespace infini::ops {
 
-// A number for a formula, converted once on the host to each compute type.
+// A number for a functor, converted once on the host to each compute type.
 class Constant {
  public:
   Constant() = default;

@@ -1,19 +1,19 @@
 // Computes each element of an output from the same element of its inputs, on
 // whichever backend is compiling the kernel:
 //
-//   struct Formula {
+//   struct Functor {
 //     template <class V>
 //     INFINI_OPS_INLINE V operator()(V a, V b) const { return a * b; }
 //   };
 //
-//   Elementwise<Formula, 2, Op::kDataTypes> map(result_dtype, {&out, &a, &b});
-//   map(Formula{}, {out.data(), a.data(), b.data()});
+//   Elementwise<Functor, 2, Op::kDataTypes> map(result_dtype, {&out, &a, &b});
+//   map(Functor{}, {out.data(), a.data(), b.data()});
 //
 // The constructor plans for the tensors' geometry; a call takes the addresses.
 // Inputs broadcast to the output, and any operand may have any layout and
 // dtype. A 0-d input on the CPU serves every device.
 //
-// kernel.h lists what a formula may use. Its result is rounded once, to
+// kernel.h lists what a functor may use. Its result is rounded once, to
 // `result_dtype`.
 
 // No include guard: the CPU backend reads this once per instruction set.
@@ -28,7 +28,7 @@
 INFINI_OPS_BEGIN_KERNEL
 
 // The whole kernel of an operator that maps `input` to `out`.
-template <class Op, class Formula>
+template <class Op, class Functor>
 class UnaryKernel final : public Kernel<Op> {
  public:
   explicit UnaryKernel(const typename Op::Args& args)
@@ -39,7 +39,7 @@ class UnaryKernel final : public Kernel<Op> {
   }
 
  private:
-  Elementwise<Formula, 1, Op::kDataTypes> map_;
+  Elementwise<Functor, 1, Op::kDataTypes> map_;
 };
 
 INFINI_OPS_END_KERNEL

@@ -22,7 +22,7 @@ struct Float8Format {
   }
 
   // Rounds to nearest even, by adding a number whose last bit is one step.
-  INFINI_OPS_ANYWHERE uint8_t Encode(float value) const {
+  INFINI_OPS_HOST_DEVICE uint8_t Encode(float value) const {
     const uint32_t sign = BitCast<uint32_t>(value) >> 24 & 0x80;
     const float size = fminf(fabsf(value), limit);
     const uint32_t own_power = BitCast<uint32_t>(size) & 0x7F800000;
@@ -35,7 +35,7 @@ struct Float8Format {
                        : steps + ((power - least_normal) >> dropped_bits()));
   }
 
-  INFINI_OPS_ANYWHERE float Decode(uint8_t code) const {
+  INFINI_OPS_HOST_DEVICE float Decode(uint8_t code) const {
     const uint32_t size = code & 0x7F;
     const uint32_t normal = (size << dropped_bits()) + least_normal - (1 << 23);
     const float step = BitCast<float>(least_normal - (mantissa_bits << 23));
@@ -56,9 +56,9 @@ struct Float8Format {
 template <DataType kDtype>
 struct Float8 {
   Float8() = default;
-  INFINI_OPS_ANYWHERE explicit Float8(float value)
+  INFINI_OPS_HOST_DEVICE explicit Float8(float value)
       : code(Float8Format::Of(kDtype).Encode(value)) {}
-  INFINI_OPS_ANYWHERE explicit operator float() const {
+  INFINI_OPS_HOST_DEVICE explicit operator float() const {
     return Float8Format::Of(kDtype).Decode(code);
   }
 

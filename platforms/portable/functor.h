@@ -5,12 +5,12 @@
 
 namespace infini::ops {
 
-// The base of a formula that has no members and takes dozens of instructions,
+// The base of a functor that has no members and takes dozens of instructions,
 // which the launchers then go to some length to hide.
-struct SlowFormula {};
+struct SlowFunctor {};
 
-template <class Formula>
-inline constexpr bool kIsSlow = std::is_base_of_v<SlowFormula, Formula>;
+template <class Functor>
+inline constexpr bool kIsSlow = std::is_base_of_v<SlowFunctor, Functor>;
 
 }  // namespace infini::ops
 

@@ -1,7 +1,7 @@
 // What a kernel is written with, on whichever backend is compiling it. Its code
 // stands between INFINI_OPS_BEGIN_KERNEL and INFINI_OPS_END_KERNEL.
 //
-// A formula is an INFINI_OPS_INLINE template over `V`, which is a SIMD vector
+// A functor is an INFINI_OPS_INLINE template over `V`, which is a SIMD vector
 // on the CPU and a number on a GPU. Half types arrive as float32. It may use:
 //
 //   + - * < > ==             Of floats. Comparisons also of integers.

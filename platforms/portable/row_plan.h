@@ -38,14 +38,14 @@ struct RowOperands {
 };
 
 // One row of each operand. Those that are left out have null data.
-struct RowStrips {
+struct RowViews {
   int64_t width;
   int64_t visible;  // How many columns a causal row has. May be negative.
-  Strip out;
-  Strip input;
-  Strip residual;
-  Strip residual_out;
-  Strip parameters[2];
+  View1D out;
+  View1D input;
+  View1D residual;
+  View1D residual_out;
+  View1D parameters[2];
 };
 
 class RowPlan {
@@ -63,9 +63,9 @@ class RowPlan {
   // so that a kernel should take neighbouring rows together.
   bool side_by_side() const { return side_by_side_; }
 
-  RowStrips FirstRow(const RowOperands& operands) const {
+  RowViews FirstRow(const RowOperands& operands) const {
     const auto along = [&](const Tensor& tensor) {
-      return Strip::Along(tensor, dim_);
+      return View1D::Along(tensor, dim_);
     };
     return {width_,
             first_visible_,
@@ -73,7 +73,7 @@ class RowPlan {
             along(operands.input),
             along(operands.residual),
             along(operands.residual_out),
-            {Strip::Along(operands.weight), Strip::Along(operands.bias)}};
+            {View1D::Along(operands.weight), View1D::Along(operands.bias)}};
   }
 
  private:

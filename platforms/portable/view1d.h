@@ -8,18 +8,18 @@
 
 namespace infini::ops {
 
-// Evenly spaced elements.
-struct Strip {
+// A strided view of rank 1. Its length is known to its user.
+struct View1D {
   // Returns the first elements of `tensor` along `dim`. One that is undefined
   // gives null data.
-  static Strip Along(const Tensor& tensor, int dim = -1) {
+  static View1D Along(const Tensor& tensor, int dim = -1) {
     const int64_t stride =
         tensor.rank() > 0 && tensor.size(dim) > 1 ? tensor.stride(dim) : 1;
     return {static_cast<char*>(tensor.data()), stride * SizeOf(tensor.dtype()),
             tensor.dtype()};
   }
 
-  constexpr Strip From(int64_t index) const {
+  constexpr View1D From(int64_t index) const {
     return {data + index * stride, stride, dtype};
   }
 

@@ -1,4 +1,4 @@
-// The formulas of activations, and the kernels that several of them share.
+// The functors of activations, and the kernels that several of them share.
 
 // No include guard: the CPU backend reads this once per instruction set.
 #include <cstdint>
@@ -15,7 +15,7 @@ INFINI_OPS_INLINE V TimesSigmoid(V factor, V x) {
   return Divide(factor, Splat<V>(1) + Exp(Splat<V>(0) - x));
 }
 
-struct SiluFormula : SlowFormula {
+struct SiluFunctor : SlowFunctor {
   template <class V>
   INFINI_OPS_INLINE V operator()(V x) const {
     return TimesSigmoid(x, x);
@@ -23,7 +23,7 @@ struct SiluFormula : SlowFormula {
 };
 
 // x * Phi(x). Unlike 1 + erf, both forms keep their digits for a negative x.
-struct GeluFormula : SlowFormula {
+struct GeluFunctor : SlowFunctor {
   template <class V>
   INFINI_OPS_INLINE V operator()(V x) const {
     if constexpr (kIsDouble<V>) {
@@ -43,7 +43,7 @@ struct GeluFormula : SlowFormula {
 
 // (1 + tanh(u)) / 2 is sigmoid(2 * u), with u = sqrt(2 / pi) * (x + 0.044715 *
 // x^3).
-struct TanhGeluFormula : SlowFormula {
+struct TanhGeluFunctor : SlowFunctor {
   template <class V>
   INFINI_OPS_INLINE V operator()(V x) const {
     constexpr double kSlope = 2 * 0.79788456080286536;
@@ -53,7 +53,7 @@ struct TanhGeluFormula : SlowFormula {
 };
 
 template <class Activation>
-struct Gated : SlowFormula {
+struct Gated : SlowFunctor {
   template <class V>
   INFINI_OPS_INLINE V operator()(V gate, V up) const {
     return Activation()(gate) * up;

@@ -28,10 +28,10 @@ struct Strided {
             stride(dims[2]), stride(dims[3])};
   }
 
-  INFINI_OPS_ANYWHERE explicit operator bool() const { return data; }
+  INFINI_OPS_HOST_DEVICE explicit operator bool() const { return data; }
 
-  INFINI_OPS_ANYWHERE char* At(int64_t outer, int64_t position, int64_t head,
-                               int64_t element = 0) const {
+  INFINI_OPS_HOST_DEVICE char* At(int64_t outer, int64_t position, int64_t head,
+                                  int64_t element = 0) const {
     return data + outer * outer_stride + position * position_stride +
            head * head_stride + element * element_stride;
   }
@@ -55,10 +55,10 @@ struct IndexArray {
     return {data + row * row_stride, row_stride, column_stride, dtype};
   }
 
-  INFINI_OPS_ANYWHERE explicit operator bool() const { return data; }
+  INFINI_OPS_HOST_DEVICE explicit operator bool() const { return data; }
 
-  INFINI_OPS_ANYWHERE int64_t operator()(int64_t row,
-                                         int64_t column = 0) const {
+  INFINI_OPS_HOST_DEVICE int64_t operator()(int64_t row,
+                                            int64_t column = 0) const {
     return IndexAt(data + row * row_stride + column * column_stride, dtype);
   }
 

@@ -14,7 +14,8 @@
 namespace infini::ops {
 
 // std::clamp returns a reference, for which a GPU puts the numbers in memory.
-INFINI_OPS_ANYWHERE int64_t Clamped(int64_t number, int64_t low, int64_t high) {
+INFINI_OPS_HOST_DEVICE int64_t Clamped(int64_t number, int64_t low,
+                                       int64_t high) {
   return number < low ? low : number > high ? high : number;
 }
 
@@ -71,7 +72,7 @@ struct KeyPlace {
 struct Attention {
   static constexpr int64_t kOpen = int64_t{1} << 60;  // As a window's side.
 
-  INFINI_OPS_ANYWHERE Sequence SequenceAt(int64_t index) const {
+  INFINI_OPS_HOST_DEVICE Sequence SequenceAt(int64_t index) const {
     Sequence sequence{0, query_capacity, index, 0, 0, true};
     if (query_starts) {
       const int64_t begin = query_starts(index), end = query_starts(index + 1);
@@ -98,28 +99,28 @@ struct Attention {
   }
 
   // The key that `query` lines up with. It may lie outside the sequence.
-  INFINI_OPS_ANYWHERE int64_t Diagonal(const Sequence& sequence,
-                                       int64_t query) const {
+  INFINI_OPS_HOST_DEVICE int64_t Diagonal(const Sequence& sequence,
+                                          int64_t query) const {
     return from_top_left ? query : query + sequence.keys - sequence.queries;
   }
 
   // Neither end falls as `query` rises, and neighbours' ranges leave no gap.
-  INFINI_OPS_ANYWHERE KeyRange Visible(const Sequence& sequence,
-                                       int64_t query) const {
+  INFINI_OPS_HOST_DEVICE KeyRange Visible(const Sequence& sequence,
+                                          int64_t query) const {
     const int64_t diagonal = Diagonal(sequence, query);
     return {Clamped(diagonal - window_left, 0, sequence.keys),
             Clamped(diagonal + window_right + 1, 0, sequence.keys)};
   }
 
   // The keys that some query from `begin` up to `end` sees.
-  INFINI_OPS_ANYWHERE KeyRange Visible(const Sequence& sequence, int64_t begin,
-                                       int64_t end) const {
+  INFINI_OPS_HOST_DEVICE KeyRange Visible(const Sequence& sequence,
+                                          int64_t begin, int64_t end) const {
     if (begin >= end) return {0, 0};
     return {Visible(sequence, begin).begin, Visible(sequence, end - 1).end};
   }
 
-  INFINI_OPS_ANYWHERE KeyPlace Locate(const Sequence& sequence,
-                                      int64_t key) const {
+  INFINI_OPS_HOST_DEVICE KeyPlace Locate(const Sequence& sequence,
+                                         int64_t key) const {
     const int64_t position = sequence.first_key + key;
     if (!page_table) return {sequence.row, position};
     const int64_t page = page_table(sequence.row, position / page_size);
@@ -143,7 +144,7 @@ struct Attention {
   int variant;  // The implementation index. A higher one rules kernels out.
   int64_t batch;
   int64_t heads;
-  int64_t kv_heads;  // Each serves `heads / kv_heads` neighbouring heads.
+  int64_t kv_heads;  // GQA: each serves `heads / kv_heads` neighbouring heads.
   int64_t head_size;
   int64_t value_size;
 

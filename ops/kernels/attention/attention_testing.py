@@ -7,7 +7,7 @@ import torch
 
 from tests.harness import T, compare
 
-_PORTABLE = 2  # The implementation that uses no tensor core.
+_SIMT = 2  # The implementation that uses no tensor core.
 
 
 def Q(*shape):
@@ -88,7 +88,7 @@ def unpaged(cache, block_table):
 
 
 def _uses_tensor_cores(op, dtype):
-    return op.device != "cpu" and dtype.itemsize == 2 and op.implementation != _PORTABLE
+    return op.device != "cpu" and dtype.itemsize == 2 and op.implementation != _SIMT
 
 
 def check_results(op, exact, out, lse=None):

@@ -11,19 +11,19 @@ constexpr int64_t kPack = 16, kLine = 128;  // Alignments, in bytes.
 
 }  // namespace
 
-Unfolding::Unfolding(const Correlation& c, const Backend& backend)
+Im2colGemm::Im2colGemm(const ConvProblem& c, const Backend& backend)
     : c_(c), backend_(backend), element_(SizeOf(c.dtype)) {
   constexpr int64_t kLeastRows = 256;
   const int64_t row_bytes = (c.depth() + c.filters) * element_;
-  const int64_t slabs = DivideUp(
-      c.positions(), std::max(backend.slab_bytes / row_bytes, kLeastRows));
-  rows_ = RoundUp(DivideUp(c.positions(), slabs), backend.row_unit);
+  const int64_t chunks = DivideUp(
+      c.positions(), std::max(backend.chunk_bytes / row_bytes, kLeastRows));
+  rows_ = RoundUp(DivideUp(c.positions(), chunks), backend.row_unit);
   // A power of two would put all lines in the same set of a cache.
   line_bytes_ = RoundUp(rows_ * element_, kLine) | kLine;
   window_bytes_ = c.depth() * line_bytes_;
   result_bytes_ = c.filters * line_bytes_;
   groups_ = std::clamp<int64_t>(
-      backend.slab_bytes / (window_bytes_ + result_bytes_), 1, c.groups);
+      backend.chunk_bytes / (window_bytes_ + result_bytes_), 1, c.groups);
   weight_bytes_ =
       HasMatrixOfWeights()
           ? 0
@@ -31,7 +31,7 @@ Unfolding::Unfolding(const Correlation& c, const Backend& backend)
                     kLine);
 }
 
-bool Unfolding::HasMatrixOfWeights() const {
+bool Im2colGemm::HasMatrixOfWeights() const {
   const Volumes& weight = c_.weight;
   int64_t stride = element_;
   for (int axis = kAxes - 1; axis >= 0; stride *= c_.taps[axis--]) {
@@ -43,7 +43,7 @@ bool Unfolding::HasMatrixOfWeights() const {
          weight.line_stride >= c_.depth() * element_ && offsets % kPack == 0;
 }
 
-StatusOr<Matrices> Unfolding::Weights(char* room) const {
+StatusOr<Matrices> Im2colGemm::Weights(char* room) const {
   const Volumes& weight = c_.weight;
   if (weight_bytes_ == 0)
     return Matrices{weight.data, weight.group_stride, element_,
@@ -66,42 +66,42 @@ StatusOr<Matrices> Unfolding::Weights(char* room) const {
   return Matrices{room, c_.filters * line, element_, line};
 }
 
-Status Unfolding::Run(char* memory) const {
+Status Im2colGemm::Run(char* memory) const {
   INFINI_OPS_ASSIGN_OR_RETURN(weights, Weights(memory));
-  Slab slab;
-  slab.windows = {memory + weight_bytes_, window_bytes_, element_, line_bytes_};
-  slab.results = {slab.windows.At(groups_, 0, 0), result_bytes_, element_,
-                  line_bytes_};
+  Im2colChunk chunk;
+  chunk.windows = {memory + weight_bytes_, window_bytes_, element_,
+                   line_bytes_};
+  chunk.results = {chunk.windows.At(groups_, 0, 0), result_bytes_, element_,
+                   line_bytes_};
   if (backend_.has_row_major_results) {
-    slab.results.row_stride = c_.filters * element_;
-    slab.results.column_stride = element_;
+    chunk.results.row_stride = c_.filters * element_;
+    chunk.results.column_stride = element_;
   }
-  Product product{};
-  product.dtype = c_.dtype;
-  product.device = c_.device.index();
-  product.columns = c_.filters;
-  product.depth = c_.depth();
-  product.a = slab.windows;
-  product.b = weights;
-  product.out = slab.results;
-  product.alpha = product.beta = 1;
-  product.allow_tf32 = c_.allow_tf32;
+  GemmProblem gemm{};
+  gemm.dtype = c_.dtype;
+  gemm.device = c_.device.index();
+  gemm.n = c_.filters;
+  gemm.k = c_.depth();
+  gemm.a = chunk.windows;
+  gemm.b = weights;
+  gemm.out = chunk.results;
+  gemm.alpha = gemm.beta = 1;
+  gemm.allow_tf32 = c_.allow_tf32;
   for (int64_t group = 0; group < c_.groups; group += groups_) {
-    slab.first_group = group;
-    product.batch = slab.groups = std::min(groups_, c_.groups - group);
-    product.b.data = weights.At(group, 0, 0);
+    chunk.first_group = group;
+    gemm.batch = chunk.groups = std::min(groups_, c_.groups - group);
+    gemm.b.data = weights.At(group, 0, 0);
     if (c_.bias.data) {
-      product.c = {c_.bias.From(group * c_.filters).data,
-                   slab.groups > 1 ? c_.filters * c_.bias.stride : 0, 0,
-                   c_.bias.stride};
+      gemm.c = {c_.bias.From(group * c_.filters).data,
+                chunk.groups > 1 ? c_.filters * c_.bias.stride : 0, 0,
+                c_.bias.stride};
     }
-    for (slab.first = 0; slab.first < c_.positions(); slab.first += rows_) {
-      slab.count = std::min(rows_, c_.positions() - slab.first);
-      product.rows = slab.rows = RoundUp(slab.count, backend_.row_unit);
-      if (product.depth > 0)
-        INFINI_OPS_RETURN_IF_ERROR(backend_.unfold(c_, slab));
-      INFINI_OPS_RETURN_IF_ERROR(backend_.multiply(product));
-      INFINI_OPS_RETURN_IF_ERROR(backend_.place(c_, slab));
+    for (chunk.first = 0; chunk.first < c_.positions(); chunk.first += rows_) {
+      chunk.count = std::min(rows_, c_.positions() - chunk.first);
+      gemm.m = chunk.rows = RoundUp(chunk.count, backend_.row_unit);
+      if (gemm.k > 0) INFINI_OPS_RETURN_IF_ERROR(backend_.im2col(c_, chunk));
+      INFINI_OPS_RETURN_IF_ERROR(backend_.multiply(gemm));
+      INFINI_OPS_RETURN_IF_ERROR(backend_.place(c_, chunk));
     }
   }
   return {};

@@ -1,4 +1,4 @@
-// A Correlation as matrix products, a slab of positions at a time: their
+// A convolution as im2col and a GEMM, a chunk of positions at a time: their
 // windows are copied out as rows, multiplied by the weights, and the results
 // copied to their places.
 
@@ -13,7 +13,7 @@
 
 namespace infini::ops {
 
-struct Slab {
+struct Im2colChunk {
   int64_t first_group, groups;
   int64_t first, count;  // Of positions.
   int64_t rows;          // `count`, padded with zeros to the backend's unit.
@@ -21,19 +21,19 @@ struct Slab {
   Matrices results;      // [groups, rows, filters]
 };
 
-class Unfolding {
+class Im2colGemm {
  public:
   struct Backend {
-    int64_t slab_bytes;  // What its caches hold.
+    int64_t chunk_bytes;  // What its caches hold.
     int64_t row_unit;
     bool has_row_major_results;
     Status (*copy)(Span<CopyJob>);
-    Status (*unfold)(const Correlation&, const Slab&);
-    Status (*multiply)(const Product&);
-    Status (*place)(const Correlation&, const Slab&);
+    Status (*im2col)(const ConvProblem&, const Im2colChunk&);
+    Status (*multiply)(const GemmProblem&);
+    Status (*place)(const ConvProblem&, const Im2colChunk&);
   };
 
-  Unfolding(const Correlation& correlation, const Backend& backend);
+  Im2colGemm(const ConvProblem& problem, const Backend& backend);
 
   int64_t bytes() const {
     return weight_bytes_ + groups_ * (window_bytes_ + result_bytes_);
@@ -46,10 +46,10 @@ class Unfolding {
   bool HasMatrixOfWeights() const;
   StatusOr<Matrices> Weights(char* room) const;
 
-  const Correlation& c_;
+  const ConvProblem& c_;
   const Backend& backend_;
   int64_t element_;
-  int64_t rows_, groups_;  // Of a slab.
+  int64_t rows_, groups_;  // Of a chunk.
   int64_t line_bytes_;     // From an element of a row to the next.
   int64_t weight_bytes_;
   int64_t window_bytes_, result_bytes_;  // Of one group.

@@ -9,7 +9,7 @@
 namespace infini::ops {
 namespace {
 
-using Run = Status (*)(const Correlation&);
+using Run = Status (*)(const ConvProblem&);
 
 Volumes VolumesOf(const Tensor& tensor, int dims, int outer_dim, int line_dim,
                   int group_dim, int64_t group_size) {
@@ -26,7 +26,7 @@ Volumes VolumesOf(const Tensor& tensor, int dims, int outer_dim, int line_dim,
 // Keeps the outputs from `phase` on that are a stride apart, and the taps that
 // reach them: output o takes input i by tap t if o + before = i * stride + t *
 // dilation.
-Correlation Phase(Correlation c, int axis, const ConvolutionCall::Extent& e,
+ConvProblem Phase(ConvProblem c, int axis, const ConvolutionCall::Extent& e,
                   int64_t phase) {
   const int64_t period = e.stride / std::gcd(e.stride, e.dilation);
   const int64_t end = std::min(e.taps, period);
@@ -47,7 +47,7 @@ Correlation Phase(Correlation c, int axis, const ConvolutionCall::Extent& e,
   return c;
 }
 
-Status ForEachPhase(const ConvolutionCall& call, const Correlation& c, int dim,
+Status ForEachPhase(const ConvolutionCall& call, const ConvProblem& c, int dim,
                     Run run) {
   if (dim == call.dims()) return run(c);
   const ConvolutionCall::Extent e = call.ExtentOf(dim);
@@ -60,11 +60,11 @@ Status ForEachPhase(const ConvolutionCall& call, const Correlation& c, int dim,
 
 }  // namespace
 
-Status ForEachCorrelation(const ConvolutionCall& call, const Config& config,
+Status ForEachConvProblem(const ConvolutionCall& call, const Config& config,
                           Run run) {
   if (call.out.numel() == 0) return {};
   const int dims = call.dims(), channel = call.channel_dim();
-  Correlation c{};
+  ConvProblem c{};
   c.dtype = call.out.dtype();
   c.device = call.out.device();
   c.images = channel > 0 ? call.input.size(0) : 1;
@@ -87,7 +87,7 @@ Status ForEachCorrelation(const ConvolutionCall& call, const Config& config,
   c.out = VolumesOf(call.out, dims, channel - 1, channel, channel, c.filters);
   c.weight = call.transposed ? VolumesOf(call.weight, dims, 0, 1, 0, c.channels)
                              : VolumesOf(call.weight, dims, 1, 0, 0, c.filters);
-  c.bias = Strip::Along(call.bias);
+  c.bias = View1D::Along(call.bias);
   const auto* options = dynamic_cast<const MatmulConfig*>(&config);
   c.allow_tf32 = options && options->allow_tf32;
   c.avoids_blas = config.implementation_index() == 1;

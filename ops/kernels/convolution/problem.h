@@ -69,7 +69,7 @@ struct Reach {
   int at[kAxes];
 };
 
-struct Correlation {
+struct ConvProblem {
   constexpr int64_t positions() const {
     return images * outputs[0] * outputs[1] * outputs[2];
   }
@@ -104,8 +104,8 @@ struct Correlation {
   }
 
   template <class T>
-  INFINI_OPS_ANYWHERE T Read(int64_t group, const Reach& window,
-                             const Reach& shift) const {
+  INFINI_OPS_HOST_DEVICE T Read(int64_t group, const Reach& window,
+                                const Reach& shift) const {
     return IsInside(window, shift)
                ? ReadAt<T>(input.Of(group) + window.offset + shift.offset)
                : T{};
@@ -120,25 +120,25 @@ struct Correlation {
   Volumes input;   // Its lines are channels.
   Volumes weight;  // These two have filters for lines.
   Volumes out;
-  Strip bias;  // Of all groups. May have null data.
+  View1D bias;  // Of all groups. May have null data.
   bool allow_tf32;
   bool avoids_blas;
 };
 
 // Calls `run` for each problem of `call` that has an output, until one fails.
-Status ForEachCorrelation(const ConvolutionCall& call, const Config& config,
-                          Status (*run)(const Correlation&));
+Status ForEachConvProblem(const ConvolutionCall& call, const Config& config,
+                          Status (*run)(const ConvProblem&));
 
 namespace gpu {
 
 // With no workspace. It is the fastest way for a few filters in each group.
-Status CorrelateInPlace(const Correlation& correlation);
-bool HasFewFilters(const Correlation& correlation);
+Status RunDirectConv(const ConvProblem& problem);
+bool HasFewFilters(const ConvProblem& problem);
 
 // These return false, and have written nothing, if the problem does not suit.
 // The second is NVIDIA's alone.
-StatusOr<bool> CorrelateSingles(const Correlation& correlation);
-StatusOr<bool> CorrelateOnTensorCores(Correlation correlation);
+StatusOr<bool> RunFloat32ImplicitGemm(const ConvProblem& problem);
+StatusOr<bool> RunImplicitGemm(ConvProblem problem);
 
 }  // namespace gpu
 }  // namespace infini::ops

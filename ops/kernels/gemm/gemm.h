@@ -1,5 +1,5 @@
-// The one problem that every matrix product is stated as, and the function that
-// each backend solves it with.
+// The problem that every dense GEMM is stated as, and the function that each
+// backend solves it with.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_
 #define INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_
@@ -31,12 +31,12 @@ struct Matrices {
 
 // out = alpha * a @ b + beta * c, where `out` is not empty. It may be the very
 // same view as `c`.
-struct Product {
-  // The same product, with the roles of rows and columns swapped.
-  constexpr Product Transposed() const {
-    Product other = *this;
-    other.rows = columns;
-    other.columns = rows;
+struct GemmProblem {
+  // The same GEMM, with the roles of rows and columns swapped.
+  constexpr GemmProblem Transposed() const {
+    GemmProblem other = *this;
+    other.m = n;
+    other.n = m;
     other.a = b.Transposed();
     other.b = a.Transposed();
     other.c = c.Transposed();
@@ -45,7 +45,7 @@ struct Product {
   }
 
   // This or its transpose, whichever steps less along the rows of `out`.
-  Product WithRowMajorOut() const {
+  GemmProblem WithRowMajorOut() const {
     const bool is_column_major =
         std::abs(out.row_stride) < std::abs(out.column_stride);
     return is_column_major ? Transposed() : *this;
@@ -54,25 +54,25 @@ struct Product {
   DataType dtype;
   int device;
   int64_t batch;
-  int64_t rows;
-  int64_t columns;
-  int64_t depth;
-  Matrices a;  // [batch, rows, depth]
-  Matrices b;  // [batch, depth, columns]
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  Matrices a;  // [batch, m, k]
+  Matrices b;  // [batch, k, n]
   Matrices c;  // Like `out`. Its data is null if it is left out.
   Matrices out;
   double alpha;
   double beta;
   bool allow_tf32;
-  bool avoids_blas;  // Implementation 1: the portable GPU kernel alone.
+  bool avoids_blas;  // Implementation 1: the SIMT kernel alone.
 };
 
 namespace cpu {
-Status RunProduct(const Product& product);
+Status RunGemm(const GemmProblem& gemm);
 }  // namespace cpu
 
 namespace gpu {
-Status RunProduct(const Product& product);
+Status RunGemm(const GemmProblem& gemm);
 }  // namespace gpu
 
 }  // namespace infini::ops

@@ -77,7 +77,7 @@ class SumsOfProducts:
         assert_rounds_from(result, op.exact(values)[0], magnitude)
 
 
-class ProductTests(SumsOfProducts):
+class GemmTests(SumsOfProducts):
     """For a record that also has `factors(a, b)`, the arguments that compute `a @ b`."""
 
     is_fused_in_torch = True

@@ -5,7 +5,7 @@
 
 namespace infini::ops {
 
-// The options of the matrix products and convolutions.
+// The options of the GEMMs and convolutions.
 struct MatmulConfig final : CloneableConfig<MatmulConfig> {
   CacheKey CacheFingerprint() const override { return CacheKey(allow_tf32); }
 

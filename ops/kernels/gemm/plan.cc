@@ -10,11 +10,11 @@ namespace {
 
 enum Index { kOut, kA, kB, kC };
 
-// Gives the tensors the dimensions that a vector among the factors lacks.
-std::array<Tensor, 4> AsMatrices(const ProductTensors& tensors) {
+// Gives the tensors the dimensions that a vector among the operands lacks.
+std::array<Tensor, 4> AsMatrices(const GemmTensors& tensors) {
   std::array<Tensor, 4> all = {tensors.out, tensors.a, tensors.b, tensors.c};
-  const auto insert = [&](int from_end, Index factor) {
-    for (const Index i : {kOut, factor, kC}) {
+  const auto insert = [&](int from_end, Index operand) {
+    for (const Index i : {kOut, operand, kC}) {
       if (all[i].defined() && all[i].rank() >= from_end)
         all[i] = WithDim(all[i], all[i].rank() - from_end, 1);
     }
@@ -38,19 +38,19 @@ Tensor Transposed(const Tensor& tensor) {
   return rank < 2 ? tensor : WithDimMoved(tensor, rank - 1, rank - 2);
 }
 
-ProductPlan::ProductPlan(const Config& config, const ProductTensors& geometry)
+GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry)
     : batches_(LeadingOf(AsMatrices(geometry))) {
   const std::array<Tensor, 4> all = AsMatrices(geometry);
   const Batches::Dimension rows = batches_.TakeLongest(/*repeated=*/kB);
   const Batches::Dimension batch = batches_.TakeLongest();
-  product_.dtype = all[kOut].dtype();
-  product_.device = all[kOut].device().index();
-  product_.batch = batch.size;
-  product_.rows = rows.size;
-  product_.columns = all[kOut].size(-1);
-  product_.depth = all[kA].size(-1);
+  gemm_.dtype = all[kOut].dtype();
+  gemm_.device = all[kOut].device().index();
+  gemm_.batch = batch.size;
+  gemm_.m = rows.size;
+  gemm_.n = all[kOut].size(-1);
+  gemm_.k = all[kA].size(-1);
 
-  const int64_t element = SizeOf(product_.dtype);
+  const int64_t element = SizeOf(gemm_.dtype);
   const auto along = [&](int64_t size, int64_t stride) {
     return size > 1 ? stride : element;
   };
@@ -59,37 +59,37 @@ ProductPlan::ProductPlan(const Config& config, const ProductTensors& geometry)
     return Matrices{nullptr, batch.strides[i],
                     along(rows.size, rows.strides[i]), along(columns, stride)};
   };
-  product_.out = matrices(kOut, product_.columns);
-  product_.a = matrices(kA, product_.depth);
-  product_.b = matrices(kB, product_.columns);
-  product_.b.row_stride = along(product_.depth, ByteStride(all[kB], -2));
-  product_.c = matrices(kC, product_.columns);
+  gemm_.out = matrices(kOut, gemm_.n);
+  gemm_.a = matrices(kA, gemm_.k);
+  gemm_.b = matrices(kB, gemm_.n);
+  gemm_.b.row_stride = along(gemm_.k, ByteStride(all[kB], -2));
+  gemm_.c = matrices(kC, gemm_.n);
 
   const auto* options = dynamic_cast<const MatmulConfig*>(&config);
-  product_.allow_tf32 = options && options->allow_tf32;
-  product_.avoids_blas = config.implementation_index() == 1;
+  gemm_.allow_tf32 = options && options->allow_tf32;
+  gemm_.avoids_blas = config.implementation_index() == 1;
 }
 
-Status ProductPlan::Run(Status (*run)(const Product&),
-                        const ProductTensors& tensors, double alpha,
-                        double beta) const {
+Status GemmPlan::Run(Status (*run)(const GemmProblem&),
+                     const GemmTensors& tensors, double alpha,
+                     double beta) const {
   if (tensors.out.numel() == 0) return {};
-  Product product = product_;
-  product.alpha = alpha;
-  product.beta = beta;
+  GemmProblem gemm = gemm_;
+  gemm.alpha = alpha;
+  gemm.beta = beta;
   // As in torch, a term whose factor is 0 is not read, and its NaN do not
   // count.
-  if (alpha == 0) product.depth = 0;
+  if (alpha == 0) gemm.k = 0;
   const bool adds = tensors.c.defined() && beta != 0;
   return batches_.ForEach([&](const Batches::Offsets& offsets) {
     const auto address = [&](const Tensor& tensor, Index i) {
       return static_cast<char*>(tensor.data()) + offsets[i];
     };
-    product.out.data = address(tensors.out, kOut);
-    product.a.data = address(tensors.a, kA);
-    product.b.data = address(tensors.b, kB);
-    product.c.data = adds ? address(tensors.c, kC) : nullptr;
-    return run(product);
+    gemm.out.data = address(tensors.out, kOut);
+    gemm.a.data = address(tensors.a, kA);
+    gemm.b.data = address(tensors.b, kB);
+    gemm.c.data = adds ? address(tensors.c, kC) : nullptr;
+    return run(gemm);
   });
 }
 

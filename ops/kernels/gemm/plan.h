@@ -1,4 +1,4 @@
-// From tensors of any rank to as few Products as their layouts allow.
+// From tensors of any rank to as few GEMMs as their layouts allow.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_PLAN_H_
 #define INFINI_OPS_OPS_KERNELS_GEMM_PLAN_H_
@@ -13,7 +13,7 @@ namespace infini::ops {
 
 // The tensors of `out = a @ b + c`, by the rules of torch.matmul. `c`
 // broadcasts to `out`, and may be undefined.
-struct ProductTensors {
+struct GemmTensors {
   const Tensor& a;
   const Tensor& b;
   const Tensor& c;
@@ -23,17 +23,17 @@ struct ProductTensors {
 // Returns the geometry of `tensor.mT`. A vector stays as it is.
 Tensor Transposed(const Tensor& tensor);
 
-class ProductPlan {
+class GemmPlan {
  public:
-  ProductPlan(const Config& config, const ProductTensors& geometry);
+  GemmPlan(const Config& config, const GemmTensors& geometry);
 
-  // Calls `run` for each Product, with the addresses of `tensors`.
-  Status Run(Status (*run)(const Product&), const ProductTensors& tensors,
+  // Calls `run` for each GemmProblem, with the addresses of `tensors`.
+  Status Run(Status (*run)(const GemmProblem&), const GemmTensors& tensors,
              double alpha = 1, double beta = 1) const;
 
  private:
   Batches batches_;
-  Product product_{};
+  GemmProblem gemm_{};
 };
 
 }  // namespace infini::ops

@@ -10,8 +10,8 @@ Tensor::Shape BatchShape(const Tensor& tensor) {
   return Span<int64_t>(tensor.shape().data(), std::max(tensor.rank() - 2, 0));
 }
 
-StatusOr<TensorSpec> CheckProduct(std::string_view a_name, const Tensor& a,
-                                  std::string_view b_name, const Tensor& b) {
+StatusOr<TensorSpec> CheckGemm(std::string_view a_name, const Tensor& a,
+                               std::string_view b_name, const Tensor& b) {
   if (b.size(b.rank() > 1 ? -2 : -1) != a.size(-1)) {
     return InvalidArgument("`", a_name,
                            "` must have a column for each row of `", b_name,

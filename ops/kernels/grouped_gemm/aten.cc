@@ -5,7 +5,8 @@
 namespace infini::ops::aten {
 namespace {
 
-// Returns one expert's codes as floats. Two in a byte are spread along `dim`.
+// Returns one expert's quantized values as floats. Two in a byte are spread
+// along `dim`.
 Value Unpacked(const Tensor& bytes, int64_t expert, int bits, int dim) {
   Value codes = Call("select.int", bytes, 0, expert);
   if (bits == 4) {
@@ -15,53 +16,52 @@ Value Unpacked(const Tensor& bytes, int64_t expert, int bits, int dim) {
   return As(codes, DataType::kFloat32);
 }
 
-Value WeightsOf(const ExpertProduct& product, int64_t expert) {
-  if (product.bits == 0) return Call("select.int", product.weights, 0, expert);
-  const int64_t groups = product.scales.size(2);
-  const Value codes = Unpacked(product.weights, expert, product.bits, 1)(
-      "unflatten.int", 1, Integers{groups, product.input.size(1) / groups});
+Value WeightsOf(const ExpertGemm& gemm, int64_t expert) {
+  if (gemm.bits == 0) return Call("select.int", gemm.weights, 0, expert);
+  const int64_t groups = gemm.scales.size(2);
+  const Value codes = Unpacked(gemm.weights, expert, gemm.bits, 1)(
+      "unflatten.int", 1, Integers{groups, gemm.input.size(1) / groups});
   const Value zeros =
-      product.zeros.defined()
-          ? Unpacked(product.zeros, expert, product.bits, 0)(
-                "narrow", 0, 0, product.weights.size(1))("unsqueeze", 2)
-          : Value(1 << (product.bits - 1));
-  const Value scales = Call("select.int", product.scales, 0, expert);
-  return As((codes - zeros) * scales("unsqueeze", 2), product.input.dtype())(
+      gemm.zeros.defined()
+          ? Unpacked(gemm.zeros, expert, gemm.bits, 0)(
+                "narrow", 0, 0, gemm.weights.size(1))("unsqueeze", 2)
+          : Value(1 << (gemm.bits - 1));
+  const Value scales = Call("select.int", gemm.scales, 0, expert);
+  return As((codes - zeros) * scales("unsqueeze", 2), gemm.input.dtype())(
       "flatten.using_ints", 1);
 }
 
 }  // namespace
 
-Status Project(const ExpertProduct& product) {
-  const Routing routing = product.routing();
-  const Value input = Wide(product.input);
-  const Value slots = Range(routing.slots, input);
-  const Value rows = Wide(product.pairs)("narrow", 0, 0, routing.slots);
-  const Value is_real = (slots < Call("reshape", product.used, Integers())) &
-                        (rows >= 0) & (rows < routing.rows);
-  const Value experts = Wide(product.experts)(
-      "index_select", 0, slots("floor_divide.Scalar", routing.block_size));
+Status RunGroupedGemm(const ExpertGemm& gemm) {
+  const RowMap row_map = gemm.row_map();
+  const Value input = Wide(gemm.input);
+  const Value slots = Range(row_map.slots, input);
+  const Value rows = Wide(gemm.pairs)("narrow", 0, 0, row_map.slots);
+  const Value is_real = (slots < Call("reshape", gemm.used, Integers())) &
+                        (rows >= 0) & (rows < row_map.rows);
+  const Value experts = Wide(gemm.experts)(
+      "index_select", 0, slots("floor_divide.Scalar", row_map.block_size));
   const Value sorted = Where(is_real, experts, -1)("sort");
   INFINI_OPS_ASSIGN_OR_RETURN(
       starts,
       Backend::Get().Fetch(sorted[0]("searchsorted.Tensor",
-                                     Range(routing.expert_count + 1, input))));
+                                     Range(row_map.expert_count + 1, input))));
 
-  Value out =
-      input("new_zeros", Integers{routing.rows, product.weights.size(1)});
-  for (int64_t expert = 0; expert < routing.expert_count; ++expert) {
+  Value out = input("new_zeros", Integers{row_map.rows, gemm.weights.size(1)});
+  for (int64_t expert = 0; expert < row_map.expert_count; ++expert) {
     const int64_t count = starts[expert + 1] - starts[expert];
     if (count == 0) continue;
     const Value own =
         rows("index_select", 0, sorted[1]("narrow", 0, starts[expert], count));
     Value results =
-        input("index_select", 0, own("floor_divide.Scalar", routing.top_k))(
-            "linear", As(WeightsOf(product, expert), DataType::kFloat32));
-    if (product.factors.defined())
-      results = results * Call("take", product.factors, own)("unsqueeze", 1);
+        input("index_select", 0, own("floor_divide.Scalar", row_map.top_k))(
+            "linear", As(WeightsOf(gemm, expert), DataType::kFloat32));
+    if (gemm.factors.defined())
+      results = results * Call("take", gemm.factors, own)("unsqueeze", 1);
     out = out("index_copy_", 0, own, results);
   }
-  return Write(product.output, out("view", product.output.shape()));
+  return Write(gemm.output, out("view", gemm.output.shape()));
 }
 
 }  // namespace infini::ops::aten

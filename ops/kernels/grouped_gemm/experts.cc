@@ -18,7 +18,7 @@ bool HasRows(const Tensor& tensor, int64_t rows, int others) {
 
 }  // namespace
 
-StatusOr<TensorSpec> ExpertProduct::Check(std::string_view weights_name) const {
+StatusOr<TensorSpec> ExpertGemm::Check(std::string_view weights_name) const {
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("input", input, 2));
   const int64_t tokens = input.size(0), depth = input.size(1);
   const int per_element = bits == 4 ? 2 : 1;
@@ -47,9 +47,9 @@ StatusOr<TensorSpec> ExpertProduct::Check(std::string_view weights_name) const {
   return TensorSpec{{tokens, top_k, columns}, input.dtype()};
 }
 
-Status ExpertProduct::CheckValues() const {
+Status ExpertGemm::CheckValues() const {
   if (!input.device().is_cpu()) return {};
-  const Routing all = routing();
+  const RowMap all = row_map();
   INFINI_OPS_RETURN_IF_ERROR(
       CheckIndexes("num_tokens_post_pad", used, 0, all.slots + 1));
   // The thread keeps up to a megabyte, so that a repeated call allocates
@@ -77,31 +77,31 @@ Status ExpertProduct::CheckValues() const {
   return {};
 }
 
-Routing ExpertProduct::routing() const {
+RowMap ExpertGemm::row_map() const {
   const int64_t blocks = std::min<int64_t>(experts.size(0), INT32_MAX);
   return {input.size(0) * top_k,
           std::min(pairs.size(0), blocks * block_size),
           block_size,
           weights.size(0),
           static_cast<int>(top_k),
-          Strip::Along(pairs),
-          Strip::Along(experts),
-          Strip::Along(used)};
+          View1D::Along(pairs),
+          View1D::Along(experts),
+          View1D::Along(used)};
 }
 
-Projection ExpertProduct::projection() const {
+GroupedGemm ExpertGemm::grouped_gemm() const {
   const int64_t depth = input.size(1);
-  return {routing(),
+  return {row_map(),
           weights.size(1),
           depth,
-          Grid::Of(input),
-          Stack::Of(weights),
-          {bits, bits ? depth / scales.size(2) : 0, Stack::Of(scales),
-           Stack::Of(zeros)},
-          FlatGrid::Of(factors, factors.rank()),
+          View2D::Of(input),
+          View3D::Of(weights),
+          {bits, bits ? depth / scales.size(2) : 0, View3D::Of(scales),
+           View3D::Of(zeros)},
+          FlatView2D::Of(factors, factors.rank()),
           /*column_factors=*/{},
           /*bias=*/{},
-          FlatGrid::Of(output, output.rank() - 1),
+          FlatView2D::Of(output, output.rank() - 1),
           &output};
 }
 

@@ -1,4 +1,4 @@
-// What the products of tokens with their experts' weights share.
+// What the grouped GEMMs of a mixture of experts share.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_EXPERTS_H_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_EXPERTS_H_
@@ -10,12 +10,12 @@
 
 namespace infini::ops {
 
-struct ExpertProduct {
+struct ExpertGemm {
   // `args` has the parameters that both operators have.
   template <class Args>
-  ExpertProduct(const Args& args, const Tensor& weights,
-                const Tensor& scales = kNoTensor,
-                const Tensor& zeros = kNoTensor, int bits = 0)
+  ExpertGemm(const Args& args, const Tensor& weights,
+             const Tensor& scales = kNoTensor, const Tensor& zeros = kNoTensor,
+             int bits = 0)
       : input(args.input),
         weights(weights),
         scales(scales),
@@ -33,8 +33,8 @@ struct ExpertProduct {
   StatusOr<TensorSpec> Check(std::string_view weights_name) const;
   Status CheckValues() const;
 
-  Routing routing() const;
-  Projection projection() const;
+  RowMap row_map() const;
+  GroupedGemm grouped_gemm() const;
 
   const Tensor &input, &weights, &scales, &zeros, &factors;
   const Tensor &pairs, &experts, &used, &output;
@@ -43,7 +43,7 @@ struct ExpertProduct {
 };
 
 namespace aten {
-Status Project(const ExpertProduct& product);
+Status RunGroupedGemm(const ExpertGemm& gemm);
 }  // namespace aten
 
 }  // namespace infini::ops

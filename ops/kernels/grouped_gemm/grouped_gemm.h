@@ -1,5 +1,5 @@
-// The one problem that each product with experts or with quantized factors is
-// stated as, and the function that each backend solves it with.
+// The problem that each grouped (MoE) or quantized GEMM is stated as, and the
+// function that each backend solves it with.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_GROUPED_GEMM_H_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_GROUPED_GEMM_H_
@@ -15,25 +15,25 @@
 namespace infini::ops {
 
 // A matrix for each expert.
-struct Stack {
-  static Stack Of(const Tensor& tensor) {
+struct View3D {
+  static View3D Of(const Tensor& tensor) {
     if (!tensor.defined()) return {};
-    return {{Strip::Along(tensor), ByteStride(tensor, 1)},
+    return {{View1D::Along(tensor), ByteStride(tensor, 1)},
             ByteStride(tensor, 0)};
   }
 
-  constexpr Grid operator[](int64_t expert) const {
-    return {Grid{first.first, stride}[expert], first.stride};
+  constexpr View2D operator[](int64_t expert) const {
+    return {View2D{first.first, stride}[expert], first.stride};
   }
 
-  Grid first;
+  View2D first;
   int64_t stride;
 };
 
 // Weights that are `(code - zero) * scale`, rounded to the scale's dtype.
-struct Packing {
+struct QuantScheme {
   // Of two numbers in a byte, the first has the low bits.
-  INFINI_OPS_ANYWHERE int Unpack(uint8_t byte, int64_t index) const {
+  INFINI_OPS_HOST_DEVICE int Unpack(uint8_t byte, int64_t index) const {
     return bits == 4 ? byte >> index % 2 * 4 & 15 : byte;
   }
 
@@ -41,36 +41,36 @@ struct Packing {
     return bits == 4 ? index / 2 : index;
   }
 
-  INFINI_OPS_ANYWHERE int ZeroOf(int64_t expert, int64_t column,
-                                 int64_t group) const {
+  INFINI_OPS_HOST_DEVICE int ZeroOf(int64_t expert, int64_t column,
+                                    int64_t group) const {
     if (!zeros.first.first.data) return 1 << (bits - 1);
     return Unpack(*zeros[expert][ByteOf(column)].From(group).data, column);
   }
 
   int bits;  // 0 if the weights are plain numbers.
   int64_t group_size;
-  Stack scales;  // [experts, columns, groups]
-  Stack zeros;   // Packed along the columns. May have null data.
+  View3D scales;  // [experts, n, groups]
+  View3D zeros;   // Packed along the columns. May have null data.
 };
 
 // Slots, in blocks of one expert each, that name the rows of the result. With
 // no `pairs`, there is one block, and each slot names its own row.
-struct Routing {
+struct RowMap {
   // These three take any values in memory.
-  INFINI_OPS_ANYWHERE int64_t UsedSlots() const {
+  INFINI_OPS_HOST_DEVICE int64_t UsedSlots() const {
     if (!used.data) return slots;
     const int64_t count = IndexAt(used);
     return count < 0 ? 0 : count < slots ? count : slots;
   }
 
   // Negative if the block has none.
-  INFINI_OPS_ANYWHERE int64_t ExpertOf(int64_t block) const {
+  INFINI_OPS_HOST_DEVICE int64_t ExpertOf(int64_t block) const {
     const int64_t expert = used.data ? IndexAt(experts, block) : 0;
     return expert < expert_count ? expert : -1;
   }
 
   // Negative for padding.
-  INFINI_OPS_ANYWHERE int64_t RowOf(int64_t slot) const {
+  INFINI_OPS_HOST_DEVICE int64_t RowOf(int64_t slot) const {
     const int64_t row = used.data ? IndexAt(pairs, slot) : slot;
     return row < rows ? row : -1;
   }
@@ -80,7 +80,7 @@ struct Routing {
   int64_t block_size = std::max<int64_t>(rows, 1);
   int64_t expert_count = 1;
   int top_k = 1;  // Rows that share a token.
-  Strip pairs = {}, experts = {}, used = {};
+  View1D pairs = {}, experts = {}, used = {};
 };
 
 // For each row that a slot names, with the weights of that slot's expert:
@@ -89,44 +89,44 @@ struct Routing {
 //   bias
 //
 // The last three may have null data. Other rows are zero.
-struct Projection {
-  constexpr Strip InputOf(int64_t row) const {
-    return input[routing.top_k == 1 ? row : row / routing.top_k];
+struct GroupedGemm {
+  constexpr View1D InputOf(int64_t row) const {
+    return input[row_map.top_k == 1 ? row : row / row_map.top_k];
   }
 
-  INFINI_OPS_ANYWHERE float FactorOf(int64_t row) const {
+  INFINI_OPS_HOST_DEVICE float FactorOf(int64_t row) const {
     return row_factors.defined() ? ReadAt<float>(row_factors[row].data) : 1;
   }
 
   // A backend calls this first, with its RunCopies.
   Status ClearIfRouted(Status (*run)(Span<CopyJob>)) const {
-    if (!routing.used.data) return {};
+    if (!row_map.used.data) return {};
     int64_t zero = 0;
     const CopyPlan plan(*whole_out, Tensor(&zero, {}, whole_out->dtype()));
     const CopyJob job{&plan, whole_out->data(), &zero};
     return run({&job, 1});
   }
 
-  Routing routing;
-  int64_t columns;
-  int64_t depth;
-  Grid input;
-  Stack weights;  // [experts, columns, depth]
-  Packing packing;
-  FlatGrid row_factors;  // These two are float32.
-  Strip column_factors;
-  Strip bias;
-  FlatGrid out;
+  RowMap row_map;
+  int64_t n;
+  int64_t k;
+  View2D input;
+  View3D weights;  // [experts, n, k]
+  QuantScheme quant;
+  FlatView2D row_factors;  // These two are float32.
+  View1D column_factors;
+  View1D bias;
+  FlatView2D out;
   const Tensor* whole_out;
 };
 
-// On a GPU, implementation 1 is the portable kernel alone.
+// On a GPU, implementation 1 is the SIMT kernel alone.
 namespace cpu {
-Status Project(const Projection& projection, const Config& config);
+Status RunGroupedGemm(const GroupedGemm& grouped_gemm, const Config& config);
 }  // namespace cpu
 
 namespace gpu {
-Status Project(const Projection& projection, const Config& config);
+Status RunGroupedGemm(const GroupedGemm& grouped_gemm, const Config& config);
 }  // namespace gpu
 
 }  // namespace infini::ops

@@ -16,25 +16,25 @@ namespace infini::ops {
 struct Choices {
   // `expert_map` may be left out.
   Choices(const Tensor& topk_ids, const Tensor& expert_map, int64_t experts)
-      : ids(FlatGrid::Of(topk_ids, 2)),
-        map(Strip::Along(expert_map)),
+      : ids(FlatView2D::Of(topk_ids, 2)),
+        map(View1D::Along(expert_map)),
         pairs(topk_ids.numel()),
         experts(experts),
         device(topk_ids.device().index()) {}
 
-  INFINI_OPS_ANYWHERE int BucketOf(int pair) const {
+  INFINI_OPS_HOST_DEVICE int BucketOf(int pair) const {
     return BucketOfId(IndexAt(ids[pair]));
   }
 
-  INFINI_OPS_ANYWHERE int BucketOfId(int64_t id) const {
+  INFINI_OPS_HOST_DEVICE int BucketOfId(int64_t id) const {
     if (map.data && IsExpert(id)) id = IndexAt(map, id);
     return IsExpert(id) ? id : experts;
   }
 
   constexpr bool IsExpert(int64_t id) const { return 0 <= id && id < experts; }
 
-  FlatGrid ids;
-  Strip map;
+  FlatView2D ids;
+  View1D map;
   int pairs;
   int experts;
   int device;

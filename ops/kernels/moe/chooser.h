@@ -1,4 +1,4 @@
-// A Gating as kernels see it, and the rules that all of them follow. An
+// A Routing as kernels see it, and the rules that all of them follow. An
 // expert's score gives its weight. Its key, which adds the bias, decides
 // whether it is chosen.
 
@@ -14,49 +14,49 @@
 namespace infini::ops {
 
 // What is chosen first has the highest rank. That of NaN is the lowest.
-INFINI_OPS_ANYWHERE uint64_t RankOf(float key, int index) {
+INFINI_OPS_HOST_DEVICE uint64_t RankOf(float key, int index) {
   const uint32_t bits = BitCast<uint32_t>(key + 0.0f);  // -0 ties with 0.
   const uint64_t order = key != key ? 0 : bits >> 31 ? ~bits : bits | 1u << 31;
   return order << 32 | ~static_cast<uint32_t>(index);
 }
 
-INFINI_OPS_ANYWHERE int IndexOf(uint64_t rank) {
+INFINI_OPS_HOST_DEVICE int IndexOf(uint64_t rank) {
   return ~static_cast<uint32_t>(rank);
 }
 
 // No key is NaN, so that this can mark the experts of a group that is dropped.
-INFINI_OPS_ANYWHERE float KeyOf(float value) {
+INFINI_OPS_HOST_DEVICE float KeyOf(float value) {
   return value == value ? value : -INFINITY;
 }
 
 // Any other score is chosen last, and has no weight.
-INFINI_OPS_ANYWHERE bool IsUsable(float score) {
+INFINI_OPS_HOST_DEVICE bool IsUsable(float score) {
   return -INFINITY < score && score < INFINITY;
 }
 
-INFINI_OPS_ANYWHERE float KeyOf(float score, float bias) {
+INFINI_OPS_HOST_DEVICE float KeyOf(float score, float bias) {
   return IsUsable(score) ? KeyOf(score + bias) : -INFINITY;
 }
 
 struct Chooser {
-  explicit Chooser(const Gating& gating)
-      : logits(Grid::Of(gating.logits)),
-        weights(Grid::Of(gating.weights)),
-        ids(Grid::Of(gating.ids)),
-        sources(Grid::Of(gating.sources)),
-        bias(Strip::Along(gating.bias)),
-        is_padding(Strip::Along(gating.is_padding)),
-        tokens(gating.logits.size(0)),
-        experts(gating.logits.size(1)),
-        topk(gating.ids.size(1)),
-        groups(gating.groups),
-        kept_groups(gating.kept_groups),
+  explicit Chooser(const Routing& routing)
+      : logits(View2D::Of(routing.logits)),
+        weights(View2D::Of(routing.weights)),
+        ids(View2D::Of(routing.ids)),
+        sources(View2D::Of(routing.sources)),
+        bias(View1D::Along(routing.bias)),
+        is_padding(View1D::Along(routing.is_padding)),
+        tokens(routing.logits.size(0)),
+        experts(routing.logits.size(1)),
+        topk(routing.ids.size(1)),
+        groups(routing.groups),
+        kept_groups(routing.kept_groups),
         group_size(experts / groups),
-        scale(gating.scale),
-        scoring(gating.scoring),
-        renormalize(gating.renormalize) {}
+        scale(routing.scale),
+        scoring(routing.scoring),
+        renormalize(routing.renormalize) {}
 
-  INFINI_OPS_ANYWHERE float GroupKey(const float* keys, int group) const {
+  INFINI_OPS_HOST_DEVICE float GroupKey(const float* keys, int group) const {
     float best = -INFINITY, second = -INFINITY;
     for (int i = 0; i < group_size; ++i) {
       const float key = keys[group * group_size + i];
@@ -67,8 +67,8 @@ struct Chooser {
     return bias.data && group_size > 1 ? KeyOf(best + second) : best;
   }
 
-  INFINI_OPS_ANYWHERE void DropUnlessKept(int group, const float* group_keys,
-                                          float* keys) const {
+  INFINI_OPS_HOST_DEVICE void DropUnlessKept(int group, const float* group_keys,
+                                             float* keys) const {
     const uint64_t rank = RankOf(group_keys[group], group);
     int better = 0;
     for (int other = 0; other < groups; ++other)
@@ -77,13 +77,13 @@ struct Chooser {
     for (int i = 0; i < group_size; ++i) keys[group * group_size + i] = NAN;
   }
 
-  INFINI_OPS_ANYWHERE static float WeightOf(float score) {
+  INFINI_OPS_HOST_DEVICE static float WeightOf(float score) {
     return IsUsable(score) ? score : 0;
   }
 
   // `total` is the sum of the chosen experts' weights, in their order.
-  INFINI_OPS_ANYWHERE void Write(int64_t token, int place, int expert,
-                                 float score, float total) const {
+  INFINI_OPS_HOST_DEVICE void Write(int64_t token, int place, int expert,
+                                    float score, float total) const {
     const float weight =
         WeightOf(score) / (renormalize && total != 0 ? total : 1);
     WriteAt(weights[token].From(place).data, weight * scale);
@@ -93,8 +93,8 @@ struct Chooser {
       SetIndex(sources[token], place, place * tokens + token);
   }
 
-  Grid logits, weights, ids, sources;
-  Strip bias, is_padding;
+  View2D logits, weights, ids, sources;
+  View1D bias, is_padding;
   int64_t tokens;
   int experts, topk, groups, kept_groups, group_size;
   float scale;

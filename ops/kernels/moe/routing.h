@@ -1,4 +1,4 @@
-// The one problem that each top-k operator is stated as.
+// MoE routing: the problem that each top-k operator is stated as.
 
 #ifndef INFINI_OPS_OPS_KERNELS_MOE_ROUTING_H_
 #define INFINI_OPS_OPS_KERNELS_MOE_ROUTING_H_
@@ -16,7 +16,7 @@ namespace infini::ops {
 
 enum class Scoring { kRaw, kSigmoid, kSoftmax };
 
-struct Gating {
+struct Routing {
   Scoring scoring;
   const Tensor& logits;      // [tokens, experts]
   const Tensor& bias;        // [experts], or left out.
@@ -34,21 +34,21 @@ struct Gating {
 
 // Returns the specs of the weights, ids and sources. Without `topk`, an output
 // must show k.
-StatusOr<std::array<TensorSpec, 3>> CheckGating(std::string_view logits_name,
-                                                std::string_view bias_name,
-                                                const Gating& gating,
-                                                std::optional<int64_t> topk);
+StatusOr<std::array<TensorSpec, 3>> CheckRouting(std::string_view logits_name,
+                                                 std::string_view bias_name,
+                                                 const Routing& routing,
+                                                 std::optional<int64_t> topk);
 
 namespace cpu {
-Status ChooseExperts(const Gating& gating);
+Status ChooseExperts(const Routing& routing);
 }  // namespace cpu
 
 namespace gpu {
-Status ChooseExperts(const Gating& gating);
+Status ChooseExperts(const Routing& routing);
 }  // namespace gpu
 
 namespace aten {
-Status ChooseExperts(const Gating& gating);
+Status ChooseExperts(const Routing& routing);
 }  // namespace aten
 
 }  // namespace infini::ops

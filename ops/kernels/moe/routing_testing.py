@@ -42,7 +42,7 @@ def choose(scores, bias, topk, groups=1, kept_groups=1):
     return candidates.gather(1, places), unsure | is_close
 
 
-class GatingTests:
+class RoutingTests:
     """Comes before `OperatorTest` among the bases of a record.
 
     Its `reference` returns the scores, the result of `choose`, and the final scale.

@@ -3,11 +3,12 @@
 //
 //   struct Writer {
 //     // `start` is the bucket's first slot.
-//     INFINI_OPS_ANYWHERE void Place(int pair, int bucket, int start,
+//     INFINI_OPS_HOST_DEVICE void Place(int pair, int bucket, int start,
 //                                    int slot) const;
 //
 //     // Gets each bucket's count and first slot, and does one thread's share.
-//     INFINI_OPS_ANYWHERE void Summarize(const int* counts, const int* starts,
+//     INFINI_OPS_HOST_DEVICE void Summarize(const int* counts, const int*
+//     starts,
 //                                        int thread, int threads) const;
 //
 //     Choices choices;

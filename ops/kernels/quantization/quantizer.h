@@ -20,8 +20,8 @@ struct Quantizer {
   enum Operand { kOut, kInput, kScaleOut, kScale };
 
   explicit Quantizer(const Quantization& call)
-      : input(Strip::Along(call.input)),
-        out(Strip::Along(call.out)),
+      : input(View1D::Along(call.input)),
+        out(View1D::Along(call.out)),
         bound(static_cast<const char*>(call.scale_ub.data())),
         width(call.input.size(-1)),
         has_scale(call.scale.defined()) {}
@@ -43,7 +43,7 @@ struct Quantizer {
   }
 
   // NaN stays NaN.
-  INFINI_OPS_ANYWHERE float ScaleFor(int32_t largest_bits) const {
+  INFINI_OPS_HOST_DEVICE float ScaleFor(int32_t largest_bits) const {
     float largest = BitCast<float>(largest_bits);
     if (out.dtype == DataType::kInt8) return largest / kLargestInt8;
     if (bound && ReadAt<float>(bound) < largest) largest = ReadAt<float>(bound);
@@ -51,7 +51,7 @@ struct Quantizer {
     return scale < kLeastFloat8Scale ? kLeastFloat8Scale : scale;
   }
 
-  Strip input, out;  // Of the first row.
+  View1D input, out;  // Of the first row.
   const char* bound;
   int64_t width;
   bool has_scale;

@@ -1,4 +1,4 @@
-// Rotary embedding in ATen calls.
+// RoPE in ATen calls.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ROPE_ATEN_H_
 #define INFINI_OPS_OPS_KERNELS_ROPE_ATEN_H_

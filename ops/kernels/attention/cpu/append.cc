@@ -9,32 +9,32 @@ namespace infini::ops::cpu {
 namespace {
 
 // Rotates the first pairs of a head from one place to another.
-void Rotate(const NewTokens& tokens, int64_t position, Strip from, Strip to) {
+void Rotate(const NewTokens& tokens, int64_t position, View1D from, View1D to) {
   constexpr int64_t kChunk = 64;
   const int64_t step = tokens.interleaved ? 2 : 1;
   const int64_t second = tokens.interleaved ? 1 : tokens.pairs;
   for (int64_t start = 0; start < tokens.pairs; start += kChunk) {
     const int64_t count = std::min(kChunk, tokens.pairs - start);
-    const auto members = [&](Strip head, int64_t offset) {
-      return Strip{head.From(start * step + offset).data, head.stride * step,
-                   head.dtype};
+    const auto members = [&](View1D head, int64_t offset) {
+      return View1D{head.From(start * step + offset).data, head.stride * step,
+                    head.dtype};
     };
     const auto angles = [&](const Strided& table) {
-      return Strip{table.At(0, position, 0, start), table.element_stride,
-                   tokens.angle_dtype};
+      return View1D{table.At(0, position, 0, start), table.element_stride,
+                    tokens.angle_dtype};
     };
     float x[kChunk], y[kChunk], cosines[kChunk], sines[kChunk];
-    Convert(members(from, 0), StripOf(x), count);
-    Convert(members(from, second), StripOf(y), count);
-    Convert(angles(tokens.cosines), StripOf(cosines), count);
-    Convert(angles(tokens.sines), StripOf(sines), count);
+    Convert(members(from, 0), ViewOf(x), count);
+    Convert(members(from, second), ViewOf(y), count);
+    Convert(angles(tokens.cosines), ViewOf(cosines), count);
+    Convert(angles(tokens.sines), ViewOf(sines), count);
     for (int64_t i = 0; i < count; ++i) {
       const float turned = x[i] * cosines[i] - y[i] * sines[i];
       y[i] = x[i] * sines[i] + y[i] * cosines[i];
       x[i] = turned;
     }
-    Convert(StripOf(x), members(to, 0), count);
-    Convert(StripOf(y), members(to, second), count);
+    Convert(ViewOf(x), members(to, 0), count);
+    Convert(ViewOf(y), members(to, second), count);
   }
 }
 
@@ -46,8 +46,8 @@ Status AppendToCache(const Attention& a, const NewTokens& tokens) {
   const int64_t each = std::max(a.new_keys, queries);
   const auto move = [&](const Strided& from, char* source, const Strided& to,
                         char* target, bool rotates, int64_t position) {
-    const Strip in{source, from.element_stride, a.dtype};
-    const Strip out{target, to.element_stride, a.dtype};
+    const View1D in{source, from.element_stride, a.dtype};
+    const View1D out{target, to.element_stride, a.dtype};
     const int64_t rotated = rotates ? 2 * tokens.pairs : 0;
     if (rotated > 0) Rotate(tokens, position, in, out);
     Convert(in.From(rotated), out.From(rotated), a.head_size - rotated);

@@ -31,16 +31,17 @@ Status AttendWith(const Attention& attention) {
   const Results<Sum> results(attention, schedule.partials());
   const int64_t bytes = std::max(
       ScratchBytes<Decode<Dot>>(attention),
-      schedule.most_rows() > kFewRows ? ScratchBytes<Many>(attention) : 0);
+      schedule.most_rows() > kSkinnyRows ? ScratchBytes<Many>(attention) : 0);
   const double elements =
       schedule.products() * (attention.head_size + attention.value_size) / 4;
-  INFINI_OPS_RETURN_IF_ERROR(RunTasks(
-      schedule.task_count(), elements, bytes,
-      [&](int64_t index, Arena arena) HWY_ATTR {
-        const AttentionTask task = schedule.TaskAt(index);
-        task.rows > kFewRows ? Many(attention, arena).Run(task, results)
-                             : Decode<Dot>(attention, arena).Run(task, results);
-      }));
+  INFINI_OPS_RETURN_IF_ERROR(
+      RunTasks(schedule.task_count(), elements, bytes,
+               [&](int64_t index, Arena arena) HWY_ATTR {
+                 const AttentionTask task = schedule.TaskAt(index);
+                 task.rows > kSkinnyRows
+                     ? Many(attention, arena).Run(task, results)
+                     : Decode<Dot>(attention, arena).Run(task, results);
+               }));
   if (attention.query_starts) {
     results.Clear(0, attention.query_starts(0));
     results.Clear(attention.query_starts(attention.batch),

@@ -20,13 +20,13 @@ class Decode {
   Decode(const Attention& attention, Arena& arena)
       : attention_(attention),
         room_(RoundUp(attention.value_size, kLanes<Sum>)),
-        queries_(arena.Take<T>(kFewRows * attention.head_size)),
+        queries_(arena.Take<T>(kSkinnyRows * attention.head_size)),
         staged_(arena.Take<T>(
             kLines * std::max(attention.head_size, attention.value_size))),
-        scores_(arena.Take<Sum>(kFewRows * kBlockKeys)),
-        biases_(arena.Take<Sum>(kFewRows * kBlockKeys)),
-        sums_(arena.Take<Sum>(kFewRows * room_)),
-        block_sums_(arena.Take<Sum>(kFewRows * room_)) {}
+        scores_(arena.Take<Sum>(kSkinnyRows * kBlockKeys)),
+        biases_(arena.Take<Sum>(kSkinnyRows * kBlockKeys)),
+        sums_(arena.Take<Sum>(kSkinnyRows * room_)),
+        block_sums_(arena.Take<Sum>(kSkinnyRows * room_)) {}
 
   void Run(const AttentionTask& task, const Results<Sum>& results) {
     std::fill_n(sums_, task.rows * room_, 0);
@@ -171,7 +171,7 @@ class Decode {
   Sum* biases_;
   Sum* sums_;
   Sum* block_sums_;
-  RowState<Sum> states_[kFewRows];
+  RowState<Sum> states_[kSkinnyRows];
 };
 
 INFINI_OPS_END_KERNEL

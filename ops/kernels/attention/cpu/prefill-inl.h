@@ -87,8 +87,8 @@ class Prefill {
   void StageBlock(const AttentionTask& task, KeyRange block) const {
     const Attention& a = attention_;
     const auto line = [&](const Strided& tensor, KeyPlace place) {
-      return Strip{tensor.At(place.page, place.position, task.kv_head),
-                   tensor.element_stride, a.dtype};
+      return View1D{tensor.At(place.page, place.position, task.kv_head),
+                    tensor.element_stride, a.dtype};
     };
     for (int64_t key = block.begin; key < block.end; ++key) {
       constexpr int64_t kAhead = 8;

@@ -42,7 +42,7 @@ void WriteBiases(const Attention& attention, const AttentionTask& task,
   if (attention.mask) {
     Convert({attention.mask.At(task.batch, query, head, block.begin),
              attention.mask.element_stride, attention.mask_dtype},
-            StripOf(biases), count);
+            ViewOf(biases), count);
   }
   float slope = 0;
   if (attention.slopes)

@@ -25,8 +25,8 @@ struct Move {
 };
 
 // A sequence has its keys' moves, then its values', then its queries'.
-INFINI_OPS_ANYWHERE int64_t MovesPerSequence(const Attention& attention,
-                                             const NewTokens& tokens) {
+INFINI_OPS_HOST_DEVICE int64_t MovesPerSequence(const Attention& attention,
+                                                const NewTokens& tokens) {
   return 2 * attention.new_keys * attention.kv_heads +
          (tokens.cosines ? attention.query_capacity * attention.heads : 0);
 }
@@ -100,7 +100,7 @@ INFINI_OPS_INLINE void Make(const Move& move, const NewTokens& tokens) {
 template <class T>
 __global__ void __launch_bounds__(kThreads)
     AppendKernel(Attention attention, NewTokens tokens) {
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   const int64_t moves = MovesPerSequence(attention, tokens);
   for (int64_t number = blockIdx.x * kTeams + threadIdx.x / kTeam;
        number < attention.batch * moves; number += gridDim.x * kTeams) {

@@ -28,9 +28,9 @@ Status Attend(const Attention& attention) {
     return AttendOnTensorCores(attention);
 #endif
   if (attention.query_starts)
-    INFINI_OPS_RETURN_IF_ERROR(ClearStrayTokens(attention));
+    INFINI_OPS_RETURN_IF_ERROR(ClearPaddingTokens(attention));
   if (attention.batch == 0) return {};
-  return AttendPortably(attention);
+  return AttendSimt(attention);
 }
 
 }  // namespace infini::ops::gpu

@@ -1,4 +1,4 @@
-// The kernels that every vendor has. They take any dtype and layout.
+// The SIMT kernels, which every vendor has. They take any dtype and layout.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_KERNELS_H_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_KERNELS_H_
@@ -11,14 +11,14 @@ namespace infini::ops::gpu {
 // Refuses a problem that needs float64, if this vendor's cards lack it.
 Status CheckComputeType(const Attention& attention);
 
-// Launches ClearStrays (padding.cuh) by itself.
-Status ClearStrayTokens(const Attention& attention);
+// Launches ClearPadding (padding.cuh) by itself.
+Status ClearPaddingTokens(const Attention& attention);
 
 // Writes the results of the tokens in a sequence, with no tensor cores. Each
 // `kWidestPass` columns of the values are a pass that reads the queries again,
 // so with more, `q` must not lie in `out`.
 inline constexpr int kWidestPass = 1024;
-Status AttendPortably(const Attention& attention);
+Status AttendSimt(const Attention& attention);
 
 }  // namespace infini::ops::gpu
 

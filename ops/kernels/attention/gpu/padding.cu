@@ -12,14 +12,14 @@ constexpr int kWarps = kThreads / vendor::kWarpWidth;
 constexpr int64_t kMaxBlocks = 256;  // Most calls have nothing to clear.
 
 __global__ void __launch_bounds__(kThreads) ClearKernel(Attention attention) {
-  vendor::AwaitEarlierKernels();
-  ClearStrays</*kInPacks=*/false>(attention, threadIdx.x / vendor::kWarpWidth,
-                                  kWarps);
+  vendor::GridDependencySync();
+  ClearPadding</*kInPacks=*/false>(attention, threadIdx.x / vendor::kWarpWidth,
+                                   kWarps);
 }
 
 }  // namespace
 
-Status ClearStrayTokens(const Attention& attention) {
+Status ClearPaddingTokens(const Attention& attention) {
   return Launch(
       attention.device, ClearKernel,
       std::min(DivideUp(attention.query_capacity, kWarps), kMaxBlocks),

@@ -1,4 +1,4 @@
-// The results of stray tokens: the packed ones that belong to no sequence.
+// The results of padding tokens: the packed ones that belong to no sequence.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_PADDING_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_PADDING_CUH_
@@ -34,8 +34,8 @@ INFINI_OPS_INLINE void ClearToken(const Attention& attention, int64_t token) {
 // Each block gives it as many whole `warps`, numbered from 0. It writes no
 // token of a sequence, so it may run beside the attention itself.
 template <bool kInPacks>
-INFINI_OPS_INLINE void ClearStrays(const Attention& attention, int warp,
-                                   int warps) {
+INFINI_OPS_INLINE void ClearPadding(const Attention& attention, int warp,
+                                    int warps) {
   if (!attention.query_starts) return;
   const auto start = [&](int64_t index) {
     return Clamped(attention.query_starts(index), 0, attention.query_capacity);

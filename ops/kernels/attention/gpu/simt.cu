@@ -7,11 +7,11 @@
 namespace infini::ops::gpu {
 namespace {
 
-template <class V, int kColumns, class Block = PortableBlock<V, kColumns>>
+template <class V, int kColumns, class Block = SimtBlock<V, kColumns>>
 __global__ void __launch_bounds__(Block::kThreads)
-    PortableKernel(Attention attention, Tiling<Block::kRows> tiling) {
+    SimtKernel(Attention attention, Tiling<Block::kRows> tiling) {
   __shared__ typename Block::Shared shared;
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   Walk walk;
   for (int64_t number = blockIdx.x;; number += gridDim.x) {
     const Tile tile = tiling.Find(attention, number, walk);
@@ -25,9 +25,9 @@ __global__ void __launch_bounds__(Block::kThreads)
 
 template <class V, int kColumns>
 Status LaunchPasses(const Attention& attention) {
-  using Block = PortableBlock<V, kColumns>;
+  using Block = SimtBlock<V, kColumns>;
   const Tiling<Block::kRows> tiling(attention);
-  return Launch(attention.device, PortableKernel<V, kColumns>,
+  return Launch(attention.device, SimtKernel<V, kColumns>,
                 tiling.Blocks(attention), Block::kThreads, attention, tiling);
 }
 
@@ -40,7 +40,7 @@ Status AttendAs(const Attention& attention) {
 
 }  // namespace
 
-Status AttendPortably(const Attention& attention) {
+Status AttendSimt(const Attention& attention) {
   return attention.compute_type() == DataType::kFloat64
              ? AttendAs<double>(attention)
              : AttendAs<float>(attention);

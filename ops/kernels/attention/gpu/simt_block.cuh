@@ -1,6 +1,6 @@
-// A block takes a tile through its keys, 32 at a time, with an online softmax.
-// Queries, keys and values pass through shared memory in chunks of columns, so
-// a head may have any size.
+// The SIMT attention mainloop. A block takes a tile through its keys, 32 at a
+// time, with an online softmax. Queries, keys and values pass through shared
+// memory in chunks of columns, so a head may have any size.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_SIMT_BLOCK_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_SIMT_BLOCK_CUH_
@@ -18,7 +18,7 @@ namespace infini::ops::gpu {
 
 // A pass over the keys gives `kColumns` of the result. `V` is computed in.
 template <class V, int kColumns>
-class PortableBlock {
+class SimtBlock {
  public:
   // A team has some rows to itself. Each member scores one key for them, and
   // then sums every 32nd column of the values.
@@ -40,8 +40,8 @@ class PortableBlock {
     int64_t head[kRows];
   };
 
-  INFINI_OPS_INLINE PortableBlock(const Attention& attention, const Tile& tile,
-                                  Shared& shared)
+  INFINI_OPS_INLINE SimtBlock(const Attention& attention, const Tile& tile,
+                              Shared& shared)
       : attention_(attention), tile_(tile), shared_(shared) {}
 
   INFINI_OPS_INLINE void Pass(int64_t group, int64_t first_column) {

@@ -1,4 +1,5 @@
-// How attention is cut into tiles, and the order that blocks take them in.
+// The tile scheduler: how attention is cut into tiles, and the order that
+// blocks take them in.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_TILES_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_TILES_CUH_
@@ -14,8 +15,8 @@ namespace infini::ops::gpu {
 // A kernel with more tasks has its blocks stride over them.
 inline constexpr int64_t kMaxGridBlocks = 1 << 16;
 
-// The heads of a group read the same keys, so they share tiles: row r of a
-// sequence is query `r / group` of the group's head `r % group`.
+// In GQA the heads of a group read the same keys, so they share tiles: row r of
+// a sequence is query `r / group` of the group's head `r % group`.
 struct Tile {
   static INFINI_OPS_INLINE Tile At(const Attention& attention, int64_t group,
                                    int64_t index, const Sequence& sequence,

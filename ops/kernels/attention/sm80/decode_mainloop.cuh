@@ -1,3 +1,5 @@
+// The mainloop of split-KV decode.
+
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM80_DECODE_MAINLOOP_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM80_DECODE_MAINLOOP_CUH_
 
@@ -17,12 +19,12 @@ inline constexpr int kMaxDecodeWarps = 8;  // Of all the teams in a block.
 template <class T, int kSize>
 class DecodeTeam {
  public:
-  static int WarpsOn(vendor::Card card, int teams) {
+  static int WarpsOn(vendor::DeviceProperties properties, int teams) {
     // A team's stages. More bytes in flight make an H100's memory slower.
     constexpr int kAlone = (kSize == 128 ? 96 : 128) << 10, kInAPair = 64 << 10;
     static_assert(2 * kInAPair / sizeof(OfWarp) <= kMaxDecodeWarps);
     const int wanted = teams == 1 ? kAlone : kInAPair;
-    const int room = card.MaxSharedBytes() / teams - SizeFor(0);
+    const int room = properties.MaxSharedBytes() / teams - SizeFor(0);
     return std::min(wanted, room) / sizeof(OfWarp);
   }
 
@@ -99,7 +101,7 @@ class DecodeTeam {
 #pragma unroll 1
     for (int i = 0, key = begin; i < kStages; ++i, key += stride)
       fill(own.stages[i], key, place_in(key));
-    EarlierSums<kSize> earlier[1];
+    OuterAccumulator<kSize> earlier[1];
     WarpRows<T, kSize, kKeys> rows(problem, tile, 0, earlier);
     vendor::AwaitCopies<kStages>();
     __syncthreads();

@@ -19,7 +19,7 @@ inline constexpr int kStretchKeys =
 // A thread's sums over the stretches that are done. They lie in local memory,
 // as would any object that had them as a member.
 template <int kSize>
-class EarlierSums {
+class OuterAccumulator {
  public:
   INFINI_OPS_INLINE void Set(const OnlineSoftmax& softmax,
                              const Fragment<kSize>& sums) {

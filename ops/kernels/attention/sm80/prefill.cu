@@ -56,7 +56,7 @@ INFINI_OPS_INLINE void AttendTile(const Problem& problem, const Tile& tile,
         problem.head_size);
     gather(shared.keys, problem.k, place, problem.head_size);
   }
-  EarlierSums<kSize> earlier[Shared::kBands];
+  OuterAccumulator<kSize> earlier[Shared::kBands];
   WarpRows<T, kSize, kKeys, Shared::kBands> rows(problem, tile, first_row,
                                                  earlier);
   for (int key = begin; key < end; key += kKeys) {
@@ -77,7 +77,7 @@ template <class T, int kSize, class Shared = PrefillShared<kSize>>
 __global__ void __launch_bounds__(kThreads)
     AmperePrefillKernel(const __grid_constant__ Problem problem,
                         Tiling<Shared::kRows> tiling) {
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   if constexpr (vendor::kHasMma) {
     Walk walk;
     for (int64_t number = blockIdx.x;; number += gridDim.x) {
@@ -86,8 +86,8 @@ __global__ void __launch_bounds__(kThreads)
       AttendTile<T, kSize>(problem, tile, vendor::DynamicShared<Shared>());
       __syncthreads();
     }
-    ClearStrays</*kInPacks=*/true>(problem, threadIdx.x / vendor::kWarpWidth,
-                                   kWarps);
+    ClearPadding</*kInPacks=*/true>(problem, threadIdx.x / vendor::kWarpWidth,
+                                    kWarps);
   }
 }
 

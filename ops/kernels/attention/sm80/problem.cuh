@@ -37,7 +37,7 @@ struct Problem : Attention {
         scale_over_softcap(softcap > 0 ? scale / softcap : 0),
         is_plain(log2_scale > 0 && softcap == 0 && !slopes) {}
 
-  INFINI_OPS_ANYWHERE bool NeedsPrefill(int64_t decode_rows) const {
+  INFINI_OPS_HOST_DEVICE bool NeedsPrefill(int64_t decode_rows) const {
     return query_capacity * group > decode_rows;
   }
 
@@ -104,16 +104,18 @@ auto VisitShape(const Attention& attention, Visit visit) {
 }
 
 // Decode takes the sequences of at most `decode_rows`, and either prefill takes
-// the others. The prefill clears the stray tokens, or decode if none is needed.
-// Each runs with a null workspace too, more slowly. One that is given has the
-// size asked for, and is aligned to 16 bytes.
-size_t DecodeWorkspace(const Problem& problem, vendor::Card card);
-Status Decode(const Problem& problem, int64_t decode_rows, vendor::Card card,
-              void* workspace);
+// the others. The prefill clears the padding tokens, or decode if none is
+// needed. Each runs with a null workspace too, more slowly. One that is given
+// has the size asked for, and is aligned to 16 bytes.
+size_t DecodeWorkspace(const Problem& problem,
+                       vendor::DeviceProperties properties);
+Status Decode(const Problem& problem, int64_t decode_rows,
+              vendor::DeviceProperties properties, void* workspace);
 
-size_t HopperPrefillWorkspace(const Problem& problem, vendor::Card card);
+size_t HopperPrefillWorkspace(const Problem& problem,
+                              vendor::DeviceProperties properties);
 Status HopperPrefill(const Problem& problem, int64_t decode_rows,
-                     vendor::Card card, void* workspace);
+                     vendor::DeviceProperties properties, void* workspace);
 
 Status AmperePrefill(const Problem& problem, int64_t decode_rows);
 

@@ -1,4 +1,4 @@
-// Attention over a part of the keys, and how parts are put together.
+// The partial results of split-KV attention, and their merge.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM80_SPLIT_KV_MERGE_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM80_SPLIT_KV_MERGE_CUH_

@@ -12,7 +12,7 @@ namespace {
 
 // The values of `Attention::variant` that follow 0.
 constexpr int kWithoutHopper = 1;
-constexpr int kPortable = 2;
+constexpr int kSimt = 2;
 
 bool IsInPacks(const Strided& array, int64_t size) {
   const int64_t offsets = reinterpret_cast<intptr_t>(array.data) |
@@ -24,8 +24,9 @@ bool IsInPacks(const Strided& array, int64_t size) {
 
 // Decode reads the keys again for every 16 rows, but splits them across the
 // card. So it takes longer sequences too, while prefill would leave room.
-int64_t DecodeRows(const Problem& problem, vendor::Card card) {
-  const int64_t room = card.processors / (problem.batch * problem.kv_heads);
+int64_t DecodeRows(const Problem& problem,
+                   vendor::DeviceProperties properties) {
+  const int64_t room = properties.sm_count / (problem.batch * problem.kv_heads);
   const int64_t rows =
       std::clamp<int64_t>(kMmaRows * room, kMmaRows, kHopperRows);
   // With one token a sequence on average, a prefill would most likely be idle.
@@ -51,7 +52,7 @@ int64_t DecodeRows(const Problem& problem, vendor::Card card) {
 bool SuitsTensorCores(const Attention& attention) {
   const int64_t rows =
       attention.query_capacity * (attention.heads / attention.kv_heads);
-  return attention.variant != kPortable && SizeOf(attention.dtype) == 2 &&
+  return attention.variant != kSimt && SizeOf(attention.dtype) == 2 &&
          attention.compute_type() == DataType::kFloat32 && !attention.mask &&
          IsInPacks(attention.q, attention.head_size) &&
          IsInPacks(attention.k, attention.head_size) &&
@@ -59,32 +60,34 @@ bool SuitsTensorCores(const Attention& attention) {
          IsInPacks(attention.out, attention.value_size) &&
          std::max({rows, attention.heads, attention.key_capacity}) <=
              kMaxLength &&
-         vendor::CardAt(attention.device).has_mma;
+         vendor::PropertiesOf(attention.device).has_mma;
 }
 
 Status AttendOnTensorCores(const Attention& attention) {
   const Problem problem(attention);
-  const vendor::Card card = vendor::CardAt(problem.device);
-  const int64_t decode_rows = DecodeRows(problem, card);
+  const vendor::DeviceProperties properties =
+      vendor::PropertiesOf(problem.device);
+  const int64_t decode_rows = DecodeRows(problem, properties);
   // Packed sequences may be of both kinds, and only the device knows.
   const bool prefills = problem.NeedsPrefill(decode_rows);
   const bool decodes =
       !prefills || (problem.query_starts && problem.group <= decode_rows);
-  const bool on_hopper = card.has_wgmma && problem.variant != kWithoutHopper;
+  const bool on_hopper =
+      properties.has_wgmma && problem.variant != kWithoutHopper;
 
   // Each kernel waits for the one before it, so they share the workspace.
-  const size_t decode_size = decodes ? DecodeWorkspace(problem, card) : 0;
+  const size_t decode_size = decodes ? DecodeWorkspace(problem, properties) : 0;
   const size_t prefill_size =
-      prefills && on_hopper ? HopperPrefillWorkspace(problem, card) : 0;
+      prefills && on_hopper ? HopperPrefillWorkspace(problem, properties) : 0;
   char* workspace =
       AlignedWorkspace(std::max(decode_size, prefill_size), kPackBytes);
   if (decodes) {
-    INFINI_OPS_RETURN_IF_ERROR(Decode(problem, decode_rows, card,
+    INFINI_OPS_RETURN_IF_ERROR(Decode(problem, decode_rows, properties,
                                       decode_size > 0 ? workspace : nullptr));
   }
   if (!prefills) return {};
   if (!on_hopper) return AmperePrefill(problem, decode_rows);
-  return HopperPrefill(problem, decode_rows, card,
+  return HopperPrefill(problem, decode_rows, properties,
                        prefill_size > 0 ? workspace : nullptr);
 }
 

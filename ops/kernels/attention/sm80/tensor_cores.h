@@ -12,7 +12,7 @@ namespace infini::ops::gpu {
 // whole aligned packs of 16 bytes.
 bool SuitsTensorCores(const Attention& attention);
 
-// The batch is not empty. These kernels also clear the stray tokens, which
+// The batch is not empty. These kernels also clear the padding tokens, which
 // saves a launch.
 Status AttendOnTensorCores(const Attention& attention);
 

@@ -20,7 +20,7 @@ class WarpRows {
 
   INFINI_OPS_INLINE WarpRows(const Problem& problem, const Tile& tile,
                              int first_row,
-                             EarlierSums<kSize> (&earlier)[kBands])
+                             OuterAccumulator<kSize> (&earlier)[kBands])
       : problem_(problem), first_row_(first_row), earlier_(earlier) {
 #pragma unroll
     for (int band = 0; band < kBands; ++band)
@@ -112,7 +112,7 @@ class WarpRows {
 
   const Problem& problem_;
   int first_row_;
-  EarlierSums<kSize> (&earlier_)[kBands];
+  OuterAccumulator<kSize> (&earlier_)[kBands];
   unsigned steps_ = 0;
   OnlineSoftmax softmax_[kBands];
   uint32_t weights_[kBands][kKeys / 16][4];

@@ -1,3 +1,6 @@
+// The Hopper attention mainloop, which the consumer warpgroups run: Q K^T and P
+// V on wgmma, in ping-pong with the online softmax.
+
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_MAINLOOP_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_MAINLOOP_CUH_
 
@@ -13,8 +16,8 @@
 namespace infini::ops::gpu {
 
 // One of the two warpgroups that multiply. A step's softmax runs while the step
-// before has its values added. The two also take turns to start products, so
-// that the tensor cores serve one while the other is in its softmax.
+// before has its values added. The two also take turns to issue wgmmas, so that
+// the tensor cores serve one while the other is in its softmax.
 template <class T, int kSize>
 class Consumer {
  public:
@@ -26,7 +29,7 @@ class Consumer {
   INFINI_OPS_INLINE void Run() {
     if (index_ == 1) EndTurn();
     for (unsigned n = 0;; ++n) {
-      const int slot = shared_.query_ring.AwaitFilled(n);
+      const int slot = shared_.query_pipeline.AwaitFilled(n);
       const Task& task = shared_.tasks[slot];
       // The shuffles tell the compiler that the lanes agree.
       if (vendor::Shuffle(task.tile.rows, 0) == 0) return;
@@ -36,11 +39,12 @@ class Consumer {
         softmax_.Begin(problem_, task.tile, FirstRow());
         sums_ = {};
       }
-      // No warp's product may still read the queries.
-      vendor::MeetAt(kFirstMeeting + index_, vendor::kWarpgroupThreads);
+      // No warp's wgmma may still read the queries.
+      vendor::NamedBarrierSync(kFirstMeeting + index_,
+                               vendor::kWarpgroupThreads);
       softmax_.Finish<T>(problem_, task.tile, FirstRow(), sums_,
                          shared_.queries[slot]);
-      shared_.query_ring.Release(n);
+      shared_.query_pipeline.Release(n);
     }
   }
 
@@ -51,16 +55,18 @@ class Consumer {
   static constexpr int kRows = kHopperRows / 2;
   static constexpr int kKeys = Shared::kKeys;
 
-  // Each consumer has two numbered barriers.
+  // Each consumer has two named barriers.
   static constexpr int kFirstTurn = 1;
   static constexpr int kFirstMeeting = 3;
 
   INFINI_OPS_INLINE void AwaitTurn() const {
-    vendor::MeetAt(kFirstTurn + index_, 2 * vendor::kWarpgroupThreads);
+    vendor::NamedBarrierSync(kFirstTurn + index_,
+                             2 * vendor::kWarpgroupThreads);
   }
 
   INFINI_OPS_INLINE void EndTurn() const {
-    vendor::Pass(kFirstTurn + 1 - index_, 2 * vendor::kWarpgroupThreads);
+    vendor::NamedBarrierArrive(kFirstTurn + 1 - index_,
+                               2 * vendor::kWarpgroupThreads);
   }
 
   // Of this warp.
@@ -71,10 +77,10 @@ class Consumer {
   INFINI_OPS_INLINE void Attend(const Task& task, const Queries& queries,
                                 int steps) {
     constexpr int kStretch = kStretchKeys<T> / kKeys;
-    EarlierSums<kSize> earlier;
+    OuterAccumulator<kSize> earlier;
 #pragma unroll 1
     for (int done = 0;; done += kStretch) {
-      AttendStretch(task, queries, done, min(steps - done, kStretch));
+      Mainloop(task, queries, done, min(steps - done, kStretch));
       if (done > 0) earlier.AddTo(softmax_, sums_);
       if (steps - done <= kStretch) return;
       earlier.Set(softmax_, sums_);
@@ -82,67 +88,67 @@ class Consumer {
   }
 
   // Sets the sums to those of the `steps` that follow the ones `done`.
-  INFINI_OPS_INLINE void AttendStretch(const Task& task, const Queries& queries,
-                                       int done, int steps) {
+  INFINI_OPS_INLINE void Mainloop(const Task& task, const Queries& queries,
+                                  int done, int steps) {
     Fragment<kKeys> scores;
     float shrink[2];
     int key = task.first_key + done * kKeys;
-    shared_.key_ring.AwaitFilled(step_);
-    StartScores(queries, step_, scores);
+    shared_.key_pipeline.AwaitFilled(step_);
+    IssueQk(queries, step_, scores);
     if (done == 0) softmax_.Begin(problem_, task.tile, FirstRow());
     sums_ = {};
-    AwaitScores<0>(step_, scores);
+    WaitQk<0>(step_, scores);
     softmax_.Weigh<T>(problem_, key, scores, shrink);
     scores.template Round<T>(weights_);
 #pragma unroll 1
     for (; steps > 1; --steps) {
       key += kKeys;
-      shared_.key_ring.AwaitFilled(step_ + 1);
+      shared_.key_pipeline.AwaitFilled(step_ + 1);
       AwaitTurn();
-      StartScores(queries, step_ + 1, scores);
-      StartSums();
+      IssueQk(queries, step_ + 1, scores);
+      IssuePv();
       EndTurn();
-      AwaitScores<1>(step_ + 1, scores);
+      WaitQk<1>(step_ + 1, scores);
       softmax_.Weigh<T>(problem_, key, scores, shrink);
       // ptxas moves this wait up among the powers, and hides the rest in them.
-      AwaitSums();
-      vendor::Pin(scores.values);
+      WaitPv();
+      vendor::FenceOperands(scores.values);
       scores.template Round<T>(weights_);
       sums_.Scale(shrink);
     }
-    StartSums();
-    AwaitSums();
+    IssuePv();
+    WaitPv();
   }
 
-  INFINI_OPS_INLINE void StartScores(const Queries& queries, unsigned step,
-                                     Fragment<kKeys>& scores) {
+  INFINI_OPS_INLINE void IssueQk(const Queries& queries, unsigned step,
+                                 Fragment<kKeys>& scores) {
     const vendor::Operand q(queries.address() +
                             Queries::Offset(index_ * kRows, 0));
     const vendor::Operand k(
-        shared_.keys[shared_.key_ring.SlotOf(step)].address());
-    vendor::BeginProducts();
+        shared_.keys[shared_.key_pipeline.SlotOf(step)].address());
+    vendor::WgmmaFence();
 #pragma unroll
     for (int column = 0; column < kSize; column += 16) {
       vendor::Wgmma<T, kKeys>(scores.values, q + Queries::Offset(0, column),
                               k + Keys::Offset(0, column), /*adds=*/column > 0);
     }
-    vendor::CommitProducts();
+    vendor::WgmmaCommit();
   }
 
   template <int kPending>
-  INFINI_OPS_INLINE void AwaitScores(unsigned step, Fragment<kKeys>& scores) {
-    vendor::AwaitProducts<kPending>();
-    vendor::Pin(scores.values);
-    shared_.key_ring.Release(step);
+  INFINI_OPS_INLINE void WaitQk(unsigned step, Fragment<kKeys>& scores) {
+    vendor::WgmmaWait<kPending>();
+    vendor::FenceOperands(scores.values);
+    shared_.key_pipeline.Release(step);
   }
 
-  INFINI_OPS_INLINE void StartSums() {
+  INFINI_OPS_INLINE void IssuePv() {
     constexpr int kColumns = kSize % 128 == 0 ? 128 : 64;
-    const int slot = shared_.value_ring.AwaitFilled(step_);
+    const int slot = shared_.value_pipeline.AwaitFilled(step_);
     const vendor::Operand v(shared_.values[slot].address(), Keys::kPanelBytes);
-    vendor::Pin(sums_.values);
-    vendor::Pin(weights_);
-    vendor::BeginProducts();
+    vendor::FenceOperands(sums_.values);
+    vendor::FenceOperands(weights_);
+    vendor::WgmmaFence();
 #pragma unroll
     for (int key = 0; key < kKeys; key += 16) {
 #pragma unroll
@@ -151,14 +157,14 @@ class Consumer {
                                    v + Keys::Offset(key, column));
       }
     }
-    vendor::CommitProducts();
+    vendor::WgmmaCommit();
   }
 
-  INFINI_OPS_INLINE void AwaitSums() {
-    vendor::AwaitProducts<0>();
-    vendor::Pin(sums_.values);
-    vendor::Pin(weights_);
-    shared_.value_ring.Release(step_++);
+  INFINI_OPS_INLINE void WaitPv() {
+    vendor::WgmmaWait<0>();
+    vendor::FenceOperands(sums_.values);
+    vendor::FenceOperands(weights_);
+    shared_.value_pipeline.Release(step_++);
   }
 
   const Problem& problem_;

@@ -1,4 +1,5 @@
-// What the warps of the Hopper kernel hand each other in shared memory.
+// The mbarrier pipelines between the Hopper kernel's producers and consumers,
+// and their stages in shared memory.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_PIPELINE_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_PIPELINE_CUH_
@@ -16,7 +17,7 @@ inline constexpr int kConsumerWarps = kHopperRows / kMmaRows;
 // for itself, and all of its lanes make each call. It is cheaper for one lane
 // to arrive for all, but compute-sanitizer's racecheck cannot follow that.
 template <int kSlots, int kArrivingLanes = 1>
-class Ring {
+class Pipeline {
  public:
   static constexpr int SlotOf(unsigned n) { return n % kSlots; }
 
@@ -63,7 +64,7 @@ struct Task {
   int steps;
 };
 
-using TaskRing = Ring<1, vendor::kWarpWidth>;
+using TaskPipeline = Pipeline<1, vendor::kWarpWidth>;
 
 template <int kSize>
 struct HopperShared {
@@ -78,11 +79,11 @@ struct HopperShared {
   using Keys = SharedRows<kKeys, kSize>;
 
   INFINI_OPS_INLINE void Open() {
-    query_ring.Open(kConsumerWarps);
-    key_ring.Open(kConsumerWarps);
-    value_ring.Open(kConsumerWarps);
-    task_ring.Open(2);
-    vendor::PublishToAsyncUnits();
+    query_pipeline.Open(kConsumerWarps);
+    key_pipeline.Open(kConsumerWarps);
+    value_pipeline.Open(kConsumerWarps);
+    task_pipeline.Open(2);
+    vendor::FenceAsyncProxy();
   }
 
   Queries queries[kQuerySlots];  // The results leave through them too.
@@ -91,10 +92,10 @@ struct HopperShared {
   Task tasks[kQuerySlots];  // Those of the queries.
   Task next_task;           // For the two warps that load keys and values.
 
-  Ring<kQuerySlots, vendor::kWarpWidth> query_ring;
-  Ring<kKeySlots> key_ring;
-  Ring<kValueSlots> value_ring;
-  TaskRing task_ring;
+  Pipeline<kQuerySlots, vendor::kWarpWidth> query_pipeline;
+  Pipeline<kKeySlots> key_pipeline;
+  Pipeline<kValueSlots> value_pipeline;
+  TaskPipeline task_pipeline;
 };
 
 }  // namespace infini::ops::gpu

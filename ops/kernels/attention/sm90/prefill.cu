@@ -1,6 +1,6 @@
 // Prefill with wgmma and TMA, after FlashAttention-3 (Shah et al., 2024). Each
-// multiprocessor runs one block for the whole call, so that a tile loads while
-// the one before it is finished.
+// SM runs one block for the whole call, so that a tile loads while the one
+// before it is finished.
 
 #include <algorithm>
 #include <cstdint>
@@ -32,21 +32,21 @@ __global__ void __launch_bounds__(kThreads, 1)
     if (threadIdx.x == 0) shared.Open();
     const int warp = vendor::Shuffle(threadIdx.x / vendor::kWarpWidth, 0);
     __syncthreads();
-    vendor::AwaitEarlierKernels();
+    vendor::GridDependencySync();
     if (warp < 4) {
       vendor::ShrinkRegistersTo<kProducerRegisters>();
       if (warp == 0) {
         ProduceQueries(problem, queries, schedule, shared);
       } else if (warp == 1) {
         KeyProducer(problem, problem.k, problem.head_size, keys, shared.keys,
-                    shared.key_ring)
-            .Run(shared.next_task, shared.task_ring, /*paces=*/true);
+                    shared.key_pipeline)
+            .Run(shared.next_task, shared.task_pipeline, /*paces=*/true);
       } else if (warp == 2) {
         KeyProducer(problem, problem.v, problem.value_size, values,
-                    shared.values, shared.value_ring)
-            .Run(shared.next_task, shared.task_ring, /*paces=*/false);
+                    shared.values, shared.value_pipeline)
+            .Run(shared.next_task, shared.task_pipeline, /*paces=*/false);
       } else {
-        ClearStrays</*kInPacks=*/true>(problem, 0, 1);
+        ClearPadding</*kInPacks=*/true>(problem, 0, 1);
       }
     } else {
       vendor::GrowRegistersTo<kConsumerRegisters>();
@@ -56,25 +56,26 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 __global__ void ResetKernel(unsigned long long* count) {
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   *count = 0;
 }
 
 }  // namespace
 
-size_t HopperPrefillWorkspace(const Problem& problem, vendor::Card card) {
+size_t HopperPrefillWorkspace(const Problem& problem,
+                              vendor::DeviceProperties properties) {
   const int64_t tiles = Tiling<kHopperRows>(problem).ExpectedTiles(problem);
-  return tiles > card.processors ? sizeof(*Schedule::claimed) : 0;
+  return tiles > properties.sm_count ? sizeof(*Schedule::claimed) : 0;
 }
 
 Status HopperPrefill(const Problem& problem, int64_t decode_rows,
-                     vendor::Card card, void* workspace) {
+                     vendor::DeviceProperties properties, void* workspace) {
   Schedule schedule{Tiling<kHopperRows>(problem, decode_rows), 1,
                     static_cast<unsigned long long*>(workspace)};
   // With no count to claim tiles by, the card hands them out as blocks.
   unsigned blocks = schedule.tiling.Blocks(problem);
   if (schedule.claimed) {
-    blocks = card.processors;
+    blocks = properties.sm_count;
     INFINI_OPS_RETURN_IF_ERROR(
         Launch(problem.device, ResetKernel, 1, 1, schedule.claimed));
   }

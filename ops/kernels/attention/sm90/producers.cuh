@@ -27,12 +27,12 @@ struct Schedule {
   unsigned long long* claimed;  // Counts the later tiles. May be null.
 };
 
-template <class AnyRing>
-INFINI_OPS_INLINE void PublishGathered(AnyRing& ring, unsigned n) {
+template <class AnyPipeline>
+INFINI_OPS_INLINE void PublishGathered(AnyPipeline& pipeline, unsigned n) {
   vendor::CommitCopies();
   vendor::AwaitCopies<0>();
-  vendor::PublishToAsyncUnits();
-  ring.Publish(n);
+  vendor::FenceAsyncProxy();
+  pipeline.Publish(n);
 }
 
 template <int kKeys>
@@ -44,27 +44,27 @@ INFINI_OPS_INLINE Task TaskFor(const Tile& tile, int key_alignment) {
 }
 
 // Fills the slot of the ring's item `n`, which is empty.
-template <int kSize, class AnyRing>
+template <int kSize, class AnyPipeline>
 INFINI_OPS_INLINE void LoadQueries(const Problem& problem, const QueryMap& map,
                                    const Tile& tile,
                                    SharedRows<kHopperRows, kSize>& slot,
-                                   AnyRing& ring, unsigned n) {
+                                   AnyPipeline& pipeline, unsigned n) {
   if (!map.exists) {
 #pragma unroll 1
     for (int row = 0; row < kHopperRows; row += vendor::kWarpWidth) {
       slot.template Gather<vendor::kWarpWidth>(
           row, problem.RowIn(problem.q, tile, row + Lane()), problem.head_size);
     }
-    return PublishGathered(ring, n);
+    return PublishGathered(pipeline, n);
   }
-  vendor::Barrier& filled = ring.filled(n);
+  vendor::Barrier& filled = pipeline.filled(n);
   if (Lane() > 0) return filled.Arrive();
   const auto [query, head] = problem.RowOf(tile, 0);
-  vendor::PublishToAsyncUnits();  // An earlier tile's results were in the slot.
+  vendor::FenceAsyncProxy();  // An earlier tile's results were in the slot.
   filled.ArriveAndExpect(sizeof(slot));
 #pragma unroll
   for (int column = 0; column < kSize; column += kPanelColumns) {
-    vendor::CopyBox(slot.address() + slot.Offset(0, column), map.tensor, column,
+    vendor::TmaLoad(slot.address() + slot.Offset(0, column), map.tensor, column,
                     head, tile.sequence.first_query + query,
                     min(tile.index, int64_t{map.last_sequence}), filled);
   }
@@ -79,17 +79,18 @@ INFINI_OPS_INLINE void ProduceQueries(const Problem& problem,
   int64_t number = blockIdx.x;
   for (unsigned n = 0;; ++n) {
     // A tile that is claimed late goes to the block that is free first.
-    shared.task_ring.AwaitEmpty(n);
+    shared.task_pipeline.AwaitEmpty(n);
     if (n > 0) number = schedule.After(number);
     const Tile tile = schedule.tiling.Find(problem, number, walk);
     const Task task = TaskFor<Shared::kKeys>(tile, schedule.key_alignment);
     if (Lane() == 0) shared.next_task = task;
-    shared.task_ring.Publish(n);
+    shared.task_pipeline.Publish(n);
 
-    const int slot = shared.query_ring.AwaitEmpty(n);
+    const int slot = shared.query_pipeline.AwaitEmpty(n);
     if (Lane() == 0) shared.tasks[slot] = task;
-    if (tile.rows == 0) return shared.query_ring.Publish(n);
-    LoadQueries(problem, map, tile, shared.queries[slot], shared.query_ring, n);
+    if (tile.rows == 0) return shared.query_pipeline.Publish(n);
+    LoadQueries(problem, map, tile, shared.queries[slot], shared.query_pipeline,
+                n);
     __syncwarp();
   }
 }
@@ -103,25 +104,25 @@ class KeyProducer {
   INFINI_OPS_INLINE KeyProducer(const Problem& problem, const Strided& array,
                                 int size, const KeyMap& map,
                                 SharedRows<kKeys, kSize> (&slots)[kSlots],
-                                Ring<kSlots>& ring)
+                                Pipeline<kSlots>& pipeline)
       : problem_(problem),
         array_(array),
         size_(size),
         map_(map),
         slots_(slots),
-        ring_(ring) {}
+        ring_(pipeline) {}
 
   // With `paces`, the next tile is not picked until this one's last step is on
   // its way.
-  INFINI_OPS_INLINE void Run(const Task& next_task, TaskRing& task_ring,
+  INFINI_OPS_INLINE void Run(const Task& next_task, TaskPipeline& task_pipeline,
                              bool paces) {
     for (unsigned n = 0;; ++n) {
-      task_ring.AwaitFilled(n);
+      task_pipeline.AwaitFilled(n);
       const Task task = next_task;
       if (task.tile.rows == 0) return;
-      if (!paces) task_ring.Release(n);
+      if (!paces) task_pipeline.Release(n);
       Load(task);
-      if (paces) task_ring.Release(n);
+      if (paces) task_pipeline.Release(n);
     }
   }
 
@@ -156,7 +157,7 @@ class KeyProducer {
     if (row >= kKeys) return;
 #pragma unroll
     for (int column = 0; column < kSize; column += kPanelColumns) {
-      vendor::CopyBox(slot + Keys::Offset(row, column), map_.tensor, column,
+      vendor::TmaLoad(slot + Keys::Offset(row, column), map_.tensor, column,
                       place.position, head, page, filled);
     }
   }
@@ -181,7 +182,7 @@ class KeyProducer {
   const int size_;
   const KeyMap& map_;
   Keys (&slots_)[kSlots];
-  Ring<kSlots>& ring_;
+  Pipeline<kSlots>& ring_;
   unsigned step_ = 0;  // Counted over all tiles.
 };
 

@@ -14,13 +14,13 @@ namespace {
 
 constexpr int kLast = kAxes - 1, kMiddle = kLast - 1;
 
-// Calls `visit(position, row, count, runs)` for the slab's runs along the last
+// Calls `visit(position, row, count, runs)` for the chunk's runs along the last
 // axis. Several `runs` are whole, and neighbours along the middle one.
 template <class Visit>
-void ForEachRun(const Correlation& c, const Slab& slab, Visit visit) {
-  Place position = Place::At(slab.first, c.outputs);
-  for (int64_t row = 0; row < slab.count;) {
-    const int64_t left = slab.count - row;
+void ForEachRun(const ConvProblem& c, const Im2colChunk& chunk, Visit visit) {
+  Place position = Place::At(chunk.first, c.outputs);
+  for (int64_t row = 0; row < chunk.count;) {
+    const int64_t left = chunk.count - row;
     const int64_t count =
         std::min<int64_t>(c.outputs[kLast] - position.at[kLast], left);
     const int64_t runs =
@@ -37,7 +37,7 @@ void ForEachRun(const Correlation& c, const Slab& slab, Visit visit) {
 
 // The positions along an axis at which a tap is inside the input.
 struct Inside {
-  Inside(const Correlation& c, const Reach& shift, int axis) {
+  Inside(const ConvProblem& c, const Reach& shift, int axis) {
     const int64_t start = c.starts[axis] + shift.at[axis];
     low = DivideUp(std::max<int64_t>(-start, 0), c.steps[axis]);
     high =
@@ -65,17 +65,18 @@ void CopyRun(const char* from, int64_t from_stride, char* to, int64_t to_stride,
 
 // Writes what one tap meets at each position.
 template <class T>
-void UnfoldTap(const Correlation& c, const Slab& slab, int64_t group,
+void Im2colTap(const ConvProblem& c, const Im2colChunk& chunk, int64_t group,
                int64_t tap) {
   const Reach shift = c.ShiftOf(Place::At(tap, c.taps));
-  const char* const input = c.input.Of(slab.first_group + group) + shift.offset;
-  T* const line = reinterpret_cast<T*>(slab.windows.At(group, 0, tap));
+  const char* const input =
+      c.input.Of(chunk.first_group + group) + shift.offset;
+  T* const line = reinterpret_cast<T*>(chunk.windows.At(group, 0, tap));
   const Inside down(c, shift, kMiddle), across(c, shift, kLast);
   const int64_t run_stride = c.steps[kMiddle] * c.input.strides[kMiddle];
   const int64_t stride = c.steps[kLast] * c.input.strides[kLast];
-  std::fill_n(line, slab.count, 0);
+  std::fill_n(line, chunk.count, 0);
   ForEachRun(
-      c, slab,
+      c, chunk,
       [&](const Place& position, int64_t row, int64_t count, int64_t runs) {
         const Reach window = c.WindowOf(position);
         const auto [top, bottom] = down.Among(position.at[kMiddle], runs);
@@ -91,15 +92,15 @@ void UnfoldTap(const Correlation& c, const Slab& slab, int64_t group,
 }
 
 template <class T>
-void PlaceFilter(const Correlation& c, const Slab& slab, int64_t group,
+void PlaceFilter(const ConvProblem& c, const Im2colChunk& chunk, int64_t group,
                  int64_t filter) {
-  char* const out = c.out.Of(slab.first_group + group, filter);
+  char* const out = c.out.Of(chunk.first_group + group, filter);
   ForEachRun(
-      c, slab,
+      c, chunk,
       [&](const Place& position, int64_t row, int64_t count, int64_t runs) {
         char* const first = out + c.out.OffsetOf(position);
         for (int64_t run = 0; run < runs; ++run) {
-          CopyRun<T>(slab.results.At(group, row + run * count, filter),
+          CopyRun<T>(chunk.results.At(group, row + run * count, filter),
                      sizeof(T), first + run * c.out.strides[kMiddle],
                      c.out.strides[kLast], count);
         }
@@ -109,11 +110,11 @@ void PlaceFilter(const Correlation& c, const Slab& slab, int64_t group,
 // Calls `work(bits, group, line)` for `lines` of each group, where `bits` is an
 // integer of the elements' size.
 template <class Work>
-Status ForEachLine(const Correlation& c, const Slab& slab, int64_t lines,
-                   Work work) {
+Status ForEachLine(const ConvProblem& c, const Im2colChunk& chunk,
+                   int64_t lines, Work work) {
   VisitDataType<kBits>(BitsOf(c.dtype), [&](auto dtype) {
     ParallelFor(
-        slab.groups * lines, slab.count, [&](int64_t begin, int64_t end) {
+        chunk.groups * lines, chunk.count, [&](int64_t begin, int64_t end) {
           for (int64_t i = begin; i < end; ++i)
             work(ElementType<dtype(), void, void>(), i / lines, i % lines);
         });
@@ -121,39 +122,39 @@ Status ForEachLine(const Correlation& c, const Slab& slab, int64_t lines,
   return {};
 }
 
-Status Unfold(const Correlation& c, const Slab& slab) {
-  return ForEachLine(c, slab, c.depth(),
+Status Im2col(const ConvProblem& c, const Im2colChunk& chunk) {
+  return ForEachLine(c, chunk, c.depth(),
                      [&](auto bits, int64_t group, int64_t tap) {
-                       UnfoldTap<decltype(bits)>(c, slab, group, tap);
+                       Im2colTap<decltype(bits)>(c, chunk, group, tap);
                      });
 }
 
-Status PlaceResults(const Correlation& c, const Slab& slab) {
-  return ForEachLine(c, slab, c.filters,
+Status PlaceResults(const ConvProblem& c, const Im2colChunk& chunk) {
+  return ForEachLine(c, chunk, c.filters,
                      [&](auto bits, int64_t group, int64_t filter) {
-                       PlaceFilter<decltype(bits)>(c, slab, group, filter);
+                       PlaceFilter<decltype(bits)>(c, chunk, group, filter);
                      });
 }
 
-Status Correlate(const Correlation& c) {
-  static constexpr Unfolding::Backend kBackend = {
-      /*slab_bytes=*/4 << 20,
+Status RunConv(const ConvProblem& c) {
+  static constexpr Im2colGemm::Backend kBackend = {
+      /*chunk_bytes=*/4 << 20,
       /*row_unit=*/1,
       /*has_row_major_results=*/false,
       RunCopies,
-      Unfold,
-      RunProduct,
+      Im2col,
+      RunGemm,
       PlaceResults};
-  const Unfolding unfolding(c, kBackend);
+  const Im2colGemm im2col_gemm(c, kBackend);
   Scratch scratch(Scratch::kOfCall);
-  char* const memory = scratch.Reserve(unfolding.bytes());
-  return memory ? unfolding.Run(memory) : OutOfMemory(unfolding.bytes());
+  char* const memory = scratch.Reserve(im2col_gemm.bytes());
+  return memory ? im2col_gemm.Run(memory) : OutOfMemory(im2col_gemm.bytes());
 }
 
 }  // namespace
 
 Status Convolve(const ConvolutionCall& call, const Config& config) {
-  return ForEachCorrelation(call, config, Correlate);
+  return ForEachConvProblem(call, config, RunConv);
 }
 
 }  // namespace infini::ops::cpu

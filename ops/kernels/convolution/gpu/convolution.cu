@@ -17,29 +17,30 @@ constexpr int kSide = 64;      // Of the squares that results are placed in.
 // A thread writes a pack of positions, for several taps.
 template <class T>
 __global__ void __launch_bounds__(kThreads)
-    UnfoldPacks(const Correlation c, const Slab slab) {
+    Im2colKernel(const ConvProblem c, const Im2colChunk chunk) {
   constexpr int kSize = kPackSize<T>;
-  const int64_t packs = slab.rows / kSize,
+  const int64_t packs = chunk.rows / kSize,
                 parts = DivideUp(c.depth(), kTapsEach);
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x;
-       i < slab.groups * parts * packs; i += int64_t{gridDim.x} * kThreads) {
+       i < chunk.groups * parts * packs; i += int64_t{gridDim.x} * kThreads) {
     const int64_t row = i % packs * kSize, group = i / packs / parts;
     const int64_t first = i / packs % parts * kTapsEach;
-    Place position = Place::At(slab.first + row, c.outputs);
+    Place position = Place::At(chunk.first + row, c.outputs);
     Reach windows[kSize];
 #pragma unroll
     for (int k = 0; k < kSize; ++k, position.Advance(c.outputs)) {
       windows[k] = c.WindowOf(position);
-      if (row + k >= slab.count) windows[k].at[0] = -(3 << 29);  // Far outside.
+      if (row + k >= chunk.count)
+        windows[k].at[0] = -(3 << 29);  // Far outside.
     }
     Place tap = Place::At(first, c.taps);
     for (int64_t j = first; j < first + kTapsEach && j < c.depth();
          ++j, tap.Advance(c.taps)) {
       const Reach shift = c.ShiftOf(tap);
       Pack<T>::From([&](int k) {
-        return c.Read<T>(slab.first_group + group, windows[k], shift);
-      }).Store(slab.windows.At(group, row, j));
+        return c.Read<T>(chunk.first_group + group, windows[k], shift);
+      }).Store(chunk.windows.At(group, row, j));
     }
   }
 }
@@ -48,14 +49,14 @@ __global__ void __launch_bounds__(kThreads)
 // and written the way that the output lies.
 template <class T>
 __global__ void __launch_bounds__(kThreads)
-    PlaceSquares(const Correlation c, const Slab slab,
+    PlaceSquares(const ConvProblem c, const Im2colChunk chunk,
                  const bool is_channels_last) {
   __shared__ T square[kSide][kSide + 2];
   __shared__ int64_t offsets[kSide];
-  const int64_t down = DivideUp(slab.count, kSide),
+  const int64_t down = DivideUp(chunk.count, kSide),
                 across = DivideUp(c.filters, kSide);
-  vendor::AwaitEarlierKernels();
-  for (int64_t i = blockIdx.x; i < slab.groups * down * across;
+  vendor::GridDependencySync();
+  for (int64_t i = blockIdx.x; i < chunk.groups * down * across;
        i += gridDim.x) {
     const int64_t group = i / across / down;
     const int64_t top = i / across % down * kSide, left = i % across * kSide;
@@ -66,77 +67,77 @@ __global__ void __launch_bounds__(kThreads)
         const int slow = pass * (kThreads / kSide) + threadIdx.x / kSide;
         const int row = along_filters ? slow : fast,
                   filter = along_filters ? fast : slow;
-        if (top + row < slab.count && left + filter < c.filters)
+        if (top + row < chunk.count && left + filter < c.filters)
           visit(row, filter);
       }
       __syncthreads();
     };
     if (threadIdx.x < kSide) {
       offsets[threadIdx.x] =
-          c.out.OffsetOf(Place::At(slab.first + top + threadIdx.x, c.outputs));
+          c.out.OffsetOf(Place::At(chunk.first + top + threadIdx.x, c.outputs));
     }
     for_each(true, [&](int row, int filter) {
       square[row][filter] =
-          ReadAt<T>(slab.results.At(group, top + row, left + filter));
+          ReadAt<T>(chunk.results.At(group, top + row, left + filter));
     });
     for_each(is_channels_last, [&](int row, int filter) {
-      WriteAt(c.out.Of(slab.first_group + group, left + filter) + offsets[row],
+      WriteAt(c.out.Of(chunk.first_group + group, left + filter) + offsets[row],
               square[row][filter]);
     });
   }
 }
 
-Status Unfold(const Correlation& c, const Slab& slab) {
-  const int64_t threads = slab.groups * DivideUp(c.depth(), kTapsEach) *
-                          (slab.rows * SizeOf(c.dtype) / kPackBytes);
+Status Im2col(const ConvProblem& c, const Im2colChunk& chunk) {
+  const int64_t threads = chunk.groups * DivideUp(c.depth(), kTapsEach) *
+                          (chunk.rows * SizeOf(c.dtype) / kPackBytes);
   Status status;
   VisitDataType<kSizes>(BitsOf(c.dtype), [&](auto dtype) {
-    status = Launch(c.device.index(), UnfoldPacks<Element<dtype()>>,
-                    GridFor(DivideUp(threads, kThreads)), kThreads, c, slab);
+    status = Launch(c.device.index(), Im2colKernel<Element<dtype()>>,
+                    GridFor(DivideUp(threads, kThreads)), kThreads, c, chunk);
   });
   return status;
 }
 
-Status PlaceResults(const Correlation& c, const Slab& slab) {
+Status PlaceResults(const ConvProblem& c, const Im2colChunk& chunk) {
   const int64_t squares =
-      slab.groups * DivideUp(slab.count, kSide) * DivideUp(c.filters, kSide);
+      chunk.groups * DivideUp(chunk.count, kSide) * DivideUp(c.filters, kSide);
   const bool is_channels_last = std::abs(c.out.line_stride) == SizeOf(c.dtype);
   Status status;
   VisitDataType<kSizes>(BitsOf(c.dtype), [&](auto dtype) {
     status = Launch(c.device.index(), PlaceSquares<Element<dtype()>>,
-                    GridFor(squares), kThreads, c, slab, is_channels_last);
+                    GridFor(squares), kThreads, c, chunk, is_channels_last);
   });
   return status;
 }
 
-Status Correlate(const Correlation& c) {
+Status RunConv(const ConvProblem& c) {
   // With row-major results, the library adds the bias.
-  static constexpr Unfolding::Backend kBackend = {
-      /*slab_bytes=*/40 << 20,
+  static constexpr Im2colGemm::Backend kBackend = {
+      /*chunk_bytes=*/40 << 20,
       /*row_unit=*/8,
       /*has_row_major_results=*/true,
       RunCopies,
-      Unfold,
-      RunProduct,
+      Im2col,
+      RunGemm,
       PlaceResults};
   if (!c.avoids_blas && !HasFewFilters(c)) {
 #ifdef INFINI_OPS_GPU_IS_NVIDIA
-    INFINI_OPS_ASSIGN_OR_RETURN(done, CorrelateOnTensorCores(c));
+    INFINI_OPS_ASSIGN_OR_RETURN(done, RunImplicitGemm(c));
     if (done) return {};
 #endif
-    INFINI_OPS_ASSIGN_OR_RETURN(done_in_singles, CorrelateSingles(c));
-    if (done_in_singles) return {};
-    const Unfolding unfolding(c, kBackend);
-    const HeldWorkspace workspace(unfolding.bytes());
-    if (workspace.data()) return unfolding.Run(workspace.data());
+    INFINI_OPS_ASSIGN_OR_RETURN(done_in_float32, RunFloat32ImplicitGemm(c));
+    if (done_in_float32) return {};
+    const Im2colGemm im2col_gemm(c, kBackend);
+    const HeldWorkspace workspace(im2col_gemm.bytes());
+    if (workspace.data()) return im2col_gemm.Run(workspace.data());
   }
-  return CorrelateInPlace(c);
+  return RunDirectConv(c);
 }
 
 }  // namespace
 
 Status Convolve(const ConvolutionCall& call, const Config& config) {
-  return ForEachCorrelation(call, config, Correlate);
+  return ForEachConvProblem(call, config, RunConv);
 }
 
 }  // namespace infini::ops::gpu

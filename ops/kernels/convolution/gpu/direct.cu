@@ -1,4 +1,4 @@
-// Kernels that read each window where it lies in the input.
+// Direct convolution, depthwise and SIMT. It needs no workspace.
 
 #include <cstdint>
 
@@ -10,10 +10,10 @@
 namespace infini::ops::gpu {
 namespace {
 
-constexpr int kThreads = TileProduct::kThreads, kSide = TileProduct::kSide;
+constexpr int kThreads = SimtMainloop::kThreads, kSide = SimtMainloop::kSide;
 
 template <class T>
-INFINI_OPS_INLINE void Write(const Correlation& c, int64_t group,
+INFINI_OPS_INLINE void Write(const ConvProblem& c, int64_t group,
                              int64_t filter, int64_t offset, Compute<T> sum) {
   if (c.bias.data)
     sum += CastTo<Compute<T>>(
@@ -24,10 +24,10 @@ INFINI_OPS_INLINE void Write(const Correlation& c, int64_t group,
 // A thread has one output. Where each channel has its own filter, there is no
 // matrix to multiply by.
 template <class T>
-__global__ void __launch_bounds__(kThreads) SumWindows(const Correlation c) {
+__global__ void __launch_bounds__(kThreads) SumWindows(const ConvProblem c) {
   using Sum = Compute<T>;
   const int64_t positions = c.positions(), depth = c.depth();
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x;
        i < c.groups * c.filters * positions;
        i += int64_t{gridDim.x} * kThreads) {
@@ -49,12 +49,12 @@ __global__ void __launch_bounds__(kThreads) SumWindows(const Correlation c) {
 // A tile's rows are filters, and its columns positions.
 template <class T>
 __global__ void __launch_bounds__(kThreads)
-    MultiplyWindows(const Correlation c) {
+    MultiplyWindows(const ConvProblem c) {
   __shared__ Reach windows[kSide];
   __shared__ int64_t offsets[kSide];
   const int64_t down = DivideUp(c.filters, kSide),
                 across = DivideUp(c.positions(), kSide);
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   for (int64_t i = blockIdx.x; i < c.groups * down * across; i += gridDim.x) {
     const int64_t group = i / down / across;
     const int64_t top = i % down * kSide, left = i / down % across * kSide;
@@ -71,9 +71,9 @@ __global__ void __launch_bounds__(kThreads)
     const auto input = [&](int column, int64_t k) {
       return c.Read<T>(group, windows[column], c.ShiftOf(Place::At(k, c.taps)));
     };
-    TileProduct::Run<Compute<T>>(
-        c.depth(), TileProduct::Of(c.filters - top, true, weight),
-        TileProduct::Of(c.positions() - left, false, input),
+    SimtMainloop::Run<Compute<T>>(
+        c.depth(), SimtMainloop::Of(c.filters - top, true, weight),
+        SimtMainloop::Of(c.positions() - left, false, input),
         [&](int row, int column, Compute<T> sum) {
           Write<T>(c, group, top + row, offsets[column], sum);
         });
@@ -83,11 +83,11 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-bool HasFewFilters(const Correlation& c) {
+bool HasFewFilters(const ConvProblem& c) {
   return c.filters <= 4 && c.depth() <= 256;
 }
 
-Status CorrelateInPlace(const Correlation& c) {
+Status RunDirectConv(const ConvProblem& c) {
   const bool is_few = HasFewFilters(c);
   const int64_t blocks =
       is_few ? DivideUp(c.groups * c.filters * c.positions(), kThreads)

@@ -1,5 +1,5 @@
-// A float32 Correlation as a product that reads each window where it lies. With
-// few weights, unfolding and placing would take much of the time.
+// A float32 convolution as an implicit GEMM. With few weights, im2col and
+// placing the results would take much of the time.
 
 #include <cstdint>
 
@@ -13,7 +13,7 @@ namespace {
 // A tile. Each thread reads one of its windows, and has a square of its sums.
 constexpr int kFilters = 64, kPositions = 128, kThreads = kPositions;
 constexpr int kSide = 8, kAcross = kPositions / kSide;
-constexpr int kStep = 8;  // Along the depth.
+constexpr int kStep = 8;  // Along K.
 constexpr int kMostDepth = 1152;
 
 using Four = Pack<float, 4>;
@@ -46,7 +46,7 @@ INFINI_OPS_INLINE int LineOf(int thread, int i) {
   return i / 4 * (kLines / 2) + thread * 4 + i % 4;
 }
 
-INFINI_OPS_INLINE void ListTaps(const Correlation& c, Shared& shared) {
+INFINI_OPS_INLINE void ListTaps(const ConvProblem& c, Shared& shared) {
   const int depth = c.depth();
   for (int k = threadIdx.x; k < RoundUp(depth, kStep); k += kThreads) {
     const Place tap = Place::At(k, c.taps);
@@ -64,7 +64,7 @@ class Reader {
 
  public:
   // A filter or a position past the last repeats that one.
-  INFINI_OPS_INLINE Reader(const Correlation& c, int64_t group, int64_t top,
+  INFINI_OPS_INLINE Reader(const ConvProblem& c, int64_t group, int64_t top,
                            const Place& position) {
     const Reach window = c.WindowOf(position);
     window_ = c.input.Of(group) + window.offset;
@@ -141,9 +141,8 @@ INFINI_OPS_INLINE void Multiply(const Stage& stage,
   }
 }
 
-INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
-                                     int64_t top, int64_t left,
-                                     Shared& shared) {
+INFINI_OPS_INLINE void ConvTile(const ConvProblem& c, int64_t group,
+                                int64_t top, int64_t left, Shared& shared) {
   const Place position = Place::At(
       std::min<int64_t>(left + threadIdx.x, c.positions() - 1), c.outputs);
   shared.out_offsets[threadIdx.x] = c.out.OffsetOf(position);
@@ -164,7 +163,7 @@ INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
   for (int i = 0; i < kSide; ++i) {
     const int64_t filter = top + LineOf<kFilters>(threadIdx.x / kAcross, i);
     if (filter >= c.filters) break;
-    const Strip bias = c.bias.From(group * c.filters + filter);
+    const View1D bias = c.bias.From(group * c.filters + filter);
     const float addend = c.bias.data ? ReadAt<float>(bias.data) : -0.0f;
     char* const line = c.out.Of(group, filter);
 #pragma unroll
@@ -177,25 +176,25 @@ INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
 }
 
 __global__ void __launch_bounds__(kThreads, 3)
-    CorrelateTiles(const Correlation c) {
+    SimtConvKernel(const ConvProblem c) {
   __shared__ Shared shared;
   const int64_t down = DivideUp(c.filters, kFilters),
                 across = DivideUp(c.positions(), kPositions);
   ListTaps(c, shared);
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   for (int64_t i = blockIdx.x; i < c.groups * down * across; i += gridDim.x) {
     __syncthreads();
-    CorrelateTile(c, i / down / across, i % down * kFilters,
-                  i / down % across * kPositions, shared);
+    ConvTile(c, i / down / across, i % down * kFilters,
+             i / down % across * kPositions, shared);
   }
 }
 
 }  // namespace
 
-StatusOr<bool> CorrelateSingles(const Correlation& c) {
+StatusOr<bool> RunFloat32ImplicitGemm(const ConvProblem& c) {
   // Fewer would leave much of a card idle.
   constexpr int64_t kLeastTiles = 256;
-  // With more, unfolding is a small part, and BLAS is faster.
+  // With more, im2col is a small part, and BLAS is faster.
   constexpr int64_t kMostWeights = 1 << 19;
   const int64_t tiles = c.groups * DivideUp(c.filters, kFilters) *
                         DivideUp(c.positions(), kPositions);
@@ -205,7 +204,7 @@ StatusOr<bool> CorrelateSingles(const Correlation& c) {
       c.taps[0] + c.taps[1] + c.taps[2] > kMostPlaces)
     return false;
   INFINI_OPS_RETURN_IF_ERROR(
-      Launch(c.device.index(), CorrelateTiles, GridFor(tiles), kThreads, c));
+      Launch(c.device.index(), SimtConvKernel, GridFor(tiles), kThreads, c));
   return true;
 }
 

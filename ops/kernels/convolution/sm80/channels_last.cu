@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(kThreads)
   const int64_t places = factor.places();
   const int64_t volume = places / factor.items;
   const int64_t runs = DivideUp(factor.channels, kRun);
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x;
        i < ThreadsFor(factor); i += int64_t{gridDim.x} * kThreads) {
     const int64_t within = i / 2 % volume, run = i / 2 / volume % runs;
@@ -30,9 +30,9 @@ __global__ void __launch_bounds__(kThreads)
     Place place = Place::At(within, factor.sizes);
     place.outer = item % factor.items;
     const int64_t first = run * kRun + i % 2 * kSize;
-    const Strip from{factor.volumes.Of(item / factor.items, first) +
-                         factor.volumes.OffsetOf(place),
-                     factor.volumes.line_stride};
+    const View1D from{factor.volumes.Of(item / factor.items, first) +
+                          factor.volumes.OffsetOf(place),
+                      factor.volumes.line_stride};
     Pack<uint16_t> packs[kPacksEach];
 #pragma unroll
     for (int n = 0; n < kPacksEach; ++n) {
@@ -60,7 +60,7 @@ Status Gather(const Factor& factor, char* to, Device device) {
 
 }  // namespace
 
-Status ChannelsLast::CopyTo(char* room, Correlation& c) const {
+Status ChannelsLast::CopyTo(char* room, ConvProblem& c) const {
   if (weight_bytes_ > 0) {
     INFINI_OPS_RETURN_IF_ERROR(Gather(weight_, room + input_bytes_, c.device));
     c.weight = Swapped(weight_.Dense(room + input_bytes_));

@@ -9,7 +9,7 @@
 
 namespace infini::ops::gpu {
 
-// Copies the input and the weights of a Correlation in a half type, unless
+// Copies the input and the weights of a ConvProblem in a half type, unless
 // their channels already lie in aligned packs, and a filter's taps in one run.
 class ChannelsLast {
  public:
@@ -50,7 +50,7 @@ class ChannelsLast {
     int sizes[kAxes];
   };
 
-  explicit ChannelsLast(const Correlation& c)
+  explicit ChannelsLast(const ConvProblem& c)
       : input_{c.input,
                c.groups,
                c.images,
@@ -68,7 +68,7 @@ class ChannelsLast {
   int64_t bytes() const { return input_bytes_ + weight_bytes_; }
 
   // Fills `room`, which has `bytes()`, and has `c` read from there.
-  Status CopyTo(char* room, Correlation& c) const;
+  Status CopyTo(char* room, ConvProblem& c) const;
 
  private:
   static Volumes Swapped(Volumes volumes) {

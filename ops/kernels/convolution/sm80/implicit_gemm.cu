@@ -1,6 +1,6 @@
-// A Correlation as a staged product, whose wide factor is the windows, read
-// where they lie. Its depth goes through the channels of one place after
-// another, so the input and the weights must have their channels last.
+// A convolution as an implicit GEMM on the multistage mainloop, whose operand A
+// is the windows. K runs through the channels of one tap after another, so the
+// input and the weights must have their channels last.
 
 #include <cstdint>
 
@@ -12,50 +12,50 @@
 namespace infini::ops::gpu {
 namespace {
 
-using staged::kColumns;
-using staged::kThreads;
+using multistage::kColumns;
+using multistage::kThreads;
 
 constexpr int kElement = ChannelsLast::kElement;
 
-template <class Slab>
+template <class SmemTile>
 class Windows {
  public:
   // A position past the last repeats that one.
-  INFINI_OPS_INLINE Windows(const Correlation& c, int64_t group, int64_t left)
+  INFINI_OPS_INLINE Windows(const ConvProblem& c, int64_t group, int64_t left)
       : c_(c), input_(c.input.Of(group)) {
 #pragma unroll
-    for (int i = 0; i < Slab::kEach; ++i) {
-      const int64_t position = min(left + Slab::Line(i), c.positions() - 1);
+    for (int i = 0; i < SmemTile::kEach; ++i) {
+      const int64_t position = min(left + SmemTile::Line(i), c.positions() - 1);
       windows_[i] = c.WindowOf(Place::At(position, c.outputs));
     }
   }
 
-  INFINI_OPS_INLINE void Skip(int steps) { place_ += steps * Slab::kStep; }
+  INFINI_OPS_INLINE void Skip(int steps) { place_ += steps * SmemTile::kStep; }
 
-  INFINI_OPS_INLINE void CopyNext(uint32_t slab) {
+  INFINI_OPS_INLINE void CopyNext(uint32_t smem) {
     const int bytes = c_.channels * kElement;
     for (; place_ >= bytes; place_ -= bytes) tap_.Advance(c_.taps);
     const Reach shift = c_.ShiftOf({0, {tap_.at[0], tap_.at[1], tap_.at[2]}});
     const char* const first = input_ + shift.offset + place_;
 #pragma unroll
-    for (int i = 0; i < Slab::kEach; ++i) {
-      Slab::Copy(slab, i, first + windows_[i].offset,
-                 tap_.outer == 0 && c_.IsInside(windows_[i], shift));
+    for (int i = 0; i < SmemTile::kEach; ++i) {
+      SmemTile::Copy(smem, i, first + windows_[i].offset,
+                     tap_.outer == 0 && c_.IsInside(windows_[i], shift));
     }
-    place_ += Slab::kStep;
+    place_ += SmemTile::kStep;
   }
 
  private:
-  const Correlation& c_;
+  const ConvProblem& c_;
   const char* input_;
-  Reach windows_[Slab::kEach];
-  Place tap_ = {};             // Its `outer` is positive past the window.
-  int place_ = Slab::Place();  // Among that tap's channels, in bytes.
+  Reach windows_[SmemTile::kEach];
+  Place tap_ = {};                 // Its `outer` is positive past the window.
+  int place_ = SmemTile::Place();  // Among that tap's channels, in bytes.
 };
 
 template <class T, int kRows>
 struct Shared {
-  typename staged::Product<kRows, staged::Plain<T>>::Shared product;
+  typename multistage::Mainloop<kRows, multistage::Plain<T>>::Shared mainloop;
   int64_t offsets[kColumns];  // Of each position in the output.
   float biases[kRows];
 };
@@ -64,13 +64,14 @@ struct Shared {
 template <class T, int kRows>
 struct Results {
   INFINI_OPS_INLINE T At(int row, int column) const {
-    return CastTo<T>(shared.product.sums[row][column] + shared.biases[row]);
+    return CastTo<T>(shared.mainloop.accumulators[row][column] +
+                     shared.biases[row]);
   }
 
   INFINI_OPS_INLINE void WriteAlongFilters() const {
     const int column = threadIdx.x % kColumns;
     if (column >= positions) return;
-    const Strip line{out + shared.offsets[column], kElement};
+    const View1D line{out + shared.offsets[column], kElement};
     for (int row = first + threadIdx.x / kColumns * kPackSize<T>; row < end;
          row += kThreads / kColumns * kPackSize<T>) {
       StoreFirst(Pack<T>::From([&](int k) { return At(row + k, column); }),
@@ -111,31 +112,32 @@ struct Results {
 };
 
 template <class T, int kRows>
-INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
-                                     int64_t top, int64_t left) {
-  using Product = staged::Product<kRows, staged::Plain<T>>;
+INFINI_OPS_INLINE void ConvTile(const ConvProblem& c, int64_t group,
+                                int64_t top, int64_t left) {
+  using Mainloop = multistage::Mainloop<kRows, multistage::Plain<T>>;
   auto& shared = vendor::DynamicShared<Shared<T, kRows>>();
   const int filters = min(c.filters - top, int64_t{kRows});
   const int positions = min(c.positions() - left, int64_t{kColumns});
   if (const int i = threadIdx.x; i < positions) {
     shared.offsets[i] = c.out.OffsetOf(Place::At(left + i, c.outputs));
   } else if (const int row = i - kColumns; 0 <= row && row < filters) {
-    const Strip bias = c.bias.From(group * c.filters + top + row);
+    const View1D bias = c.bias.From(group * c.filters + top + row);
     shared.biases[row] =
         c.bias.data ? CastTo<float>(ReadAt<T>(bias.data)) : -0.0f;
   }
   const int bytes = c.depth() * kElement;
-  const staged::Lines<typename Product::Tall> weights(bytes, [&](int line) {
-    return line < filters ? c.weight.Of(group, top + line) : nullptr;
-  });
-  Product::Run(shared.product, bytes,
-               Windows<typename Product::Wide>(c, group, left), weights, {});
-  const int first = Product::FirstRow();
+  const multistage::LineLoader<typename Mainloop::TileB> weights(
+      bytes, [&](int line) {
+        return line < filters ? c.weight.Of(group, top + line) : nullptr;
+      });
+  Mainloop::Run(shared.mainloop, bytes,
+                Windows<typename Mainloop::TileA>(c, group, left), weights, {});
+  const int first = Mainloop::FirstRow();
   const Results<T, kRows> results{shared,
                                   c.out.Of(group, top),
                                   c.out.line_stride,
                                   first,
-                                  min(first + Product::OwnRows(), filters),
+                                  min(first + Mainloop::OwnRows(), filters),
                                   positions};
   if (c.out.line_stride == kElement) {
     results.WriteAlongFilters();
@@ -146,41 +148,41 @@ INFINI_OPS_INLINE void CorrelateTile(const Correlation& c, int64_t group,
 
 template <class T, int kRows>
 __global__ void __launch_bounds__(kThreads, 2)
-    StagedKernel(const __grid_constant__ Correlation c) {
+    ImplicitGemmKernel(const __grid_constant__ ConvProblem c) {
   if constexpr (vendor::kHasMma) {
     const int64_t down = DivideUp(c.filters, kRows),
                   across = DivideUp(c.positions(), kColumns);
-    vendor::AwaitEarlierKernels();
+    vendor::GridDependencySync();
     for (int64_t i = blockIdx.x; i < c.groups * down * across; i += gridDim.x) {
-      CorrelateTile<T, kRows>(c, i / down / across, i % down * kRows,
-                              i / down % across * kColumns);
+      ConvTile<T, kRows>(c, i / down / across, i % down * kRows,
+                         i / down % across * kColumns);
       __syncthreads();
     }
   }
 }
 
 template <class T, int kRows>
-Status CorrelateBy(const Correlation& c) {
+Status LaunchImplicitGemm(const ConvProblem& c) {
   const int64_t tiles =
       c.groups * DivideUp(c.filters, kRows) * DivideUp(c.positions(), kColumns);
-  return staged::Product<kRows, staged::Plain<T>>::Launch(
-      c.device.index(), StagedKernel<T, kRows>, tiles, c.depth() * kElement,
-      sizeof(Shared<T, kRows>), c);
+  return multistage::Mainloop<kRows, multistage::Plain<T>>::Launch(
+      c.device.index(), ImplicitGemmKernel<T, kRows>, tiles,
+      c.depth() * kElement, sizeof(Shared<T, kRows>), c);
 }
 
-bool Fits(const Correlation& c) {
+bool Fits(const ConvProblem& c) {
   return kHalves.contains(c.dtype) && c.channels * kElement % kPackBytes == 0 &&
          0 < c.depth() && c.depth() < 1 << 27 && c.inputs[0] > 0 &&
          c.inputs[1] > 0 && c.inputs[2] > 0 &&
-         vendor::CardAt(c.device.index()).has_mma;
+         vendor::PropertiesOf(c.device.index()).has_mma;
 }
 
 }  // namespace
 
-StatusOr<bool> CorrelateOnTensorCores(Correlation c) {
+StatusOr<bool> RunImplicitGemm(ConvProblem c) {
   if (!Fits(c)) return false;
   ChannelsLast layout(c);
-  // Beside so much arithmetic unfolding costs little, and BLAS is faster.
+  // Beside so much arithmetic im2col costs little, and BLAS is faster.
   if (layout.copies_input() && c.filters >= 512 && c.depth() >= 2048)
     return false;
   char* const room = AlignedWorkspace(layout.bytes(), 256);
@@ -189,7 +191,8 @@ StatusOr<bool> CorrelateOnTensorCores(Correlation c) {
   Status status;
   VisitDataType<kHalves>(c.dtype, [&](auto dtype) {
     using T = Element<decltype(dtype)::value>;
-    status = c.filters <= 64 ? CorrelateBy<T, 64>(c) : CorrelateBy<T, 128>(c);
+    status = c.filters <= 64 ? LaunchImplicitGemm<T, 64>(c)
+                             : LaunchImplicitGemm<T, 128>(c);
   });
   INFINI_OPS_RETURN_IF_ERROR(status);
   return true;

@@ -1,5 +1,5 @@
-// Products with many rows. Each task has a block of the result and packs its
-// own panels, so threads never wait for each other.
+// GEMMs with a large M. Each task has a block of the result and packs its own
+// panels, so threads never wait for each other.
 
 // No include guard: gemm.cc reads this once per instruction set.
 #include <algorithm>
@@ -12,42 +12,39 @@
 INFINI_OPS_BEGIN_KERNEL
 
 template <class Dot>
-class BlockedProduct {
+class BlockedGemm {
   using Sum = typename Dot::Sum;
 
  public:
-  explicit BlockedProduct(const Product& product)
-      : product_(product),
+  explicit BlockedGemm(const GemmProblem& gemm)
+      : gemm_(gemm),
         // A `b` like a layer's weights is best read where it lies.
-        transposes_(product.b.row_stride == SizeOf(product.dtype) &&
-                    product.rows < product.columns),
-        inner_(transposes_ ? product.Transposed() : product),
-        width_(EvenPart(inner_.columns, kMostWidth, kLanes<Sum>)),
-        words_(EvenPart(WordsIn<Dot>(std::max<int64_t>(inner_.depth, 1)),
+        transposes_(gemm.b.row_stride == SizeOf(gemm.dtype) && gemm.m < gemm.n),
+        inner_(transposes_ ? gemm.Transposed() : gemm),
+        width_(EvenPart(inner_.n, kMostWidth, kLanes<Sum>)),
+        words_(EvenPart(WordsIn<Dot>(std::max<int64_t>(inner_.k, 1)),
                         kPanelBytes / sizeof(Sum) / std::max(width_, kWidth),
                         kLanes<Sum>)) {
     // Only the height follows the threads. It changes no order of summing.
-    const int64_t wanted =
-        DivideUp(kTasksPerThread * TeamSize(),
-                 inner_.batch * DivideUp(inner_.columns, width_));
-    height_ = EvenPart(
-        inner_.rows,
-        std::clamp(inner_.rows / wanted, kLeastHeight, kMostHeight), kGroup);
+    const int64_t wanted = DivideUp(kTasksPerThread * TeamSize(),
+                                    inner_.batch * DivideUp(inner_.n, width_));
+    height_ = EvenPart(inner_.m,
+                       std::clamp(inner_.m / wanted, kLeastHeight, kMostHeight),
+                       kGroup);
   }
 
   Status Run() const {
-    const int64_t across = DivideUp(inner_.columns, width_);
-    const int64_t down = DivideUp(inner_.rows, height_);
+    const int64_t across = DivideUp(inner_.n, width_);
+    const int64_t down = DivideUp(inner_.m, height_);
     Arena sizes;
     Carve(sizes);
-    return RunTasks(inner_.batch * down * across,
-                    1.0 * inner_.batch * inner_.rows * inner_.columns *
-                        (inner_.depth / 32 + 1),
-                    sizes.bytes(), [&](int64_t task, Arena arena) HWY_ATTR {
-                      RunBlock(task / across / down,
-                               task / across % down * height_,
-                               task % across * width_, Carve(arena));
-                    });
+    return RunTasks(
+        inner_.batch * down * across,
+        1.0 * inner_.batch * inner_.m * inner_.n * (inner_.k / 32 + 1),
+        sizes.bytes(), [&](int64_t task, Arena arena) HWY_ATTR {
+          RunBlock(task / across / down, task / across % down * height_,
+                   task % across * width_, Carve(arena));
+        });
   }
 
  private:
@@ -83,17 +80,17 @@ class BlockedProduct {
     return {{matrices.At(batch, 0, 0), matrices.column_stride, inner_.dtype},
             matrices.row_stride,
             count,
-            inner_.depth};
+            inner_.k};
   }
 
   void RunBlock(int64_t batch, int64_t top, int64_t left,
                 const Arrays& scratch) const {
-    const Lines rows = LinesOf(inner_.a, batch, inner_.rows)
-                           .Part(top, height_, 0, inner_.depth);
-    const Lines columns = LinesOf(inner_.b.Transposed(), batch, inner_.columns)
-                              .Part(left, width_, 0, inner_.depth);
+    const Lines rows =
+        LinesOf(inner_.a, batch, inner_.m).Part(top, height_, 0, inner_.k);
+    const Lines columns = LinesOf(inner_.b.Transposed(), batch, inner_.n)
+                              .Part(left, width_, 0, inner_.k);
     const int64_t step = words_ * Dot::kPerWord;
-    for (int64_t start = 0; start == 0 || start < inner_.depth; start += step) {
+    for (int64_t start = 0; start == 0 || start < inner_.k; start += step) {
       MultiplyStep(rows.Part(0, height_, start, step),
                    columns.Part(0, width_, start, step),
                    start == 0 ? Sums::kSet : Sums::kAdd, scratch);
@@ -141,8 +138,8 @@ class BlockedProduct {
   void WriteRows(Patch block, const Arrays& scratch) const {
     for (int64_t column = 0; column < block.columns; column += kWidth) {
       const Panel<Sum> sums = SumsAt(column, block.columns, scratch);
-      Finish<Dot::kInMemory, Sum>(
-          product_,
+      Epilogue<Dot::kInMemory, Sum>(
+          gemm_,
           {block.batch, block.top, block.left + column, block.rows,
            std::min(kWidth, block.columns - column)},
           {sums.data, sums.width * kSumBytes});
@@ -159,18 +156,18 @@ class BlockedProduct {
       Transpose({reinterpret_cast<char*>(sums.data + column % kWidth),
                  sums.width * kSumBytes, kSumBytes},
                 block.rows, count, scratch.buffer, height_);
-      Finish<Dot::kInMemory, Sum>(
-          product_,
+      Epilogue<Dot::kInMemory, Sum>(
+          gemm_,
           {block.batch, block.left + column, block.top, count, block.rows},
           {scratch.buffer, height_ * kSumBytes});
     }
   }
 
-  const Product& product_;
+  const GemmProblem& gemm_;
   bool transposes_;
-  Product inner_;  // Its `b` is packed in panels.
-  int64_t width_;  // Of a block.
-  int64_t words_;  // The depth of a step.
+  GemmProblem inner_;  // Its `b` is packed in panels.
+  int64_t width_;      // Of a block.
+  int64_t words_;      // A step along K.
   int64_t height_;
 };
 

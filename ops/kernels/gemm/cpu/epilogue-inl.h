@@ -19,31 +19,32 @@ struct Patch {
 
 // Writes a patch from its dot products, whose rows are whole vectors.
 template <DataType kDtype, class Sum>
-HWY_NOINLINE void Finish(const Product& product, Patch patch, Rows<Sum> sums) {
+HWY_NOINLINE void Epilogue(const GemmProblem& gemm, Patch patch,
+                           Rows<Sum> sums) {
   using T = Element<kDtype>;
   const Tag<Sum> tag;
-  const auto alpha = hn::Set(tag, product.depth > 0 ? product.alpha : 1);
-  const auto beta = hn::Set(tag, product.beta);
-  const Matrices c = product.c, out = product.out;
+  const auto alpha = hn::Set(tag, gemm.k > 0 ? gemm.alpha : 1);
+  const auto beta = hn::Set(tag, gemm.beta);
+  const Matrices c = gemm.c, out = gemm.out;
   const bool is_direct = out.column_stride == sizeof(T);
   Buffer buffer;
   for (int64_t done = 0; done < patch.columns; done += kBlock) {
     const int64_t length = std::min(kBlock, patch.columns - done);
     for (int64_t row = 0; row < patch.rows; ++row) {
-      const auto strip = [&](const Matrices& of) {
-        return Strip{of.At(patch.batch, patch.top + row, patch.left + done),
-                     of.column_stride, kDtype};
+      const auto view = [&](const Matrices& of) {
+        return View1D{of.At(patch.batch, patch.top + row, patch.left + done),
+                      of.column_stride, kDtype};
       };
       const Sum* from = sums[row] + done;
       const bool repeats = c.data && c.column_stride == 0;
       const T* addends = c.data && !repeats
-                             ? AsArray<kDtype>(strip(c), length, buffer)
+                             ? AsArray<kDtype>(view(c), length, buffer)
                              : nullptr;
       const auto repeated =
           repeats ? hn::BroadcastLane<0>(
-                        Load(reinterpret_cast<const T*>(strip(c).data), 1))
+                        Load(reinterpret_cast<const T*>(view(c).data), 1))
                   : hn::Zero(tag);
-      T* to = reinterpret_cast<T*>(is_direct ? strip(out).data : buffer.bytes);
+      T* to = reinterpret_cast<T*>(is_direct ? view(out).data : buffer.bytes);
       ForEachVector<kLanes<T>>(
           length, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
             auto sum = alpha * hn::LoadU(tag, from + i);
@@ -51,7 +52,7 @@ HWY_NOINLINE void Finish(const Product& product, Patch patch, Rows<Sum> sums) {
             if (repeats) sum = hn::MulAdd(beta, repeated, sum);
             Store(sum, to + i, lanes);
           });
-      if (!is_direct) Convert(buffer.As(kDtype), strip(out), length);
+      if (!is_direct) Convert(buffer.As(kDtype), view(out), length);
     }
   }
 }

@@ -13,21 +13,21 @@
 INFINI_OPS_BEGIN_KERNEL
 
 template <class Dot>
-Status RunWith(const Product& given) {
+Status RunWith(const GemmProblem& given) {
   const int64_t element = SizeOf(given.dtype);
-  const Product few = given.columns < given.rows ? given.Transposed() : given;
-  if (few.rows <= MostFewRows<Dot>()) {
+  const GemmProblem few = given.n < given.m ? given.Transposed() : given;
+  if (few.m <= MostSkinnyRows<Dot>()) {
     if (few.a.column_stride == element && few.b.row_stride == element)
       return DotColumns<Dot>(few);
     if (few.b.column_stride == element) return AddRows<Dot::kInMemory>(few);
   }
-  const Product product = given.WithRowMajorOut();
-  return BlockedProduct<Dot>(product).Run();
+  const GemmProblem gemm = given.WithRowMajorOut();
+  return BlockedGemm<Dot>(gemm).Run();
 }
 
-Status RunProduct(const Product& product) {
-  return VisitDot(product.dtype, [&](auto dot) HWY_ATTR {
-    return RunWith<decltype(dot)>(product);
+Status RunGemm(const GemmProblem& gemm) {
+  return VisitDot(gemm.dtype, [&](auto dot) HWY_ATTR {
+    return RunWith<decltype(dot)>(gemm);
   });
 }
 
@@ -36,8 +36,8 @@ INFINI_OPS_END_KERNEL
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-Status RunProduct(const Product& product) {
-#define INFINI_OPS_IN_TARGET(space) space::RunProduct(product)
+Status RunGemm(const GemmProblem& gemm) {
+#define INFINI_OPS_IN_TARGET(space) space::RunGemm(gemm)
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
 

@@ -20,8 +20,8 @@ std::optional<BlasMatrices> ColumnMajor(const Matrices& matrices, int64_t rows,
       false};
 }
 
-std::optional<BlasMatrices> Factor(const Matrices& matrices, int64_t rows,
-                                   int64_t columns, int64_t element) {
+std::optional<BlasMatrices> Operand(const Matrices& matrices, int64_t rows,
+                                    int64_t columns, int64_t element) {
   if (auto plain = ColumnMajor(matrices, rows, columns, element)) return plain;
   auto stored = ColumnMajor(matrices.Transposed(), columns, rows, element);
   if (stored) stored->transposed = true;
@@ -29,10 +29,9 @@ std::optional<BlasMatrices> Factor(const Matrices& matrices, int64_t rows,
 }
 
 // cuBLASLt chooses its kernel without asking how the bias is aligned. And some
-// of its kernels for unaligned halves round the product before the bias is
-// added.
+// of its kernels for unaligned halves round the GEMM before the bias is added.
 bool IsAlignedForBias(const BlasCall& call, int64_t element) {
-  int64_t offsets = reinterpret_cast<intptr_t>(call.product.c.data);
+  int64_t offsets = reinterpret_cast<intptr_t>(call.gemm.c.data);
   if (element == 2) {
     for (const BlasMatrices& m : {call.a, call.b, call.out}) {
       offsets |= reinterpret_cast<intptr_t>(m.data) |
@@ -42,30 +41,30 @@ bool IsAlignedForBias(const BlasCall& call, int64_t element) {
   return offsets % 16 == 0;
 }
 
-std::optional<BlasCall> AsItStands(const Product& p) {
+std::optional<BlasCall> AsItStands(const GemmProblem& p) {
   const int64_t element = SizeOf(p.dtype);
-  const auto a = Factor(p.a, p.rows, p.depth, element);
-  const auto b = Factor(p.b, p.depth, p.columns, element);
-  const auto out = ColumnMajor(p.out, p.rows, p.columns, element);
+  const auto a = Operand(p.a, p.m, p.k, element);
+  const auto b = Operand(p.b, p.k, p.n, element);
+  const auto out = ColumnMajor(p.out, p.m, p.n, element);
   if (!a || !b || !out) return std::nullopt;
   BlasCall call{p, *a, *b, *out, std::nullopt, nullptr};
   if (!p.c.data) return call;
   if (p.beta == 1 && p.c.data != p.out.data && p.c.row_stride == element &&
-      p.c.batch_stride == 0 && (p.columns == 1 || p.c.column_stride == 0) &&
+      p.c.batch_stride == 0 && (p.n == 1 || p.c.column_stride == 0) &&
       IsAlignedForBias(call, element)) {
     call.bias = p.c.data;
   } else {
-    call.c = ColumnMajor(p.c, p.rows, p.columns, element);
+    call.c = ColumnMajor(p.c, p.m, p.n, element);
   }
   return call;
 }
 
 }  // namespace
 
-std::optional<BlasCall> BlasCall::For(const Product& product) {
-  if (product.depth == 0) return std::nullopt;
-  if (auto call = AsItStands(product.Transposed())) return call;
-  return AsItStands(product);
+std::optional<BlasCall> BlasCall::For(const GemmProblem& gemm) {
+  if (gemm.k == 0) return std::nullopt;
+  if (auto call = AsItStands(gemm.Transposed())) return call;
+  return AsItStands(gemm);
 }
 
 }  // namespace infini::ops::gpu

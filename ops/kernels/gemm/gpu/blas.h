@@ -1,4 +1,5 @@
-// A Product in the terms of a BLAS library, whose matrices are column-major.
+// A GemmProblem in the terms of a BLAS library, whose matrices are
+// column-major.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_GPU_BLAS_H_
 #define INFINI_OPS_OPS_KERNELS_GEMM_GPU_BLAS_H_
@@ -18,31 +19,31 @@ struct BlasMatrices {
   int64_t columns;
   int64_t column_stride;
   int64_t batch_stride;
-  bool transposed;  // Whether the product takes their transposes.
+  bool transposed;  // Whether the GEMM takes their transposes.
 };
 
-// Factors of float8, which only cuBLASLt takes, and their float32 scales.
-struct Float8Factors {
+// Operands of float8, which only cuBLASLt takes, and their float32 scales.
+struct Float8Operands {
   DataType a_dtype, b_dtype;
   const char *a_scales, *b_scales;
   bool is_outer;  // A scale for each row and column of `out`, and not one each.
 };
 
-// out = alpha * op(a) @ op(b) + beta * c + bias, with the factors of `product`.
+// out = alpha * op(a) @ op(b) + beta * c + bias, with the operands of `gemm`.
 struct BlasCall {
   // Returns none if `a`, `b` or `out` has a layout that BLAS cannot take.
-  static std::optional<BlasCall> For(const Product& product);
+  static std::optional<BlasCall> For(const GemmProblem& gemm);
 
-  // Whether the product's `c` is neither `c` nor `bias`.
-  bool lacks_addend() const { return product.c.data && !c && !bias; }
+  // Whether the GEMM's `c` is neither `c` nor `bias`.
+  bool lacks_addend() const { return gemm.c.data && !c && !bias; }
 
-  Product product;  // Transposed, if its `out` is row-major.
+  GemmProblem gemm;  // Transposed, if its `out` is row-major.
   BlasMatrices a;
   BlasMatrices b;
   BlasMatrices out;
   std::optional<BlasMatrices> c;
   const char* bias;  // Null, or an array with an element for each row of `out`.
-  std::optional<Float8Factors> float8 = std::nullopt;
+  std::optional<Float8Operands> float8 = std::nullopt;
 };
 
 // cublas_lt.cu or gemm_ex.cu defines these two. The first fails if the library

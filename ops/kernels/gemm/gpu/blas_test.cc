@@ -23,20 +23,20 @@ Matrices Place(int index, Layout layout, int64_t rows, int64_t columns) {
           bytes(rows, strides[layout][0]), bytes(columns, strides[layout][1])};
 }
 
-Product ProductOf(int64_t rows, int64_t columns, int64_t depth, Layout a,
-                  Layout b, Layout c, Layout out) {
-  Product product{};
-  product.dtype = DataType::kFloat32;
-  product.batch = 2;
-  product.rows = rows;
-  product.columns = columns;
-  product.depth = depth;
-  product.a = Place(0, a, rows, depth);
-  product.b = Place(1, b, depth, columns);
-  product.c = Place(2, c, rows, columns);
-  product.out = Place(3, out, rows, columns);
-  product.alpha = product.beta = 1;
-  return product;
+GemmProblem GemmOf(int64_t rows, int64_t columns, int64_t depth, Layout a,
+                   Layout b, Layout c, Layout out) {
+  GemmProblem gemm{};
+  gemm.dtype = DataType::kFloat32;
+  gemm.batch = 2;
+  gemm.m = rows;
+  gemm.n = columns;
+  gemm.k = depth;
+  gemm.a = Place(0, a, rows, depth);
+  gemm.b = Place(1, b, depth, columns);
+  gemm.c = Place(2, c, rows, columns);
+  gemm.out = Place(3, out, rows, columns);
+  gemm.alpha = gemm.beta = 1;
+  return gemm;
 }
 
 // Expects BLAS to find each element of the second matrix where it is.
@@ -62,51 +62,51 @@ TEST(BlasCallTest, AddressesTheSameElementsInEveryLayoutThatItTakes) {
       const Layout a = Layout(code % 5), b = Layout(code / 5 % 5),
                    c = Layout(code / 25 % 5), out = Layout(code / 125);
       const auto call =
-          BlasCall::For(ProductOf(sizes[shape % 3], sizes[shape / 3 % 3],
-                                  sizes[shape / 9], a, b, c, out));
+          BlasCall::For(GemmOf(sizes[shape % 3], sizes[shape / 3 % 3],
+                               sizes[shape / 9], a, b, c, out));
       ASSERT_TRUE(call || a > kColumnMajor || b > kColumnMajor ||
                   out > kColumnMajor);
       if (!call) continue;
-      const Product& p = call->product;
-      ExpectSame(call->a, p.a, p.rows, p.depth);
-      ExpectSame(call->b, p.b, p.depth, p.columns);
-      ExpectSame(call->out, p.out, p.rows, p.columns);
+      const GemmProblem& p = call->gemm;
+      ExpectSame(call->a, p.a, p.m, p.k);
+      ExpectSame(call->b, p.b, p.k, p.n);
+      ExpectSame(call->out, p.out, p.m, p.n);
       ASSERT_FALSE(call->out.transposed);
-      if (call->c) ExpectSame(*call->c, p.c, p.rows, p.columns);
-      for (int64_t i = 0; call->bias && i < p.rows; ++i)
-        ASSERT_TRUE(call->bias + i * kElement == p.c.At(1, i, p.columns - 1));
+      if (call->c) ExpectSame(*call->c, p.c, p.m, p.n);
+      for (int64_t i = 0; call->bias && i < p.m; ++i)
+        ASSERT_TRUE(call->bias + i * kElement == p.c.At(1, i, p.n - 1));
     }
   }
 }
 
 TEST(BlasCallTest, FusesALayersBiasUnlessItIsScaled) {
   for (const int64_t rows : {1, 5}) {
-    Product product =
-        ProductOf(rows, 4, 3, kRowMajor, kColumnMajor, kOneRow, kRowMajor);
-    EXPECT_TRUE(BlasCall::For(product)->bias == product.c.data);
-    product.beta = 2;
-    EXPECT_TRUE(BlasCall::For(product)->bias == nullptr);
-    EXPECT_EQ(BlasCall::For(product)->lacks_addend(), rows > 1);
+    GemmProblem gemm =
+        GemmOf(rows, 4, 3, kRowMajor, kColumnMajor, kOneRow, kRowMajor);
+    EXPECT_TRUE(BlasCall::For(gemm)->bias == gemm.c.data);
+    gemm.beta = 2;
+    EXPECT_TRUE(BlasCall::For(gemm)->bias == nullptr);
+    EXPECT_EQ(BlasCall::For(gemm)->lacks_addend(), rows > 1);
   }
 }
 
 TEST(BlasCallTest, DoesNotFuseABiasThatIsUnaligned) {
-  Product product =
-      ProductOf(5, 4, 3, kRowMajor, kColumnMajor, kOneRow, kRowMajor);
-  product.c.data += kElement;
-  EXPECT_TRUE(BlasCall::For(product)->lacks_addend());
+  GemmProblem gemm =
+      GemmOf(5, 4, 3, kRowMajor, kColumnMajor, kOneRow, kRowMajor);
+  gemm.c.data += kElement;
+  EXPECT_TRUE(BlasCall::For(gemm)->lacks_addend());
 }
 
 TEST(BlasCallTest, FusesABiasOfHalvesOnlyIfAllOperandsAreAligned) {
   for (const int64_t depth : {16, 17}) {
-    Product product =
-        ProductOf(5, 8, depth, kRowMajor, kColumnMajor, kOneRow, kRowMajor);
-    product.dtype = DataType::kBFloat16;
-    product.a = {memory[0], 0, 2 * depth, 2};
-    product.b = {memory[1], 0, 2, 2 * depth};
-    product.c = {memory[2], 0, 0, 2};
-    product.out = {memory[3], 0, 16, 2};
-    EXPECT_EQ(BlasCall::For(product)->bias != nullptr, depth == 16);
+    GemmProblem gemm =
+        GemmOf(5, 8, depth, kRowMajor, kColumnMajor, kOneRow, kRowMajor);
+    gemm.dtype = DataType::kBFloat16;
+    gemm.a = {memory[0], 0, 2 * depth, 2};
+    gemm.b = {memory[1], 0, 2, 2 * depth};
+    gemm.c = {memory[2], 0, 0, 2};
+    gemm.out = {memory[3], 0, 16, 2};
+    EXPECT_EQ(BlasCall::For(gemm)->bias != nullptr, depth == 16);
   }
 }
 

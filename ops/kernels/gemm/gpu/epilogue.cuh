@@ -11,10 +11,10 @@ namespace infini::ops::gpu {
 
 // Writes an element of `out` from its dot product, if there is such an element.
 template <class T, class Sum = Compute<T>>
-INFINI_OPS_INLINE void WriteResult(const Product& p, int64_t batch, int64_t row,
-                                   int64_t column, Sum sum) {
-  if (row >= p.rows || column >= p.columns) return;
-  if (p.depth > 0) sum *= static_cast<Sum>(p.alpha);
+INFINI_OPS_INLINE void ApplyEpilogue(const GemmProblem& p, int64_t batch,
+                                     int64_t row, int64_t column, Sum sum) {
+  if (row >= p.m || column >= p.n) return;
+  if (p.k > 0) sum *= static_cast<Sum>(p.alpha);
   if (p.c.data) {
     const T addend = *reinterpret_cast<const T*>(p.c.At(batch, row, column));
     sum = MulAdd(static_cast<Sum>(p.beta), CastTo<Sum>(addend), sum);

@@ -1,4 +1,4 @@
-// Products on a library that copies cuBLAS. The vendor's blas.cuh defines:
+// GEMMs on a library that copies cuBLAS. The vendor's blas.cuh defines:
 //
 //   INFINI_OPS_BLAS(name)           Its name for `cublas##name`.
 //   INFINI_OPS_BLAS_CONSTANT(name)  Its name for `CUBLAS_##name`.
@@ -49,7 +49,7 @@ int Create(BlasHandle& handle) {
 }
 
 int Multiply(BlasHandle handle, const BlasCall& call) {
-  const Product& p = call.product;
+  const GemmProblem& p = call.gemm;
   const bool is_double = p.dtype == DataType::kFloat64;
   const auto type =
       vendor::kBlasTypes[p.dtype == DataType::kFloat16    ? 0
@@ -58,7 +58,7 @@ int Multiply(BlasHandle handle, const BlasCall& call) {
   const double doubles[] = {p.alpha, call.c ? p.beta : 0};
   const float floats[] = {static_cast<float>(doubles[0]),
                           static_cast<float>(doubles[1])};
-  const auto factor = [&](int i) {
+  const auto operand = [&](int i) {
     return is_double ? static_cast<const void*>(&doubles[i]) : &floats[i];
   };
   const auto operation = [](const BlasMatrices& matrices) {
@@ -67,11 +67,11 @@ int Multiply(BlasHandle handle, const BlasCall& call) {
   };
   const BlasMatrices &a = call.a, &b = call.b, &out = call.out;
   return INFINI_OPS_BLAS(GemmStridedBatchedEx)(
-      handle, operation(a), operation(b), p.rows, p.columns, p.depth, factor(0),
-      a.data, type, a.column_stride, a.batch_stride, b.data, type,
-      b.column_stride, b.batch_stride, factor(1), out.data, type,
-      out.column_stride, out.batch_stride, p.batch,
-      vendor::kBlasSumTypes[is_double], INFINI_OPS_BLAS_CONSTANT(GEMM_DEFAULT));
+      handle, operation(a), operation(b), p.m, p.n, p.k, operand(0), a.data,
+      type, a.column_stride, a.batch_stride, b.data, type, b.column_stride,
+      b.batch_stride, operand(1), out.data, type, out.column_stride,
+      out.batch_stride, p.batch, vendor::kBlasSumTypes[is_double],
+      INFINI_OPS_BLAS_CONSTANT(GEMM_DEFAULT));
 }
 
 // A handle owns scratch memory, so each stream has its own.
@@ -81,7 +81,7 @@ int MultiplyOnCurrentStream(const BlasCall& call) {
   static auto& handles = *new std::map<std::pair<int, void*>, BlasHandle>;
   void* const stream = HandleScope::current().stream();
   const std::lock_guard lock(mutex);
-  BlasHandle& handle = handles[{call.product.device, stream}];
+  BlasHandle& handle = handles[{call.gemm.device, stream}];
   int status = handle ? kDone : DespiteCapture([&] { return Create(handle); });
   // An address may have passed to a new stream.
   if (status == kDone)
@@ -97,7 +97,7 @@ Status LoadBlas() { return {}; }  // It is linked.
 StatusOr<bool> RunOnBlas(const BlasCall& call) {
   // It adds only to what `out` holds.
   if (call.bias || (call.c && call.c->data != call.out.data)) return false;
-  const int device = call.product.device;
+  const int device = call.gemm.device;
   int status = kDone;
   const vendor::Error error = vendor::OnDevice(device, [&] {
     status = MultiplyOnCurrentStream(call);

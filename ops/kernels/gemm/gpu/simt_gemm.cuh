@@ -1,4 +1,4 @@
-// The product that takes any layout, on any vendor's GPU.
+// The SIMT GEMM, which takes any layout on any vendor's GPU.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_GEMM_CUH_
 #define INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_GEMM_CUH_
@@ -13,13 +13,13 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-constexpr int kSide = TileProduct::kSide;
+constexpr int kSide = SimtMainloop::kSide;
 
 // The rows of a matrix from `first` on, of which it has `count`.
 template <class T>
 INFINI_OPS_INLINE auto LinesOf(const Matrices& matrices, int64_t batch,
                                int64_t first, int64_t count) {
-  return TileProduct::Of(
+  return SimtMainloop::Of(
       count - first,
       std::abs(matrices.column_stride) <= std::abs(matrices.row_stride),
       [=](int line, int64_t k) {
@@ -28,31 +28,30 @@ INFINI_OPS_INLINE auto LinesOf(const Matrices& matrices, int64_t batch,
 }
 
 template <class T>
-__global__ void __launch_bounds__(TileProduct::kThreads)
-    MultiplyTiles(Product p) {
-  vendor::AwaitEarlierKernels();
-  const int64_t down = DivideUp(p.rows, kSide);
-  const int64_t across = DivideUp(p.columns, kSide);
+__global__ void __launch_bounds__(SimtMainloop::kThreads)
+    SimtGemmKernel(GemmProblem p) {
+  vendor::GridDependencySync();
+  const int64_t down = DivideUp(p.m, kSide);
+  const int64_t across = DivideUp(p.n, kSide);
   for (int64_t i = blockIdx.x; i < p.batch * down * across; i += gridDim.x) {
     const int64_t batch = i / across / down;
     const int64_t top = i / across % down * kSide, left = i % across * kSide;
-    TileProduct::Run<Compute<T>>(
-        p.depth, LinesOf<T>(p.a, batch, top, p.rows),
-        LinesOf<T>(p.b.Transposed(), batch, left, p.columns),
+    SimtMainloop::Run<Compute<T>>(
+        p.k, LinesOf<T>(p.a, batch, top, p.m),
+        LinesOf<T>(p.b.Transposed(), batch, left, p.n),
         [&](int row, int column, Compute<T> sum) {
-          WriteResult<T>(p, batch, top + row, left + column, sum);
+          ApplyEpilogue<T>(p, batch, top + row, left + column, sum);
         });
   }
 }
 
-Status MultiplyPortably(const Product& given) {
-  const Product p = given.WithRowMajorOut();
-  const int64_t tiles =
-      p.batch * DivideUp(p.rows, kSide) * DivideUp(p.columns, kSide);
+Status RunSimtGemm(const GemmProblem& given) {
+  const GemmProblem p = given.WithRowMajorOut();
+  const int64_t tiles = p.batch * DivideUp(p.m, kSide) * DivideUp(p.n, kSide);
   Status status;
   VisitDataType<kFloats>(p.dtype, [&](auto dtype) {
-    status = Launch(p.device, MultiplyTiles<Element<dtype()>>, GridFor(tiles),
-                    TileProduct::kThreads, p);
+    status = Launch(p.device, SimtGemmKernel<Element<dtype()>>, GridFor(tiles),
+                    SimtMainloop::kThreads, p);
   });
   return status;
 }

@@ -1,5 +1,5 @@
-// A block's tile of a matrix product, in plain arithmetic. Functions read the
-// factors, so those may lie anywhere and in any form.
+// The SIMT mainloop: a block's tile of a GEMM, with no tensor cores. Functions
+// read the operands, so those may have any layout and encoding.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_MAINLOOP_CUH_
 #define INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_MAINLOOP_CUH_
@@ -12,7 +12,7 @@ namespace infini::ops::gpu {
 
 // Each thread has a square of the tile, whose elements are kThreadsAcross
 // apart.
-class TileProduct {
+class SimtMainloop {
   static constexpr int kThreadsAcross = 16;
   static constexpr int kEach = 4;
 
@@ -22,15 +22,15 @@ class TileProduct {
 
   // The tile's rows, or its columns. `read(line, k)` gives an element of one.
   template <class Read>
-  struct Factor {
+  struct Operand {
     int64_t lines;        // May be more than kSide.
     bool is_along_lines;  // Whether neighbours in memory are in one line.
     Read read;
   };
 
   template <class Read>
-  static INFINI_OPS_INLINE Factor<Read> Of(int64_t lines, bool is_along_lines,
-                                           Read read) {
+  static INFINI_OPS_INLINE Operand<Read> Of(int64_t lines, bool is_along_lines,
+                                            Read read) {
     return {lines, is_along_lines, read};
   }
 
@@ -73,7 +73,7 @@ class TileProduct {
   }
 
  private:
-  static constexpr int kStep = 16;  // Along the depth.
+  static constexpr int kStep = 16;  // Along K.
   // Summed apart, since one long chain would round the later terms away.
   static constexpr int kChunk = 64;
 
@@ -83,15 +83,15 @@ class TileProduct {
 
   // Neighbouring threads go the way that the memory does.
   template <class Sum, class Lines>
-  static INFINI_OPS_INLINE void ReadSlice(const Lines& factor, int64_t start,
+  static INFINI_OPS_INLINE void ReadSlice(const Lines& operand, int64_t start,
                                           int64_t depth, Slice<Sum>& to) {
 #pragma unroll
     for (int pass = 0; pass < kSide * kStep / kThreads; ++pass) {
       const int i = pass * kThreads + threadIdx.x;
-      const int line = factor.is_along_lines ? i / kStep : i % kSide;
-      const int k = factor.is_along_lines ? i % kStep : i / kSide;
-      to[k][line] = line < factor.lines && start + k < depth
-                        ? CastTo<Sum>(factor.read(line, start + k))
+      const int line = operand.is_along_lines ? i / kStep : i % kSide;
+      const int k = operand.is_along_lines ? i % kStep : i / kSide;
+      to[k][line] = line < operand.lines && start + k < depth
+                        ? CastTo<Sum>(operand.read(line, start + k))
                         : 0;
     }
   }

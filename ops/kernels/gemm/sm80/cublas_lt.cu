@@ -28,9 +28,9 @@ cudaDataType TypeOf(DataType dtype) {
   }
 }
 
-cublasComputeType_t ComputeTypeOf(const Product& product) {
-  if (product.dtype == DataType::kFloat64) return CUBLAS_COMPUTE_64F;
-  return product.dtype == DataType::kFloat32 && product.allow_tf32
+cublasComputeType_t ComputeTypeOf(const GemmProblem& gemm) {
+  if (gemm.dtype == DataType::kFloat64) return CUBLAS_COMPUTE_64F;
+  return gemm.dtype == DataType::kFloat32 && gemm.allow_tf32
              ? CUBLAS_COMPUTE_32F_FAST_TF32
              : CUBLAS_COMPUTE_32F;
 }
@@ -45,7 +45,7 @@ class Multiplication {
     // The other schemes round partial sums to the output's dtype.
     Wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
          uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
-    const DataType dtype = call.product.dtype;
+    const DataType dtype = call.gemm.dtype;
     Describe(call.a, call.float8 ? call.float8->a_dtype : dtype,
              CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a_layout_);
     Describe(call.b, call.float8 ? call.float8->b_dtype : dtype,
@@ -56,7 +56,7 @@ class Multiplication {
   }
 
   cublasStatus_t Run() {
-    if (Note(lt_.HandleOf(call_.product.device, &handle_)) &&
+    if (Note(lt_.HandleOf(call_.gemm.device, &handle_)) &&
         Choose(kMostWorkspace)) {
       char* const workspace =
           AlignedWorkspace(choice_.workspaceSize, kFullAlignment);
@@ -83,11 +83,11 @@ class Multiplication {
                                           sizeof(T)));
   }
 
-  bool is_double() const { return call_.product.dtype == DataType::kFloat64; }
+  bool is_double() const { return call_.gemm.dtype == DataType::kFloat64; }
 
   void DescribeOperation() {
     Note(lt_.MatmulDescInit_internal(&operation_, sizeof(operation_),
-                                     ComputeTypeOf(call_.product),
+                                     ComputeTypeOf(call_.gemm),
                                      is_double() ? CUDA_R_64F : CUDA_R_32F));
     Set(CUBLASLT_MATMUL_DESC_TRANSA,
         call_.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -99,7 +99,7 @@ class Multiplication {
     Set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, call_.bias);
   }
 
-  void DescribeScales(const Float8Factors& factors) {
+  void DescribeScales(const Float8Operands& factors) {
     Set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, factors.a_scales);
     Set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, factors.b_scales);
     if (!factors.is_outer) return;
@@ -112,7 +112,7 @@ class Multiplication {
   void Describe(const BlasMatrices& matrices, DataType dtype,
                 cublasLtMatmulPreferenceAttributes_t alignment,
                 cublasLtMatrixLayoutOpaque_t& layout) {
-    const Product& product = call_.product;
+    const GemmProblem& gemm = call_.gemm;
     Note(lt_.MatrixLayoutInit_internal(&layout, sizeof(layout), TypeOf(dtype),
                                        matrices.rows, matrices.columns,
                                        matrices.column_stride));
@@ -120,14 +120,13 @@ class Multiplication {
                           matrices.batch_stride * SizeOf(dtype) |
                           kFullAlignment;
     Wish(alignment, static_cast<uint32_t>(bits & -bits));
-    if (product.batch == 1) return;
+    if (gemm.batch == 1) return;
     const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute,
                          auto value) {
       Note(lt_.MatrixLayoutSetAttribute(&layout, attribute, &value,
                                         sizeof(value)));
     };
-    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
-        static_cast<int32_t>(product.batch));
+    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<int32_t>(gemm.batch));
     set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrices.batch_stride);
   }
 
@@ -141,18 +140,18 @@ class Multiplication {
   }
 
   void Launch(char* workspace) {
-    const double doubles[] = {call_.product.alpha,
-                              call_.c ? call_.product.beta : 0};
+    const double doubles[] = {call_.gemm.alpha, call_.c ? call_.gemm.beta : 0};
     const float floats[] = {static_cast<float>(doubles[0]),
                             static_cast<float>(doubles[1])};
-    const auto factor = [&](int i) {
+    const auto operand = [&](int i) {
       return is_double() ? static_cast<const void*>(&doubles[i]) : &floats[i];
     };
-    Note(lt_.Matmul(
-        handle_, &operation_, factor(0), call_.a.data, &a_layout_, call_.b.data,
-        &b_layout_, factor(1), c_.data, &c_layout_, call_.out.data,
-        &out_layout_, &choice_.algo, workspace, choice_.workspaceSize,
-        static_cast<cudaStream_t>(HandleScope::current().stream())));
+    Note(
+        lt_.Matmul(handle_, &operation_, operand(0), call_.a.data, &a_layout_,
+                   call_.b.data, &b_layout_, operand(1), c_.data, &c_layout_,
+                   call_.out.data, &out_layout_, &choice_.algo, workspace,
+                   choice_.workspaceSize,
+                   static_cast<cudaStream_t>(HandleScope::current().stream())));
   }
 
   const CublasLt& lt_;
@@ -172,7 +171,7 @@ Status LoadBlas() { return CublasLt::Load().status(); }
 
 StatusOr<bool> RunOnBlas(const BlasCall& call) {
   const CublasLt& lt = **CublasLt::Load();
-  const int device = call.product.device;
+  const int device = call.gemm.device;
   cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
   const vendor::Error error = vendor::OnDevice(device, [&] {
     status = Multiplication(lt, call).Run();

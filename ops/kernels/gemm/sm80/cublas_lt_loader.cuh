@@ -1,5 +1,5 @@
-// cuBLASLt, loaded on first use: it is too large to bundle, and only the matrix
-// products need it.
+// cuBLASLt, loaded on first use: it is too large to bundle, and only the GEMMs
+// need it.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_SM80_CUBLAS_LT_LOADER_CUH_
 #define INFINI_OPS_OPS_KERNELS_GEMM_SM80_CUBLAS_LT_LOADER_CUH_

@@ -1,6 +1,6 @@
-// A few tokens times a weight matrix, whose time goes into reading the weights.
-// These kernels read them faster than cuBLASLt's, and begin to while the kernel
-// before them still runs.
+// GEMV and skinny GEMM: a few tokens times a weight matrix, bound by reading
+// the weights. These kernels read them faster than cuBLASLt's, and with PDL
+// they prefetch them while the kernel before still runs.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_SM80_GEMV_H_
 #define INFINI_OPS_OPS_KERNELS_GEMM_SM80_GEMV_H_
@@ -10,11 +10,11 @@
 
 namespace infini::ops::gpu {
 
-// They need one product, with both factors in whole aligned packs of 16 bytes
-// along the depth. It has one row, or up to 16 of a half type.
-bool HasFewRows(const Product& product);
+// They need one GEMM, with both operands in whole aligned packs of 16 bytes
+// along K. It has one row, or up to 16 of a half type.
+bool SuitsGemv(const GemmProblem& gemm);
 
-Status MultiplyFewRows(const Product& product);
+Status RunGemv(const GemmProblem& gemm);
 
 }  // namespace infini::ops::gpu
 

@@ -1,4 +1,4 @@
-// From quantized factors to floats or bfloat16, a line at a time.
+// From quantized operands to floats or bfloat16, a line at a time.
 
 // No include guard: grouped_gemm.cc reads this once per instruction set.
 
@@ -17,7 +17,7 @@ using ByteTag = hn::Rebind<uint8_t, Tag<float>>;
 
 // Calls `visit` with the array, which is of bfloat16 only for PairedDot.
 template <class Visit>
-HWY_INLINE void VisitArray(const Strip& array, Visit visit) {
+HWY_INLINE void VisitArray(const View1D& array, Visit visit) {
 #if HWY_TARGET == HWY_AVX3
   if (array.dtype == DataType::kBFloat16)
     return visit(reinterpret_cast<hwy::bfloat16_t*>(array.data));
@@ -40,7 +40,7 @@ HWY_INLINE void StoreExact(Floats value, To* to, int64_t count) {
   }
 }
 
-// Loads the bytes of up to a vector's codes.
+// Loads the bytes of up to a vector's quantized values.
 template <int kPerByte>
 HWY_INLINE auto LoadBytes(const char* from, int64_t codes) {
   const hn::CappedTag<uint8_t, kLanes<float> / kPerByte> stored;
@@ -51,10 +51,11 @@ HWY_INLINE auto LoadBytes(const char* from, int64_t codes) {
                                : hn::LoadN(stored, bytes, codes / kPerByte));
 }
 
-// Stores `decode(bytes)` for `count` codes, of which a byte has `kPerByte`.
+// Stores `decode(bytes)` for `count` quantized values, of which a byte has
+// `kPerByte`.
 template <int kPerByte = 1, class To, class Decode>
-HWY_INLINE void MapCodes(const char* from, int64_t count, int64_t ahead, To* to,
-                         Decode decode) {
+HWY_INLINE void MapQuantized(const char* from, int64_t count, int64_t ahead,
+                             To* to, Decode decode) {
   ForEachVector<kLanes<float>>(
       count, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
         if (ahead) __builtin_prefetch(from + i / kPerByte + ahead, 0, 2);
@@ -68,14 +69,14 @@ HWY_INLINE Floats AsFloats(Bytes bytes) {
   return hn::ConvertTo(Tag<float>(), hn::PromoteTo(Tag<int32_t>(), bytes));
 }
 
-// Stores `weight(code)` for codes of 4 bits. Where two vectors hold all 16
-// weights, looking one up is cheaper than rounding it.
+// Stores `weight(code)` for quantized values of 4 bits. Where two vectors hold
+// all 16 weights, looking one up is cheaper than rounding it.
 template <class Weight>
 HWY_INLINE void MapNibbles(const char* from, int64_t count, float* to,
                            Weight weight) {
   const Tag<float> tag;
   const Floats low = weight(hn::Iota(tag, 0)), high = weight(hn::Iota(tag, 8));
-  MapCodes<2>(from, count, 0, to, [&](auto pairs) INFINI_OPS_INLINE_LAMBDA {
+  MapQuantized<2>(from, count, 0, to, [&](auto pairs) INFINI_OPS_INLINE_LAMBDA {
     const auto codes = hn::InterleaveLower(pairs & hn::Set(ByteTag(), 15),
                                            hn::ShiftRight<4>(pairs));
     if constexpr (kLanes<float> < 8) return weight(AsFloats(codes));
@@ -126,7 +127,7 @@ HWY_INLINE Floats FromFloat8(Bytes bytes, bool is_e4m3) {
 
 // As Convert, to an array, and faster from numbers of one byte. Unless `ahead`
 // is 0, it asks the cache for as long a run, that many bytes further on.
-HWY_NOINLINE void Decode(const Strip& from, const Strip& to, int64_t count,
+HWY_NOINLINE void Decode(const View1D& from, const View1D& to, int64_t count,
                          int64_t ahead = 0) {
   if (SizeOf(from.dtype) > 1 || from.stride != 1) {
     if (ahead && from.IsArrayOf(from.dtype))
@@ -135,13 +136,15 @@ HWY_NOINLINE void Decode(const Strip& from, const Strip& to, int64_t count,
   }
   VisitArray(to, [&](auto* array) HWY_ATTR {
     if (from.dtype == DataType::kInt8) {
-      return MapCodes(from.data, count, ahead, array, [](auto bytes) HWY_ATTR {
-        return AsFloats(hn::BitCast(hn::RebindToSigned<ByteTag>(), bytes));
-      });
+      return MapQuantized(
+          from.data, count, ahead, array, [](auto bytes) HWY_ATTR {
+            return AsFloats(hn::BitCast(hn::RebindToSigned<ByteTag>(), bytes));
+          });
     }
     const bool is_e4m3 = from.dtype == DataType::kFloat8E4M3;
-    MapCodes(from.data, count, ahead, array,
-             [=](auto bytes) HWY_ATTR { return FromFloat8(bytes, is_e4m3); });
+    MapQuantized(from.data, count, ahead, array, [=](auto bytes) HWY_ATTR {
+      return FromFloat8(bytes, is_e4m3);
+    });
   });
 }
 
@@ -151,44 +154,44 @@ struct Line {
 };
 
 template <DataType kDtype, class To>
-HWY_NOINLINE void Dequantize(const Projection& p, const Line& line,
+HWY_NOINLINE void Dequantize(const GroupedGemm& p, const Line& line,
                              int64_t ahead, To* to) {
   using T = Element<kDtype>;
   if (line.length == 0) return;
-  const Packing packing = p.packing;
-  const Strip codes = p.weights[line.expert][line.column];
-  const Strip scales = packing.scales[line.expert][line.column];
+  const QuantScheme quant = p.quant;
+  const View1D codes = p.weights[line.expert][line.column];
+  const View1D scales = quant.scales[line.expert][line.column];
   Buffer buffer;
-  int64_t group = line.start / packing.group_size;
+  int64_t group = line.start / quant.group_size;
   for (int64_t done = 0, count; done < line.length; done += count) {
     const int64_t start = line.start + done;
-    group += start == (group + 1) * packing.group_size;
+    group += start == (group + 1) * quant.group_size;
     count = std::min(
-        {kBlock, line.length - done, (group + 1) * packing.group_size - start});
+        {kBlock, line.length - done, (group + 1) * quant.group_size - start});
     const auto zero =
-        Splat<Floats>(packing.ZeroOf(line.expert, line.column, group));
+        Splat<Floats>(quant.ZeroOf(line.expert, line.column, group));
     const auto scale = hn::BroadcastLane<0>(
         Load(reinterpret_cast<const T*>(scales.From(group).data), 1));
     const auto weight = [&](Floats code) INFINI_OPS_INLINE_LAMBDA {
       return Widen<T>(Narrow<T>((code - zero) * scale));
     };
     const auto* bytes = reinterpret_cast<const char*>(AsArray<DataType::kUInt8>(
-        codes.From(packing.ByteOf(start)), packing.ByteOf(count), buffer));
-    PrefetchRun(codes.From(packing.ByteOf(start)).data + ahead,
-                packing.ByteOf(count));
-    packing.bits == 4 ? MapNibbles(bytes, count, to + done, weight)
-                      : MapCodes(bytes, count, 0, to + done,
-                                 [&](auto codes) INFINI_OPS_INLINE_LAMBDA {
-                                   return weight(AsFloats(codes));
-                                 });
+        codes.From(quant.ByteOf(start)), quant.ByteOf(count), buffer));
+    PrefetchRun(codes.From(quant.ByteOf(start)).data + ahead,
+                quant.ByteOf(count));
+    quant.bits == 4 ? MapNibbles(bytes, count, to + done, weight)
+                    : MapQuantized(bytes, count, 0, to + done,
+                                   [&](auto codes) INFINI_OPS_INLINE_LAMBDA {
+                                     return weight(AsFloats(codes));
+                                   });
   }
 }
 
 // `to` is an array of what the dot product reads.
-void ReadWeights(const Projection& p, const Line& line, const Strip& to) {
+void ReadWeights(const GroupedGemm& p, const Line& line, const View1D& to) {
   // The same part of this later column is read soon. Further is no faster.
   const int64_t ahead = kTileRows * p.weights.first.stride;
-  if (p.packing.bits == 0) {
+  if (p.quant.bits == 0) {
     return Decode(p.weights[line.expert][line.column].From(line.start), to,
                   line.length, ahead);
   }

@@ -14,12 +14,12 @@ INFINI_OPS_BEGIN_KERNEL
 // Calls `visit(job, expert, place, row)` for each row, and returns how many
 // jobs there are. Neighbouring blocks of one expert share a job.
 template <class Visit>
-int64_t ForEachRow(const Routing& routing, Visit visit) {
+int64_t ForEachRow(const RowMap& row_map, Visit visit) {
   int64_t jobs = 0, place = 0, last_expert = -1;
-  const int64_t slots = routing.UsedSlots();
+  const int64_t slots = row_map.UsedSlots();
   for (int64_t slot = 0; slot < slots; ++slot) {
-    const int64_t expert = routing.ExpertOf(slot / routing.block_size);
-    const int64_t row = routing.RowOf(slot);
+    const int64_t expert = row_map.ExpertOf(slot / row_map.block_size);
+    const int64_t row = row_map.RowOf(slot);
     if (expert < 0 || row < 0) continue;
     if (expert != last_expert || place == kMostRows) {
       ++jobs;
@@ -31,12 +31,12 @@ int64_t ForEachRow(const Routing& routing, Visit visit) {
   return jobs;
 }
 
-StatusOr<Span<Job>> JobsOf(const Routing& routing, Scratch& scratch) {
-  const int64_t count = ForEachRow(routing, [](auto...) {});
+StatusOr<Span<Job>> JobsOf(const RowMap& row_map, Scratch& scratch) {
+  const int64_t count = ForEachRow(row_map, [](auto...) {});
   const int64_t bytes = count * sizeof(Job);
   Job* const jobs = reinterpret_cast<Job*>(scratch.Reserve(bytes));
   if (!jobs) return OutOfMemory(bytes);
-  ForEachRow(routing,
+  ForEachRow(row_map,
              [&](int64_t job, int64_t expert, int64_t place, int64_t row) {
                jobs[job].expert = expert;
                jobs[job].count = place + 1;
@@ -46,25 +46,24 @@ StatusOr<Span<Job>> JobsOf(const Routing& routing, Scratch& scratch) {
 }
 
 template <class Dot>
-Status ProjectWith(const Projection& p) {
+Status RunWithDecoder(const GroupedGemm& p) {
   Scratch scratch(Scratch::kOfCall);
-  INFINI_OPS_ASSIGN_OR_RETURN(jobs, JobsOf(p.routing, scratch));
+  INFINI_OPS_ASSIGN_OR_RETURN(jobs, JobsOf(p.row_map, scratch));
   // Few rows take little to prepare, so narrow ranges can even out the threads.
-  const int64_t width = kMostColumns / (p.routing.rows <= 64 ? 4 : 1);
-  const int64_t ranges = DivideUp(p.columns, width);
+  const int64_t width = kMostColumns / (p.row_map.rows <= 64 ? 4 : 1);
+  const int64_t ranges = DivideUp(p.n, width);
   Arena sizes;
-  ProjectionTask<Dot>(p, sizes);
+  GroupedGemmTask<Dot>(p, sizes);
   return RunTasks(jobs.size() * ranges,
-                  1.0 * p.routing.rows * p.columns * (p.depth / 4 + 1),
-                  sizes.bytes(), [&](int64_t task, Arena arena) HWY_ATTR {
+                  1.0 * p.row_map.rows * p.n * (p.k / 4 + 1), sizes.bytes(),
+                  [&](int64_t task, Arena arena) HWY_ATTR {
                     const int64_t left = task % ranges * width;
-                    ProjectionTask<Dot>(p, arena).Run(
-                        jobs[task / ranges], left,
-                        std::min(width, p.columns - left));
+                    GroupedGemmTask<Dot>(p, arena).Run(
+                        jobs[task / ranges], left, std::min(width, p.n - left));
                   });
 }
 
-DataType DotTypeOf(const Projection& p) {
+DataType DotTypeOf(const GroupedGemm& p) {
   const DataType weights = p.weights.first.first.dtype;
   const DataType input = p.input.first.dtype;
   if (kHalves.contains(weights)) return weights;
@@ -74,11 +73,11 @@ DataType DotTypeOf(const Projection& p) {
   return fits && HasBFloat16Dot() ? DataType::kBFloat16 : DataType::kFloat32;
 }
 
-Status Project(const Projection& p) {
+Status RunGroupedGemm(const GroupedGemm& p) {
   return VisitDot(DotTypeOf(p), [&](auto dot) HWY_ATTR -> Status {
     using Dot = decltype(dot);
     if constexpr (std::is_same_v<typename Dot::Sum, float>)
-      return ProjectWith<Dot>(p);
+      return RunWithDecoder<Dot>(p);
     return {};
   });
 }
@@ -88,10 +87,10 @@ INFINI_OPS_END_KERNEL
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-Status Project(const Projection& projection, const Config&) {
-  if (projection.whole_out->numel() == 0) return {};
-  INFINI_OPS_RETURN_IF_ERROR(projection.ClearIfRouted(RunCopies));
-#define INFINI_OPS_IN_TARGET(space) space::Project(projection)
+Status RunGroupedGemm(const GroupedGemm& grouped_gemm, const Config&) {
+  if (grouped_gemm.whole_out->numel() == 0) return {};
+  INFINI_OPS_RETURN_IF_ERROR(grouped_gemm.ClearIfRouted(RunCopies));
+#define INFINI_OPS_IN_TARGET(space) space::RunGroupedGemm(grouped_gemm)
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
 

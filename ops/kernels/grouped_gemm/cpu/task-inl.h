@@ -24,65 +24,64 @@ struct Job {
 };
 
 template <class Dot>
-class ProjectionTask {
+class GroupedGemmTask {
   using T = typename Dot::T;
 
  public:
-  ProjectionTask(const Projection& p, Arena& arena)
+  GroupedGemmTask(const GroupedGemm& p, Arena& arena)
       : p_(p),
         sums_(arena.Take<float>(kMostRows * kMostColumns)),
-        panels_(arena.Take<float>(kMostDeepRows * WordsIn<Dot>(kMostDepth))),
+        panels_(arena.Take<float>(kMostDeepRows * WordsIn<Dot>(kMostK))),
         words_(arena.Take<float>(kWidth * kStagedStride)),
-        lines_(arena.Take<T>((kFewRows + kLines) * p.depth)) {}
+        lines_(arena.Take<T>((kSkinnyRows + kLines) * p.k)) {}
 
   void Run(const Job& job, int64_t left, int64_t columns) {
-    const bool is_few = job.count <= MostFewRows<Dot>();
+    const bool is_few = job.count <= MostSkinnyRows<Dot>();
     is_few ? MultiplyLines(job, left, columns)
            : MultiplyPanels(job, left, columns);
     float factors[kMostColumns], bias[kMostColumns], results[kMostColumns];
     ReadOr(p_.column_factors, left, columns, 1, factors);
     ReadOr(p_.bias, left, columns, -0.0f, bias);
     for (int64_t i = 0; i < job.count; ++i) {
-      Convert(is_few ? StripOf(sums_ + i * kMostColumns) : SumsOf(job, i),
-              StripOf(results), columns);
+      Convert(is_few ? ViewOf(sums_ + i * kMostColumns) : SumsOf(job, i),
+              ViewOf(results), columns);
       const auto own = Splat<Floats>(p_.FactorOf(job.rows[i]));
       Transform([&](Floats sum, Floats factor, Floats addend)
                     HWY_ATTR { return sum * own * factor + addend; },
                 columns, Stores::kCached, results, results, factors, bias);
-      Convert(StripOf(results), p_.out[job.rows[i]].From(left), columns);
+      Convert(ViewOf(results), p_.out[job.rows[i]].From(left), columns);
     }
   }
 
  private:
   static constexpr int64_t kWidth = kPanelWidth<float>;
-  // The depth of a step. Memory is read fastest in long runs, and a float holds
-  // the exact sum of this many int8 products.
-  static constexpr int64_t kMostDepth = 1024;
-  // The most rows whose panels stay in the L2 cache at that depth. For more, it
-  // is halved.
+  // A step along K. Memory is read fastest in long runs, and a float holds the
+  // exact sum of this many int8 products.
+  static constexpr int64_t kMostK = 1024;
+  // The most rows whose panels stay in the L2 cache at that K. For more, it is
+  // halved.
   static constexpr int64_t kMostDeepRows = kMostRows / 2 * Dot::kPerWord;
   static_assert(kMostDeepRows % kWidth == 0);
   // A power of two would put all lines in the same set of a cache.
-  static constexpr int64_t kStagedStride = kMostDepth + 16;
+  static constexpr int64_t kStagedStride = kMostK + 16;
   static constexpr int64_t kWordBytes = sizeof(float);
 
-  static void ReadOr(Strip strip, int64_t left, int64_t count, float otherwise,
+  static void ReadOr(View1D view, int64_t left, int64_t count, float otherwise,
                      float* to) {
-    strip.data ? Convert(strip.From(left), StripOf(to), count)
-               : void(std::fill_n(to, count, otherwise));
+    view.data ? Convert(view.From(left), ViewOf(to), count)
+              : void(std::fill_n(to, count, otherwise));
   }
 
-  static Strip ArrayOf(DataType dtype, void* data) {
+  static View1D ArrayOf(DataType dtype, void* data) {
     return {static_cast<char*>(data), SizeOf(dtype), dtype};
   }
 
   // Reads each column once, where it lies if it can.
   void MultiplyLines(const Job& job, int64_t left, int64_t columns) {
-    const auto line = [&](int64_t i) { return lines_ + i * p_.depth; };
+    const auto line = [&](int64_t i) { return lines_ + i * p_.k; };
     for (int64_t i = 0; i < job.count; ++i)
-      Decode(p_.InputOf(job.rows[i]), ArrayOf(Dot::kInMemory, line(i)),
-             p_.depth);
-    const Grid weights = p_.weights[job.expert];
+      Decode(p_.InputOf(job.rows[i]), ArrayOf(Dot::kInMemory, line(i)), p_.k);
+    const View2D weights = p_.weights[job.expert];
     const bool is_direct = weights.first.IsArrayOf(Dot::kInMemory);
     const auto column = [&](int64_t i) {
       return left + std::min(i, columns - 1);
@@ -96,13 +95,12 @@ class ProjectionTask {
               reinterpret_cast<T*>(weights[column(first + kLines + j)].data);
           continue;
         }
-        group[j] = next[j] = line(kFewRows + j);
-        ReadWeights(p_, {job.expert, column(first + j), 0, p_.depth},
-                    ArrayOf(Dot::kInMemory, line(kFewRows + j)));
+        group[j] = next[j] = line(kSkinnyRows + j);
+        ReadWeights(p_, {job.expert, column(first + j), 0, p_.k},
+                    ArrayOf(Dot::kInMemory, line(kSkinnyRows + j)));
       }
-      DotLines<Dot>({lines_, p_.depth * SizeOf(Dot::kInMemory)}, job.count,
-                    group, next, p_.depth,
-                    {sums_ + first, kMostColumns * kWordBytes});
+      DotLines<Dot>({lines_, p_.k * SizeOf(Dot::kInMemory)}, job.count, group,
+                    next, p_.k, {sums_ + first, kMostColumns * kWordBytes});
     }
   }
 
@@ -121,17 +119,17 @@ class ProjectionTask {
 
   // The rows are packed in panels, and the weights pass them a tile at a time.
   void MultiplyPanels(const Job& job, int64_t left, int64_t columns) {
-    const int64_t step = kMostDepth / (job.count <= kMostDeepRows ? 1 : 2);
+    const int64_t step = kMostK / (job.count <= kMostDeepRows ? 1 : 2);
     const int64_t group = RowsAtOnce<Dot>();
-    for (int64_t start = 0; start == 0 || start < p_.depth; start += step) {
-      const int64_t length = std::min(step, p_.depth - start);
+    for (int64_t start = 0; start == 0 || start < p_.k; start += step) {
+      const int64_t length = std::min(step, p_.k - start);
       const auto panel = [&](int64_t top) {
         return Panel<float>{panels_ + top * WordsIn<Dot>(step),
                             WordsIn<Dot>(length), WidthAt(job, top)};
       };
       for (int64_t top = 0; top < job.count; top += kWidth) {
         const int64_t count = std::min(kWidth, job.count - top);
-        const Words rows = Stage(count, length, [&](int64_t i, Strip to) {
+        const Words rows = Stage(count, length, [&](int64_t i, View1D to) {
           Decode(p_.InputOf(job.rows[top + i]).From(start), to, length);
         });
         Transpose(rows, count, panel(top).depth, panel(top).data,
@@ -152,24 +150,24 @@ class ProjectionTask {
 
   // The weights of `count` columns from `first`, where they lie if they can be.
   Words TileAt(const Line& first, int64_t count) {
-    const Grid weights = p_.weights[first.expert];
+    const View2D weights = p_.weights[first.expert];
     if (IsWords<Dot>(weights.first, first.length))
       return {weights[first.column].From(first.start).data, weights.stride,
               kWordBytes};
-    return Stage(count, first.length, [&](int64_t i, const Strip& to) {
+    return Stage(count, first.length, [&](int64_t i, const View1D& to) {
       ReadWeights(
           p_, {first.expert, first.column + i, first.start, first.length}, to);
     });
   }
 
   // One row's results from MultiplyPanels.
-  Strip SumsOf(const Job& job, int64_t i) const {
+  View1D SumsOf(const Job& job, int64_t i) const {
     const int64_t top = i / kWidth * kWidth;
     return {reinterpret_cast<char*>(sums_ + top * kMostColumns + i - top),
             WidthAt(job, top) * kWordBytes, DataType::kFloat32};
   }
 
-  const Projection& p_;
+  const GroupedGemm& p_;
   float *sums_, *panels_, *words_;
   T* lines_;
 };

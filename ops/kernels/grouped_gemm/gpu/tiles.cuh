@@ -1,5 +1,5 @@
-// How blocks find their tiles of a Projection, and write their results. Only
-// the device knows how many slots are in use.
+// The tile scheduler and the epilogue of a grouped GEMM. Only the device knows
+// how many slots are in use.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_GPU_TILES_CUH_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_GPU_TILES_CUH_
@@ -17,8 +17,8 @@ namespace infini::ops::gpu {
 // Slots of one block, and a range of columns.
 struct Tile {
   // Negative for padding.
-  INFINI_OPS_INLINE int64_t RowOf(const Projection& p, int i) const {
-    return i < count ? p.routing.RowOf(first_slot + i) : -1;
+  INFINI_OPS_INLINE int64_t RowOf(const GroupedGemm& p, int i) const {
+    return i < count ? p.row_map.RowOf(first_slot + i) : -1;
   }
 
   int64_t expert, first_slot, left;
@@ -26,33 +26,33 @@ struct Tile {
 };
 
 // Enough blocks for a tile each, unless some blocks of slots are all padding.
-inline int GridOfTiles(const Projection& p, int height, int width) {
-  const Routing& routing = p.routing;
+inline int GridOfTiles(const GroupedGemm& p, int height, int width) {
+  const RowMap& row_map = p.row_map;
   const int64_t blocks = std::clamp<int64_t>(
-      DivideUp(routing.slots, routing.block_size), 1, routing.rows);
-  return GridFor(blocks * DivideUp(routing.block_size, height) *
-                 DivideUp(p.columns, width));
+      DivideUp(row_map.slots, row_map.block_size), 1, row_map.rows);
+  return GridFor(blocks * DivideUp(row_map.block_size, height) *
+                 DivideUp(p.n, width));
 }
 
 // Calls `run(tile)` for this block's tiles. Those that run together lie in a
-// band, and so share both factors in the cache.
+// band, and so share both operands in the cache.
 template <class Run>
-INFINI_OPS_INLINE void ForEachTile(const Projection& p, int height, int width,
+INFINI_OPS_INLINE void ForEachTile(const GroupedGemm& p, int height, int width,
                                    Run run) {
   constexpr int64_t kBand = 16;
   const auto least = [](int64_t a, int64_t b) { return a < b ? a : b; };
-  vendor::AwaitEarlierKernels();
-  const int64_t slots = p.routing.UsedSlots(), size = p.routing.block_size;
+  vendor::GridDependencySync();
+  const int64_t slots = p.row_map.UsedSlots(), size = p.row_map.block_size;
   const int64_t per_block = DivideUp(size, height);
   const int64_t down = DivideUp(slots, size) * per_block;
-  const int64_t across = DivideUp(p.columns, width);
+  const int64_t across = DivideUp(p.n, width);
   for (int64_t i = blockIdx.x; i < down * across; i += gridDim.x) {
     const int64_t top = i / (kBand * across) * kBand, within = i - top * across;
     const int64_t band = least(kBand, down - top), part = top + within % band;
     const int64_t block = part / per_block;
     const int64_t first = block * size + part % per_block * height;
     const int64_t end = least(slots, (block + 1) * size);
-    const Tile tile{p.routing.ExpertOf(block), first, within / band * width,
+    const Tile tile{p.row_map.ExpertOf(block), first, within / band * width,
                     static_cast<int>(least(height, end - first))};
     if (tile.expert < 0 || tile.count <= 0) continue;
     run(tile);
@@ -63,7 +63,7 @@ INFINI_OPS_INLINE void ForEachTile(const Projection& p, int height, int width,
 // What all results of a row share.
 struct RowResults {
   // Null data for padding.
-  static INFINI_OPS_INLINE RowResults Of(const Projection& p, int64_t row) {
+  static INFINI_OPS_INLINE RowResults Of(const GroupedGemm& p, int64_t row) {
     if (row < 0) return {};
     return {p.out[row].data, p.FactorOf(row)};
   }
@@ -76,14 +76,14 @@ struct RowResults {
 // columns past the last. `width` is a power of two, and each thread keeps the
 // same few columns.
 template <class Sum>
-INFINI_OPS_INLINE void WriteTile(const Projection& p, const Tile& tile,
-                                 int width, const RowResults* rows, Sum sum) {
+INFINI_OPS_INLINE void Epilogue(const GroupedGemm& p, const Tile& tile,
+                                int width, const RowResults* rows, Sum sum) {
   constexpr int kSize = 4;
   const int across = width / kSize, j = threadIdx.x % across * kSize;
   const int top = threadIdx.x / across;
-  const int64_t column = tile.left + j, rest = p.columns - column;
+  const int64_t column = tile.left + j, rest = p.n - column;
   if (rest <= 0 || top >= tile.count) return;
-  const Strip& out = p.out.outer.first;
+  const View1D& out = p.out.outer.first;
   const auto factors =
       p.column_factors.data
           ? LoadFirst<float, kSize>(p.column_factors.From(column), rest)
@@ -101,7 +101,7 @@ INFINI_OPS_INLINE void WriteTile(const Projection& p, const Tile& tile,
                              factors[k] +
                          CastTo<float>(biases[k]));
       });
-      StoreFirst(results, Strip{row.data, out.stride}.From(column), rest);
+      StoreFirst(results, View1D{row.data, out.stride}.From(column), rest);
     }
   });
 }

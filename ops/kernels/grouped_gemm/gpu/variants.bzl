@@ -1,4 +1,4 @@
-"""The implementation indexes that projections have beside 0."""
+"""The implementation indexes that grouped GEMMs have beside 0."""
 
-# 1 is the portable kernel, which is all that other vendors have.
-PROJECTION_VARIANTS = {"nvidia": 1}
+# 1 is the SIMT kernel, which is all that other vendors have.
+GROUPED_GEMM_VARIANTS = {"nvidia": 1}

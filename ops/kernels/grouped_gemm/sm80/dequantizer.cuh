@@ -1,3 +1,5 @@
+// The int4 and int8 weight decoder (W4A16 and W8A16).
+
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_DEQUANTIZER_CUH_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_DEQUANTIZER_CUH_
 
@@ -10,9 +12,9 @@
 
 namespace infini::ops::gpu {
 
-// The decoder of packed weights, for a staged product. Four lanes share two
-// columns. Each lane reads the scales and zeros for some packs of a step, one
-// step ahead. A group is a whole number of packs.
+// The decoder of packed weights, for a multistage mainloop. Four lanes share
+// two columns. Each lane reads the scales and zeros for some packs of a step,
+// one step ahead. A group is a whole number of packs.
 //
 // A code in the last bits of a power of two makes a float with no conversion.
 template <class Half, int kBits>
@@ -21,35 +23,34 @@ class Dequantizer {
   using T = Half;
   static constexpr int kCompression = 16 / kBits;
 
-  INFINI_OPS_INLINE Dequantizer(const Projection& p, const Tile& tile,
+  INFINI_OPS_INLINE Dequantizer(const GroupedGemm& p, const Tile& tile,
                                 const Divisor& group_packs)
-      : packing_(p.packing),
-        group_packs_(group_packs),
-        packs_(p.depth / kPackCodes) {
+      : quant_(p.quant), group_packs_(group_packs), packs_(p.k / kPackValues) {
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      const int64_t column = min(tile.left + Column(i), p.columns - 1);
-      scales_[i] = packing_.scales[tile.expert][column].data;
-      zeros_[i] = packing_.zeros[tile.expert][column * kBits / 8].data;
+      const int64_t column = min(tile.left + Column(i), p.n - 1);
+      scales_[i] = quant_.scales[tile.expert][column].data;
+      zeros_[i] = quant_.zeros[tile.expert][column * kBits / 8].data;
     }
   }
 
-  template <class Wide>
+  template <class TileA>
   INFINI_OPS_INLINE void StartAt(int step) {
-    pack_ = step * Wide::kPacks + Lane() % 4 % Wide::kPacks;
-    ReadAhead<Wide>();
+    pack_ = step * TileA::kPacks + Lane() % 4 % TileA::kPacks;
+    ReadAhead<TileA>();
   }
 
-  template <class Wide>
-  INFINI_OPS_INLINE void Decode(uint32_t slab, int panel,
-                                staged::Fragments& to) {
-    constexpr int kPacks = staged::kSlices * 16 / kPackCodes;  // Of a panel.
-    if (panel == 0) BeginStep<Wide>();
+  template <class TileA>
+  INFINI_OPS_INLINE void Decode(uint32_t smem, int panel,
+                                multistage::Fragments& to) {
+    constexpr int kPacks =
+        multistage::kSlices * 16 / kPackValues;  // Of a panel.
+    if (panel == 0) BeginStep<TileA>();
 #pragma unroll
     for (int n = 0; n < 2 * kPacks; ++n) {
       const int i = n % 2, at = n / 2, pack = panel * kPacks + at;
       const auto [x, y, z, w] =
-          vendor::LoadShared(Wide::At(slab, Column(i), 0, pack));
+          vendor::LoadShared(TileA::At(smem, Column(i), 0, pack));
       const uint32_t group =
           __shfl_sync(0xffffffff, groups_[pack / 4 * 2 + i], pack % 4, 4);
       if constexpr (kBits == 4) {
@@ -65,25 +66,25 @@ class Dequantizer {
   }
 
  private:
-  static constexpr int kPackCodes = kPackBytes * 8 / kBits;
+  static constexpr int kPackValues = kPackBytes * 8 / kBits;
   static constexpr uint32_t kHalfPower =
       std::is_same_v<T, vendor::Float16> ? 0x6400 : 0x4300;
 
   // A lane has an entry for each column, in every fourth pack.
-  template <class Wide>
-  static constexpr int kEntries = 2 * DivideUp(Wide::kPacks, 4);
+  template <class TileA>
+  static constexpr int kEntries = 2 * DivideUp(TileA::kPacks, 4);
 
   static INFINI_OPS_INLINE int Column(int i) {
-    return staged::WarpColumn() + Lane() / 4 + 8 * i;
+    return multistage::WarpColumn() + Lane() / 4 + 8 * i;
   }
 
-  template <class Wide>
+  template <class TileA>
   INFINI_OPS_INLINE void ReadAhead() {
-    const Strip &scales = packing_.scales.first.first,
-                &zeros = packing_.zeros.first.first;
+    const View1D &scales = quant_.scales.first.first,
+                 &zeros = quant_.zeros.first.first;
     uint32_t groups[2];
 #pragma unroll
-    for (int k = 0; k < kEntries<Wide>; ++k) {
+    for (int k = 0; k < kEntries<TileA>; ++k) {
       uint32_t group = min(pack_ + k / 2 * 4, packs_ - 1);
       group_packs_.Divide(group);
       groups[k / 2] = group;
@@ -92,26 +93,26 @@ class Dequantizer {
     }
     if (!zeros.data) return;
 #pragma unroll
-    for (int k = 0; k < kEntries<Wide>; ++k)
+    for (int k = 0; k < kEntries<TileA>; ++k)
       ahead_[k].zero =
           ReadAt<uint8_t>(zeros_[k % 2] + groups[k / 2] * zeros.stride);
   }
 
-  // Past the depth, the scale is zero.
-  template <class Wide>
+  // Past K, the scale is zero.
+  template <class TileA>
   INFINI_OPS_INLINE void BeginStep() {
 #pragma unroll
-    for (int k = 0; k < kEntries<Wide>; ++k) {
+    for (int k = 0; k < kEntries<TileA>; ++k) {
       auto [scale, zero] = ahead_[k];
       if constexpr (kBits == 4)
         zero = vendor::MaskAndSet(zero >> Column(0) % 2 * 4, 15, kHalfPower);
       groups_[k] = pack_ + k / 2 * 4 < packs_ ? scale | zero << 16 : 0;
     }
-    pack_ += Wide::kPacks;
-    ReadAhead<Wide>();
+    pack_ += TileA::kPacks;
+    ReadAhead<TileA>();
   }
 
-  // These two return the lane's pair among eight codes.
+  // These two return the lane's pair among eight quantized values.
   static INFINI_OPS_INLINE uint32_t FromNibbles(uint32_t word, uint32_t group) {
     constexpr uint32_t kBoth = 0x10001;
     const uint32_t spread = __byte_perm(word, 0, 0x4440 + Lane() % 4) * 0x1001;
@@ -131,7 +132,7 @@ class Dequantizer {
                                 (as_float(own, 1) - zero) * scale);
   }
 
-  const Packing& packing_;
+  const QuantScheme& quant_;
   const Divisor& group_packs_;
   uint32_t packs_;
   uint32_t pack_;  // The first of those that this lane has read ahead for.

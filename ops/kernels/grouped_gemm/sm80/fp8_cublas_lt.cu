@@ -10,22 +10,23 @@
 namespace infini::ops::gpu {
 namespace {
 
-bool IsAlignedArray(Strip strip, int64_t offsets = 0) {
-  return strip.IsArrayOf(strip.dtype) &&
-         (reinterpret_cast<intptr_t>(strip.data) | offsets) % kPackBytes == 0;
+bool IsAlignedArray(View1D view, int64_t offsets = 0) {
+  return view.IsArrayOf(view.dtype) &&
+         (reinterpret_cast<intptr_t>(view.data) | offsets) % kPackBytes == 0;
 }
 
-// The rows of `grid` as the columns of a matrix, if BLAS can take them.
-std::optional<BlasMatrices> Columns(const Grid& grid, int64_t count,
+// The rows of `matrix` as the columns of a matrix, if BLAS can take them.
+std::optional<BlasMatrices> Columns(const View2D& matrix, int64_t count,
                                     int64_t length, bool transposed) {
-  const int64_t stride = count > 1 ? grid.stride / grid.first.stride : length;
+  const int64_t stride =
+      count > 1 ? matrix.stride / matrix.first.stride : length;
   if (stride < length || std::max(stride, count) > INT32_MAX)
     return std::nullopt;
-  return BlasMatrices{grid.first.data, length, count, stride, 0, transposed};
+  return BlasMatrices{matrix.first.data, length, count, stride, 0, transposed};
 }
 
 // Makes `scales` an aligned array at `room`.
-Status Spread(Strip& scales, int64_t count, char* room, Device device) {
+Status Spread(View1D& scales, int64_t count, char* room, Device device) {
   const CopyPlan plan(Tensor(nullptr, {count}, scales.dtype, device),
                       Tensor(nullptr, {count}, scales.dtype, device,
                              {scales.stride / SizeOf(scales.dtype)}));
@@ -35,26 +36,26 @@ Status Spread(Strip& scales, int64_t count, char* room, Device device) {
 
 }  // namespace
 
-StatusOr<bool> ProjectFloat8(const Projection& p) {
-  const int64_t rows = p.routing.rows;
-  const Grid& out = p.out.outer;
+StatusOr<bool> RunFp8Gemm(const GroupedGemm& p) {
+  const int64_t rows = p.row_map.rows;
+  const View2D& out = p.out.outer;
   const DataType dtype = out.first.dtype;
-  if (!IsAlignedArray(out.first, out.stride | p.columns * SizeOf(dtype)) ||
+  if (!IsAlignedArray(out.first, out.stride | p.n * SizeOf(dtype)) ||
       (p.bias.data && (!IsAlignedArray(p.bias) || dtype == DataType::kFloat32)))
     return false;
-  const auto a = Columns(p.weights.first, p.columns, p.depth, true);
-  const auto b = Columns(p.input, rows, p.depth, false);
-  const auto d = Columns(out, rows, p.columns, false);
+  const auto a = Columns(p.weights.first, p.n, p.k, true);
+  const auto b = Columns(p.input, rows, p.k, false);
+  const auto d = Columns(out, rows, p.n, false);
   if (!a || !b || !d) return false;
   INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
 
   // The library takes two numbers, or two arrays.
   const Device device = p.whole_out->device();
-  Strip scales[] = {
+  View1D scales[] = {
       p.column_factors,
       {p.row_factors[0].data, p.row_factors.outer.stride, DataType::kFloat32}};
   const bool is_outer = scales[0].stride != 0 || scales[1].stride != 0;
-  const int64_t counts[] = {is_outer ? p.columns : 1, is_outer ? rows : 1};
+  const int64_t counts[] = {is_outer ? p.n : 1, is_outer ? rows : 1};
   const int64_t room = RoundUp(std::max(counts[0], counts[1]) * 4, kPackBytes);
   std::optional<HeldWorkspace> workspace;
   for (const int i : {0, 1}) {
@@ -66,14 +67,14 @@ StatusOr<bool> ProjectFloat8(const Projection& p) {
         Spread(scales[i], counts[i], workspace->data() + i * room, device));
   }
 
-  Product product{};
-  product.dtype = dtype;
-  product.device = device.index();
-  product.batch = product.alpha = 1;
+  GemmProblem gemm{};
+  gemm.dtype = dtype;
+  gemm.device = device.index();
+  gemm.batch = gemm.alpha = 1;
   return RunOnBlas(
-      {product, *a, *b, *d, std::nullopt, p.bias.data,
-       Float8Factors{p.weights.first.first.dtype, p.input.first.dtype,
-                     scales[0].data, scales[1].data, is_outer}});
+      {gemm, *a, *b, *d, std::nullopt, p.bias.data,
+       Float8Operands{p.weights.first.first.dtype, p.input.first.dtype,
+                      scales[0].data, scales[1].data, is_outer}});
 }
 
 }  // namespace infini::ops::gpu

@@ -10,7 +10,7 @@
 namespace infini::ops::cpu {
 namespace {
 
-void QuantizeRun(Strip from, Strip to, int64_t count, Strip scales,
+void QuantizeRun(View1D from, View1D to, int64_t count, View1D scales,
                  Float8Format format) {
   Buffer buffer;
   // A run has one scale, unless the heads lie side by side.
@@ -41,8 +41,8 @@ bool HasGroups(const CachePlan& plan) {
          axes[1].size * kGroup <= int64_t{sizeof(Buffer)};
 }
 
-void WriteGroups(const CachePlan& plan, Strip from, Strip to, int64_t count,
-                 Strip scales) {
+void WriteGroups(const CachePlan& plan, View1D from, View1D to, int64_t count,
+                 View1D scales) {
   Buffer buffer;
   if (plan.quantizes) {
     QuantizeRun({from.data, SizeOf(plan.dtype), plan.dtype},
@@ -68,13 +68,13 @@ void WriteToken(const CacheJob& job, int64_t token) {
   const Span<Axis> outer(&axes[grouped], axes.size() - grouped);
   const int64_t positions = plan.elements.size() / (grouped ? axes[0].size : 1);
   ForEachRun(outer, 0, positions, [&](const Offsets& offsets, int64_t count) {
-    const auto strip = [&](int i, DataType dtype) {
-      return Strip{at[i] + offsets[i], outer[0].strides[i], dtype};
+    const auto view = [&](int i, DataType dtype) {
+      return View1D{at[i] + offsets[i], outer[0].strides[i], dtype};
     };
-    const Strip from = strip(CachePlan::kTokens, plan.dtype);
-    const Strip to = strip(CachePlan::kCache,
-                           plan.quantizes ? DataType::kUInt8 : plan.dtype);
-    const Strip scales = strip(CachePlan::kScale, DataType::kFloat32);
+    const View1D from = view(CachePlan::kTokens, plan.dtype);
+    const View1D to =
+        view(CachePlan::kCache, plan.quantizes ? DataType::kUInt8 : plan.dtype);
+    const View1D scales = view(CachePlan::kScale, DataType::kFloat32);
     if (grouped) return WriteGroups(plan, from, to, count, scales);
     plan.quantizes ? QuantizeRun(from, to, count, scales, plan.format)
                    : Convert(from, to, count);

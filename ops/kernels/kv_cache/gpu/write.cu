@@ -39,7 +39,7 @@ struct WriteElements {
     if (slot < 0 || slot >= slots) return;
     uint32_t block = slot;
     const uint32_t place = block_size.Divide(block);
-    const Strip to{
+    const View1D to{
         at[CachePlan::kCache] + block * block_stride + place * slot_stride,
         element_stride};
     const Pack<T, kSize> elements = loaded.elements.Now();

@@ -44,7 +44,7 @@ void Score(Scoring scoring, int count, float* scores) {
 void ChooseFor(const Chooser& chooser, const float* bias, int64_t token) {
   const int experts = chooser.experts;
   float scores[kMostExperts], keys[kMostExperts];
-  Convert(chooser.logits[token], StripOf(scores), experts);
+  Convert(chooser.logits[token], ViewOf(scores), experts);
   Score(chooser.scoring, experts, scores);
   for (int i = 0; i < experts; ++i) keys[i] = KeyOf(scores[i], bias[i]);
   if (chooser.kept_groups < chooser.groups) {
@@ -70,7 +70,7 @@ Status ChooseExperts(const Chooser& chooser) {
   constexpr int kCost = 16;  // Of an expert, in elements of a plain loop.
   float bias[kMostExperts];
   std::fill_n(bias, chooser.experts, 0);
-  if (chooser.bias.data) Convert(chooser.bias, StripOf(bias), chooser.experts);
+  if (chooser.bias.data) Convert(chooser.bias, ViewOf(bias), chooser.experts);
   ParallelFor(chooser.tokens, kCost * chooser.experts,
               [&](int64_t begin, int64_t end) HWY_ATTR {
                 for (int64_t token = begin; token < end; ++token)
@@ -84,8 +84,8 @@ INFINI_OPS_END_KERNEL
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-Status ChooseExperts(const Gating& gating) {
-#define INFINI_OPS_IN_TARGET(space) space::ChooseExperts(Chooser(gating))
+Status ChooseExperts(const Routing& routing) {
+#define INFINI_OPS_IN_TARGET(space) space::ChooseExperts(Chooser(routing))
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
 

@@ -20,15 +20,15 @@ INFINI_OPS_INLINE void ForOwn(int count, Visit visit) {
 }
 
 // Reads this lane's share of `count` floats, with several loads in flight.
-INFINI_OPS_INLINE void ReadOwn(Strip strip, int count, float* to) {
+INFINI_OPS_INLINE void ReadOwn(View1D view, int count, float* to) {
   constexpr int kTogether = 8;
-  VisitElement<kHalfAndSingle>(strip.dtype, [&](auto* type) {
+  VisitElement<kHalfAndSingle>(view.dtype, [&](auto* type) {
     using T = std::remove_pointer_t<decltype(type)>;
     for (int first = threadIdx.x; first < count; first += kTogether * kWarp) {
       T values[kTogether];
 #pragma unroll
       for (int j = 0, i = first; j < kTogether; ++j, i += kWarp)
-        values[j] = i < count ? ReadAt<T>(strip.From(i).data) : T{};
+        values[j] = i < count ? ReadAt<T>(view.From(i).data) : T{};
 #pragma unroll
       for (int j = 0, i = first; j < kTogether; ++j, i += kWarp)
         if (i < count) to[i] = CastTo<float>(values[j]);
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
   float *const keys = scores + experts, *const group_keys = keys + experts;
   // The groups are done with before anything is chosen.
   int* const chosen = reinterpret_cast<int*>(group_keys);
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   ReadOwn(chooser.logits[blockIdx.x], experts, scores);
   if (chooser.bias.data) ReadOwn(chooser.bias, experts, keys);
   Score(chooser.scoring, experts, scores);
@@ -103,13 +103,13 @@ __global__ void __launch_bounds__(kWarp) ChooseForToken(const Chooser chooser) {
 
 }  // namespace
 
-Status ChooseExperts(const Gating& gating) {
-  const Chooser chooser(gating);
+Status ChooseExperts(const Routing& routing) {
+  const Chooser chooser(routing);
   if (chooser.tokens == 0) return {};
   // The compiler may read the whole pack that the last key lies in.
   const int shared_bytes =
       RoundUp(3 * chooser.experts * sizeof(float), kPackBytes);
-  return LaunchWithShared(gating.logits.device().index(), ChooseForToken,
+  return LaunchWithShared(routing.logits.device().index(), ChooseForToken,
                           chooser.tokens, kWarp, shared_bytes, chooser);
 }
 

@@ -16,7 +16,7 @@ INFINI_OPS_INLINE void CountPairs(const Choices& choices, int first, int end,
                                   int* counts) {
   constexpr int kTogether = 4;  // Loads in flight.
   constexpr int kSize = kPackSize<int32_t>, kSweep = kSortThreads * kSize;
-  const Strip ids{choices.ids[first].data, choices.ids.outer.stride};
+  const View1D ids{choices.ids[first].data, choices.ids.outer.stride};
   if (choices.ids.outer.first.dtype == DataType::kInt32 &&
       choices.ids.inner_size == 1 &&
       StartsWithPack<int32_t, kSize>(ids, kSize)) {
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kSortThreads)
     __syncthreads();
   };
   for_each_bucket([&](int i) { counts[i] = 0; });
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   CountPairs(choices, 0, begin, counts);
   for_each_bucket([&](int i) { placed[i] = counts[i]; });
   CountPairs(choices, begin, choices.pairs, counts);

@@ -17,7 +17,7 @@ INFINI_OPS_BEGIN_KERNEL
 using V = Vector<float>;
 
 template <DataType kDtype>
-int32_t LargestBits(Strip row, int64_t width) {
+int32_t LargestBits(View1D row, int64_t width) {
   const Tag<int32_t> words;
   auto largest = hn::Zero(words);
   Buffer buffer;
@@ -48,7 +48,7 @@ void ToInt8(const T* from, int8_t* to, int64_t count, float scale) {
 
 template <DataType kDtype>
 void QuantizeRow(const Quantizer& quantizer, const std::array<char*, 4>& at) {
-  Strip input = quantizer.input, out = quantizer.out;
+  View1D input = quantizer.input, out = quantizer.out;
   input.data = at[Quantizer::kInput];
   out.data = at[Quantizer::kOut];
   const float scale =

@@ -49,9 +49,9 @@ __global__ void __launch_bounds__(kMaxRowThreads)
   using Cut = RowCut<kPackSize<T>, kStep>;
   const uint32_t row = blockIdx.x * blockDim.y + threadIdx.y;
   const Addresses<4> at = rows(row);
-  const Strip input{at[Quantizer::kInput],
-                    kStrided ? quantizer.input.stride : int64_t{sizeof(T)}};
-  const Strip out{at[Quantizer::kOut], kStrided ? quantizer.out.stride : 1};
+  const View1D input{at[Quantizer::kInput],
+                     kStrided ? quantizer.input.stride : int64_t{sizeof(T)}};
+  const View1D out{at[Quantizer::kOut], kStrided ? quantizer.out.stride : 1};
   const int64_t width = quantizer.width;
   const int64_t span = kHeld * blockDim.x * kPackSize<T>;
   const auto cut_at = [&](int64_t start) {
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(kMaxRowThreads)
     }
   };
 
-  vendor::AwaitEarlierKernels();
+  vendor::GridDependencySync();
   std::array<int32_t, 1> largest = {};
   if (!quantizer.has_scale) {
 #pragma unroll 1
