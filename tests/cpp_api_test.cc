@@ -126,10 +126,7 @@ TEST(CallTest, AttentionTakesAWindowAndOptionalOutputs) {
               HasSubstr("`window_size` must be (left, right), got (1, 2, 3)"));
 }
 
-// This file is built with -Werror, and a deprecated name warns only its users.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-TEST(CallTest, DeprecatedNamesWork) {
+TEST(CallTest, SwigluAndAddRmsNormWorkOutOfPlace) {
   Array out({0, 0}), sum({0, 0});
   ASSERT_TRUE(Swiglu::Call(Array({5, 2}), Array({0, 100}), out).ok());
   EXPECT_THAT(out.values, ElementsAre(0, FloatEq(200)));
@@ -141,7 +138,6 @@ TEST(CallTest, DeprecatedNamesWork) {
   ASSERT_TRUE(CausalSoftmax::Call(column, column).ok());
   EXPECT_THAT(out.values, ElementsAre(0, 1));
 }
-#pragma GCC diagnostic pop
 
 TEST(CallTest, RanksEightAndNineWork) {
   for (const int rank : {8, 9}) {

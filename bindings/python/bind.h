@@ -22,7 +22,7 @@
 
 namespace infini::ops::python {
 
-// An operator's kDoc, kSuccessor, kParameters, kForms, kSeed, kInputOrOutput
+// An operator's kDoc, kParameters, kForms, kSeed, kInputOrOutput
 // and ArgsOf(slots). The generator writes the specializations.
 template <class Op>
 struct Binding;
@@ -109,8 +109,6 @@ template <class Op, class Run>
 nb::object Invoke(const Arguments& arguments, Invocation::Takes takes,
                   Run run) {
   using B = Binding<Op>;
-  if constexpr (B::kSuccessor != nullptr)
-    WarnOfDeprecation(Schema<Op>::kName.data(), B::kSuccessor);
   Slot slots[std::size(B::kParameters)];
   Invocation invocation(kSignatureOf<Op>, slots, arguments, takes);
   // An object's geometry has the kind of its seed, so that must not vary.

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar, overload, type_check_only  # noqa: F401
 
-from typing_extensions import deprecated  # noqa: F401
-
 __version__: str
 _gpu_platform: str
 _has_nvidia_overrides: bool

@@ -25,13 +25,6 @@ void Raise(const Status& failure) {
   throw nb::python_error();
 }
 
-void WarnOfDeprecation(const char* name, const char* successor) {
-  if (PyErr_WarnFormat(PyExc_DeprecationWarning, 1, "%s is deprecated; use %s",
-                       name, successor) < 0) {
-    throw nb::python_error();
-  }
-}
-
 std::string Summary(const nb::python_error& error) {
   const std::string text = nb::str(error.value()).c_str();
   return text.substr(0, text.find('\n'));

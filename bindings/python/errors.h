@@ -35,9 +35,6 @@ Status StatusOf(const nb::python_error& error);
 // Returns the name of the object's type, for a message.
 std::string TypeNameOf(nb::handle object);
 
-// Raises if warnings are errors.
-void WarnOfDeprecation(const char* name, const char* successor);
-
 }  // namespace infini::ops::python
 
 #endif  // INFINI_OPS_BINDINGS_PYTHON_ERRORS_H_

@@ -5,7 +5,6 @@ from tools.generator.schema import FLOATS, Output, Tensor, operator
     dtypes=FLOATS,
     in_place=["input", "residual"],
     short_forms=["input, residual, weight, out, residual_out"],
-    deprecated="fused_add_rms_norm",
 )
 def add_rms_norm(
     input: Tensor,

@@ -1,7 +1,7 @@
 from tools.generator.schema import FLOATS, Output, Tensor, operator
 
 
-@operator(dtypes=FLOATS, in_place=["input"], deprecated="softmax")
+@operator(dtypes=FLOATS, in_place=["input"])
 def causal_softmax(input: Tensor, *, out: Output) -> None:
     """Computes the softmax of each row of `[..., S, L]` under a causal mask.
 

@@ -2,7 +2,6 @@
 
 import ast
 import math
-import warnings
 
 import numpy as np
 import pytest
@@ -139,14 +138,6 @@ class ValuePromises:
             results = cpu_op.invoke(arguments, call)
             assert all(result is arguments[name] for name, result in results.items())
             assert_same_bits(results, cpu_op.results(values))
-
-    def test_only_a_deprecated_name_warns(self, cpu_op):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            cpu_op.results(cpu_op.values())
-        successor = cpu_op.schema.deprecated
-        assert [w.category for w in caught] == [DeprecationWarning] * bool(successor)
-        assert all(successor in str(w.message) for w in caught)
 
     def test_refuses_what_the_record_lists(self, op):
         for case in self.refused:

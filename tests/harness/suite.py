@@ -60,8 +60,6 @@ class OperatorTest(
     The dtypes and the inputs that may be written in place come from the schema.
     """
 
-    pytestmark = pytest.mark.filterwarnings("ignore:.*is deprecated:DeprecationWarning")
-
     samples = ()
     refused = ()
     magnitude = None

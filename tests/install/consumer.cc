@@ -89,11 +89,8 @@ void AllocatesOutputs() {
   EXPECT(Relu::Call<Buffer>(handle, Config(), row).status().message() ==
          "relu: out of memory");
 
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   const auto both =
       AddRmsNorm::Call<Buffer>(Buffer({2}, {-6, -24}), row, row, 0.0);
-#pragma GCC diagnostic pop
   EXPECT(both.ok() && std::get<0>(*both).values() == Floats{10, -20} &&
          std::get<1>(*both).values() == Floats{4, -4});
 }

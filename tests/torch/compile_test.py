@@ -229,7 +229,6 @@ def test_what_a_graph_cannot_hold_runs_outside_it():
         torch.compile(lambda x: ops.relu(x, dim=0), backend="eager")(x)
 
 
-@pytest.mark.filterwarnings("ignore:.*is deprecated:DeprecationWarning")
 @pytest.mark.parametrize(
     ("out", "error"),
     [

@@ -76,7 +76,7 @@ def parse(folder, text):
         ("out: Output", "out: Output | None", 6, "`allocated_with` must name `out`"),
         ("sort: bool = True", "sort: Sequence[int] = (0.5,)", 10, "cannot default to"),
         ('in_place=["input"]', 'input_or_output="bias"', 3, "where a short form ends"),
-        ('in_place=["input"]', "deprecated=True", 3, "expected a string"),
+        ('in_place=["input"]', "divided_by=True", 3, "expected a string"),
         ('["input"]', '"input"', 3, "expected a list of strings"),
         ("sort, out", "sort, output", 4, "unknown or repeated name, `output`"),
         ("input, sort", "bias, sort", 4, "leaves out `input`"),
@@ -156,13 +156,6 @@ def test_variants_get_the_indexes_that_follow_the_native_one(tmp_path):
     assert unit.count("Device::Type::kCpu") == 1
     assert unit.count("Device::Type::kNvidia") == 3
     assert "kNvidia, kNativeImplementation + 2, &gpu::MakeTopKKernel}" in unit
-
-
-def test_a_deprecated_operator_warns_in_each_language(tmp_path):
-    schema = SCHEMA.replace('in_place=["input"]', 'deprecated="top_p"')
-    files = render.render(parse(tmp_path, schema), {"cpu": "a.cc"})
-    assert '[[deprecated("use TopP")]] static Status Call(' in files["top_k.h"]
-    assert '@deprecated("Use top_p.")' in files["top_k.pyi"]
 
 
 def test_a_triton_kernels_defaults_are_read_and_a_mistake_has_its_line(tmp_path):

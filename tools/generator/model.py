@@ -251,7 +251,6 @@ class Operator:
     dtypes: tuple[str, ...]
     parameters: Form
     short_forms: tuple[Form, ...]
-    deprecated: str | None = None  # In favour of this operator.
     divided_by: str | None = None
     input_or_output: str | None = None
 

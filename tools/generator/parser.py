@@ -73,9 +73,9 @@ class _Parser:
         for node, text in self.strings(options.get("short_forms")):
             forms.append(self.short_form(node, text, parameters, forms))
         dtypes = self.dtypes(options["dtypes"])
-        successor, divisor, either = (
+        divisor, either = (
             self.item(options[option])[0][1] if option in options else None
-            for option in ("deprecated", "divided_by", "input_or_output")
+            for option in ("divided_by", "input_or_output")
         )
         if divisor and (divisor not in parameters or parameters[divisor].is_tensor):
             self.fail(options["divided_by"], f"`{divisor}` must be an attribute")
@@ -86,7 +86,7 @@ class _Parser:
                 f"`{either}` must be a tensor that stands where a short form ends",
             )
         return model.Operator(
-            name, doc, dtypes, forms[0], tuple(forms[1:]), successor, divisor, either
+            name, doc, dtypes, forms[0], tuple(forms[1:]), divisor, either
         )
 
     def mark_tensors(

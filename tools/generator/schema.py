@@ -67,7 +67,6 @@ def operator(
     short_forms: Sequence[str] = (),
     input_or_output: str = "",
     divided_by: str = "",
-    deprecated: str = "",
 ) -> Callable[[_T], _T]:
     """Marks the schema. Its parameters go inputs, attributes, `*`, outputs.
 
@@ -89,6 +88,5 @@ def operator(
             the checks, and refuses it if both do.
         divided_by: The attribute that divides a size of an output, if one does.
             torch.compile needs it to follow that size.
-        deprecated: The operator to use instead. Calls then give a warning.
     """
     return lambda function: function
