@@ -110,7 +110,7 @@ def test_sampling_in_a_graph():
 def test_quantized_products():
     weight = torch.randn(5, 8).to(torch.float8_e4m3fn)
     after = run("experts", 0, weight=weight, weight_scales=torch.rand(1, 5))
-    factors = after.codes.float() * after.scales, weight.float().T * after.weight_scales
+    factors = after.x_fp8.float() * after.scales, weight.float().T * after.weight_scales
     close(factors[0], after.x, rtol=2**-4, atol=1e-3)
     close(after.y, torch.mm(*factors))
 

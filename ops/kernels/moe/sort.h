@@ -4,12 +4,12 @@
 //   struct Writer {
 //     // `start` is the bucket's first slot.
 //     INFINI_OPS_HOST_DEVICE void Place(int pair, int bucket, int start,
-//                                    int slot) const;
+//                                       int slot) const;
 //
 //     // Gets each bucket's count and first slot, and does one thread's share.
-//     INFINI_OPS_HOST_DEVICE void Summarize(const int* counts, const int*
-//     starts,
-//                                        int thread, int threads) const;
+//     INFINI_OPS_HOST_DEVICE void Summarize(const int* counts,
+//                                           const int* starts,
+//                                           int thread, int threads) const;
 //
 //     Choices choices;
 //     int unit;  // Each bucket starts at a multiple of it.

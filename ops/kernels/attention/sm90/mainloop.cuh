@@ -1,5 +1,5 @@
-// The Hopper attention mainloop, which the consumer warpgroups run: Q K^T and P
-// V on wgmma, in ping-pong with the online softmax.
+// The Hopper attention mainloop, which the consumer warpgroups run: both GEMMs
+// on wgmma, in ping-pong with the online softmax.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_MAINLOOP_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_MAINLOOP_CUH_

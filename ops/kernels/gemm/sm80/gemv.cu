@@ -114,7 +114,7 @@ struct Gemv {
 };
 
 // Up to `kBands` times 8 rows, on tensor cores. The warps lie along K. A pack
-// goes from memory straight into two products: that shuffles K, but alike for
+// goes from memory straight into two MMAs: that shuffles K, but alike for
 // both operands.
 template <int kBands>
 struct SkinnyGemm {

@@ -96,7 +96,7 @@ class LineLoader {
   int place_ = SmemTile::Place();
 };
 
-// The decoder of operand A that holds plain numbers.
+// The decoder of an operand A that holds plain numbers.
 template <class Number>
 struct Plain {
   using T = Number;
@@ -140,7 +140,7 @@ class Mainloop {
     Sum accumulators[kRows][kColumns + 4];  // 4 spreads the banks.
   };
 
-  // Launches a kernel for `tiles` with `bytes` of depth in operand B.
+  // Launches a kernel for `tiles` with `bytes` along K in operand B.
   template <class... Parameters>
   static Status Launch(int device, void (*kernel)(Parameters...), int64_t tiles,
                        int bytes, int shared_bytes,

@@ -15,7 +15,7 @@ bool IsAlignedArray(View1D view, int64_t offsets = 0) {
          (reinterpret_cast<intptr_t>(view.data) | offsets) % kPackBytes == 0;
 }
 
-// The rows of `matrix` as the columns of a matrix, if BLAS can take them.
+// The rows of `matrix` as the columns of another, if BLAS can take them.
 std::optional<BlasMatrices> Columns(const View2D& matrix, int64_t count,
                                     int64_t length, bool transposed) {
   const int64_t stride =
