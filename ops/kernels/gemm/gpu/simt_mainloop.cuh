@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "platforms/gpu/element.cuh"
 #include "platforms/gpu/math.cuh"
 
 namespace infini::ops::gpu {
