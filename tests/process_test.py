@@ -210,7 +210,9 @@ def test_no_thread_keeps_the_scratch_of_a_large_call(call):
         {call}
         print(resident() - before)
     """
-    assert int(run(code, OMP_NUM_THREADS="2").stdout) < 32 << 20
+    # malloc's defaults. The tests' own settings have it keep what is freed.
+    malloc = dict(MALLOC_MMAP_MAX_="65536", MALLOC_TRIM_THRESHOLD_=str(128 << 10))
+    assert int(run(code, OMP_NUM_THREADS="2", **malloc).stdout) < 32 << 20
 
 
 def test_python_exits_while_a_daemon_thread_is_in_a_call():

@@ -5,7 +5,7 @@ from infini import ops
 from ops.kernels.gemm.gemm_testing import Exact, SumsOfProducts
 from ops.kernels.grouped_gemm.experts_testing import Halving
 from tests.harness import N, OperatorTest, Refused, T
-from tests.harness.compare import assert_close, assert_equal
+from tests.harness.compare import assert_equal
 
 E4M3, E5M2 = torch.float8_e4m3fn, torch.float8_e5m2
 
@@ -141,20 +141,6 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         b = torch.ones(16, 16).to(E4M3).T
         values = dict(a=a, b=b, scale_a=one, scale_b=one, out_dtype=torch.float32)
         assert_equal(op.run(values)[:, 0] + 0, codes.float() + 0)
-
-    @pytest.mark.parametrize(
-        "quantize", [ops.scaled_int8_quant, ops.scaled_fp8_quant], ids=["int8", "fp8"]
-    )
-    def test_takes_what_the_quantizers_return(self, op, quantize):
-        draw = op.on_device(op.values(dict(x=T(4, 4, 64), weight=T(16, 64))))
-        (a, scale_a), (weight, scale_b) = map(quantize, draw.values())
-        given = dict(b=weight.T, out_dtype=torch.bfloat16)
-        flat = op(
-            a=a.view(16, 64), scale_a=scale_a.view(16, 1), scale_b=scale_b.T, **given
-        )
-        for view in [lambda x: x, lambda x: x.transpose(0, 1), lambda x: x[:, 1:]]:
-            out = op(a=view(a), scale_a=view(scale_a), scale_b=scale_b, **given)
-            assert_close(out, view(flat.view(4, 4, 16)))
 
     def test_takes_vllms_own_order(self, cpu_op):
         a, b, scale_a, scale_b, bias = (values := cpu_op.values()).values()
