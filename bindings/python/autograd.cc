@@ -31,7 +31,9 @@ nb::object BaseOf(nb::handle tensor) {
 
 // Returns torch's node that takes `count` tensors, and gives each back with a
 // backward that raises. It costs a third of an autograd.Function.
-nb::handle BarrierFor(std::string_view name, size_t count) {
+nb::object BarrierFor(std::string_view name, size_t count) {
+  constexpr size_t kMostKept = 16;  // A list may have any length.
+  if (count > kMostKept) return Helper("barrier")(name, count);
   // The GIL guards them, and they are never freed.
   using Key = std::pair<std::string, size_t>;
   static auto& barriers = *new std::map<Key, nb::object>;

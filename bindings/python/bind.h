@@ -5,6 +5,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -72,7 +73,9 @@ bool IsInput(Invocation& call, const typename Op::Args& args) {
   static bool last_verdict = false;
   CacheKey key = Schema<Op>::Key(args);
   key.Add(call.undecided()->writable());
-  if (key.words() == last_key) return last_verdict;
+  const Span<int64_t> words = key.words();
+  if (std::equal(words.begin(), words.end(), last_key.begin(), last_key.end()))
+    return last_verdict;
   last_verdict = call.TryBothReadings([&]() -> Status {
     INFINI_OPS_ASSIGN_OR_RETURN(specs, Op::Infer(args));
     if (!call.undecided()->defined()) return {};
@@ -80,7 +83,7 @@ bool IsInput(Invocation& call, const typename Op::Args& args) {
       return InvalidArgument("it is read-only");
     return internal::CheckOutputs(Schema<Op>::Tensors(args), specs);
   });
-  last_key.assign(key.words().begin(), key.words().end());
+  last_key.assign(words.begin(), words.end());
   return last_verdict;
 }
 

@@ -163,6 +163,14 @@ def test_a_long_history_can_be_freed(in_place):
     del x
 
 
+@pytest.mark.parametrize("join", [ops.cat, ops.stack])
+@pytest.mark.parametrize("count", [2, 40])
+def test_any_member_of_a_list_may_need_a_gradient(join, count, x):
+    for tensors in [x.detach()] * count + [x], [x] * count:
+        with refused_backward():
+            torch.autograd.grad(join(tensors).sum() + x.sum(), x)
+
+
 def test_running_statistics_get_no_history():
     norm, x = torch.nn.BatchNorm1d(3), torch.randn(5, 3)
     statistics = norm.running_mean, norm.running_var

@@ -56,7 +56,7 @@ def _base_of(tensor: torch.Tensor) -> torch.Tensor:
 def _block(target: torch.Tensor, name: str, needing: list[torch.Tensor]) -> None:
     if target.is_floating_point():
         sources = [base for base in map(_base_of, needing) if base is not target]
-        _WithoutBackward.apply(target, name, *sources)
+        _WithoutBackward.apply(target, name, *sources)  # type: ignore[no-untyped-call]
 
 
 def _note_write(tensor: torch.Tensor, name: str, needing: list[torch.Tensor]) -> None:

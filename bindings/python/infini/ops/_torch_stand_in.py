@@ -81,10 +81,8 @@ def stand_in(op: Schema, eager: Callable[..., Any]) -> Callable[..., Any]:
 
     def traceable(*args: Any, **kwargs: Any) -> Any:
         kinds = tuple([_kind(value) for value in args])
-        names, is_undecided = _names_of(class_name, kinds, tuple(kwargs)) or (
-            None,
-            False,
-        )
+        reading = _names_of(class_name, kinds, tuple(kwargs))
+        names, is_undecided = reading or (None, False)
         given = dict(zip(names or (), args), **kwargs)  # noqa: B905
         options = [given.pop(name, None) for name in _EAGER_OPTIONS]
         if (
