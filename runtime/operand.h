@@ -11,7 +11,7 @@
 namespace infini::ops {
 
 // A parameter that takes a tensor or a number. It borrows, so it lives only as
-// long as the call that it is passed to.
+// long as the call that it is passed to. A copy does not borrow.
 class Operand {
  public:
   Operand(const Tensor& tensor) : tensor_(&tensor) {}
@@ -40,8 +40,14 @@ class Operand {
     }
   }
 
-  Operand(const Operand&) = delete;
-  Operand& operator=(const Operand&) = delete;
+  Operand(const Operand& other) { *this = other; }
+  Operand& operator=(const Operand& other) {
+    number_ = other.number_;
+    own_ = other.is_number() ? Tensor(number_.data(), {}, number_.dtype())
+                             : other.tensor();
+    tensor_ = &own_;
+    return *this;
+  }
 
   bool is_number() const { return tensor_->data() == number_.data(); }
 

@@ -12,7 +12,8 @@
 namespace infini::ops {
 
 // A parameter that takes a braced list or a range of tensors. It borrows what
-// it can, so it lives only as long as the call that it is passed to.
+// it can, so it lives only as long as the call that it is passed to. A copy
+// does not borrow.
 class TensorList : public Span<Tensor> {
  public:
   TensorList(std::initializer_list<Tensor> tensors)
@@ -30,11 +31,15 @@ class TensorList : public Span<Tensor> {
     }
   }
 
-  TensorList(const TensorList&) = delete;
-  TensorList& operator=(const TensorList&) = delete;
+  TensorList(const TensorList& other) : Span() { *this = other; }
+  TensorList& operator=(const TensorList& other) {
+    own_ = std::vector<Tensor>(other.begin(), other.end());
+    Span::operator=(own_);
+    return *this;
+  }
 
  private:
-  std::vector<Tensor> own_;  // The views of tensors of another type.
+  std::vector<Tensor> own_;  // The views that it does not borrow.
 };
 
 }  // namespace infini::ops
