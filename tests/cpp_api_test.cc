@@ -126,6 +126,49 @@ TEST(CallTest, AttentionTakesAWindowAndOptionalOutputs) {
               HasSubstr("`window_size` must be (left, right), got (1, 2, 3)"));
 }
 
+TEST(ParamsTest, StartWithTheDefaultsAndHoldTheirOwnCopies) {
+  Array a({1, 2}), out({0, 0});
+  Add::Params add;
+  add.input = Tensor(a);
+  add.other = 10;
+  add.out = out;
+  const Add::Params copy = add;
+  add.other = Tensor(a);
+  add.alpha = 2;
+  ASSERT_TRUE(Add::Call(copy).ok());
+  EXPECT_THAT(out.values, ElementsAre(11, 12));
+  const StatusOr<Add> op = Add::Make(add);
+  ASSERT_TRUE(op.ok() && (*op)(add).ok());
+  EXPECT_THAT(out.values, ElementsAre(3, 6));
+
+  Array joined({0, 0, 0, 0});
+  Cat::Params cat;
+  cat.tensors = {out, a};
+  cat.out = joined;
+  ASSERT_TRUE(Cat::Call(Handle(), Config(), cat).ok());
+  EXPECT_THAT(joined.values, ElementsAre(3, 6, 1, 2));
+
+  EXPECT_EQ(RmsNorm::Call(RmsNorm::Params()).message(),
+            "rms_norm: `input` must be a tensor, got none");
+}
+
+TEST(ParamsTest, NameTheArgumentsOfAttention) {
+  const float zeros[3] = {}, values[] = {2, 4, 12};
+  const int32_t starts[] = {0, 3};
+  float out[3];
+  FlashAttnVarlenFunc::Params params;
+  params.q = params.k = Tensor(zeros, {3, 1, 1});
+  params.v = Tensor(values, {3, 1, 1});
+  params.cu_seqlens_q = params.cu_seqlens_k =
+      Tensor(starts, {2}, DataType::kInt32);
+  params.out = Tensor(out, {3, 1, 1});
+  ASSERT_TRUE(FlashAttnVarlenFunc::Call(params).ok());
+  EXPECT_THAT(out, Each(FloatEq(6)));
+  params.window_size = {0, 1};
+  ASSERT_TRUE(FlashAttnVarlenFunc::Call(params).ok());
+  EXPECT_THAT(out, ElementsAre(3, 8, 12));
+}
+
 TEST(CallTest, SwigluAndAddRmsNormWorkOutOfPlace) {
   Array out({0, 0}), sum({0, 0});
   ASSERT_TRUE(Swiglu::Call(Array({5, 2}), Array({0, 100}), out).ok());

@@ -1,9 +1,10 @@
-// What an operator's generated C function is made of.
+// What an operator's generated C functions are made of.
 
 #ifndef INFINI_OPS_BINDINGS_C_CALL_H_
 #define INFINI_OPS_BINDINGS_C_CALL_H_
 
-#include <exception>
+#include <cstddef>
+#include <string_view>
 
 #include "bindings/c/reader.h"
 #include "infini/ops/c/core.h"
@@ -11,31 +12,31 @@
 
 namespace infini::ops::c {
 
-// Null stands for the default.
-const Handle& HandleOf(const infini_ops_handle* handle);
-const Config& ConfigOf(const infini_ops_config* config);
+// What a caller wants of an operator.
+struct Request {
+  const Handle& handle;
+  const Config& config;
+};
 
-// These keep a failure's message for `infini_ops_last_error`.
-infini_ops_status Report(const Status& status);
-infini_ops_status Report(const std::exception& error);
+// An operator, and the struct of its arguments.
+struct Function {
+  std::string_view name;
+  size_t first_size;  // Of the struct, before it grew.
+  size_t size;
+  Status (*run)(const Request& request, const void* args);  // Reads `size`.
+};
 
-// Reports the Status of `work()`. No exception, such as that of a failed
-// allocation, reaches the caller's C frames.
-template <class Work>
-infini_ops_status Guarded(Work work) {
-  try {
-    return Report(work());
-  } catch (const std::exception& error) {
-    return Report(error);
-  }
-}
+// `args` is the caller's struct, which may be of an older or a newer release.
+infini_ops_status Call(const Function& function,
+                       const infini_ops_handle* handle,
+                       const infini_ops_config* config, const void* args);
 
-// Calls `Op` on the `args` that `reader` made, unless it refused one.
+// Runs `Op` on the `args` that `reader` made, unless it refused one.
 template <class Op>
-Status Call(const infini_ops_handle* handle, const infini_ops_config* config,
-            const Reader& reader, const typename Op::Args& args) {
+Status RunAs(const Request& request, const Reader& reader,
+             const typename Op::Args& args) {
   if (!reader.status().ok()) return reader.status().In(Schema<Op>::kName);
-  return Op::Call(HandleOf(handle), ConfigOf(config), args);
+  return Op::Call(request.handle, request.config, args);
 }
 
 }  // namespace infini::ops::c

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "bindings/c/call.h"
+#include "bindings/c/errors.h"
+#include "bindings/c/options.h"
 #include "infini/ops/matmul_config.h"
 #include "infini/ops/threads.h"
 

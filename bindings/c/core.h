@@ -1,9 +1,14 @@
 // What all operators of the C ABI share. It needs C99.
 //
 // Each operator is a function `infini_ops_<name>(handle, config, ...)`, with
-// the parameters of the full form of its C++ `Call`. It borrows all arguments
-// for the call alone. A null pointer leaves out an optional one, and stands for
-// the default handle or config. Calls are safe from many threads.
+// the parameters of the full form of its C++ `Call`. `infini_ops_<name>_call`
+// takes those and any later ones by name, in a struct that comes from
+// `infini_ops_<name>_defaults()`. A struct only grows at its end, so a program
+// also runs with the library of another release.
+//
+// A call borrows all arguments for the call alone. A null pointer leaves out an
+// optional one, and stands for the default handle or config. Calls are safe
+// from many threads.
 
 #ifndef INFINI_OPS_BINDINGS_C_CORE_H_
 #define INFINI_OPS_BINDINGS_C_CORE_H_

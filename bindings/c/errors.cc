@@ -1,6 +1,6 @@
-#include <cstdio>
+#include "bindings/c/errors.h"
 
-#include "bindings/c/call.h"
+#include <cstdio>
 
 namespace infini::ops::c {
 namespace {

@@ -75,12 +75,6 @@ DataType Reader::AsDataType(ArgumentName name, DLDataType dtype) {
   return {};
 }
 
-std::optional<DataType> Reader::AsDataType(ArgumentName name,
-                                           const DLDataType* dtype) {
-  if (!dtype) return std::nullopt;
-  return AsDataType(name, *dtype);
-}
-
 Integers Reader::AsIntegers(ArgumentName name, const int64_t* values,
                             size_t count) {
   return Span<int64_t>(values, Readable(name, values, count));

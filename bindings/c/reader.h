@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -13,11 +12,6 @@
 #include "infini/ops/runtime/padding.h"
 
 namespace infini::ops::c {
-
-template <class T>
-std::optional<T> Optional(const T* value) {
-  return value ? std::optional(*value) : std::nullopt;
-}
 
 // Turns a C call's arguments into those of C++. One that it refuses becomes a
 // placeholder, and `status()` holds the first such failure.
@@ -37,8 +31,6 @@ class Reader {
   Scalar AsScalar(ArgumentName name, const infini_ops_value& value);
 
   DataType AsDataType(ArgumentName name, DLDataType dtype);
-  std::optional<DataType> AsDataType(ArgumentName name,
-                                     const DLDataType* dtype);
   Integers AsIntegers(ArgumentName name, const int64_t* values, size_t count);
   // A `rule` that is not null stands in place of the sizes.
   Padding AsPadding(ArgumentName name, const int64_t* sizes, size_t count,

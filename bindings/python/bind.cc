@@ -29,22 +29,6 @@ void WithArguments(const nb::args& args, const nb::kwargs& kwargs,
   function({values.data(), args.size(), nb::tuple(kwargs.keys()).ptr()});
 }
 
-nb::tuple NamesOf(const Signature& signature, const nb::args& args,
-                  const nb::kwargs& kwargs) {
-  nb::list names;
-  bool is_undecided = false;
-  WithArguments(args, kwargs, [&](const Arguments& arguments) {
-    std::vector<Slot> slots(signature.parameters.size());
-    Options options;
-    is_undecided =
-        ValueOrRaise(Match(signature, arguments, slots.data(), options));
-    const Form& form = *ChooseForm(signature, arguments);
-    for (size_t i = 0; i < arguments.positional; ++i)
-      names.append(signature.parameters[form[i]].name);
-  });
-  return nb::make_tuple(nb::tuple(names), is_undecided);
-}
-
 nb::object AsBuiltin(nb::object function, const char* name,
                      const char* signature, const char* doc) {
   const auto* text =
@@ -57,10 +41,10 @@ nb::object AsBuiltin(nb::object function, const char* name,
       PyCFunction_NewEx(method, function.ptr(), nb::str("infini.ops").ptr()));
 }
 
-nb::list ToList(const std::vector<int>& values) {
-  nb::list list;
-  for (int value : values) list.append(value);
-  return list;
+PyMethodDef* Vectorcall(const char* name, const char* doc, Entry entry) {
+  return new PyMethodDef{
+      name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(entry)),
+      METH_FASTCALL | METH_KEYWORDS, doc};
 }
 
 }  // namespace infini::ops::python

@@ -41,6 +41,9 @@ Status Invocation::ReadAll(const Arguments& arguments, Takes takes) {
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
     INFINI_OPS_RETURN_IF_ERROR(Read(signature_.parameters[i], slots_[i]));
   }
+  // A flag may come after its output.
+  for (size_t i = 0; has_optional_gap_ && i < signature_.parameters.size(); ++i)
+    lacks_outputs_ |= IsToAllocate(i);
   return FinishReading();
 }
 
@@ -51,7 +54,8 @@ Status Invocation::Read(const Parameter& parameter, Slot& slot) {
     if (!slot.object || kind == Kind::kIntegers)
       slot.attribute = parameter.default_value;
     if (kind == Kind::kOperand) slot.operand.emplace(std::nullopt);
-    lacks_outputs_ |= kind == Kind::kOutput && IsWanted(parameter);
+    if (kind == Kind::kOutput)
+      (parameter.allocated_with ? has_optional_gap_ : lacks_outputs_) = true;
     return {};
   }
   if (IsTensorKind(kind)) {
@@ -71,7 +75,16 @@ Status Invocation::Read(const Parameter& parameter, Slot& slot) {
 }
 
 bool Invocation::IsWanted(const Parameter& output) const {
-  return output.allocated_with < 0 || slots_[output.allocated_with].As<bool>();
+  for (uint64_t flags = output.allocated_with; flags; flags &= flags - 1) {
+    if (slots_[__builtin_ctzll(flags)].As<bool>()) return true;
+  }
+  return !output.allocated_with;
+}
+
+bool Invocation::IsToAllocate(size_t index) const {
+  const Parameter& parameter = signature_.parameters[index];
+  return parameter.kind == Kind::kOutput && !slots_[index].tensor.defined() &&
+         IsWanted(parameter);
 }
 
 Status Invocation::ReadList(const Parameter& parameter, Slot& slot) {
@@ -162,8 +175,7 @@ void Invocation::AllocateOutputs(Span<TensorSpec> specs) {
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
     if (signature_.parameters[i].kind != Kind::kOutput) continue;
     const TensorSpec& spec = *next++;
-    if (slots_[i].tensor.defined() || !IsWanted(signature_.parameters[i]))
-      continue;
+    if (!IsToAllocate(i)) continue;
     RaiseIfError(AllocateInto(signature_.parameters[i].name, spec, slots_[i])
                      .In(signature_.name));
   }

@@ -55,6 +55,7 @@ class Invocation final : public Context {
   Status ReadAll(const Arguments& arguments, Takes takes);
   Status Read(const Parameter& parameter, Slot& slot);
   bool IsWanted(const Parameter& output) const;
+  bool IsToAllocate(size_t index) const;
   Status ReadList(const Parameter& parameter, Slot& slot);
   void SwapReadings();
 
@@ -62,6 +63,7 @@ class Invocation final : public Context {
   Slot* slots_;
   Slot* undecided_ = nullptr;
   bool lacks_outputs_ = false;
+  bool has_optional_gap_ = false;  // An optional output was left out.
 };
 
 }  // namespace infini::ops::python

@@ -6,6 +6,10 @@
 #include <nanobind/stl/string_view.h>
 
 #include "bindings/python/bind.h"
+#include "bindings/python/context.h"
+#include "bindings/python/errors.h"
+#include "bindings/python/operators.h"
+#include "bindings/python/threads.h"
 #include "bindings/python/torch_backend.h"
 #include "bindings/python/triton_config.h"
 #include "bindings/python/triton_kernel.h"
@@ -120,5 +124,6 @@ NB_MODULE(_C, module) {
   // torch.compile keeps its callers' globals alive past the interpreter's end.
   nanobind::set_leak_warnings(false);
   infini::ops::python::BindCore(module);
+  infini::ops::python::BindOperators(module);
   infini::ops::python::Registration::BindAll(module);
 }

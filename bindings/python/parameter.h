@@ -5,6 +5,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
+
 #include "bindings/python/slot.h"
 #include "infini/ops/runtime/status.h"
 
@@ -32,7 +34,8 @@ struct Parameter {
   bool required = true;
   bool takes_none = false;
   Attribute default_value = {};
-  int allocated_with = -1;  // For an optional output, the index of its flag.
+  // For an optional output, a bit for each parameter that is a flag of it.
+  uint64_t allocated_with = 0;
 };
 
 inline bool IsList(nb::handle object) {

@@ -147,7 +147,7 @@ StatusOr<Slot*> Match(const Signature& signature, const Arguments& arguments,
   const Span<Parameter> parameters = signature.parameters;
   const Form* form = ChooseForm(signature, arguments);
   if (!form) {
-    return InvalidType("takes at most ", parameters.size(),
+    return InvalidType("takes at most ", signature.forms[0].size(),
                        " positional arguments, got ", arguments.positional);
   }
   for (size_t i = 0; i < arguments.positional; ++i)

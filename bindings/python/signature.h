@@ -39,6 +39,10 @@ struct Arguments {
   PyObject* keywords;  // A tuple of names, or null.
 };
 
+// A function that takes them.
+using Entry = PyObject* (*)(PyObject* self, PyObject* const* values,
+                            Py_ssize_t positional, PyObject* keywords);
+
 // The keywords that every operator takes. Each is null if left out or None.
 struct Options {
   nb::handle stream;

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "bindings/python/bind.h"
+#include "bindings/python/errors.h"
+#include "bindings/python/invocation.h"
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/runtime/jit/python.h"
 #include "infini/ops/triton_kernel.h"

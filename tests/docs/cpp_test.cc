@@ -49,27 +49,33 @@ TEST_F(ManualTest, Call) {
   EXPECT_EQ(x.strides()[0], 6144);
 }
 
+TEST_F(ManualTest, Params) {
+  const Tensor& x = a;
+#include "tests/docs/cpp_1.inc"
+  EXPECT_THAT(out_data[5], FloatNear(-1, 1e-3));
+}
+
 TEST_F(ManualTest, Make) {
   const Tensor &x = a, &weight = b;
   const Handle handle;
-#include "tests/docs/cpp_1.inc"
+#include "tests/docs/cpp_2.inc"
   EXPECT_THAT(out_data[5], FloatNear(-30, 1e-3));
 }
 
 TEST_F(ManualTest, AllocatingCall) {
-#include "tests/docs/cpp_2.inc"
+#include "tests/docs/cpp_3.inc"
   ASSERT_TRUE(sum.ok());
   EXPECT_THAT(sum->values, ElementsAre(11, 19, 31, 12, 22, 28));
 }
 
 TEST_F(ManualTest, HandleScope) {
-#include "tests/docs/cpp_3.inc"
+#include "tests/docs/cpp_4.inc"
   EXPECT_EQ(&HandleScope::current(), &handle);
   EXPECT_THAT(out_data, ElementsAre(11, 19, 31, 12, 22, 28));
 }
 
 TEST_F(ManualTest, Config) {
-#include "tests/docs/cpp_4.inc"
+#include "tests/docs/cpp_5.inc"
   TileConfig config;
   Add::clear_cache();
   for (const int tile : {32, 64, 32}) {
@@ -87,6 +93,18 @@ TEST_F(ManualTest, C) {
   const infini_ops_handle* const handle = nullptr;
 #include "tests/docs/c_0.inc"
   EXPECT_THAT(out_data[0], FloatNear(200, 0.01));
+}
+
+TEST_F(ManualTest, CArguments) {
+  int64_t size = 3;
+  const DLDataType dtype = {kDLFloat, 32, 1};
+  const DLTensor input = {a_data, {kDLCPU, 0}, 1, dtype, &size, nullptr, 0},
+                 out = {out_data, {kDLCPU, 0}, 1, dtype, &size, nullptr, 0};
+  const infini_ops_handle* const handle = nullptr;
+  infini_ops_status status;
+#include "tests/docs/c_1.inc"
+  EXPECT_EQ(status, INFINI_OPS_OK);
+  EXPECT_THAT(out_data[1], FloatNear(-1, 1e-3));
 }
 
 }  // namespace

@@ -39,8 +39,8 @@ def test_every_example_has_a_test():
     assert {page: count for page, count in counts.items() if any(count)} == {
         "README": (1, 1),  # wheel_test and install_test run these.
         "adding-an-operator": (3, 2),
-        "c": (0, 1),
-        "cpp": (0, 5),
+        "c": (0, 2),
+        "cpp": (0, 6),
         "experts": (1, 0),
         "migrating": (1, 0),
         "operators": (2, 0),

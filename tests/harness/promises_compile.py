@@ -27,6 +27,9 @@ def _for_torch(op, overload, arguments):
             keywords |= {p.name: None, f"{p.name}_number": keywords.get(p.name)}
     if isinstance(keywords.get("padding"), str):
         keywords["padding_name"] = keywords.pop("padding")
+    taken = {argument.name for argument in overload._schema.arguments}
+    for flag in {flag for p in op.schema.named for flag in p.allocated_with} - taken:
+        keywords.pop(flag, None)
     positional = [
         keywords.pop(argument.name, argument.default_value)
         for argument in overload._schema.arguments
@@ -51,7 +54,7 @@ class CompilePromises:
         monkeypatch.setattr(torch, "allclose", _with_float8(torch.allclose))
         for name in registered.overloads():
             arguments = op.on_device(op.values())
-            if name.startswith("pure") and op.mutated(arguments):
+            if name == "empty" or (name.startswith("pure") and op.mutated(arguments)):
                 continue
             if name.endswith("out"):
                 arguments = op.with_outputs(op.values())
@@ -74,8 +77,9 @@ class CompilePromises:
             environment = ShapeEnv(duck_shape=False)
             with FakeTensorMode(shape_env=environment) as mode:
                 fakes = each_tensor(mode.from_tensor, values)
-                positional, keywords = _for_torch(op, registered.default, fakes)
-                outputs = registered.default(*positional, **keywords)
+                overload = getattr(registered, "empty", registered.default)
+                positional, keywords = _for_torch(op, overload, fakes)
+                outputs = overload(*positional, **keywords)
             others = op.values(sample, rows=13)
             sizes = {
                 size.node.expr: other
@@ -84,9 +88,13 @@ class CompilePromises:
                 for size, other in zip(fake.shape, others[name].shape, strict=True)
                 if isinstance(size, torch.SymInt)
             }
-            outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+            outputs = [outputs] if torch.is_tensor(outputs) else outputs
+            by_name = dict(
+                zip([p.name for p in op.schema.outputs], outputs, strict=True)
+            )
             expected = op.results(others)
-            for name, output in zip(op.outputs_of(values), outputs, strict=False):
+            for name in op.outputs_of(values):
+                output = by_name[name]
                 shape = [
                     size if isinstance(size, int) else size.node.expr.xreplace(sizes)
                     for size in output.shape

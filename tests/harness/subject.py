@@ -105,7 +105,7 @@ class Subject:
         return [
             p.name
             for p in self.schema.outputs
-            if not p.allocated_with or arguments.get(p.allocated_with)
+            if not p.allocated_with or any(map(arguments.get, p.allocated_with))
         ]
 
     def by_row(self, results):

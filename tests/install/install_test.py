@@ -12,6 +12,7 @@ import pkgconf
 import pytest
 
 from tests.docs.blocks import blocks
+from tests.install import released
 from tools.distribution import version
 
 HERE = Path("tests/install").absolute()
@@ -147,25 +148,28 @@ def test_the_licences_are_installed(prefix):
         assert (prefix / "share/doc/infiniops" / name).read_text()
 
 
-def c_declarations(*paths):
-    """Returns each function's declaration by its name, with single spaces."""
-    text = "".join(path.read_text() for path in paths)
-    found = re.finditer(r"^\w[\w *]* (infini_ops_\w+)\([^)]*\);", text, re.MULTILINE)
-    return {m[1]: " ".join(m[0].split()).replace("( ", "(") for m in found}
+RECORD = (HERE / "released_abi.c").read_text()
+RELEASED = released.with_struct_functions(released.declarations(RECORD))
+
+
+def c_headers(prefix):
+    return "".join(path.read_text() for path in prefix.rglob("*.h"))
 
 
 def test_no_released_c_symbol_has_gone(exported):
-    released = c_declarations(HERE / "released_abi.c")
-    assert {"infini_ops_add", "infini_ops_version"} <= released.keys() <= exported
+    assert {"infini_ops_add", "infini_ops_version"} <= RELEASED.keys() <= exported
 
 
 def test_the_c_declarations_are_the_released_ones(prefix, exported):
-    current = c_declarations(*prefix.rglob("*.h"))
+    current = released.declarations(c_headers(prefix))
     assert current.keys() == {s for s in exported if s.startswith("infini_ops_")}
-    released = c_declarations(HERE / "released_abi.c")
     for name, text in current.items():
-        assert name in released, f"Add this to tests/install/released_abi.c: {text}"
-        assert text == released[name]
+        assert name in RELEASED, f"Add this to tests/install/released_abi.c: {text}"
+        assert text == RELEASED[name]
+
+
+def test_the_c_structs_have_only_grown(prefix):
+    released.check_structs(c_headers(prefix), RECORD)
 
 
 def test_the_c_constants_and_layouts_are_the_released_ones(prefix, tmp_path):

@@ -1,4 +1,7 @@
 // The C ABI as it was released. Lines may be added here, and never changed.
+//
+// An operator's struct has the parameters of its function, and then the fields
+// of `struct infini_ops_<name>_named`, if there is one here.
 
 #include <infini/ops_c.h>
 

@@ -7,8 +7,9 @@ StatusOr<Reverse::Outputs> Reverse::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(
       CheckShape("input", args.input, {args.input.numel()}));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("counter", args.counter, {}));
-  return Outputs{
-      {{args.input.shape(), DataType::kFloat32}, {{}, DataType::kFloat32}}};
+  INFINI_OPS_RETURN_IF_ERROR(CheckShape("bias", args.bias, {}));
+  const TensorSpec number = {{}, DataType::kFloat32};
+  return Outputs{Like(args.input), number, number};
 }
 
 }  // namespace infini::ops

@@ -15,10 +15,13 @@ class ReverseKernel final : public Kernel<Reverse> {
     float* saved = static_cast<float*>(workspace);
     for (int64_t i = 0; i < size; ++i)
       saved[i] = Floats(args.input)[i * args.input.stride(0)];
+    const float bias = args.bias.defined() ? *Floats(args.bias) : 0;
+    float total = 0;
     for (int64_t i = 0; i < size; ++i) {
-      Floats(args.out)[i * args.out.stride(0)] =
-          saved[size - 1 - i] * (args.negate ? -1 : 1);
+      total += Floats(args.out)[i * args.out.stride(0)] =
+          saved[size - 1 - i] * (args.negate ? -1 : 1) * args.scale + bias;
     }
+    if (args.total.defined()) *Floats(args.total) = total;
     *Floats(args.counter) += args.step;
     *Floats(args.size) = size;
     return {};

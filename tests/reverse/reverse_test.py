@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+import infini.ops.torch  # noqa: F401
 from infini import ops
 
 
@@ -52,6 +53,58 @@ def test_refuses_wrong_attributes_and_a_mutable_that_overlaps():
         ops.reverse(x, counter, negate="no")
     with pytest.raises(ValueError, match="`counter` must not overlap `input`"):
         ops.reverse(x, x[0])
+
+
+def _compiled(function):
+    torch.compiler.reset()
+    return torch.compile(function, fullgraph=True, dynamic=True, backend="aot_eager")
+
+
+def _values(tensors):
+    return [tensor.tolist() for tensor in tensors]
+
+
+@pytest.mark.parametrize("prepare", [lambda function: function, _compiled])
+def test_calls_from_before_the_named_parameters_keep_their_meaning(prepare):
+    def calls(x, counter, out, size):
+        first = ops.reverse(x, counter, 2, True, out, size)
+        second = ops.reverse(input=x, counter=counter, negate=True)
+        third = torch.ops.infini.reverse(x, counter, 2, True)
+        fourth = torch.empty_like(out), torch.empty_like(size)
+        torch.ops.infini.reverse.out(x, counter, 2, True, *fourth)
+        return first, second, third, fourth
+
+    x, counter = torch.tensor([1.0, 2.0]), torch.zeros(())
+    for results in prepare(calls)(x, counter, torch.empty(2), torch.empty(())):
+        assert _values(results) == [[-2, -1], 2]
+    assert counter == 7
+
+
+@pytest.mark.parametrize("prepare", [lambda function: function, _compiled])
+def test_named_inputs_attributes_and_outputs(prepare):
+    def calls(x, counter, bias, out, total):
+        return (
+            ops.reverse(x, counter, bias=bias, scale=10.0),
+            ops.reverse(x, counter, return_total=True),
+            ops.reverse(x, counter, scale=2.0, return_total=True, out=out),
+            ops.reverse(x, counter, bias=bias, total=total),
+        )
+
+    x, counter, bias = torch.tensor([1.0, 2.0]), torch.zeros(()), torch.tensor(0.5)
+    out, total = torch.empty(2), torch.empty(())
+    assert list(map(_values, prepare(calls)(x, counter, bias, out, total))) == [
+        [[20.5, 10.5], 2],
+        [[2, 1], 2, 3],
+        [[4, 2], 2, 6],
+        [[2.5, 1.5], 2, 4],
+    ]
+    assert _values([out, total, counter]) == [[4, 2], 4, 4]
+
+
+def test_a_named_parameter_has_no_position():
+    x, number = torch.ones(2), torch.zeros(())
+    with pytest.raises(TypeError, match="at most 6 positional arguments, got 7"):
+        ops.reverse(x, number, 1, False, None, None, number)
 
 
 def test_the_package_holds_only_the_operators_listed():

@@ -92,6 +92,15 @@ def parse(folder, text):
             4,
             "same types as an earlier one",
         ),
+        ("sort: bool", "sort: Named[bool]", 10, "out of order"),
+        ("    out:", "    k: Named[int] = 1,\n    out:", 13, "out of order"),
+        (") -> None", "    k: Named[int],\n) -> None", 13, "must be optional"),
+        (
+            ") -> None",
+            "    k: Named[int | None] = 1,\n) -> None",
+            13,
+            "that is its default",
+        ),
         ("def top_k", "def topk", 6, "must be `top_k`"),
         ('"""Picks', 'x = """Picks', 6, "needs a docstring"),
         ("@operator", "@op", 6, "needs one decorator"),
@@ -102,6 +111,25 @@ def test_a_mistake_names_its_file_and_line(tmp_path, old, new, line, message):
         parse(tmp_path, SCHEMA.replace(old, new))
     assert str(caught.value).startswith(f"{tmp_path}/schema.py:{line}: ")
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"with_ranks"', '"sort"', "`sort` must be Named, as `ranks` is"),
+        ("= False", "= True", "`with_ranks` must default to False"),
+        ("sort, out", "with_ranks, out", "is Named, so no form may have it"),
+    ],
+)
+def test_a_named_output_cannot_change_an_earlier_call(tmp_path, old, new, message):
+    schema = SCHEMA.replace(
+        'in_place=["input"]', 'allocated_with={"ranks": "with_ranks"}'
+    )
+    named = "    ranks: Named[Output | None],\n    with_ranks: Named[bool] = False,\n"
+    schema = schema.replace(") -> None", f"{named}) -> None")
+    assert len(parse(tmp_path, schema).named) == 2
+    with pytest.raises(parser.SchemaError, match=message):
+        parse(tmp_path, schema.replace(old, new))
 
 
 def test_a_mistake_fails_the_program_without_a_traceback(tmp_path):

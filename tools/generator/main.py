@@ -26,6 +26,10 @@ def main(_: Sequence[str]) -> None:
             triton = triton_source.parse(Path(_TRITON.value), op.name, _LAUNCH.value)
     except parser.SchemaError as error:
         sys.exit(str(error))
+    if op.named and _ATEN.value and not _ATEN.value.endswith(".cc"):
+        sys.exit(
+            f"{_SCHEMA.value}: `{_ATEN.value}` lacks the Named parameters; write aten.cc"
+        )
     kernels = dict(kernel.split("=", 1) for kernel in _KERNEL.value)
     counts = (entry.split("=", 1) for entry in _VARIANTS.value)
     variants = {platform: int(count) for platform, count in counts}

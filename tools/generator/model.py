@@ -126,22 +126,6 @@ CPP_DTYPES = {
     **{f"float{bits}": f"kFloat{bits}" for bits in (16, 32, 64)},
 }
 
-# By a kind's binding. A list is the address of its items, and their count.
-_C_ITEMS = {"TensorList": "DLTensor"} | dict.fromkeys(
-    ["Integers", "Sizes", "Padding"], "int64_t"
-)
-_C_TYPES = {
-    "Tensor": "const DLTensor*",
-    "Output": "const DLTensor*",
-    "Operand": "infini_ops_value",
-    "Scalar": "infini_ops_value",
-    "Bool": "bool",
-    "Int": "int64_t",
-    "Float": "double",
-    "DataType": "DLDataType",
-    "Text": "const char*",
-}
-
 
 @dataclasses.dataclass(frozen=True)
 class Parameter:
@@ -151,8 +135,9 @@ class Parameter:
     per_call: bool = False
     in_place: bool = False
     mutable_with: "Parameter | None" = None
-    allocated_with: str | None = None
+    allocated_with: tuple[str, ...] = ()  # Any of these flags asks for the output.
     dtypes: tuple[str, ...] = ()  # If they are not the operator's.
+    named: bool = False  # It is in no positional form.
 
     @property
     def is_tensor(self) -> bool:
@@ -205,16 +190,8 @@ class Parameter:
         return self.default and words.get(self.default, self.default)
 
     @property
-    def in_c(self) -> list[tuple[str, str]]:
-        """The type and name of each parameter that it becomes in the C ABI."""
-        binding = self.kind.binding
-        if binding in _C_ITEMS:
-            items = f"const {_C_ITEMS[binding]}*"
-            name = [("const char*", f"{self.name}_name")] * (binding == "Padding")
-            return [(items, self.name), ("size_t", f"{self.name}_count"), *name]
-        by_address = self.kind.optional and not self.is_tensor
-        c_type = _C_TYPES[binding]
-        return [(f"const {c_type}*" if by_address else c_type, self.name)]
+    def cpp_value_type(self) -> str:
+        return self.kind.cpp_type.removeprefix("const ").removesuffix("&")
 
     @property
     def cpp_traits(self) -> str:
@@ -269,14 +246,23 @@ class Operator:
         return next((p.name for p in seeds if p.name == "seed"), None)
 
     @property
+    def positional(self) -> Form:
+        """The full form."""
+        return tuple(p for p in self.parameters if not p.named)
+
+    @property
+    def named(self) -> list[Parameter]:
+        return [p for p in self.parameters if p.named]
+
+    @property
     def forms(self) -> tuple[Form, ...]:
-        return (self.parameters, *self.short_forms)
+        return (self.positional, *self.short_forms)
 
     @property
     def python_forms(self) -> list[Form]:
         """The forms that the defaults of the full one do not give."""
-        others = [f for f in self.short_forms if f != self.parameters[: len(f)]]
-        return [self.parameters, *others]
+        others = [f for f in self.short_forms if f != self.positional[: len(f)]]
+        return [self.positional, *others]
 
     @property
     def tensors(self) -> list[Parameter]:
@@ -289,9 +275,3 @@ class Operator:
     @property
     def required_outputs(self) -> list[Parameter]:
         return [p for p in self.outputs if not p.is_optional_output]
-
-    @property
-    def c_prototype(self) -> str:
-        shared = ["const infini_ops_handle* handle", "const infini_ops_config* config"]
-        own = [f"{type} {name}" for p in self.parameters for type, name in p.in_c]
-        return f"infini_ops_status infini_ops_{self.name}({', '.join(shared + own)})"

@@ -16,9 +16,11 @@ _DTYPE_SETS = {
     name: value for name, value in vars(schema).items() if type(value) is tuple
 }
 _OPTIONS = tuple(inspect.signature(schema.operator).parameters)
-# The options of every call, and the C++ keywords that read like parameters.
+_MOST_PARAMETERS = 64  # The Python binding has a bit for each.
+# The options of every call, a C struct's first field, and the C++ keywords that read like
+# parameters.
 _RESERVED = """
-    stream handle config implementation_index
+    stream handle config implementation_index struct_size
     auto bool case char const default delete double float inline int long namespace new
     operator register short signed static switch template this union unsigned
 """.split()  # noqa: SIM905
@@ -69,7 +71,7 @@ class _Parser:
         for parameter in parameters.values():
             if parameter.is_optional_output and not parameter.allocated_with:
                 self.fail(function, f"`allocated_with` must name `{parameter.name}`")
-        forms = [tuple(parameters.values())]
+        forms = [tuple(p for p in parameters.values() if not p.named)]
         for node, text in self.strings(options.get("short_forms")):
             forms.append(self.short_form(node, text, parameters, forms))
         dtypes = self.dtypes(options["dtypes"])
@@ -86,7 +88,13 @@ class _Parser:
                 f"`{either}` must be a tensor that stands where a short form ends",
             )
         return model.Operator(
-            name, doc, dtypes, forms[0], tuple(forms[1:]), divisor, either
+            name,
+            doc,
+            dtypes,
+            tuple(parameters.values()),
+            tuple(forms[1:]),
+            divisor,
+            either,
         )
 
     def mark_tensors(
@@ -114,10 +122,20 @@ class _Parser:
                 self.fail(node, f"`{cause}` must be an optional attribute or input")
             mark("mutable_with", node, name, mutable_with=found)
         for node, name in self.entries(options.get("allocated_with")):
-            flag = self.item(node)[0][1]
-            if flag not in parameters or parameters[flag].kind != model.KINDS["bool"]:
-                self.fail(node, f"`{flag}` must be a bool attribute")
-            mark("allocated_with", node, name, allocated_with=flag)
+            items = (
+                self.strings(node) if isinstance(node, ast.List) else self.item(node)
+            )
+            flags = tuple(flag for _, flag in items)
+            for flag in flags:
+                found = parameters.get(flag)
+                if not found or found.kind != model.KINDS["bool"]:
+                    self.fail(node, f"`{flag}` must be a bool attribute")
+                # Else a call that was written before would return one more tensor.
+                if found.named and found.default != "False":
+                    self.fail(node, f"`{flag}` must default to False")
+                if name in parameters and parameters[name].named and not found.named:
+                    self.fail(node, f"`{flag}` must be Named, as `{name}` is")
+            mark("allocated_with", node, name, allocated_with=flags)
 
     def entries(self, node: ast.expr | None) -> list[tuple[ast.expr, str]]:
         """Returns each value of a dict, with its key."""
@@ -185,21 +203,30 @@ class _Parser:
             parameter = self.parameter(node, default)
             if node.arg in parameters:
                 self.fail(node, f"`{node.arg}` is declared twice")
+            follows_named = any(p.named for p in parameters.values())
+            parameters[node.arg] = parameter
+            if parameter.named and node in args.kwonlyargs:
+                continue
             roles = [
                 candidate
                 for candidate in parameter.kind.roles
                 if candidate >= role
                 and (candidate == model.Role.OUTPUT) == (node in args.kwonlyargs)
             ]
-            if not roles:
+            if not roles or parameter.named or follows_named:
                 self.fail(
                     node,
-                    f"`{node.arg}` is out of order: inputs, attributes, *, outputs",
+                    f"`{node.arg}` is out of order: inputs, attributes, *, outputs, Named",
                 )
             role = roles[0]
-            parameters[node.arg] = parameter
-        if not any(p.is_tensor and not p.is_output for p in parameters.values()):
+        if not any(
+            p.is_tensor and not p.is_output and not p.named for p in parameters.values()
+        ):
             self.fail(function, "an operator needs an input")
+        if len(parameters) > _MOST_PARAMETERS:
+            self.fail(
+                function, f"an operator has at most {_MOST_PARAMETERS} parameters"
+            )
         return parameters
 
     def parameter(self, node: ast.arg, default: ast.expr | None) -> model.Parameter:
@@ -207,6 +234,8 @@ class _Parser:
         if name in _RESERVED:
             self.fail(node, f"the name `{name}` is reserved")
         annotation = ast.unparse(node.annotation) if node.annotation else ""
+        named = re.fullmatch(r"Named\[(.*)\]", annotation)
+        annotation = named[1] if named else annotation
         per_call = re.fullmatch(r"PerCall\[(.*)\]", annotation)
         kind = model.KINDS.get(per_call[1] if per_call else annotation)
         if not kind:
@@ -217,9 +246,20 @@ class _Parser:
         if per_call and model.Role.OUTPUT in kind.roles:
             self.fail(node, f"`{name}` is written, so it cannot be PerCall")
         text = self.default(default, name, kind) if default else None
-        parameter = model.Parameter(name, kind, text, per_call=bool(per_call))
+        parameter = model.Parameter(
+            name, kind, text, per_call=bool(per_call), named=bool(named)
+        )
         if parameter.is_optional_output:
             return dataclasses.replace(parameter, default="None")
+        if named and text is None:
+            self.fail(
+                node, f"`{name}` is Named, so it must be optional, with a default"
+            )
+        # In C, a null pointer stands for both.
+        if named and kind.optional and text != "None":
+            self.fail(
+                node, f"`{name}` is Named and may be None, so that is its default"
+            )
         return parameter
 
     def default(self, node: ast.expr, name: str, kind: model.Kind) -> str:
@@ -247,6 +287,8 @@ class _Parser:
         for name in names:
             if name not in parameters or names.count(name) > 1:
                 self.fail(node, f"the form has an unknown or repeated name, `{name}`")
+            if parameters[name].named:
+                self.fail(node, f"`{name}` is Named, so no form may have it")
         for name, parameter in parameters.items():
             if name not in names and parameter.default is None:
                 self.fail(node, f"the form leaves out `{name}`, which has no default")

@@ -2,15 +2,35 @@
 
 from collections.abc import Mapping, Sequence
 
-from tools.generator import model, templating, torch_schema
+from tools.generator import c_abi, model, templating, torch_schema
 from tools.generator.triton_source import TritonSource
 
 _ENVIRONMENT = templating.environment(__file__)
 
 
 def _cpp_arguments(op: model.Operator, form: model.Form) -> str:
-    values = [p.name if p in form else str(p.cpp_default) for p in op.parameters]
+    def default(p: model.Parameter) -> str:
+        return "std::nullopt" if p.is_output else str(p.cpp_default)
+
+    values = [p.name if p in form else default(p) for p in op.positional]
     return f"Args{{{', '.join(values)}}}"
+
+
+def _cpp_member(p: model.Parameter) -> str:
+    """Declares a member of `Args`. A reference's default must outlive it."""
+    default = p.cpp_default
+    if p.kind.cpp_type in ("const Tensor&", "const Operand&"):
+        default = f"internal::None<{p.cpp_value_type}>()"
+    elif default and p.cpp_value_type == "Integers":
+        items = default.removeprefix("Integers{").rstrip(",}")
+        default = f"internal::IntegersOf<{items}>()"
+    return f"{p.kind.cpp_type} {p.name}" + (f" = {default}" if default else "")
+
+
+def _cpp_value(p: model.Parameter) -> str:
+    """Declares a member of `Params`."""
+    blank = {"Operand": "std::nullopt", "Scalar": "0"}.get(p.kind.binding, "{}")
+    return f"{p.cpp_value_type} {p.name} = {p.cpp_default or blank}"
 
 
 def _cpp_dtypes(dtypes: Sequence[str]) -> str:
@@ -95,6 +115,10 @@ def render(
         "class_name": model.class_name,
         "cpp_dtypes": _cpp_dtypes,
         "cpp_arguments": _cpp_arguments,
+        "cpp_member": _cpp_member,
+        "cpp_value": _cpp_value,
+        "c_abi": c_abi,
+        "c": c_abi.Functions(op),
         "cpp_parameters": _cpp_parameters,
         "python_parameters": _python_parameters,
         "writes": _writes(op),

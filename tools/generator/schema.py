@@ -56,6 +56,10 @@ Operand: TypeAlias = Tensor | Scalar
 # and its kernels' `Run` may read it.
 PerCall: TypeAlias = Annotated[_T, "per call"]
 
+# A parameter that callers pass by name alone, so adding one breaks none of them. These
+# come last, in the order in which they were added, and each is optional.
+Named: TypeAlias = Annotated[_T, "named"]
+
 
 def operator(
     *,
@@ -63,12 +67,12 @@ def operator(
     dtypes_of: Mapping[str, Sequence[str]] = {},
     in_place: Sequence[str] = (),
     mutable_with: Mapping[str, str] = {},
-    allocated_with: Mapping[str, str] = {},
+    allocated_with: Mapping[str, str | Sequence[str]] = {},
     short_forms: Sequence[str] = (),
     input_or_output: str = "",
     divided_by: str = "",
 ) -> Callable[[_T], _T]:
-    """Marks the schema. Its parameters go inputs, attributes, `*`, outputs.
+    """Marks the schema. Its parameters go inputs, attributes, `*`, outputs, `Named`.
 
     A type followed by `| None` may be None. A `Mutable` may stand among the outputs.
     Where a call on torch tensors leaves out a `seed`, torch's generator gives it.
@@ -80,7 +84,8 @@ def operator(
         mutable_with: For an input that only some calls change, the optional
             parameter that makes them do so.
         allocated_with: For an `Output | None`, the bool attribute that has Python
-            allocate it. One that the caller gives is always written and returned.
+            allocate it, or several. One that the caller gives is always written and
+            returned.
         short_forms: Further positional orders, such as "input, weight, out". Each
             leaves out some parameters that have defaults.
         input_or_output: An optional input whose position a short form gives to an

@@ -8,6 +8,7 @@ from tools.generator import model
 # By the Kind in the Python binding.
 _TYPES = {
     "Tensor": "Tensor",
+    "Output": "Tensor",
     "Operand": "Tensor",
     "TensorList": "Tensor[]",
     "Bool": "bool",
@@ -30,28 +31,39 @@ def _paddings(op: model.Operator) -> list[str]:
     return [p.name for p in op.parameters if p.kind.binding == "Padding"]
 
 
-def _declarations(op: model.Operator, out: bool, pure: bool) -> Iterator[str]:
+def _declarations(op: model.Operator, variant: str) -> Iterator[str]:
+    out, pure = variant.endswith("out"), variant.startswith("pure")
     aliases = iter(string.ascii_lowercase)
 
+    def is_written(p: model.Parameter) -> bool:
+        return variant != "empty" and bool(
+            p.is_written or (p.mutable_with and not pure)
+        )
+
     def declare(p: model.Parameter, with_default: bool) -> str:
-        is_written = p.is_written or (p.mutable_with and not pure)
-        text = _TYPES[p.kind.binding] + (f"({next(aliases)}!)" if is_written else "")
+        text = _TYPES[p.kind.binding] + (f"({next(aliases)}!)" if is_written(p) else "")
         text += "?" * (p.kind.optional or _is_operand(p)) + f" {p.name}"
-        default = (p.default or "").replace("(", "[").replace(")", "]")
+        default = (p.python_default or "").replace("(", "[").replace(")", "]")
         return f"{text}={default}" if with_default and default else text
 
     inputs = [p for p in op.parameters if not p.is_output]
+    # The results of these overloads never grow, so they cannot ask for a Named output.
+    if variant in ("", "pure"):
+        flags = {flag for p in op.named for flag in p.allocated_with}
+        flags -= {flag for p in op.positional for flag in p.allocated_with}
+        inputs = [p for p in inputs if p.name not in flags]
+    outputs = op.outputs if out else []
     # What is written after a parameter with a default goes by name.
-    positional = inputs.copy()
+    positional = [p for p in inputs if not p.named]
     while positional[-1].is_written and any(p.default for p in positional):
         positional.pop()
     for i, p in enumerate(positional):
         yield declare(p, all(later.default for later in positional[i:]))
     # torch.compile refuses an `out` with gaps if it comes by name.
-    if out:
-        yield from (f"Tensor({next(aliases)}!)? {p.name}=None" for p in op.outputs)
+    yield from (declare(p, True) for p in outputs if not p.named)
     yield "*"
     yield from (declare(p, True) for p in inputs[len(positional) :])
+    yield from (declare(p, True) for p in outputs if p.named)
     # A schema has no type for a tensor or a number.
     yield from (f"Scalar? {p.name}_number=None" for p in inputs if _is_operand(p))
     yield from (f"str? {name}_name=None" for name in _paddings(op))
@@ -59,7 +71,7 @@ def _declarations(op: model.Operator, out: bool, pure: bool) -> Iterator[str]:
     if out and op.input_or_output:
         yield "bool unnamed_output=False"
     # With this, the written tensors stand for views of themselves.
-    if out or any(p.is_written or (p.mutable_with and not pure) for p in inputs):
+    if out or any(map(is_written, inputs)):
         yield "SymInt[]? written_views=None"
     yield "int? implementation_index=None"
 
@@ -67,13 +79,17 @@ def _declarations(op: model.Operator, out: bool, pure: bool) -> Iterator[str]:
 def registration(op: model.Operator) -> dict[str, object]:
     """Returns the fields of `infini.ops._torch_schema.Schema`."""
     causes = {p.name: p.mutable_with.name for p in op.parameters if p.mutable_with}
-    results = ", ".join(["Tensor"] * len(op.outputs))
-    schemas = {}
-    for pure in (False, True) if causes else (False,):
-        for out in (False, True) if op.outputs else (False,):
-            name = "_".join(["pure"] * pure + ["out"] * out)
-            parameters = ", ".join(_declarations(op, out, pure))
-            schemas[name] = f"({parameters}) -> ({'' if out else results})"
+    made = [p for p in op.outputs if not p.named]
+    results = {"": made, "pure": made} if causes else {"": made}
+    if op.outputs:
+        results |= {f"{variant}_out".lstrip("_"): [] for variant in results}
+    schemas = {
+        variant: f"({', '.join(_declarations(op, variant))})"
+        f" -> ({', '.join(['Tensor'] * len(tensors))})"
+        for variant, tensors in results.items()
+    }
+    if made != op.outputs:
+        schemas["empty"] = f"({', '.join(_declarations(op, 'empty'))}) -> Tensor[]"
     return {
         "name": op.name,
         "class_name": op.class_name,
@@ -83,6 +99,7 @@ def registration(op: model.Operator) -> dict[str, object]:
         "defaulted_lists": [p.name for p in op.parameters if p.is_defaulted_list],
         "divided_by": op.divided_by,
         "outputs": [[p.name, p.allocated_with] for p in op.outputs],
+        "named_outputs": [p.name for p in op.outputs if p.named],
         "mutates_with": causes,
         "input_or_output": op.input_or_output,
     }

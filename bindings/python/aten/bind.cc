@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bindings/python/aten/invocation.h"
+#include "bindings/python/errors.h"
 #include "ops/aten/table.h"
 
 namespace infini::ops::python {

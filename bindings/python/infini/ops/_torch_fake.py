@@ -8,7 +8,7 @@ import torch
 
 from infini import ops
 from infini.ops import _symbolic
-from infini.ops._torch_schema import Arguments, Overload, tensors_in
+from infini.ops._torch_schema import Arguments, Overload, leader_of, tensors_in
 
 _C: Any = ops._C
 _STORAGE_SPACING = 1 << 48
@@ -77,15 +77,15 @@ def _outputs(overload: Overload, arguments: Arguments) -> Any:
             divisors if isinstance(divisors, int) else math.lcm(*divisors),
         )
     )
-    leader = next((t for t in tensors if t.device.type != "cpu"), tensors[0])
-    results: list[torch.Tensor] = []
-    for spec in specs:
-        if spec:
-            shape = [next(sizes) for _ in spec[0]]
-            results.append(leader.new_empty(shape, dtype=getattr(torch, spec[1])))
-        else:
-            results.append(results[0].new_empty(0))
-    return tuple(results) if len(results) > 1 else results[0]
+    leader = leader_of(arguments)
+    made = [
+        spec
+        and leader.new_empty(
+            [next(sizes) for _ in spec[0]], dtype=getattr(torch, spec[1])
+        )
+        for spec in specs[: len(overload.results)]
+    ]
+    return overload.pack(arguments, made)
 
 
 def run(overload: Overload, /, *args: Any, **kwargs: Any) -> Any:
@@ -93,6 +93,6 @@ def run(overload: Overload, /, *args: Any, **kwargs: Any) -> Any:
     arguments.pop("unnamed_output", None)
     if overload.written(arguments):
         _check_example(overload, arguments)
-    if overload.takes_outputs or not overload.schema.outputs:
+    if not overload.results:
         return None
     return _outputs(overload, arguments)

@@ -14,6 +14,12 @@ def tensors_in(arguments: Arguments) -> list[torch.Tensor]:
     return [t for members in values for t in members if isinstance(t, torch.Tensor)]
 
 
+def leader_of(arguments: Arguments) -> torch.Tensor:
+    """Returns a tensor on the device that the call runs on."""
+    tensors = tensors_in(arguments)
+    return next((t for t in tensors if t.device.type != "cpu"), tensors[0])
+
+
 def geometry_of(view: torch.Tensor, base: torch.Tensor) -> list[Any]:
     """Returns a view's part of `written_views`."""
     offset = view.storage_offset() - base.storage_offset()
@@ -37,7 +43,8 @@ class Schema:
     paddings: list[str]  # Each is sizes, unless `<name>_name` is a string.
     defaulted_lists: list[str]  # Each takes None for its default, in `infini.ops`.
     divided_by: str | None  # The attribute that divides a size of an output.
-    outputs: list[list[Any]]  # The name, and the flag if the output is optional.
+    outputs: list[list[Any]]  # The name, and the flags if the output is optional.
+    named_outputs: list[str]  # Only an overload that takes outputs has these.
     mutates_with: dict[str, str]  # Inputs, and the parameter that makes each change.
     input_or_output: str | None  # The input whose position the output may take.
 
@@ -51,8 +58,15 @@ class Overload:
         self.text = self.name + schema.overloads[variant]
         self.is_pure = variant.startswith("pure")
         self.takes_outputs = variant.endswith("out")
+        self.returns_list = variant == "empty"
         parameters = torch._C.parse_schema(self.text).arguments
         self.names = [parameter.name for parameter in parameters]
+        # The outputs that it returns, and the flags of each.
+        self.results = {
+            name: flags
+            for name, flags in ([] if self.takes_outputs else schema.outputs)
+            if name not in schema.named_outputs or self.returns_list
+        }
         self.mutables = [p.name for p in parameters if p.is_write]
 
     def by_name(self, args: Any, kwargs: Arguments) -> Arguments:
@@ -74,14 +88,23 @@ class Overload:
         for name in schema.mutates_with.values() if self.is_pure else ():
             if arguments.get(name) is not None:
                 raise ValueError(f"{self.name}: `{name}` must be None")
-        for name, flag in schema.outputs if self.takes_outputs else ():
-            if not flag and arguments.get(name) is None:
+        for name, flags in schema.outputs if self.takes_outputs else ():
+            if not flags and arguments.get(name) is None:
                 raise TypeError(f"{self.name}: `{name}` is missing")
         if views := arguments.pop("written_views", None):
             numbers = iter(views)
             for name, base in self.written(arguments).items():
                 arguments[name] = _view_of(base, numbers)
         return arguments
+
+    def pack(self, arguments: Arguments, made: list[torch.Tensor | None]) -> Any:
+        """Returns the results. One that the call does not ask for becomes empty."""
+        model = next((t for t in made if t is not None), None)
+        model = leader_of(arguments) if model is None else model
+        results = [model.new_empty(0) if t is None else t for t in made]
+        if self.returns_list:
+            return results
+        return tuple(results) if len(results) > 1 else results[0]
 
     def written(self, arguments: Arguments) -> Arguments:
         """Returns the tensors that a call changes."""

@@ -68,13 +68,16 @@ def stand_in(op: Schema, eager: Callable[..., Any]) -> Callable[..., Any]:
     """`eager` runs the calls that a graph cannot hold."""
     function_name, class_name = op.name, op.class_name
     operands, paddings = tuple(op.operands), tuple(op.paddings)
-    outputs, mutates_with = (
-        tuple(map(tuple, op.outputs)),
-        tuple(op.mutates_with.values()),
-    )
+    outputs = tuple((name, tuple(flags)) for name, flags in op.outputs)
+    named_outputs = tuple(op.named_outputs)
+    results_count = len(outputs) - len(named_outputs)
+    mutates_with = tuple(op.mutates_with.values())
     packet = getattr(torch.ops.infini, op.name)
     parameters = packet.out._schema.arguments if outputs else []
     out_form = [(p.name, p.default_value) for p in parameters if not p.kwarg_only]
+    # The flags of the Named outputs, which `default` does not take.
+    taken = [p.name for p in packet.default._schema.arguments]
+    named_flags = tuple(f for _, flags in outputs for f in flags if f not in taken)
 
     lists = tuple(op.defaulted_lists)
     input_or_output = op.input_or_output or ""
@@ -102,22 +105,37 @@ def stand_in(op: Schema, eager: Callable[..., Any]) -> Callable[..., Any]:
             if isinstance(given.get(name), str):
                 given[f"{name}_name"] = given.pop(name)
         targets = {name: given.pop(name, None) for name, _ in outputs}
-        if is_undecided and _can_hold(args[-1], packet.default(**given)):
+        is_made = {
+            name: not flags or any([bool(given.get(flag)) for flag in flags])
+            for name, flags in outputs
+        }
+        plain = {k: v for k, v in given.items() if k not in named_flags}
+        if is_undecided and _can_hold(args[-1], packet.default(**plain)):
             given["unnamed_output"] = True
         elif is_undecided:
-            given[input_or_output], targets[names[-1]] = args[-1], None
-        is_made = {name: not flag or bool(given.get(flag)) for name, flag in outputs}
+            given[input_or_output] = plain[input_or_output] = args[-1]
+            targets[names[-1]] = None
+        missing = [name for name in targets if is_made[name] and targets[name] is None]
+        if missing and any(
+            [is_made[n] or targets[n] is not None for n in named_outputs]
+        ):
+            inputs = {k: v for k, v in given.items() if k != "unnamed_output"}
+            for name, empty in zip(targets, packet.empty(**inputs)):  # noqa: B905
+                if name in missing:
+                    targets[name] = empty
+            missing = []
         is_pure = mutates_with and all([given.get(n) is None for n in mutates_with])
-        if outputs and not any([is_made[n] and targets[n] is None for n in targets]):
+        if not missing and any([t is not None for t in targets.values()]):
             given.update(targets)
             positional = [given.pop(name, default) for name, default in out_form]
             (packet.pure_out if is_pure else packet.out)(*positional, **given)
         else:
-            for name, flag in outputs:
-                if flag and targets[name] is not None:
-                    given[flag] = True
-            made = (packet.pure if is_pure else packet.default)(**given)
-            for name, result in zip(targets, made if len(outputs) > 1 else [made]):  # noqa: B905
+            for name, flags in outputs:
+                if flags and targets[name] is not None:
+                    plain[flags[0]] = True
+            made = (packet.pure if is_pure else packet.default)(**plain)
+            made = made if results_count > 1 else [made] * results_count
+            for name, result in zip(targets, made):  # noqa: B905
                 if targets[name] is not None:
                     _fill(targets[name], result, f"{function_name}: `{name}`")
                 elif is_made[name]:

@@ -30,12 +30,16 @@ def _run(overload: Overload, function: Any, /, *args: Any, **kwargs: Any) -> Any
         names = [*overload.names[:position], outputs[0][0]]
         positional = [arguments.pop(name) for name in names]
     result = function(*positional, **arguments)
-    if overload.takes_outputs:
+    if not overload.results:
         return None
-    if len(outputs) > 1 and not isinstance(result, tuple):
-        # An optional output that the call does not ask for is empty.
-        return result, *(result.new_empty(0) for _ in outputs[1:])
-    return result
+    made = iter(result if isinstance(result, tuple) else [result])
+    return overload.pack(
+        arguments,
+        [
+            next(made) if not flags or any(map(arguments.get, flags)) else None
+            for flags in overload.results.values()
+        ],
+    )
 
 
 def _register(schema: Schema) -> None:
@@ -45,11 +49,14 @@ def _register(schema: Schema) -> None:
         # Such a call must not be folded into a constant.
         tags = [torch.Tag.nondeterministic_seeded] * ("seed" in overload.names)
         _LIBRARY.define(overload.text, tags=tags)
+        fake = functools.partial(_torch_fake.run, overload)
+        if variant == "empty":  # It leaves only allocations in a graph.
+            _LIBRARY.impl(overload.name, fake, "CompositeImplicitAutograd")
+            continue
         run = functools.partial(_run, overload, function)
         _LIBRARY.impl(overload.name, run, "CompositeExplicitAutograd")
         autograd = functools.partial(_torch_autograd.run, overload)
         _LIBRARY.impl(overload.name, autograd, "Autograd", with_keyset=True)
-        fake = functools.partial(_torch_fake.run, overload)
         name = f"infini::{overload.name}"
         torch.library.register_fake(name, fake, lib=_LIBRARY)
         if overload.mutables:
