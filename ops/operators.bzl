@@ -1,5 +1,16 @@
 """Every operator of the library. Each has a package of its name in this folder."""
 
+# Its configs, each declared by `infini_config`. Every build has them all.
+CONFIGS = [
+    Label("//ops/kernels/gemm:matmul_config"),
+]
+
+CONFIG_NAMES = [config.name for config in CONFIGS]
+
+def config_targets(suffix):
+    """Returns one target of each config, such as its "_stub"."""
+    return [config.same_package_label(config.name + suffix) for config in CONFIGS]
+
 OPERATORS = [
     "add",
     "add_rms_norm",

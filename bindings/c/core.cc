@@ -4,16 +4,10 @@
 
 #include "bindings/c/errors.h"
 #include "bindings/c/options.h"
-#include "infini/ops/matmul_config.h"
 #include "infini/ops/threads.h"
 
 struct infini_ops_handle {
   infini::ops::Handle value;
-};
-
-// Operators other than the products read only its index.
-struct infini_ops_config {
-  infini::ops::MatmulConfig value;
 };
 
 namespace infini::ops::c {
@@ -38,7 +32,7 @@ const Handle& HandleOf(const infini_ops_handle* handle) {
 const Config& ConfigOf(const infini_ops_config* config) {
   // Never destroyed: other threads may still call while the process exits.
   static const auto* const plain = new Config;
-  return config ? config->value : *plain;
+  return config ? *config->value : *plain;
 }
 
 }  // namespace infini::ops::c
@@ -79,14 +73,9 @@ void infini_ops_config_destroy(infini_ops_config* config) { delete config; }
 infini_ops_status infini_ops_config_set_implementation_index(
     infini_ops_config* config, int32_t index) {
   return Set("config", config, [&](auto& to) {
-    to.value.set_implementation_index(index == -1 ? std::nullopt
-                                                  : std::optional(index));
+    to.value->set_implementation_index(index == -1 ? std::nullopt
+                                                   : std::optional(index));
   });
-}
-
-infini_ops_status infini_ops_config_set_allow_tf32(infini_ops_config* config,
-                                                   bool allow) {
-  return Set("config", config, [&](auto& to) { to.value.allow_tf32 = allow; });
 }
 
 infini_ops_status infini_ops_set_num_threads(int32_t count) {

@@ -56,7 +56,7 @@ infini_ops_status infini_ops_handle_set_workspace(infini_ops_handle* handle,
                                                   void* workspace,
                                                   size_t size_in_bytes);
 
-// Chooses how an operator computes.
+// Chooses how an operator computes. Each `<name>_config_c.h` has more setters.
 typedef struct infini_ops_config infini_ops_config;
 
 infini_ops_status infini_ops_config_create(infini_ops_config** config);
@@ -64,9 +64,6 @@ void infini_ops_config_destroy(infini_ops_config* config);
 // -1 is the default: the lowest index that the device has.
 infini_ops_status infini_ops_config_set_implementation_index(
     infini_ops_config* config, int32_t index);
-// For the matrix products.
-infini_ops_status infini_ops_config_set_allow_tf32(infini_ops_config* config,
-                                                   bool allow);
 
 // How many threads the CPU kernels use, in the whole process.
 infini_ops_status infini_ops_set_num_threads(int32_t count);

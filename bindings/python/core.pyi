@@ -1,4 +1,4 @@
-# The start of _C.pyi. Each operator's generated stub follows it.
+# The start of _C.pyi. The generated stub of each config and operator follows it.
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar, overload, type_check_only  # noqa: F401
@@ -20,14 +20,6 @@ class Config:
 
     implementation_index: int | None
     def __init__(self, implementation_index: int | None = None) -> None: ...
-
-class MatmulConfig(Config):
-    """The options of the matrix products and convolutions."""
-
-    allow_tf32: bool
-    def __init__(
-        self, implementation_index: int | None = None, allow_tf32: bool = False
-    ) -> None: ...
 
 class TritonConfig(Config):
     """Selects an operator's Triton kernel, and says how to compile it."""

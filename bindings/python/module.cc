@@ -13,43 +13,13 @@
 #include "bindings/python/torch_backend.h"
 #include "bindings/python/triton_config.h"
 #include "bindings/python/triton_kernel.h"
-#include "infini/ops/matmul_config.h"
+#include "bindings/python/value_type.h"
 #include "infini/ops/threads.h"
 #include "platforms/accelerator.h"
 #include "platforms/cpu/simd.h"
 
 namespace infini::ops::python {
 namespace {
-
-// Gives a class equality, a repr, copying and pickling, from the properties
-// that its constructor takes.
-template <class... Names>
-void MakeValueType(nb::handle type, Names... names) {
-  const auto fields = [=](nb::handle self) {
-    return nb::make_tuple(nb::getattr(self, names)...);
-  };
-  const auto define = [&](const char* name, auto method, auto... extra) {
-    nb::cpp_function_def(method, nb::scope(type), nb::name(name),
-                         nb::is_method(), extra...);
-  };
-  define("__reduce__", [=](nb::handle self) {
-    return nb::make_tuple(self.type(), fields(self));
-  });
-  define(
-      "__eq__",
-      [=](nb::handle self, nb::handle other) {
-        return self.type().is(other.type()) &&
-               fields(self).equal(fields(other));
-      },
-      nb::arg("other").none());
-  define("__repr__", [=](nb::handle self) {
-    const nb::tuple parts = nb::make_tuple(
-        nb::str("{}={!r}").format(names, nb::getattr(self, names))...);
-    return nb::str("{}({})").format(self.type().attr("__name__"),
-                                    nb::str(", ").attr("join")(parts));
-  });
-  type.attr("__hash__") = nb::none();
-}
 
 void BindCore(nb::module_& module) {
   module.attr("__version__") = INFINI_OPS_VERSION;
@@ -67,19 +37,6 @@ void BindCore(nb::module_& module) {
                    &Config::set_implementation_index,
                    nb::for_setter(nb::arg("index").none()));
 
-  nb::class_<MatmulConfig, Config>(
-      module, "MatmulConfig",
-      "The options of the matrix products and convolutions.")
-      .def(
-          "__init__",
-          [](MatmulConfig* self, std::optional<int> index, bool allow_tf32) {
-            (new (self) MatmulConfig)->set_implementation_index(index);
-            self->allow_tf32 = allow_tf32;
-          },
-          nb::arg("implementation_index") = nb::none(),
-          nb::arg("allow_tf32") = false)
-      .def_rw("allow_tf32", &MatmulConfig::allow_tf32);
-
   BindTorchBackend(module);
   BindTritonConfig(module);
   BindTritonKernel(module);
@@ -94,12 +51,11 @@ void BindCore(nb::module_& module) {
       .def_rw("workspace", &PythonHandle::workspace,
               nb::for_setter(nb::arg("workspace").none()));
 
-  MakeValueType(module.attr("Config"), "implementation_index");
-  MakeValueType(module.attr("MatmulConfig"), "implementation_index",
-                "allow_tf32");
-  MakeValueType(module.attr("TritonConfig"), "implementation_index",
-                "num_warps", "num_stages", "constexprs", "auto_tuning");
-  MakeValueType(module.attr("Handle"), "stream", "workspace");
+  MakeValueType(module.attr("Config"), {"implementation_index"});
+  MakeValueType(module.attr("TritonConfig"),
+                {"implementation_index", "num_warps", "num_stages",
+                 "constexprs", "auto_tuning"});
+  MakeValueType(module.attr("Handle"), {"stream", "workspace"});
 
   Define(
       module, "set_num_threads", "(count)",

@@ -10,7 +10,10 @@ def _spaced(text):
 def declarations(text):
     """Returns each function's declaration by its name, with single spaces."""
     found = re.finditer(r"^\w[\w *]* (infini_ops_\w+)\([^)]*\);", text, re.MULTILINE)
-    return {m[1]: _spaced(m[0]) for m in found}
+    # The name of a setter's value is no part of the ABI, nor of a struct.
+    return {
+        m[1]: re.sub(r"(_config_set_.*) \w+\);", r"\1);", _spaced(m[0])) for m in found
+    }
 
 
 def _structs(text, suffix):

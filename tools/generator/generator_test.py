@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tools.generator import parser, render, triton_source
+from tools.generator import config, parser, render, triton_source
 
 SCHEMA = '''\
 @operator(
@@ -176,6 +176,58 @@ def test_the_c_function_and_the_allocating_call_follow_the_schema(tmp_path):
         "StatusOr<T> Call(const Tensor& input, const Tensor& bias = std::nullopt,"
         " int64_t seed = 7, bool sort = true, std::optional<int64_t> k = 3)"
     ) in files["top_k.h"]
+
+
+CONFIG = '''\
+@config
+class TileConfig:
+    """How to tile."""
+
+    rows: int = 64
+    """A tile's rows."""
+    slack: float = 0.5
+    """What may stay empty."""
+'''
+
+
+def parse_config(folder, text):
+    (folder / "tile_config.py").write_text(text)
+    return config.parse(folder / "tile_config.py", "tile_config")
+
+
+def test_every_file_of_a_config_follows_its_class(tmp_path):
+    files = config.render(parse_config(tmp_path, CONFIG))
+    assert "return CacheKey(rows, slack);" in files["tile_config.h"]
+    assert "// A tile's rows.\n  int64_t rows = 64;" in files["tile_config.h"]
+    assert (
+        "set_slack(infini_ops_config* config, double value);"
+        in files["tile_config_c.h"]
+    )
+    assert '{"implementation_index", "rows", "slack"}' in files["tile_config_python.cc"]
+    assert (
+        "TileConfig(implementation_index=None, rows=64, slack=0.5)"
+        in files["tile_config.md"]
+    )
+    (stub,) = ast.parse(files["tile_config.pyi"]).body
+    assert "rows: int=64, slack: float=0.5" in ast.unparse(stub)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "message"),
+    [
+        ("class TileConfig", "class Tile", 1, "must have one class, `TileConfig`"),
+        ("@config", "@other", 2, "needs @config and a docstring"),
+        ("int = 64", "int", 5, "with a default and a docstring"),
+        ("int = 64", 'str = ""', 5, "is a bool, an int or a float"),
+        ("int = 64", "int = 0.5", 5, "cannot default to 0.5"),
+        ('"""What may stay empty."""', "", 7, "with a default and a docstring"),
+        ("slack:", "rows:", 7, "`rows` is declared twice"),
+        ("slack:", "implementation_index:", 7, "is reserved"),
+    ],
+)
+def test_a_mistake_in_a_config_has_its_line(tmp_path, old, new, line, message):
+    with pytest.raises(parser.SchemaError, match=f"config.py:{line}: .*{message}"):
+        parse_config(tmp_path, CONFIG.replace(old, new))
 
 
 def test_variants_get_the_indexes_that_follow_the_native_one(tmp_path):

@@ -37,17 +37,20 @@ class SchemaError(Exception):
     """A mistake in a schema. The message starts with its file and line."""
 
 
-def parse(path: Path, name: str) -> model.Operator:
-    """Returns the operator `name`, which the file at `path` must describe."""
+def read(path: Path) -> ast.Module:
     try:
-        module = ast.parse(path.read_bytes(), str(path))
+        return ast.parse(path.read_bytes(), str(path))
     except SyntaxError as error:
         raise SchemaError(f"{path}:{error.lineno or 1}: {error.msg}") from None
-    return _Parser(path).operator(module, name)
+
+
+def parse(path: Path, name: str) -> model.Operator:
+    """Returns the operator `name`, which the file at `path` must describe."""
+    return Parser(path).operator(read(path), name)
 
 
 @dataclasses.dataclass
-class _Parser:
+class Parser:
     path: Path
 
     def fail(self, node: ast.AST, message: str) -> NoReturn:

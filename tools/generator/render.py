@@ -123,8 +123,4 @@ def render(
         "python_parameters": _python_parameters,
         "writes": _writes(op),
     }
-    files = {}
-    for template in _ENVIRONMENT.list_templates():
-        name = template.removesuffix(".jinja").replace("op", op.name, 1)
-        files[name] = _ENVIRONMENT.get_template(template).render(context)
-    return files
+    return templating.render(_ENVIRONMENT, "op", op.name, context)

@@ -95,3 +95,13 @@ def operator(
             torch.compile needs it to follow that size.
     """
     return lambda function: function
+
+
+def config(declaration: _T) -> _T:
+    """Marks the class that declares a config, such as `MatmulConfig` in `matmul_config.py`.
+
+    Each option is a bool, an int or a float, with a default and then a docstring. A new
+    one comes last. C sets it with `infini_ops_config_set_<option>`, so no two configs have
+    an option of one name.
+    """
+    return declaration

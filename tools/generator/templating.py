@@ -1,5 +1,6 @@
 """Jinja, as both generators use it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
@@ -14,3 +15,16 @@ def environment(generator: str) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+def render(
+    templates: jinja2.Environment, stem: str, name: str, context: Mapping[str, object]
+) -> dict[str, str]:
+    """Returns the text of each template `<stem>*.jinja`, by its file's name `<name>*`."""
+    return {
+        name + template.removeprefix(stem).removesuffix(".jinja"): (
+            templates.get_template(template).render(context)
+        )
+        for template in templates.list_templates()
+        if template.startswith(stem)
+    }

@@ -3,12 +3,12 @@
 load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//ops:operators.bzl", "CONFIGS", "CONFIG_NAMES", "config_targets")
 load(":cc.bzl", "STRIP_LINKOPTS", "infini_cc_library")
 load(":python.bzl", "python_binary")
 
 # What every installed library has beside its operators. Their functions are exported.
-_CORE = [
-    Label("//ops:matmul_config"),
+_CORE = CONFIGS + [
     Label("//ops:triton_kernel"),
     Label("//platforms/cpu:threads"),
     Label("//runtime"),
@@ -46,8 +46,8 @@ def infini_c_library(name, operators, **kwargs):
     _umbrella(
         name = name,
         header = "ops_c.h",
-        includes = ["c/core"] + [_name_of(op) + "_c" for op in operators],
-        deps = [Label("//bindings/c:header")] + [op + ":c" for op in operators],
+        includes = ["c/core"] + [part + "_c" for part in CONFIG_NAMES + [_name_of(op) for op in operators]],
+        deps = [Label("//bindings/c:header")] + config_targets("_c") + [op + ":c" for op in operators],
         implementation_deps = [Label("//bindings/c:core")],
         **kwargs
     )
@@ -132,7 +132,7 @@ def infini_installer(name, operators, **kwargs):
     _umbrella(
         name = name + "_api",
         header = "ops.h",
-        includes = names + ["matmul_config", "threads", "triton_kernel"],
+        includes = names + CONFIG_NAMES + ["threads", "triton_kernel"],
         deps = _CORE + operators + [name + "_c"],
     )
     _headers(name = name + "_include", library = name + "_api")

@@ -1,6 +1,7 @@
 """The `infini.ops` Python package, for a list of operators."""
 
 load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load("//ops:operators.bzl", "config_targets")
 load(":cc.bzl", "STRIP_LINKOPTS")
 load(":python.bzl", "PythonInfo", "runfiles_path")
 
@@ -45,12 +46,12 @@ def infini_python_package(name, operators, with_benchmarks = False, with_aten = 
         additional_linker_inputs = [script],
         linkopts = ["-Wl,--version-script=$(location {})".format(script)] + STRIP_LINKOPTS,
         linkshared = True,
-        deps = [Label("//bindings/python:module")] + [op + ":binding" for op in operators] +
+        deps = [Label("//bindings/python:module")] + config_targets("_binding") + [op + ":binding" for op in operators] +
                ([Label("//bindings/python/aten")] if with_aten else []),
     )
     native.genrule(
         name = name + "_stub",
-        srcs = [Label("//bindings/python:core.pyi")] + [op + ":stub" for op in operators],
+        srcs = [Label("//bindings/python:core.pyi")] + config_targets("_stub") + [op + ":stub" for op in operators],
         outs = [name + "_parts/_C.pyi"],
         cmd = "cat $(SRCS) >$@",
     )
