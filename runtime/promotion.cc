@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "infini/ops/runtime/shapes.h"
+
 namespace infini::ops {
 namespace {
 
@@ -49,15 +51,16 @@ StatusOr<DataType> ResultType(const Operand& input, const Operand& other) {
   return PriorityOf(input) > PriorityOf(other) ? a : b;
 }
 
-std::optional<Tensor::Shape> Broadcast(Span<int64_t> a, Span<int64_t> b) {
-  if (a.size() < b.size()) std::swap(a, b);
-  Tensor::Shape shape = a;
-  int64_t* size = shape.end() - b.size();
-  for (const int64_t other : b) {
-    if (*size == 1) *size = other;
-    if (*size++ != other && other != 1) return std::nullopt;
+bool CanBroadcast(Span<int64_t> a, Span<int64_t> b) {
+  for (size_t i = a.size(), j = b.size(); i-- > 0 && j-- > 0;) {
+    if (a[i] != b[j] && a[i] != 1 && b[j] != 1) return false;
   }
-  return shape;
+  return true;
+}
+
+std::optional<Tensor::Shape> Broadcast(Span<int64_t> a, Span<int64_t> b) {
+  if (!CanBroadcast(a, b)) return std::nullopt;
+  return shapes::Broadcast(a, b);
 }
 
 Status CheckBroadcasts(std::string_view name, const Tensor& tensor,
@@ -67,11 +70,10 @@ Status CheckBroadcasts(std::string_view name, const Tensor& tensor,
                          ", got shape ", tensor.shape());
 }
 
-StatusOr<TensorSpec> BroadcastResult(const Operand& input,
-                                     const Operand& other) {
+StatusOr<DataType> CheckOperands(const Operand& input, const Operand& other) {
   INFINI_OPS_ASSIGN_OR_RETURN(dtype, ResultType(input, other));
   const Span<int64_t> a = input.tensor().shape(), b = other.tensor().shape();
-  if (const auto shape = Broadcast(a, b)) return TensorSpec{*shape, dtype};
+  if (CanBroadcast(a, b)) return dtype;
   return InvalidArgument(
       "`input` and `other` must broadcast together, got shapes ", a, " and ",
       b);

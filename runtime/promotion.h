@@ -24,6 +24,8 @@ StatusOr<DataType> Promote(DataType a, DataType b);
 // dimensions, and a number only if it is of a higher kind than any tensor.
 StatusOr<DataType> ResultType(const Operand& input, const Operand& other);
 
+bool CanBroadcast(Span<int64_t> a, Span<int64_t> b);
+
 // Returns the shape that both broadcast to, if there is one.
 std::optional<Tensor::Shape> Broadcast(Span<int64_t> a, Span<int64_t> b);
 
@@ -31,9 +33,8 @@ std::optional<Tensor::Shape> Broadcast(Span<int64_t> a, Span<int64_t> b);
 Status CheckBroadcasts(std::string_view name, const Tensor& tensor,
                        const Tensor::Shape& shape);
 
-// Returns the shape that both operands broadcast to, and their result type.
-StatusOr<TensorSpec> BroadcastResult(const Operand& input,
-                                     const Operand& other);
+// Checks that two operands broadcast together, and returns their result type.
+StatusOr<DataType> CheckOperands(const Operand& input, const Operand& other);
 
 }  // namespace infini::ops
 

@@ -5,8 +5,8 @@
 namespace infini::ops {
 
 StatusOr<Add::Outputs> Add::Check(const Args& args) {
-  INFINI_OPS_ASSIGN_OR_RETURN(out, BroadcastResult(args.input, args.other));
-  return Outputs{out};
+  INFINI_OPS_ASSIGN_OR_RETURN(dtype, CheckOperands(args.input, args.other));
+  return OutputsOf(args, dtype);
 }
 
 Status Add::CheckValues(const Args& args) {

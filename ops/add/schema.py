@@ -4,6 +4,7 @@ from tools.generator.schema import (
     Operand,
     PerCall,
     Scalar,
+    broadcast,
     operator,
 )
 
@@ -19,3 +20,4 @@ def add(
     The operands broadcast, and their dtypes promote by PyTorch's rules. Integers
     wrap on overflow, and `alpha` must then be a whole number that their dtype holds.
     """
+    out.shape = broadcast(input.shape, other.shape)

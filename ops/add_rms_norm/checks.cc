@@ -5,11 +5,11 @@
 namespace infini::ops {
 
 StatusOr<AddRmsNorm::Outputs> AddRmsNorm::Check(const Args& args) {
-  INFINI_OPS_ASSIGN_OR_RETURN(out, CheckNorm(args.input, args.weight));
+  INFINI_OPS_RETURN_IF_ERROR(CheckNorm(args.input, args.weight));
   INFINI_OPS_RETURN_IF_ERROR(CheckAlike("residual", args.residual, args.input));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckEpsilon("eps", args.eps.value_or(0), args.input.dtype()));
-  return Outputs{out, out};
+  return OutputsOf(args, args.input.dtype(), args.input.dtype());
 }
 
 }  // namespace infini::ops

@@ -19,3 +19,4 @@ def add_rms_norm(
 
     This is `fused_add_rms_norm` out of place. An `eps` of None is 1e-6.
     """
+    out.shape = residual_out.shape = input.shape

@@ -4,7 +4,7 @@ namespace infini::ops {
 
 StatusOr<Cast::Outputs> Cast::Check(const Args& args) {
   const Tensor& model = args.out.defined() ? args.out : args.input;
-  return Outputs{{{args.input.shape(), args.dtype.value_or(model.dtype())}}};
+  return OutputsOf(args, args.dtype.value_or(model.dtype()));
 }
 
 }  // namespace infini::ops

@@ -8,3 +8,4 @@ def cast(input: Tensor, dtype: DType | None = None, *, out: Output) -> None:
     Floats round to nearest even. float8_e4m3fn saturates at 448. A float becomes an
     integer by dropping its fraction, and integers wrap.
     """
+    out.shape = input.shape

@@ -1,4 +1,4 @@
-from tools.generator.schema import ANY, CastOutput, Tensor, operator
+from tools.generator.schema import ANY, CastOutput, Tensor, concatenated, operator
 
 
 @operator(dtypes=ANY, short_forms=["tensors, out"])
@@ -8,3 +8,4 @@ def cat(tensors: list[Tensor], dim: int = 0, *, out: CastOutput) -> None:
     Their other dimensions must match, but one of shape `(0,)` goes with any. Their
     dtypes promote by PyTorch's rules.
     """
+    out.shape = concatenated(tensors, dim)

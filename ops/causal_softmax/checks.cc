@@ -5,7 +5,7 @@ namespace infini::ops {
 
 StatusOr<CausalSoftmax::Outputs> CausalSoftmax::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", args.input, 2));
-  return Outputs{Like(args.input)};
+  return OutputsOf(args, args.input.dtype());
 }
 
 }  // namespace infini::ops

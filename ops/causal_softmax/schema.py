@@ -7,3 +7,4 @@ def causal_softmax(input: Tensor, *, out: Output) -> None:
 
     Row `i` keeps columns 0 to `L - S + i`. The others may hold anything, and become 0.
     """
+    out.shape = input.shape

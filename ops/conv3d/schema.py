@@ -1,7 +1,15 @@
-from tools.generator.schema import FLOATS, Output, Padding, Sizes, Tensor, operator
+from tools.generator.schema import (
+    FLOATS,
+    Output,
+    Padding,
+    Sizes,
+    Tensor,
+    convolved,
+    operator,
+)
 
 
-@operator(dtypes=FLOATS, divided_by="stride")
+@operator(dtypes=FLOATS)
 def conv3d(
     input: Tensor,
     weight: Tensor,
@@ -18,3 +26,4 @@ def conv3d(
     `input` is `[batch, in, depth, height, width]`, where the batch may be left out.
     `padding` may also be "valid" or "same". All else is as in `convolution`.
     """
+    out.shape = convolved(input, weight, stride, padding, dilation)

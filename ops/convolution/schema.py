@@ -1,7 +1,7 @@
-from tools.generator.schema import FLOATS, Output, Sizes, Tensor, operator
+from tools.generator.schema import FLOATS, Output, Sizes, Tensor, convolved, operator
 
 
-@operator(dtypes=FLOATS, divided_by="stride")
+@operator(dtypes=FLOATS)
 def convolution(
     input: Tensor,
     weight: Tensor,
@@ -21,3 +21,6 @@ def convolution(
     `transposed`, `[in, out / groups, ...]`. `bias` is `[out]`. All have one dtype, and any
     layout. A `MatmulConfig` can allow TF32.
     """
+    out.shape = convolved(
+        input, weight, stride, padding, dilation, transposed, output_padding, groups
+    )

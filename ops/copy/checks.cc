@@ -6,7 +6,7 @@ namespace infini::ops {
 
 StatusOr<Copy::Outputs> Copy::Check(const Args& args) {
   const Tensor& src = args.src.tensor();
-  if (!args.out.defined()) return Outputs{Like(src)};
+  if (!args.out.defined()) return OutputsOf(args, src.dtype());
   const Tensor::Shape shape(args.out.shape());
   if (Broadcast(src.shape(), shape) != shape) {
     return InvalidArgument("`src` must broadcast to `out`, got shapes ",

@@ -9,3 +9,4 @@ def copy(src: Operand, non_blocking: bool = False, *, out: Output) -> None:
     With no `out`, the result is a contiguous copy. No call waits for a GPU, so
     `non_blocking` changes nothing.
     """
+    out.shape = src.shape

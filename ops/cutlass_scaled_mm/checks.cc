@@ -58,8 +58,7 @@ StatusOr<CutlassScaledMm::Outputs> CutlassScaledMm::Check(const Args& args) {
       CheckLine("bias", args.bias, {1, columns}, {1, columns}, false));
   INFINI_OPS_ASSIGN_OR_RETURN(dtype, DataTypeOf(args));
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, dtype));
-  shape.back() = columns;
-  return Outputs{TensorSpec{shape, dtype}};
+  return OutputsOf(args, dtype);
 }
 
 }  // namespace infini::ops

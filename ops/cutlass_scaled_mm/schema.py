@@ -40,3 +40,4 @@ def cutlass_scaled_mm(
     Any layout works. For speed, `a` is row-major and `b` column-major, and K and N are
     multiples of 16.
     """
+    out.shape = (*a.shape[:-1], b.shape[1])

@@ -18,9 +18,7 @@ StatusOr<Embedding::Outputs> Embedding::Check(const Args& args) {
     return InvalidType("with `max_norm`, `weight` must have one of the dtypes ",
                        kFloats, "; got ", args.weight.dtype());
   }
-  TensorSpec out{args.input.shape(), args.weight.dtype()};
-  out.shape.push_back(args.weight.size(1));
-  return Outputs{out};
+  return OutputsOf(args, args.weight.dtype());
 }
 
 Status Embedding::CheckValues(const Args& args) {

@@ -30,3 +30,4 @@ def embedding(
     first scaled down to it, in `weight` itself. The other attributes concern
     gradients, and so change nothing.
     """
+    out.shape = (*input.shape, weight.shape[1])

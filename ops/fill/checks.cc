@@ -8,7 +8,7 @@ StatusOr<Fill::Outputs> Fill::Check(const Args& args) {
     return InvalidArgument("`value` must have one element, got shape ",
                            value.shape());
   }
-  return Outputs{Like(args.input)};
+  return OutputsOf(args, args.input.dtype());
 }
 
 Status Fill::CheckValues(const Args& args) {

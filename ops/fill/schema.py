@@ -9,3 +9,4 @@ def fill(input: Tensor, value: PerCall[Operand], *, out: Output) -> None:
     `fill(x, value)` returns a new tensor. `value` is a number that the dtype can hold,
     or a tensor of one element, which converts as in `cast`.
     """
+    out.shape = input.shape

@@ -33,17 +33,18 @@ StatusOr<FlashAttnVarlenFunc::Outputs> FlashAttnVarlenFunc::Check(
   if (batch < 0) return InvalidArgument("`cu_seqlens_q` must not be empty");
   INFINI_OPS_RETURN_IF_ERROR(
       CheckShape("cu_seqlens_k", args.cu_seqlens_k, {batch + 1}));
-  INFINI_OPS_ASSIGN_OR_RETURN(
-      out, FlashArguments(args, args.k, args.v).Check("k", "v", batch));
+  INFINI_OPS_RETURN_IF_ERROR(
+      FlashArguments(args, args.k, args.v).Check("k", "v", batch));
   if (args.block_table.defined()) {
     INFINI_OPS_RETURN_IF_ERROR(CheckShape("block_table", args.block_table,
                                           {batch, args.block_table.size(1)}));
   }
   INFINI_OPS_RETURN_IF_ERROR(CheckNoDropout(args.dropout_p));
-  const bool has_empty = args.s_dmask.defined() && args.s_dmask.numel() == 0;
-  return Outputs{
-      out, TensorSpec{{args.q.size(1), args.q.size(0)}, DataType::kFloat32},
-      has_empty ? Like(args.s_dmask) : TensorSpec{{0}, args.q.dtype()}};
+  const DataType dtype = args.q.dtype();
+  Outputs outputs = OutputsOf(args, dtype, DataType::kFloat32, dtype);
+  if (args.s_dmask.defined() && args.s_dmask.numel() == 0)
+    outputs[2] = Like(args.s_dmask);
+  return outputs;
 }
 
 Status FlashAttnVarlenFunc::CheckValues(const Args& args) {

@@ -75,3 +75,6 @@ def flash_attn_varlen_func(
     Where `cu_seqlens_q` falls, a GPU gives a token that lies in two sequences the result
     of either.
     """
+    out.shape = (*q.shape[:-1], v.shape[-1])
+    softmax_lse.shape = (q.shape[1], q.shape[0])
+    s_dmask.shape = (0,)

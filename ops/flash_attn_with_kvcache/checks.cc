@@ -94,15 +94,13 @@ StatusOr<FlashAttnWithKvcache::Outputs> FlashAttnWithKvcache::Check(
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("q", q, 4));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("k_cache", args.k_cache, 4));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("v_cache", args.v_cache, 4));
-  INFINI_OPS_ASSIGN_OR_RETURN(out,
-                              FlashArguments(args, args.k_cache, args.v_cache)
-                                  .Check("k_cache", "v_cache", q.size(0)));
+  INFINI_OPS_RETURN_IF_ERROR(FlashArguments(args, args.k_cache, args.v_cache)
+                                 .Check("k_cache", "v_cache", q.size(0)));
   INFINI_OPS_RETURN_IF_ERROR(CheckAlike("v_cache", args.v_cache, args.k_cache));
   INFINI_OPS_RETURN_IF_ERROR(CheckRows(args));
   INFINI_OPS_RETURN_IF_ERROR(CheckNewTokens(args));
   INFINI_OPS_RETURN_IF_ERROR(CheckAngles(args));
-  return Outputs{
-      out, TensorSpec{{q.size(0), q.size(2), q.size(1)}, DataType::kFloat32}};
+  return OutputsOf(args, q.dtype(), DataType::kFloat32);
 }
 
 Status FlashAttnWithKvcache::CheckValues(const Args& args) {

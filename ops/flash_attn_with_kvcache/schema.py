@@ -78,3 +78,5 @@ def flash_attn_with_kvcache(
     index out of range the CPU raises. A GPU writes zeros for a sequence whose length or
     row is, reads zeros from such a page, and leaves a token with no angles unrotated.
     """
+    out.shape = (*q.shape[:-1], v_cache.shape[-1])
+    softmax_lse.shape = (q.shape[0], q.shape[2], q.shape[1])

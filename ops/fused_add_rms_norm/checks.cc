@@ -5,7 +5,7 @@
 namespace infini::ops {
 
 StatusOr<FusedAddRmsNorm::Outputs> FusedAddRmsNorm::Check(const Args& args) {
-  INFINI_OPS_RETURN_IF_ERROR(CheckNorm(args.input, args.weight).status());
+  INFINI_OPS_RETURN_IF_ERROR(CheckNorm(args.input, args.weight));
   INFINI_OPS_RETURN_IF_ERROR(CheckAlike("residual", args.residual, args.input));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckEpsilon("epsilon", args.epsilon, args.input.dtype()));

@@ -6,7 +6,7 @@ namespace infini::ops {
 StatusOr<Gelu::Outputs> Gelu::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(
       CheckChoice("approximate", args.approximate, {"none", "tanh"}));
-  return Outputs{Like(args.input)};
+  return OutputsOf(args, args.input.dtype());
 }
 
 }  // namespace infini::ops

@@ -7,3 +7,4 @@ def gelu(input: Tensor, approximate: str = "none", *, out: Output) -> None:
 
     `Phi` is the normal distribution function. `approximate` is "none" or "tanh".
     """
+    out.shape = input.shape

@@ -8,3 +8,4 @@ def gelu_and_mul(input: Tensor, approximate: str = "none", *, out: Output) -> No
     `input` is `[..., 2 * d]`, and `out` is `[..., d]` of the same dtype.
     `approximate` is "none" or "tanh".
     """
+    out.shape = (*input.shape[:-1], input.shape[-1] // 2)

@@ -22,11 +22,12 @@ StatusOr<Gemm::Outputs> Gemm::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(CheckMatrices("b", args.b));
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("b", args.b, args.a.dtype()));
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("c", args.c, args.a.dtype()));
-  INFINI_OPS_ASSIGN_OR_RETURN(
-      y, CheckGemm("op(a)", FactorOf(args.a, args.trans_a), "op(b)",
-                   FactorOf(args.b, args.trans_b)));
-  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("c", args.c, y.shape));
-  return Outputs{y};
+  INFINI_OPS_RETURN_IF_ERROR(CheckGemm("op(a)", FactorOf(args.a, args.trans_a),
+                                       "op(b)",
+                                       FactorOf(args.b, args.trans_b)));
+  Outputs outputs = OutputsOf(args, args.a.dtype());
+  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("c", args.c, outputs[0].shape));
+  return outputs;
 }
 
 Status Gemm::CheckValues(const Args& args) {

@@ -1,4 +1,4 @@
-from tools.generator.schema import FLOATS, Output, PerCall, Tensor, operator
+from tools.generator.schema import FLOATS, Output, PerCall, Tensor, broadcast, operator
 
 
 @operator(dtypes=FLOATS, in_place=["c"], short_forms=["a, b, y"])
@@ -23,3 +23,6 @@ def gemm(
     `gemm(a, b, y)` overwrites its third argument with the product. To add a matrix,
     name it: `gemm(a, b, c=c)`.
     """
+    m = a.shape[-1] if trans_a else a.shape[-2]
+    n = b.shape[-2] if trans_b else b.shape[-1]
+    y.shape = (*broadcast(a.shape[:-2], b.shape[:-2]), m, n)

@@ -12,10 +12,8 @@ StatusOr<GetCutlassMoeMmData::Outputs> GetCutlassMoeMmData::Check(
   INFINI_OPS_RETURN_IF_ERROR(CheckBetween("k", args.k, 0, INT32_MAX));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckShape("blockscale_offsets", args.blockscale_offsets, {experts + 1}));
-  const TensorSpec offsets{{experts + 1}, DataType::kInt32};
-  const TensorSpec sizes{{experts, 3}, DataType::kInt32};
-  const TensorSpec permutation{{args.topk_ids.numel()}, DataType::kInt32};
-  return Outputs{offsets, sizes, sizes, permutation, permutation};
+  constexpr DataType kInt = DataType::kInt32;
+  return OutputsOf(args, kInt, kInt, kInt, kInt, kInt);
 }
 
 Status GetCutlassMoeMmData::CheckValues(const Args& args) {

@@ -38,3 +38,6 @@ def get_cutlass_moe_mm_data(
     no expert has, and all such rows have token 0. For an id past the experts, the CPU
     raises and a GPU does the same as for a negative one.
     """
+    expert_offsets.shape = (num_experts + 1,)
+    problem_sizes1.shape = problem_sizes2.shape = (num_experts, 3)
+    input_permutation.shape = output_permutation.shape = (topk_ids.numel(),)

@@ -26,3 +26,4 @@ def grouped_topk(
     added, or with no `bias` as its best score. A score that is infinite counts as NaN.
     All else is as in `topk_sigmoid`.
     """
+    topk_values.shape = topk_indices.shape = (scores.shape[0], topk)

@@ -4,10 +4,9 @@
 namespace infini::ops {
 
 StatusOr<LayerNorm::Outputs> LayerNorm::Check(const Args& args) {
-  INFINI_OPS_ASSIGN_OR_RETURN(out,
-                              CheckNorm(args.input, args.weight, args.bias));
+  INFINI_OPS_RETURN_IF_ERROR(CheckNorm(args.input, args.weight, args.bias));
   INFINI_OPS_RETURN_IF_ERROR(CheckEpsilon("eps", args.eps, args.input.dtype()));
-  return Outputs{out};
+  return OutputsOf(args, args.input.dtype());
 }
 
 }  // namespace infini::ops

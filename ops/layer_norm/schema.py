@@ -15,3 +15,4 @@ def layer_norm(
     `input` is `[..., d]`, and `out` has its shape and dtype. `weight` and `bias` are
     `[d]`, of any float dtypes. A row gets the same bits in any batch and any layout.
     """
+    out.shape = input.shape

@@ -15,11 +15,10 @@ StatusOr<Linear::Outputs> Linear::Check(const Args& args) {
   }
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("weight", weight, input.dtype()));
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, input.dtype()));
-  TensorSpec out = Like(input);
-  out.shape.pop_back();
-  if (weight.rank() == 2) out.shape.push_back(weight.size(0));
-  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("bias", args.bias, out.shape));
-  return Outputs{out};
+  Outputs outputs = OutputsOf(args, input.dtype());
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckBroadcasts("bias", args.bias, outputs[0].shape));
+  return outputs;
 }
 
 }  // namespace infini::ops

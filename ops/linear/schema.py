@@ -10,3 +10,4 @@ def linear(
     `input` is `[..., in]`, and `weight` is `[out, in]` or `[in]`. `bias` broadcasts to
     the result. All have one dtype. A `MatmulConfig` can allow TF32.
     """
+    out.shape = (*input.shape[:-1], *weight.shape[:-1])

@@ -9,9 +9,9 @@ StatusOr<Matmul::Outputs> Matmul::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("other", args.other, 1));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckDataType("other", args.other, args.input.dtype()));
-  INFINI_OPS_ASSIGN_OR_RETURN(
-      out, CheckGemm("input", args.input, "other", args.other));
-  return Outputs{out};
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckGemm("input", args.input, "other", args.other));
+  return OutputsOf(args, args.input.dtype());
 }
 
 }  // namespace infini::ops

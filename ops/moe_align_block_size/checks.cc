@@ -8,9 +8,8 @@
 namespace infini::ops {
 namespace {
 
-// The output's own length if it is enough, else the usual one.
-int64_t LengthOf(const Tensor& output, int64_t least, int64_t usual) {
-  return output.rank() == 1 && output.size(0) >= least ? output.size(0) : usual;
+bool Holds(const Tensor& output, int64_t least) {
+  return output.rank() == 1 && output.size(0) >= least;
 }
 
 }  // namespace
@@ -24,13 +23,16 @@ StatusOr<MoeAlignBlockSize::Outputs> MoeAlignBlockSize::Check(
   const int64_t pairs = args.topk_ids.numel();
   const int64_t most_blocks =
       (pairs + std::min(pairs, experts) * (block - 1)) / block;
-  const int64_t slots = LengthOf(args.sorted_token_ids, most_blocks * block,
-                                 pairs + experts * (block - 1));
-  const int64_t blocks =
-      LengthOf(args.experts_ids, most_blocks, DivideUp(slots, block));
-  return Outputs{{{{slots}, DataType::kInt32},
-                  {{blocks}, DataType::kInt32},
-                  {{1}, DataType::kInt32}}};
+  constexpr DataType kInt = DataType::kInt32;
+  Outputs outputs = OutputsOf(args, kInt, kInt, kInt);
+  // An output that is given may have any length that is enough.
+  if (Holds(args.sorted_token_ids, most_blocks * block)) {
+    outputs[0].shape = args.sorted_token_ids.shape();
+    outputs[1].shape = {DivideUp(args.sorted_token_ids.size(0), block)};
+  }
+  if (Holds(args.experts_ids, most_blocks))
+    outputs[1].shape = args.experts_ids.shape();
+  return outputs;
 }
 
 Status MoeAlignBlockSize::CheckValues(const Args& args) {

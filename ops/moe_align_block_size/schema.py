@@ -4,7 +4,6 @@ from tools.generator.schema import INDEXES, Output, PerCall, Tensor, operator
 @operator(
     dtypes=["int32"],
     dtypes_of={"topk_ids": INDEXES, "expert_map": INDEXES},
-    divided_by="block_size",
 )
 def moe_align_block_size(
     topk_ids: PerCall[Tensor],
@@ -28,3 +27,7 @@ def moe_align_block_size(
     `expert_map`, `[num_experts]`, replaces each id first. A pair with a negative id is
     left out. For one past the experts, the CPU raises and a GPU leaves it out.
     """
+    slots = topk_ids.numel() + num_experts * (block_size - 1)
+    sorted_token_ids.shape = (slots,)
+    experts_ids.shape = ((slots + block_size - 1) // block_size,)
+    num_tokens_post_pad.shape = (1,)

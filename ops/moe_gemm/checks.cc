@@ -7,9 +7,11 @@ namespace infini::ops {
 StatusOr<MoeGemm::Outputs> MoeGemm::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(
       CheckDataType("weight", args.weight, args.input.dtype()));
-  INFINI_OPS_ASSIGN_OR_RETURN(output,
-                              ExpertGemm(args, args.weight).Check("weight"));
-  return Outputs{output};
+  const ExpertGemm gemm(args, args.weight);
+  INFINI_OPS_RETURN_IF_ERROR(gemm.Check("weight"));
+  Outputs outputs = OutputsOf(args, args.input.dtype());
+  if (gemm.OutputFits()) outputs[0].shape = args.output.shape();
+  return outputs;
 }
 
 Status MoeGemm::CheckValues(const Args& args) {

@@ -35,3 +35,4 @@ def moe_gemm(
     A negative expert marks padding. For one past `E`, the CPU raises and a GPU gives
     zeros. On a GPU, blocks of 16 suit decoding, and 128 suit prefill.
     """
+    output.shape = (input.shape[0], top_k, weight.shape[1])

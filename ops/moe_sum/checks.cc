@@ -11,7 +11,7 @@ StatusOr<MoeSum::Outputs> MoeSum::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("expert_map", args.expert_map, 1));
   if (args.expert_map.defined() && !args.topk_ids.defined())
     return InvalidArgument("`expert_map` needs `topk_ids`, got none");
-  return Outputs{{{{input.size(0), input.size(2)}, input.dtype()}}};
+  return OutputsOf(args, input.dtype());
 }
 
 Status MoeSum::CheckValues(const Args& args) {

@@ -25,3 +25,4 @@ def moe_sum(
     With `topk_ids`, `[T, k]`, a result is not read if its id is negative, or if the id's
     entry in `expert_map` is. For an id past that map, the CPU raises and a GPU skips.
     """
+    output.shape = (input.shape[0], input.shape[2])

@@ -7,7 +7,8 @@ namespace infini::ops {
 StatusOr<MoeWna16Gemm::Outputs> MoeWna16Gemm::Check(const Args& args) {
   if (args.bit != 4 && args.bit != 8)
     return InvalidArgument("`bit` must be 4 or 8, got ", args.bit);
-  INFINI_OPS_ASSIGN_OR_RETURN(output, GemmOf(args).Check("b_qweight"));
+  const ExpertGemm gemm = GemmOf(args);
+  INFINI_OPS_RETURN_IF_ERROR(gemm.Check("b_qweight"));
   const Tensor &codes = args.b_qweight, &scales = args.b_scales;
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("b_scales", scales, 3));
   const int64_t experts = codes.size(0), columns = codes.size(1);
@@ -24,7 +25,9 @@ StatusOr<MoeWna16Gemm::Outputs> MoeWna16Gemm::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(
       CheckShape("b_qzeros", args.b_qzeros,
                  {experts, DivideUp(columns, 8 / args.bit), groups}));
-  return Outputs{output};
+  Outputs outputs = OutputsOf(args, args.input.dtype());
+  if (gemm.OutputFits()) outputs[0].shape = args.output.shape();
+  return outputs;
 }
 
 Status MoeWna16Gemm::CheckValues(const Args& args) {

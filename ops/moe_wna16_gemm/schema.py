@@ -38,3 +38,4 @@ def moe_wna16_gemm(
 
     `block_size_n` and `block_size_k` change nothing: the kernel chooses.
     """
+    output.shape = (input.shape[0], top_k, b_qweight.shape[1])

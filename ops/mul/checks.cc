@@ -4,8 +4,8 @@
 namespace infini::ops {
 
 StatusOr<Mul::Outputs> Mul::Check(const Args& args) {
-  INFINI_OPS_ASSIGN_OR_RETURN(out, BroadcastResult(args.input, args.other));
-  return Outputs{out};
+  INFINI_OPS_ASSIGN_OR_RETURN(dtype, CheckOperands(args.input, args.other));
+  return OutputsOf(args, dtype);
 }
 
 }  // namespace infini::ops

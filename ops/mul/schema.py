@@ -1,4 +1,4 @@
-from tools.generator.schema import NUMBERS, CastOutput, Operand, operator
+from tools.generator.schema import NUMBERS, CastOutput, Operand, broadcast, operator
 
 
 @operator(dtypes=NUMBERS, in_place=["input", "other"])
@@ -8,3 +8,4 @@ def mul(input: Operand, other: Operand, *, out: CastOutput) -> None:
     The operands broadcast, and their dtypes promote by PyTorch's rules. Integers
     wrap on overflow.
     """
+    out.shape = broadcast(input.shape, other.shape)

@@ -4,10 +4,10 @@
 namespace infini::ops {
 
 StatusOr<RmsNorm::Outputs> RmsNorm::Check(const Args& args) {
-  INFINI_OPS_ASSIGN_OR_RETURN(out, CheckNorm(args.input, args.weight));
+  INFINI_OPS_RETURN_IF_ERROR(CheckNorm(args.input, args.weight));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckEpsilon("eps", args.eps.value_or(0), args.input.dtype()));
-  return Outputs{out};
+  return OutputsOf(args, args.input.dtype());
 }
 
 }  // namespace infini::ops

@@ -15,3 +15,4 @@ def rms_norm(
     any float dtype. As in PyTorch, an `eps` of None is the epsilon of the dtype that
     the norm is computed in. A row gets the same bits in any batch and any layout.
     """
+    out.shape = input.shape

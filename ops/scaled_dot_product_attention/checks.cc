@@ -21,15 +21,14 @@ Status CheckLike(std::string_view name, const Tensor& tensor, int dim,
                          tensor.shape(), " and ", model.shape());
 }
 
-StatusOr<Tensor::Shape> CheckLeading(const Args& args) {
+Status CheckLeading(const Args& args) {
   auto shape = Broadcast(BatchShape(args.key), BatchShape(args.value));
   if (shape && args.enable_gqa) {
     const int64_t heads = args.query.size(-3);
     INFINI_OPS_RETURN_IF_ERROR(CheckGroups("key", shape->back(), heads));
     shape->back() = heads;
   }
-  if (shape) shape = Broadcast(*shape, BatchShape(args.query));
-  if (shape) return *shape;
+  if (shape && CanBroadcast(*shape, BatchShape(args.query))) return {};
   return InvalidArgument(
       "`query`, `key` and `value` must broadcast in their leading dimensions",
       args.enable_gqa ? "" : ", or have `enable_gqa`", "; got shapes ",
@@ -51,12 +50,13 @@ StatusOr<ScaledDotProductAttention::Outputs> ScaledDotProductAttention::Check(
   INFINI_OPS_RETURN_IF_ERROR(CheckNoDropout(args.dropout_p));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckScale("scale", args.scale, args.query.dtype()));
-  INFINI_OPS_ASSIGN_OR_RETURN(shape, CheckLeading(args));
-  shape.append(Tensor::Shape{args.query.size(-2), args.key.size(-2)});
+  INFINI_OPS_RETURN_IF_ERROR(CheckLeading(args));
+  Outputs outputs = OutputsOf(args, args.query.dtype());
+  Tensor::Shape scores = outputs[0].shape;
+  scores.back() = args.key.size(-2);
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckBroadcasts("attn_mask", args.attn_mask, shape));
-  shape.back() = args.value.size(-1);
-  return Outputs{TensorSpec{shape, args.query.dtype()}};
+      CheckBroadcasts("attn_mask", args.attn_mask, scores));
+  return outputs;
 }
 
 }  // namespace infini::ops

@@ -1,4 +1,4 @@
-from tools.generator.schema import FLOATS, Output, Tensor, operator
+from tools.generator.schema import FLOATS, Output, Tensor, broadcast, operator
 
 
 @operator(
@@ -32,3 +32,6 @@ def scaled_dot_product_attention(
     In Python, the last of four positional arguments is `attn_mask` or `out`, whichever
     its shape and dtype allow. If they allow both, the call is refused: name it.
     """
+    keys = broadcast(key.shape[:-2], value.shape[:-2])
+    batch = broadcast(query.shape[:-2], (*keys[:-1], 1) if enable_gqa else keys)
+    out.shape = (*batch, query.shape[-2], value.shape[-1])

@@ -3,7 +3,9 @@
 namespace infini::ops {
 
 StatusOr<ScaledFp8Quant::Outputs> ScaledFp8Quant::Check(const Args& args) {
-  return CheckQuantization(QuantizationOf(args));
+  const Quantization call = QuantizationOf(args);
+  INFINI_OPS_RETURN_IF_ERROR(CheckQuantization(call));
+  return OutputsOf(args, call.dtype, DataType::kFloat32);
 }
 
 }  // namespace infini::ops

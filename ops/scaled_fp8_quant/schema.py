@@ -26,3 +26,5 @@ def scaled_fp8_quant(
     `scale_ub`, over 448, and no less than 1 / (448 * 512). A row with NaN then has the
     scale NaN. `scale_out`, `[..., 1]`, gets each row's scale.
     """
+    out.shape = input.shape
+    scale_out.shape = (*input.shape[:-1], 1)

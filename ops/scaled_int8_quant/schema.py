@@ -16,3 +16,5 @@ def scaled_int8_quant(
     Ties round to even, and results saturate. NaN becomes 0, and makes its row's own
     scale NaN, so that it reaches the product.
     """
+    out.shape = input.shape
+    scale_out.shape = (*input.shape[:-1], 1)

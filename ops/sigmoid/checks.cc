@@ -4,9 +4,8 @@
 namespace infini::ops {
 
 StatusOr<Sigmoid::Outputs> Sigmoid::Check(const Args& args) {
-  TensorSpec out = Like(args.input);
-  if (!IsFloat(out.dtype)) out.dtype = DataType::kFloat32;
-  return Outputs{out};
+  const DataType dtype = args.input.dtype();
+  return OutputsOf(args, IsFloat(dtype) ? dtype : DataType::kFloat32);
 }
 
 }  // namespace infini::ops

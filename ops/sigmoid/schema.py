@@ -7,3 +7,4 @@ def sigmoid(input: Tensor, *, out: CastOutput) -> None:
 
     Integers and bools give float32.
     """
+    out.shape = input.shape

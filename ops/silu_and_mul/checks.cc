@@ -4,8 +4,8 @@
 namespace infini::ops {
 
 StatusOr<SiluAndMul::Outputs> SiluAndMul::Check(const Args& args) {
-  INFINI_OPS_ASSIGN_OR_RETURN(out, CheckGated(args.input));
-  return Outputs{out};
+  INFINI_OPS_RETURN_IF_ERROR(CheckGated(args.input));
+  return OutputsOf(args, args.input.dtype());
 }
 
 }  // namespace infini::ops

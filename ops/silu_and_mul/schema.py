@@ -7,3 +7,4 @@ def silu_and_mul(input: Tensor, *, out: Output) -> None:
 
     `input` is `[..., 2 * d]`, and `out` is `[..., d]` of the same dtype.
     """
+    out.shape = (*input.shape[:-1], input.shape[-1] // 2)

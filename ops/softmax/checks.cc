@@ -15,7 +15,7 @@ StatusOr<Softmax::Outputs> Softmax::Check(const Args& args) {
                    : "with no `dtype`, `input` must have one of the dtypes ",
         kDataTypes, "; got ", dtype);
   }
-  return Outputs{{{args.input.shape(), dtype}}};
+  return OutputsOf(args, dtype);
 }
 
 }  // namespace infini::ops

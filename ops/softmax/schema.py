@@ -16,3 +16,4 @@ def softmax(
     PyTorch, a row of nothing but -inf gives NaN. Along the last dimension, a row
     gets the same bits in any batch and any layout.
     """
+    out.shape = input.shape

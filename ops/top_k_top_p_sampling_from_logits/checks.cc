@@ -27,9 +27,9 @@ StatusOr<TopKTopPSamplingFromLogits::Outputs> TopKTopPSamplingFromLogits::Check(
   INFINI_OPS_RETURN_IF_ERROR(CheckChoice(
       "filter_apply_order", args.filter_apply_order, {"top_k_first", "joint"}));
   const int64_t rows = args.logits.size(0);
-  const TensorSpec out = args.indices.defined()
-                             ? Like(args.indices)
-                             : TensorSpec{{rows}, DataType::kInt32};
+  Outputs outputs = OutputsOf(
+      args, args.indices.defined() ? args.indices.dtype() : DataType::kInt32);
+  const TensorSpec& out = outputs[0];
   constexpr int64_t kMost = int64_t{1} << 30;
   if (args.logits.size(1) < 1 || args.logits.size(1) > kMost ||
       out.shape[0] > kMost) {
@@ -48,7 +48,7 @@ StatusOr<TopKTopPSamplingFromLogits::Outputs> TopKTopPSamplingFromLogits::Check(
         StatusCode::kUnimplemented,
         "`check_nan` must be false on a GPU, where no call waits for a result");
   }
-  return Outputs{out};
+  return outputs;
 }
 
 Status TopKTopPSamplingFromLogits::CheckValues(const Args& args) {

@@ -55,3 +55,4 @@ def top_k_top_p_sampling_from_logits(
     NaN counts as -inf, and a row with nothing else gives any valid token. `check_nan`
     makes NaN an error, and is refused on a GPU, where it would have to wait.
     """
+    out.shape = logits.shape[:1] if indices is None else indices.shape

@@ -31,3 +31,5 @@ def topk_sigmoid(
     All else is as in `topk_softmax`. The weights are multiplied by
     `routed_scaling_factor` last.
     """
+    choices = (gating_output.shape[0], topk)
+    topk_weights.shape = topk_ids.shape = token_expert_indices.shape = choices

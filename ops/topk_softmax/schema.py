@@ -35,3 +35,5 @@ def topk_softmax(
     ids of -1. A score that is NaN is chosen last, with a weight of 0.
     `token_expert_indices[t, j]` is `j * T + t`.
     """
+    choices = (gating_output.shape[0], topk)
+    topk_weights.shape = topk_indices.shape = token_expert_indices.shape = choices

@@ -80,7 +80,8 @@ class CompilePromises:
                 overload = getattr(registered, "empty", registered.default)
                 positional, keywords = _for_torch(op, overload, fakes)
                 outputs = overload(*positional, **keywords)
-            others = op.values(sample, rows=13)
+            # With no shapes in its schema, an operator ties the graph to the example.
+            others = op.values(sample, rows=13 if op.schema.shapes else 8)
             sizes = {
                 size.node.expr: other
                 for name, fake in fakes.items()
@@ -88,6 +89,7 @@ class CompilePromises:
                 for size, other in zip(fake.shape, others[name].shape, strict=True)
                 if isinstance(size, torch.SymInt)
             }
+            assert op.schema.shapes or all(size.is_number for size in sizes)
             outputs = [outputs] if torch.is_tensor(outputs) else outputs
             by_name = dict(
                 zip([p.name for p in op.schema.outputs], outputs, strict=True)

@@ -8,8 +8,8 @@ StatusOr<Reverse::Outputs> Reverse::Check(const Args& args) {
       CheckShape("input", args.input, {args.input.numel()}));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("counter", args.counter, {}));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("bias", args.bias, {}));
-  const TensorSpec number = {{}, DataType::kFloat32};
-  return Outputs{Like(args.input), number, number};
+  constexpr DataType kFloat = DataType::kFloat32;
+  return OutputsOf(args, kFloat, kFloat, kFloat);
 }
 
 }  // namespace infini::ops

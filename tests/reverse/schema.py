@@ -23,3 +23,6 @@ def reverse(
 
     Each value is multiplied by `scale`, and the 0-d `bias` is added. `total` is their sum.
     """
+    out.shape = input.shape
+    size.shape = ()
+    total.shape = ()

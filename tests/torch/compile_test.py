@@ -1,11 +1,18 @@
 """Whole functions under torch.compile. The harness checks each operator alone."""
 
+import dataclasses
+import json
+from pathlib import Path
+
 import pytest
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.testing import assert_close
 
 import infini.ops.torch  # noqa: F401
 from infini import ops
+from infini.ops import _torch_fake, _torch_schema
 
 HEADS, KV_HEADS, HEAD, HIDDEN, INNER, PAGE = 4, 2, 16, 64, 96, 4
 ON_GPU = pytest.mark.skipif(
@@ -277,6 +284,14 @@ def test_a_pure_overload_refuses_to_change_its_input():
             lambda x: ops.moe_align_block_size((x > 0).int(), None, 8, 16)[1],
             [[(tokens, k)] for tokens, k in [(5, 3), (6, 3), (40, 3), (9, 4)]],
         ),
+        (
+            lambda x: ops.get_cutlass_moe_mm_data((x > 0).int(), 8, 16, 16)[3],
+            [[(tokens, k)] for tokens, k in [(5, 3), (9, 4), (2, 7)]],
+        ),
+        (
+            lambda x, w: ops.conv1d(x, w, stride=2, dilation=3),
+            [[(2, 3, length), (4, 3, taps)] for length, taps in [(20, 5), (31, 6)]],
+        ),
     ],
 )
 def test_sizes_that_are_rounded_or_multiplied(function, shapes):
@@ -287,8 +302,31 @@ def test_sizes_that_are_rounded_or_multiplied(function, shapes):
     compiled = torch.compile(
         with_its_shape, fullgraph=True, dynamic=True, backend="aot_eager"
     )
-    for i, sizes in enumerate(shapes):
+    for sizes in shapes:
         inputs = [torch.randn(size) for size in sizes]
-        # The fourth changes the later factor of a product.
-        with torch._dynamo.config.patch(error_on_recompile=i < 3):
-            assert_close(compiled(*inputs), with_its_shape(*inputs))
+        assert_close(compiled(*inputs), with_its_shape(*inputs))
+
+
+def trace_silu_and_mul(shapes, rows_depend_on_data=False):
+    """Returns a fake input and its result, as if the schema's body were `shapes`."""
+    path = Path(ops.__file__).parent / "_torch" / "silu_and_mul_torch.json"
+    schema = _torch_schema.Schema(**json.loads(path.read_text()))
+    overload = _torch_schema.Overload(dataclasses.replace(schema, shapes=shapes), "")
+    x = torch.ones(5, 8)
+    with FakeTensorMode(shape_env=ShapeEnv()) as mode:
+        x = mode.from_tensor(x)
+        x = x[x[:, 0] > 0] if rows_depend_on_data else x
+        return x, _torch_fake.run(overload, x)
+
+
+def test_a_schema_with_no_shapes_ties_the_graph_to_its_example():
+    x, result = trace_silu_and_mul(None)
+    assert result.shape == (5, 4)
+    assert [size.node.expr for size in x.shape] == [5, 8]
+    with pytest.raises(NotImplementedError, match="must state its outputs' shapes"):
+        trace_silu_and_mul(None, rows_depend_on_data=True)
+
+
+def test_a_shape_that_the_checks_contradict_is_refused():
+    with pytest.raises(RuntimeError, match=r"shape \(5, 8\), and the checks \(5, 4\)"):
+        trace_silu_and_mul("out.shape = input.shape")

@@ -76,7 +76,7 @@ def parse(folder, text):
         ("out: Output", "out: Output | None", 6, "`allocated_with` must name `out`"),
         ("sort: bool = True", "sort: Sequence[int] = (0.5,)", 10, "cannot default to"),
         ('in_place=["input"]', 'input_or_output="bias"', 3, "where a short form ends"),
-        ('in_place=["input"]', "divided_by=True", 3, "expected a string"),
+        ('in_place=["input"]', "input_or_output=True", 3, "expected a string"),
         ('["input"]', '"input"', 3, "expected a list of strings"),
         ("sort, out", "sort, output", 4, "unknown or repeated name, `output`"),
         ("input, sort", "bias, sort", 4, "leaves out `input`"),
@@ -130,6 +130,39 @@ def test_a_named_output_cannot_change_an_earlier_call(tmp_path, old, new, messag
     assert len(parse(tmp_path, schema).named) == 2
     with pytest.raises(parser.SchemaError, match=message):
         parse(tmp_path, schema.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return input.shape", "expected an assignment"),
+        ("rows = input.shape", "`out.shape` is missing"),
+        ("sort = 1", "`sort` has a value already"),
+        ("bias.shape = ()", "expected an output's shape"),
+        ("out.shape = out.shape = ()", "expected an output's shape, once"),
+        ("out.shape = input.ndim", "expected a shape, got `input.ndim`"),
+        ("out.shape = (input.shape,)", "expected an integer, got `input.shape`"),
+        ("out.shape = (seed,)", "an attribute that is not PerCall; got `seed`"),
+        ("out.shape = sort.shape", "expected a tensor"),
+        ("out.shape = (input,)", "`input` is no integer"),
+        ("out.shape = () if input is None else ()", "`input` is never None"),
+        ("out.shape = (input.ndim / 2,)", "cannot use `input.ndim / 2`"),
+    ],
+)
+def test_a_mistake_in_a_shape_has_its_line(tmp_path, body, message):
+    with pytest.raises(parser.SchemaError, match=f"schema.py:18: .*{message}"):
+        parse(tmp_path, f"{SCHEMA}    {body}\n")
+
+
+def test_a_shape_goes_to_cpp_and_to_torch(tmp_path):
+    body = "out.shape = (*input.shape[:-1], 1 if bias is None else bias.numel() // 2)"
+    files = render.render(parse(tmp_path, f"{SCHEMA}    {body}\n"), {"cpu": "a.cc"})
+    assert body in files["top_k_torch.json"] and body in files["top_k.md"]
+    assert (
+        "shapes::Join({shapes::Slice(args.input.shape(), 0, (-1)), Tensor::Shape{"
+        "((!args.bias.defined()) ? int64_t(1) : "
+        "int64_t(shapes::FloorDivide(args.bias.numel(), 2)))}})"
+    ) in files["top_k.cc"]
 
 
 def test_a_mistake_fails_the_program_without_a_traceback(tmp_path):

@@ -222,13 +222,22 @@ def hides(earlier: Form, form: Form) -> bool:
 
 
 @dataclasses.dataclass(frozen=True)
+class Shapes:
+    """The body of a schema."""
+
+    python: str
+    cpp_statements: tuple[str, ...]
+    cpp_outputs: dict[str, str]  # Each one's shape. Empty if only Python has them.
+
+
+@dataclasses.dataclass(frozen=True)
 class Operator:
     name: str
     doc: str
     dtypes: tuple[str, ...]
     parameters: Form
     short_forms: tuple[Form, ...]
-    divided_by: str | None = None
+    shapes: Shapes | None = None
     input_or_output: str | None = None
 
     @property

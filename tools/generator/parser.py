@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from tools.generator import model, schema
+from tools.generator import model, schema, shapes
 
 _DTYPE_SETS = {
     name: value for name, value in vars(schema).items() if type(value) is tuple
@@ -78,12 +78,10 @@ class Parser:
         for node, text in self.strings(options.get("short_forms")):
             forms.append(self.short_form(node, text, parameters, forms))
         dtypes = self.dtypes(options["dtypes"])
-        divisor, either = (
-            self.item(options[option])[0][1] if option in options else None
-            for option in ("divided_by", "input_or_output")
-        )
-        if divisor and (divisor not in parameters or parameters[divisor].is_tensor):
-            self.fail(options["divided_by"], f"`{divisor}` must be an attribute")
+        option = options.get("input_or_output")
+        either = self.item(option)[0][1] if option else None
+        translator = shapes.Translator(parameters, self.fail)
+        stated = translator.translate(function.body[1:]) if function.body[1:] else None
         displaced = [forms[0][len(f) - 1].name for f in forms[1:] if f[-1].is_output]
         if either and (either not in displaced or not parameters[either].is_tensor):
             self.fail(
@@ -96,7 +94,7 @@ class Parser:
             dtypes,
             tuple(parameters.values()),
             tuple(forms[1:]),
-            divisor,
+            stated,
             either,
         )
 

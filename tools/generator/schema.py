@@ -2,6 +2,15 @@
 
 A schema is one typed function with a docstring. The generator reads it and never
 runs it; these definitions are for readers, editors and mypy.
+
+Its body assigns the shape of each output, for arguments that passed the checks:
+
+    rows = input.shape[:-1]
+    out.shape = (*rows, input.shape[-1] // 2)
+
+It may use an input's `shape`, `ndim` and `numel()`; attributes that are integers, bools
+or lists of integers; tuples, indexes and slices; `+ - * //`, `min` and `max`; `a if
+condition else b`, with a comparison, `not` or `is None`; and the functions below.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -19,19 +28,29 @@ ANY = (*NUMBERS, *FLOAT8)
 INDEXES = ("int32", "int64")
 
 
+Shape: TypeAlias = tuple[int, ...]
+
+
 class Tensor:
     """A tensor that is only read. `list[Tensor]` is any number of them."""
 
+    shape: Shape
+    ndim: int
+    numel: Callable[[], int]
 
-class Mutable:
+
+class Mutable(Tensor):
     """A tensor that is read and written."""
 
 
 class Output:
-    """A tensor that is written, with the shape and dtype that the checks give."""
+    """A tensor that is written, with the dtype that the checks give."""
+
+    # The checks fill in an optional attribute that stands here.
+    shape: tuple[int | None, ...]
 
 
-class CastOutput:
+class CastOutput(Output):
     """An output of any dtype that the result can be cast to."""
 
 
@@ -60,6 +79,15 @@ PerCall: TypeAlias = Annotated[_T, "per call"]
 # come last, in the order in which they were added, and each is optional.
 Named: TypeAlias = Annotated[_T, "named"]
 
+# The shape that two broadcast to.
+broadcast: Callable[[Shape, Shape], Shape]
+
+# The results of `torch.cat(tensors, dim)`, and of a convolution of `(input, weight, stride,
+# padding, dilation[, transposed, output_padding, groups])`. These two have no C++, so the
+# checks give the shape too, and torch.compile compares the two on every trace.
+concatenated: Callable[[list[Tensor], int], Shape]
+convolved: Callable[..., Shape]
+
 
 def operator(
     *,
@@ -70,7 +98,6 @@ def operator(
     allocated_with: Mapping[str, str | Sequence[str]] = {},
     short_forms: Sequence[str] = (),
     input_or_output: str = "",
-    divided_by: str = "",
 ) -> Callable[[_T], _T]:
     """Marks the schema. Its parameters go inputs, attributes, `*`, outputs, `Named`.
 
@@ -91,8 +118,6 @@ def operator(
         input_or_output: An optional input whose position a short form gives to an
             output. Python then reads a tensor there as the one of the two that passes
             the checks, and refuses it if both do.
-        divided_by: The attribute that divides a size of an output, if one does.
-            torch.compile needs it to follow that size.
     """
     return lambda function: function
 

@@ -97,7 +97,7 @@ def registration(op: model.Operator) -> dict[str, object]:
         "operands": [p.name for p in op.parameters if _is_operand(p)],
         "paddings": _paddings(op),
         "defaulted_lists": [p.name for p in op.parameters if p.is_defaulted_list],
-        "divided_by": op.divided_by,
+        "shapes": op.shapes.python if op.shapes else None,
         "outputs": [[p.name, p.allocated_with] for p in op.outputs],
         "named_outputs": [p.name for p in op.outputs if p.named],
         "mutates_with": causes,

@@ -1,4 +1,4 @@
-// The checks that activations share. They return the output's spec.
+// The checks that activations share.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ACTIVATION_CHECKS_H_
 #define INFINI_OPS_OPS_KERNELS_ACTIVATION_CHECKS_H_
@@ -9,7 +9,7 @@
 namespace infini::ops {
 
 // For a gated activation, from [..., 2 * d] to [..., d].
-StatusOr<TensorSpec> CheckGated(const Tensor& input);
+Status CheckGated(const Tensor& input);
 
 }  // namespace infini::ops
 

@@ -24,9 +24,8 @@ Status CheckSlopes(const Tensor& slopes, int64_t batch, int64_t heads) {
 
 }  // namespace
 
-StatusOr<TensorSpec> FlashArguments::Check(std::string_view k_name,
-                                           std::string_view v_name,
-                                           int64_t batch) const {
+Status FlashArguments::Check(std::string_view k_name, std::string_view v_name,
+                             int64_t batch) const {
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType(k_name, k, q.dtype()));
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType(v_name, v, q.dtype()));
   Tensor::Shape shape = k.shape();
@@ -51,11 +50,7 @@ StatusOr<TensorSpec> FlashArguments::Check(std::string_view k_name,
                            softcap);
   }
   INFINI_OPS_RETURN_IF_ERROR(CheckFactor("softcap", softcap, q.dtype()));
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckScale("softmax_scale", softmax_scale, q.dtype()));
-  TensorSpec spec = Like(q);
-  spec.shape.back() = v.size(-1);
-  return spec;
+  return CheckScale("softmax_scale", softmax_scale, q.dtype());
 }
 
 Attention FlashArguments::Problem(int64_t batch) const {

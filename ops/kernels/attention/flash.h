@@ -29,9 +29,9 @@ struct FlashArguments {
         window_size(args.window_size),
         softcap(args.softcap) {}
 
-  // Needs the ranks checked. Returns the spec of `out`.
-  StatusOr<TensorSpec> Check(std::string_view k_name, std::string_view v_name,
-                             int64_t batch) const;
+  // Needs the ranks checked.
+  Status Check(std::string_view k_name, std::string_view v_name,
+               int64_t batch) const;
 
   // Leaves `lse`, and the arrays that delimit the sequences, to the caller.
   Attention Problem(int64_t batch) const;

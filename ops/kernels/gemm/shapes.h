@@ -14,8 +14,8 @@ namespace infini::ops {
 Tensor::Shape BatchShape(const Tensor& tensor);
 
 // For `a @ b`, by the rules of torch.matmul. Neither is 0-d.
-StatusOr<TensorSpec> CheckGemm(std::string_view a_name, const Tensor& a,
-                               std::string_view b_name, const Tensor& b);
+Status CheckGemm(std::string_view a_name, const Tensor& a,
+                 std::string_view b_name, const Tensor& b);
 
 }  // namespace infini::ops
 

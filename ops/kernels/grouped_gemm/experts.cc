@@ -18,7 +18,7 @@ bool HasRows(const Tensor& tensor, int64_t rows, int others) {
 
 }  // namespace
 
-StatusOr<TensorSpec> ExpertGemm::Check(std::string_view weights_name) const {
+Status ExpertGemm::Check(std::string_view weights_name) const {
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("input", input, 2));
   const int64_t tokens = input.size(0), depth = input.size(1);
   const int per_element = bits == 4 ? 2 : 1;
@@ -37,14 +37,17 @@ StatusOr<TensorSpec> ExpertGemm::Check(std::string_view weights_name) const {
     return InvalidArgument(
         "`num_tokens_post_pad` must be one value, got shape ", used.shape());
   }
-  const int64_t rows = tokens * top_k, columns = weights.size(1);
+  const int64_t rows = tokens * top_k;
   if (factors.defined() && !HasRows(factors, rows, 0)) {
     return InvalidArgument("`topk_weights` must be a vector or a matrix of ",
                            rows, " values, got shape ", factors.shape());
   }
-  if (HasRows(output, rows, 1) && output.size(-1) == columns)
-    return TensorSpec{output.shape(), input.dtype()};
-  return TensorSpec{{tokens, top_k, columns}, input.dtype()};
+  return {};
+}
+
+bool ExpertGemm::OutputFits() const {
+  return HasRows(output, input.size(0) * top_k, 1) &&
+         output.size(-1) == weights.size(1);
 }
 
 Status ExpertGemm::CheckValues() const {

@@ -29,9 +29,13 @@ struct ExpertGemm {
         block_size(args.block_size_m),
         bits(bits) {}
 
-  // Checks all but the scales and zeros, and returns the output's spec.
-  StatusOr<TensorSpec> Check(std::string_view weights_name) const;
+  // Checks all but the scales and zeros.
+  Status Check(std::string_view weights_name) const;
   Status CheckValues() const;
+
+  // Whether `output` has a row of the right width for each pair, in one
+  // dimension or any two.
+  bool OutputFits() const;
 
   RowMap row_map() const;
   GroupedGemm grouped_gemm() const;

@@ -19,10 +19,10 @@ Status CheckGroups(const Routing& routing) {
 
 }  // namespace
 
-StatusOr<std::array<TensorSpec, 3>> CheckRouting(std::string_view logits_name,
-                                                 std::string_view bias_name,
-                                                 const Routing& routing,
-                                                 std::optional<int64_t> topk) {
+StatusOr<int64_t> CheckRouting(std::string_view logits_name,
+                               std::string_view bias_name,
+                               const Routing& routing,
+                               std::optional<int64_t> topk) {
   const Tensor& logits = routing.logits;
   INFINI_OPS_RETURN_IF_ERROR(CheckRank(logits_name, logits, 2));
   const int64_t tokens = logits.size(0), experts = logits.size(1);
@@ -51,11 +51,7 @@ StatusOr<std::array<TensorSpec, 3>> CheckRouting(std::string_view logits_name,
                            "` must give fewer than 2^31 choices, got ", *topk,
                            " for each of ", tokens, " tokens");
   }
-  const Tensor::Shape shape = {tokens, *topk};
-  return std::array<TensorSpec, 3>{
-      {{shape, DataType::kFloat32},
-       {shape, routing.ids.defined() ? routing.ids.dtype() : DataType::kInt32},
-       {shape, DataType::kInt32}}};
+  return *topk;
 }
 
 }  // namespace infini::ops

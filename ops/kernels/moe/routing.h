@@ -3,7 +3,6 @@
 #ifndef INFINI_OPS_OPS_KERNELS_MOE_ROUTING_H_
 #define INFINI_OPS_OPS_KERNELS_MOE_ROUTING_H_
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -32,12 +31,16 @@ struct Routing {
   int64_t kept_groups = 1;
 };
 
-// Returns the specs of the weights, ids and sources. Without `topk`, an output
-// must show k.
-StatusOr<std::array<TensorSpec, 3>> CheckRouting(std::string_view logits_name,
-                                                 std::string_view bias_name,
-                                                 const Routing& routing,
-                                                 std::optional<int64_t> topk);
+// Returns k. Without `topk`, an output must show it.
+StatusOr<int64_t> CheckRouting(std::string_view logits_name,
+                               std::string_view bias_name,
+                               const Routing& routing,
+                               std::optional<int64_t> topk);
+
+// The ids have the dtype that the caller gave them, else int32.
+inline DataType IdsDataType(const Tensor& ids) {
+  return ids.defined() ? ids.dtype() : DataType::kInt32;
+}
 
 namespace cpu {
 Status ChooseExperts(const Routing& routing);

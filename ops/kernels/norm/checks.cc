@@ -6,12 +6,11 @@
 
 namespace infini::ops {
 
-StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
-                               const Tensor& bias) {
+Status CheckNorm(const Tensor& input, const Tensor& weight,
+                 const Tensor& bias) {
   INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", input, 1));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("weight", weight, {input.size(-1)}));
-  INFINI_OPS_RETURN_IF_ERROR(CheckShape("bias", bias, {input.size(-1)}));
-  return Like(input);
+  return CheckShape("bias", bias, {input.size(-1)});
 }
 
 Status CheckEpsilon(std::string_view name, double eps, DataType dtype) {

@@ -11,8 +11,8 @@
 namespace infini::ops {
 
 // For a norm of [..., d], whose parameters are [d] or left out.
-StatusOr<TensorSpec> CheckNorm(const Tensor& input, const Tensor& weight,
-                               const Tensor& bias = {});
+Status CheckNorm(const Tensor& input, const Tensor& weight,
+                 const Tensor& bias = {});
 
 // Checks that the type which a norm of `dtype` computes in holds `eps`, as
 // neither infinity nor zero unless it is that.

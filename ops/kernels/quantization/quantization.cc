@@ -4,8 +4,7 @@
 
 namespace infini::ops {
 
-StatusOr<std::array<TensorSpec, 2>> CheckQuantization(
-    const Quantization& call) {
+Status CheckQuantization(const Quantization& call) {
   INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", call.input, 1));
   Tensor::Shape rows = call.input.shape();
   rows.back() = 1;
@@ -17,8 +16,7 @@ StatusOr<std::array<TensorSpec, 2>> CheckQuantization(
         "`scale_ub` must be one value, in a call with no `scale`; got shape ",
         call.scale_ub.shape());
   }
-  return std::array<TensorSpec, 2>{
-      {{call.input.shape(), call.dtype}, {rows, DataType::kFloat32}}};
+  return {};
 }
 
 }  // namespace infini::ops

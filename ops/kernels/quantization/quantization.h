@@ -3,8 +3,6 @@
 #ifndef INFINI_OPS_OPS_KERNELS_QUANTIZATION_QUANTIZATION_H_
 #define INFINI_OPS_OPS_KERNELS_QUANTIZATION_QUANTIZATION_H_
 
-#include <array>
-
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
 #include "platforms/portable/float8.h"
@@ -26,7 +24,7 @@ inline constexpr float kLargestFloat8 =
     Float8Format::Saturating(DataType::kFloat8E4M3).limit;
 inline constexpr float kLeastFloat8Scale = 1 / (kLargestFloat8 * 512);
 
-StatusOr<std::array<TensorSpec, 2>> CheckQuantization(const Quantization& call);
+Status CheckQuantization(const Quantization& call);
 
 namespace cpu {
 Status QuantizeRows(const Quantization& call);

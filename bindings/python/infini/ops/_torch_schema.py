@@ -42,7 +42,7 @@ class Schema:
     operands: list[str]  # Each is a tensor, or else `<name>_number` is a number.
     paddings: list[str]  # Each is sizes, unless `<name>_name` is a string.
     defaulted_lists: list[str]  # Each takes None for its default, in `infini.ops`.
-    divided_by: str | None  # The attribute that divides a size of an output.
+    shapes: str | None  # The schema's body, if it has one.
     outputs: list[list[Any]]  # The name, and the flags if the output is optional.
     named_outputs: list[str]  # Only an overload that takes outputs has these.
     mutates_with: dict[str, str]  # Inputs, and the parameter that makes each change.
@@ -67,6 +67,7 @@ class Overload:
             for name, flags in ([] if self.takes_outputs else schema.outputs)
             if name not in schema.named_outputs or self.returns_list
         }
+        self.defaults = {p.name: p.default_value for p in parameters}
         self.mutables = [p.name for p in parameters if p.is_write]
 
     def by_name(self, args: Any, kwargs: Arguments) -> Arguments:
