@@ -1,5 +1,6 @@
 """Describes an operator as `infini.ops.torch` registers it."""
 
+import re
 import string
 from collections.abc import Iterator
 
@@ -43,7 +44,7 @@ def _declarations(op: model.Operator, variant: str) -> Iterator[str]:
     def declare(p: model.Parameter, with_default: bool) -> str:
         text = _TYPES[p.kind.binding] + (f"({next(aliases)}!)" if is_written(p) else "")
         text += "?" * (p.kind.optional or _is_operand(p)) + f" {p.name}"
-        default = (p.python_default or "").replace("(", "[").replace(")", "]")
+        default = re.sub(r"^\((.*?),?\)$", r"[\1]", p.python_default or "")
         return f"{text}={default}" if with_default and default else text
 
     inputs = [p for p in op.parameters if not p.is_output]
