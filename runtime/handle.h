@@ -30,7 +30,9 @@ class Handle {
 
   // Returns `size` bytes for the work that a call next puts on `stream()`. A
   // call may ask again for later work, and may be given the same memory. The
-  // base class has only `workspace()`; a subclass may allocate.
+  // base class has only `workspace()`; a subclass may allocate. A failed
+  // allocation is a kRuntimeError, and ends the call. After any other failure,
+  // the call allocates for itself.
   virtual StatusOr<void*> AcquireWorkspace(size_t size) const;
 
   virtual std::unique_ptr<Handle> Clone() const;

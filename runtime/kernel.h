@@ -1,6 +1,7 @@
 #ifndef INFINI_OPS_RUNTIME_KERNEL_H_
 #define INFINI_OPS_RUNTIME_KERNEL_H_
 
+#include <cstddef>
 #include <memory>
 #include <type_traits>
 
@@ -34,6 +35,9 @@ class Kernel {
 
   virtual ~Kernel() = default;
   virtual Status Run(const Args& args) const = 0;
+
+  // The most that `Run` asks its handle's AcquireWorkspace for.
+  virtual size_t WorkspaceSize(const Args&) const { return 0; }
 };
 
 template <class Op>

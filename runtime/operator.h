@@ -55,6 +55,10 @@ class Operator {
   // Returns an operator for this geometry and config, outside the cache.
   static StatusOr<Op> Make(const Config& config, const Args& args);
 
+  // The bytes of workspace with which that call allocates nothing on its
+  // device. It checks the arguments as the call does, and launches nothing.
+  static StatusOr<size_t> WorkspaceSize(const Config& config, const Args& args);
+
   // Checks the arguments and describes the outputs, which may be undefined.
   static StatusOr<Outputs> Infer(const Args& args);
 

@@ -87,6 +87,16 @@ StatusOr<Op> Operator<Op>::Make(const Config& config, const Args& args) {
 }
 
 template <class Op>
+StatusOr<size_t> Operator<Op>::WorkspaceSize(const Config& config,
+                                             const Args& args) {
+  const StatusOr<Op> op = Plan(config, args);
+  const Status status =
+      op.ok() ? internal::CheckMemory(Schema<Op>::Tensors(args)) : op.status();
+  if (!status.ok()) return status.In(Schema<Op>::kName);
+  return op->kernel_->WorkspaceSize(args);
+}
+
+template <class Op>
 auto Operator<Op>::Infer(const Args& args) -> StatusOr<Outputs> {
   StatusOr<Outputs> outputs = CheckAll(args);
   const Status status =
@@ -193,10 +203,10 @@ Status Operator<Op>::Run(const Handle& handle, const Args& args) const {
   }
   if (status.ok()) status = Op::CheckValues(args);
   if (status.ok()) {
-    internal::TraceCall(Schema<Op>::kClassName, device_type_,
-                        implementation_index_);
     const HandleScope scope(handle);
     status = kernel_->Run(args);
+    internal::TraceCall(Schema<Op>::kClassName, device_type_,
+                        implementation_index_);
   }
   return status.ok() ? Status() : status.In(Schema<Op>::kName);
 }

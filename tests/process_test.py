@@ -53,11 +53,8 @@ def test_tracing_prints_a_line_for_each_call(value, count):
     calls = [
         json.loads(line.removeprefix("[INFINI_OPS_TRACE_CALLS] ")) for line in lines
     ]
-    assert (
-        calls
-        == [{"operator_name": "RmsNorm", "device_type": "cpu", "implementation": 0}]
-        * count
-    )
+    call = {"operator_name": "RmsNorm", "device_type": "cpu", "implementation": 0}
+    assert calls == [call | {"kernel": "native"}] * count
 
 
 def test_thread_counts_are_honoured():

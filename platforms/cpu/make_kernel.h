@@ -28,6 +28,10 @@ class KernelInDefaultMode final : public Kernel<Op> {
     return kernel_->Run(args);
   }
 
+  size_t WorkspaceSize(const typename Kernel<Op>::Args& args) const override {
+    return kernel_->WorkspaceSize(args);
+  }
+
  private:
   explicit KernelInDefaultMode(std::unique_ptr<const Kernel<Op>> kernel)
       : kernel_(std::move(kernel)) {}

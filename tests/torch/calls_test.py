@@ -308,7 +308,10 @@ def test_tracing(monkeypatch):
     traced = python(
         "import numpy; from infini import ops; ops.linalg_det(numpy.eye(2))"
     )
-    line = '{"operator_name": "LinalgDet", "device_type": "cpu", "implementation": 8}'
+    line = (
+        '{"operator_name": "LinalgDet", "device_type": "cpu", "implementation": 8,'
+        ' "kernel": "aten"}'
+    )
     assert f"[INFINI_OPS_TRACE_CALLS] {line}" in traced.stderr
 
 
