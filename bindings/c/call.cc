@@ -55,4 +55,16 @@ infini_ops_status Call(const Function& function,
   });
 }
 
+infini_ops_status WorkspaceSize(const Function& function,
+                                const infini_ops_config* config,
+                                const void* args, size_t* size_in_bytes) {
+  return Guarded([&] {
+    if (!size_in_bytes)
+      return InvalidArgument("`size_in_bytes` must not be null")
+          .In(function.name);
+    return Run(function, {HandleOf(nullptr), ConfigOf(config), size_in_bytes},
+               args);
+  });
+}
+
 }  // namespace infini::ops::c

@@ -16,6 +16,7 @@ namespace infini::ops::c {
 struct Request {
   const Handle& handle;
   const Config& config;
+  size_t* workspace_size = nullptr;  // If it wants this, and no call.
 };
 
 // An operator, and the struct of its arguments.
@@ -30,13 +31,20 @@ struct Function {
 infini_ops_status Call(const Function& function,
                        const infini_ops_handle* handle,
                        const infini_ops_config* config, const void* args);
+infini_ops_status WorkspaceSize(const Function& function,
+                                const infini_ops_config* config,
+                                const void* args, size_t* size_in_bytes);
 
 // Runs `Op` on the `args` that `reader` made, unless it refused one.
 template <class Op>
 Status RunAs(const Request& request, const Reader& reader,
              const typename Op::Args& args) {
   if (!reader.status().ok()) return reader.status().In(Schema<Op>::kName);
-  return Op::Call(request.handle, request.config, args);
+  if (!request.workspace_size)
+    return Op::Call(request.handle, request.config, args);
+  INFINI_OPS_ASSIGN_OR_RETURN(size, Op::WorkspaceSize(request.config, args));
+  *request.workspace_size = size;
+  return {};
 }
 
 }  // namespace infini::ops::c

@@ -5,6 +5,7 @@
 // takes those and any later ones by name, in a struct that comes from
 // `infini_ops_<name>_defaults()`. A struct only grows at its end, so a program
 // also runs with the library of another release.
+// `infini_ops_<name>_workspace_size` gives the scratch memory of that call.
 //
 // A call borrows all arguments for the call alone. A null pointer leaves out an
 // optional one, and stands for the default handle or config. Calls are safe

@@ -54,6 +54,8 @@ class Binding {
                       Plan& plan) const = 0;
   virtual Status Run(const Plan& plan, const Handle& handle,
                      const Slot* slots) const = 0;
+  virtual StatusOr<size_t> WorkspaceSize(const Config& config,
+                                         const Slot* slots) const = 0;
 
   const Signature signature;
   const char* const class_name;
@@ -122,6 +124,11 @@ class BindingOf final : public Binding {
   Status Run(const Plan& plan, const Handle& handle,
              const Slot* slots) const override {
     return (*static_cast<const Op*>(plan.op.get()))(handle, D::ArgsOf(slots));
+  }
+
+  StatusOr<size_t> WorkspaceSize(const Config& config,
+                                 const Slot* slots) const override {
+    return Op::WorkspaceSize(config, D::ArgsOf(slots));
   }
 
  private:

@@ -33,7 +33,8 @@ Status Context::ReadOptions(const Options& options, Takes takes) {
   if (options.stream || options.handle) {
     if (!(takes & kRunOptions))
       return InvalidType(
-          "`stream` and `handle` go to each call, not to the constructor");
+          "`stream` and `handle` go to each call, not to the constructor or "
+          "`workspace_size`");
     INFINI_OPS_RETURN_IF_ERROR(ReadRunOptions(options));
   }
   if (options.config || options.implementation_index) {

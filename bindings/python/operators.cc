@@ -76,6 +76,13 @@ void Decide(const Binding& binding, Invocation& call, const Slot* slots) {
   if (call.undecided() && IsInput(binding, call, slots)) call.ReadAsInput();
 }
 
+void AllocateOutputs(const Binding& binding, Invocation& call,
+                     const Slot* slots) {
+  if (!call.lacks_outputs()) return;
+  RaiseIfError(binding.Infer(
+      slots, [&](Span<TensorSpec> specs) { call.AllocateOutputs(specs); }));
+}
+
 // Reads a call's arguments, allocates the outputs that it leaves out, and gives
 // all to `run(call, slots)`. Returns the outputs.
 template <class Run>
@@ -93,10 +100,7 @@ nb::object Invoke(const Binding& binding, const Arguments& arguments,
       });
       record.CheckMayRun();
     }
-    if (call.lacks_outputs()) {
-      RaiseIfError(binding.Infer(
-          slots, [&](Span<TensorSpec> specs) { call.AllocateOutputs(specs); }));
-    }
+    AllocateOutputs(binding, call, slots);
     PyThreadState* const thread = call.IsLong() ? LeavePython() : nullptr;
     Status status;
     try {
@@ -142,6 +146,22 @@ void Construct(nb::pointer_and_handle<OperatorObject> self, nb::args positional,
            });
   });
   new (self.p) OperatorObject{&binding, std::move(plan)};
+}
+
+// It draws no seed, which would advance the producer's generator.
+size_t WorkspaceSize(const Binding& binding, const nb::args& positional,
+                     const nb::kwargs& keywords) {
+  size_t size = 0;
+  const auto measure = [&](Invocation& call, const Slot* slots) {
+    Decide(binding, call, slots);
+    // Their addresses count too, since a kernel may need them aligned.
+    AllocateOutputs(binding, call, slots);
+    size = ValueOrRaise(binding.WorkspaceSize(call.config(), slots));
+  };
+  WithArguments(positional, keywords, [&](const Arguments& arguments) {
+    WithInvocation(binding, arguments, Invocation::kPlanOptions, measure);
+  });
+  return size;
 }
 
 // Runs the checks on tensors that may be only geometry, for torch.compile.
@@ -213,6 +233,12 @@ void BindClass(nb::module_& module, nb::handle base, const Binding& binding) {
       "active_implementation_indices",
       [&binding](nb::handle device) { return ActiveIndices(binding, device); },
       nb::arg("device"));
+  define(
+      "workspace_size",
+      [&binding](nb::args positional, nb::kwargs keywords) {
+        return WorkspaceSize(binding, positional, keywords);
+      },
+      "Returns the bytes of workspace with which that call allocates none.");
   define("cache_size", binding.cache_size);
   define("clear_cache", binding.clear_cache);
   define("_infer", [&binding](bool with_memory, nb::args positional,

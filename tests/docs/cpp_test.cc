@@ -74,8 +74,15 @@ TEST_F(ManualTest, HandleScope) {
   EXPECT_THAT(out_data, ElementsAre(11, 19, 31, 12, 22, 28));
 }
 
-TEST_F(ManualTest, Config) {
+TEST_F(ManualTest, WorkspaceSize) {
+  const Tensor &x = a, &weight = a, out{out_data, {2, 2}};
 #include "tests/docs/cpp_5.inc"
+  ASSERT_TRUE(bytes.ok());
+  EXPECT_EQ(*bytes, 0);
+}
+
+TEST_F(ManualTest, Config) {
+#include "tests/docs/cpp_6.inc"
   TileConfig config;
   Add::clear_cache();
   for (const int tile : {32, 64, 32}) {

@@ -40,11 +40,11 @@ def test_every_example_has_a_test():
         "README": (1, 1),  # wheel_test and install_test run these.
         "adding-an-operator": (3, 2),
         "c": (0, 2),
-        "cpp": (0, 6),
+        "cpp": (0, 7),
         "experts": (1, 0),
         "migrating": (1, 0),
         "operators": (2, 0),
-        "python": (2, 0),
+        "python": (3, 0),
         "torch": (3, 1),  # bridge_test runs the C++.
         "transformers": (1, 0),
         "triton": (3, 0),
@@ -77,8 +77,14 @@ def test_functions():
     close(after.y, rms_norm(after.x, after.weight))
 
 
+def test_workspace():
+    after = run("python", 1, weight=torch.randn(5, 8))
+    assert after.size == 0
+    close(after.y, after.x @ after.weight.T)
+
+
 def test_operator_objects():
-    after = run("python", 1)
+    after = run("python", 2)
     close(after.out, rms_norm(after.x, after.weight))
 
 

@@ -148,6 +148,30 @@ static void TakesAHandleAndAConfig(void) {
                  INFINI_OPS_INVALID_ARGUMENT, "`handle` must not be null");
 }
 
+// With null or zeros in place of their defaults, these calls would differ.
+static void StructsStartWithTheDefaults(void) {
+  infini_ops_add_args add = infini_ops_add_defaults();
+  add.input = infini_ops_tensor(&x);
+  add.other = infini_ops_tensor(&y);
+  add.out = &out;
+  size_t bytes = 1;
+  EXPECT(!infini_ops_add_workspace_size(NULL, &add, &bytes) && bytes == 0);
+  EXPECT(!infini_ops_add_call(NULL, NULL, &add) && Holds(11, 22));
+
+  int64_t signal_shape[] = {1, 1, 2}, tap_shape[] = {1, 1, 1};
+  const DLTensor signal = View(x_data, 3, signal_shape),
+                 tap = View(y_data, 3, tap_shape),
+                 result = View(out_data, 3, signal_shape);
+  infini_ops_conv1d_args conv = infini_ops_conv1d_defaults();
+  conv.input = &signal;
+  conv.weight = &tap;
+  conv.out = &result;
+  EXPECT(!infini_ops_conv1d_call(NULL, NULL, &conv) && Holds(10, 20));
+
+  EXPECT(*infini_ops_rms_norm_defaults().eps == 1e-6);
+  EXPECT(!strcmp(infini_ops_gelu_defaults().approximate, "none"));
+}
+
 static void RefusesBadInput(void) {
   const infini_ops_value one = infini_ops_int(1), unknown = {9, 0, 0, NULL};
   DLTensor bad[] = {x, x, x, x, x};
@@ -199,6 +223,7 @@ int main(void) {
   TakesListsTextAndOptionals();
   TakesIntegers();
   TakesAHandleAndAConfig();
+  StructsStartWithTheDefaults();
   RefusesBadInput();
   return failures;
 }

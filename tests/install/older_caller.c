@@ -35,6 +35,11 @@ int main(void) {
   args[0].counter = &counter;
   args[0].out = &out;
   args[0].size = &size;
+  size_t bytes = 0;
+  EXPECT(!infini_ops_reverse_workspace_size(NULL, args, &bytes));
+  EXPECT(bytes == sizeof(scratch) && count == 5);
+  EXPECT(infini_ops_reverse_workspace_size(NULL, args, NULL) ==
+         INFINI_OPS_INVALID_ARGUMENT);
   EXPECT(!infini_ops_reverse_call(handle, NULL, args));
   EXPECT(y[0] == 2 && y[1] == 1 && count == 6);
 

@@ -27,6 +27,11 @@ int main() {
   params.counter = counter;
   params.out = out;
   params.size = size;
+  for (const auto& bytes :
+       {ops::Reverse::WorkspaceSize(params),
+        ops::Reverse::WorkspaceSize(ops::Config(), input, counter, 1, false,
+                                    out, size)})
+    EXPECT(bytes.ok() && *bytes == sizeof(scratch));
   EXPECT(ops::Reverse::Call(params).ok());
   EXPECT(y[0] == 2 && y[1] == 1 && count == 6);
 

@@ -49,4 +49,8 @@ def with_struct_functions(released):
     for name in (name for name, text in released.items() if options in text):
         args = f"const {name}_args* args"
         derived[f"{name}_call"] = f"infini_ops_status {name}_call{options}{args});"
+        derived[f"{name}_workspace_size"] = (
+            f"infini_ops_status {name}_workspace_size("
+            f"const infini_ops_config* config, {args}, size_t* size_in_bytes);"
+        )
     return released | derived

@@ -7,11 +7,15 @@ class ReverseKernel final : public Kernel<Reverse> {
  public:
   explicit ReverseKernel(const Args&) {}
 
+  size_t WorkspaceSize(const Args& args) const override {
+    return args.input.numel() * sizeof(float);
+  }
+
   Status Run(const Args& args) const override {
     const int64_t size = args.input.numel();
     INFINI_OPS_ASSIGN_OR_RETURN(
         workspace,
-        HandleScope::current().AcquireWorkspace(size * sizeof(float)));
+        HandleScope::current().AcquireWorkspace(WorkspaceSize(args)));
     float* saved = static_cast<float*>(workspace);
     for (int64_t i = 0; i < size; ++i)
       saved[i] = Floats(args.input)[i * args.input.stride(0)];

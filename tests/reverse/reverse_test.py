@@ -26,6 +26,26 @@ def test_the_workspace_comes_from_the_handle():
     assert (x.tolist(), workspace.tolist()) == ([3, 2, 1], [1, 2, 3])
 
 
+def test_the_workspace_size_is_enough_and_runs_nothing():
+    x, counter, out = torch.ones(5), torch.zeros(()), torch.zeros(5)
+    size = ops.Reverse.workspace_size(x, counter, out=out, implementation_index=0)
+    assert size == ops.Reverse.workspace_size(x, counter, 2, return_total=True) == 20
+    assert not counter and not out.any()
+    workspace = torch.empty(size, dtype=torch.uint8)
+    ops.reverse(x, counter, out=out, handle=ops.Handle(workspace=workspace))
+    assert out.all()
+
+
+def test_the_workspace_size_refuses_what_the_call_would():
+    x, counter = torch.ones(5), torch.zeros(())
+    with pytest.raises(ValueError, match="reverse: `counter` must have shape"):
+        ops.Reverse.workspace_size(x, x)
+    with pytest.raises(NotImplementedError, match="`implementation_index` must be"):
+        ops.Reverse.workspace_size(x, counter, config=ops.Config(3))
+    with pytest.raises(TypeError, match="`stream` and `handle` go to each call"):
+        ops.Reverse.workspace_size(x, counter, stream=0)
+
+
 @pytest.mark.parametrize(
     ("workspace", "error", "message"),
     [

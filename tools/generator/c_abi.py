@@ -117,3 +117,8 @@ class Functions:
     def call(self) -> str:
         args = f"const {self.struct}* args"
         return f"infini_ops_status {self.prefix}_call({_OPTIONS}, {args})"
+
+    @property
+    def workspace_size(self) -> str:
+        args = f"const infini_ops_config* config, const {self.struct}* args"
+        return f"infini_ops_status {self.prefix}_workspace_size({args}, size_t* size_in_bytes)"
