@@ -42,8 +42,8 @@ Status Invocation::ReadAll(const Arguments& arguments, Takes takes) {
     INFINI_OPS_RETURN_IF_ERROR(Read(signature_.parameters[i], slots_[i]));
   }
   // A flag may come after its output.
-  for (size_t i = 0; has_optional_gap_ && i < signature_.parameters.size(); ++i)
-    lacks_outputs_ |= IsToAllocate(i);
+  for (uint64_t rest = absent_outputs_; rest; rest &= rest - 1)
+    lacks_outputs_ |= IsWanted(signature_.parameters[__builtin_ctzll(rest)]);
   return FinishReading();
 }
 
@@ -51,11 +51,12 @@ Status Invocation::Read(const Parameter& parameter, Slot& slot) {
   const Kind kind = parameter.kind;
   if (!slot.object || (parameter.takes_none && slot.object.is_none())) {
     // A list of integers has no other none than its default.
-    if (!slot.object || kind == Kind::kIntegers)
+    if (!parameter.default_value.none &&
+        (!slot.object || kind == Kind::kIntegers))
       slot.attribute = parameter.default_value;
     if (kind == Kind::kOperand) slot.operand.emplace(std::nullopt);
     if (kind == Kind::kOutput)
-      (parameter.allocated_with ? has_optional_gap_ : lacks_outputs_) = true;
+      absent_outputs_ |= uint64_t{1} << (&slot - slots_);
     return {};
   }
   if (IsTensorKind(kind)) {
@@ -79,12 +80,6 @@ bool Invocation::IsWanted(const Parameter& output) const {
     if (slots_[__builtin_ctzll(flags)].As<bool>()) return true;
   }
   return !output.allocated_with;
-}
-
-bool Invocation::IsToAllocate(size_t index) const {
-  const Parameter& parameter = signature_.parameters[index];
-  return parameter.kind == Kind::kOutput && !slots_[index].tensor.defined() &&
-         IsWanted(parameter);
 }
 
 Status Invocation::ReadList(const Parameter& parameter, Slot& slot) {
@@ -175,7 +170,8 @@ void Invocation::AllocateOutputs(Span<TensorSpec> specs) {
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
     if (signature_.parameters[i].kind != Kind::kOutput) continue;
     const TensorSpec& spec = *next++;
-    if (!IsToAllocate(i)) continue;
+    if (slots_[i].tensor.defined() || !IsWanted(signature_.parameters[i]))
+      continue;
     RaiseIfError(AllocateInto(signature_.parameters[i].name, spec, slots_[i])
                      .In(signature_.name));
   }
@@ -184,7 +180,8 @@ void Invocation::AllocateOutputs(Span<TensorSpec> specs) {
 bool Invocation::IsLong() const {
   if (!device().is_cpu()) return false;
   for (size_t i = 0; i < signature_.parameters.size(); ++i) {
-    if (slots_[i].tensor.numel() >= kLongCallElements) return true;
+    const Tensor& tensor = slots_[i].tensor;
+    if (tensor.rank() > 0 && tensor.numel() >= kLongCallElements) return true;
   }
   return false;
 }

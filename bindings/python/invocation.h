@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
 #include <functional>
 
 #include "bindings/python/autograd.h"
@@ -55,7 +56,6 @@ class Invocation final : public Context {
   Status ReadAll(const Arguments& arguments, Takes takes);
   Status Read(const Parameter& parameter, Slot& slot);
   bool IsWanted(const Parameter& output) const;
-  bool IsToAllocate(size_t index) const;
   Status ReadList(const Parameter& parameter, Slot& slot);
   void SwapReadings();
 
@@ -63,7 +63,7 @@ class Invocation final : public Context {
   Slot* slots_;
   Slot* undecided_ = nullptr;
   bool lacks_outputs_ = false;
-  bool has_optional_gap_ = false;  // An optional output was left out.
+  uint64_t absent_outputs_ = 0;  // A bit for each one that is left out.
 };
 
 }  // namespace infini::ops::python
