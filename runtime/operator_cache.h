@@ -2,14 +2,9 @@
 #define INFINI_OPS_RUNTIME_OPERATOR_CACHE_H_
 
 #include <cstddef>
-#include <cstdint>
-#include <list>
 #include <memory>
-#include <unordered_map>
-#include <vector>
 
 #include "infini/ops/runtime/cache_key.h"
-#include "infini/ops/runtime/span.h"
 
 namespace infini::ops::internal {
 
@@ -19,6 +14,9 @@ class OperatorCache {
  public:
   static constexpr size_t kCapacity = 1024;
 
+  OperatorCache();
+  ~OperatorCache();
+
   // Returns null on a miss. Allocates nothing.
   std::shared_ptr<const void> Find(const CacheKey& key);
   void Insert(const CacheKey& key, std::shared_ptr<const void> op);
@@ -26,16 +24,9 @@ class OperatorCache {
   size_t size() const;
 
  private:
-  struct Entry {
-    std::vector<int64_t> key;
-    std::shared_ptr<const void> op;
-  };
-  struct Hash {
-    size_t operator()(Span<int64_t> key) const;
-  };
+  struct Contents;
 
-  std::list<Entry> entries_;  // The most recently used is first.
-  std::unordered_map<Span<int64_t>, std::list<Entry>::iterator, Hash> index_;
+  std::unique_ptr<Contents> contents_;
 };
 
 }  // namespace infini::ops::internal

@@ -7,12 +7,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
-#include <string>
 #include <typeinfo>
 #include <utility>
 #include <vector>
 
+#include "infini/ops/runtime/implementations.h"
 #include "infini/ops/runtime/operator.h"
 #include "infini/ops/runtime/operator_cache.h"
 #include "infini/ops/runtime/trace.h"
@@ -21,34 +20,11 @@ namespace infini::ops {
 namespace internal {
 
 template <class Op>
-StatusOr<Implementation<Op>> FindImplementation(Device::Type type,
-                                                std::optional<int> index) {
-  // This spares a kernel of a later index from being asked for its devices.
-  for (const Implementation<Op>& candidate : Op::Implementations()) {
-    if (!candidate.check_device && candidate.device_type == type &&
-        index == candidate.index)
-      return candidate;
-  }
-  std::string others, reasons;
-  for (const Implementation<Op>& candidate : Op::Implementations()) {
-    if (!candidate.check_device) {
-      if (candidate.device_type != type) continue;
-    } else if (const Status status = candidate.check_device(type);
-               !status.ok()) {
-      if (index == candidate.index) return status;
-      reasons += ", and " + status.message();
-      continue;
-    }
-    if (!index || *index == candidate.index) return candidate;
-    others += (others.empty() ? "" : ", ") + std::to_string(candidate.index);
-  }
-  if (others.empty()) {
-    return Failure(StatusCode::kUnimplemented, "this build has no kernel for ",
-                   NameOf(type), " tensors", reasons);
-  }
-  return Failure(StatusCode::kUnimplemented,
-                 "`implementation_index` must be one of ", others, " on ",
-                 NameOf(type), ", got ", *index);
+SmallVector<Candidate, 8> CandidatesOf() {
+  SmallVector<Candidate, 8> all;
+  for (const Implementation<Op>& row : Op::Implementations())
+    all.push_back({row.device_type, row.index, row.check_device});
+  return all;
 }
 
 }  // namespace internal
@@ -109,13 +85,7 @@ auto Operator<Op>::Infer(const Args& args) -> StatusOr<Outputs> {
 template <class Op>
 std::vector<int> Operator<Op>::active_implementation_indices(
     Device::Type type) {
-  std::vector<int> indices;
-  for (const Implementation<Op>& candidate : Op::Implementations()) {
-    if (candidate.check_device ? candidate.check_device(type).ok()
-                               : candidate.device_type == type)
-      indices.push_back(candidate.index);
-  }
-  return indices;
+  return internal::ActiveIndices(internal::CandidatesOf<Op>(), type);
 }
 
 template <class Op>
@@ -180,8 +150,9 @@ StatusOr<Op> Operator<Op>::Plan(const Config& config, const Args& args) {
   const Device::Type type =
       internal::DeviceOf(Schema<Op>::Tensors(args)).type();
   INFINI_OPS_ASSIGN_OR_RETURN(
-      implementation,
-      internal::FindImplementation<Op>(type, config.implementation_index()));
+      row, internal::ChooseImplementation(internal::CandidatesOf<Op>(), type,
+                                          config.implementation_index()));
+  const Implementation<Op>& implementation = Op::Implementations()[row];
   INFINI_OPS_ASSIGN_OR_RETURN(clone, CheckedClone(config));
   INFINI_OPS_ASSIGN_OR_RETURN(kernel, implementation.make(*clone, args));
 

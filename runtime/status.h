@@ -3,10 +3,9 @@
 #ifndef INFINI_OPS_RUNTIME_STATUS_H_
 #define INFINI_OPS_RUNTIME_STATUS_H_
 
-#include <memory>
+#include <initializer_list>
 #include <optional>
 #include <ostream>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -23,38 +22,72 @@ enum class StatusCode {
   kRuntimeError = 5,     // The device or the system failed.
 };
 
-// Success, which allocates nothing, or a code with a message.
+// Success, which allocates nothing, or a code with a message. What a failure
+// needs is out of line, since nearly every function returns one of these.
 class [[nodiscard]] Status {
  public:
   Status() = default;
   Status(StatusCode code, std::string message);
+  Status(const Status& other) : error_(other.error_) {
+    if (error_) Share();
+  }
+  Status(Status&& other) noexcept
+      : error_(std::exchange(other.error_, nullptr)) {}
+  Status& operator=(Status other) noexcept {
+    std::swap(error_, other.error_);
+    return *this;
+  }
+  ~Status() {
+    if (error_) Release();
+  }
 
   bool ok() const { return error_ == nullptr; }
-  StatusCode code() const { return ok() ? StatusCode::kOk : error_->code; }
+  StatusCode code() const;
   const std::string& message() const;
 
   // Returns this status with "`context`: " before its message.
   Status In(std::string_view context) const;
 
  private:
-  struct Error {
-    StatusCode code;
-    std::string message;
-  };
-  std::shared_ptr<const Error> error_;
+  struct Error;  // Copies share it.
+
+  void Share() const noexcept;
+  void Release() const noexcept;
+
+  Error* error_ = nullptr;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Status& status);
+
+namespace internal {
+
+// Anything that prints. It borrows the value.
+struct MessagePart {
+  MessagePart(const char* text);
+  template <class T>
+  MessagePart(const T& part)
+      : value(&part), print([](std::ostream& stream, const void* value) {
+          stream << *static_cast<const T*>(value);
+        }) {}
+
+  const void* value;
+  void (*print)(std::ostream&, const void*);
+};
+
+[[gnu::cold]] Status FailureOf(StatusCode code,
+                               std::initializer_list<MessagePart> parts);
+
+// Returns `status`, or a failure if that is none.
+[[gnu::cold]] Status AsFailure(Status status);
+
+}  // namespace internal
 
 // A value, or the failure that stands in its place. Check `ok()` before `*`.
 template <class T>
 class [[nodiscard]] StatusOr {
  public:
   StatusOr(T value) : value_(std::move(value)) {}
-  StatusOr(Status failure) : status_(std::move(failure)) {
-    if (status_.ok())
-      status_ = {StatusCode::kRuntimeError, "a value is missing"};
-  }
+  StatusOr(Status failure) : status_(internal::AsFailure(std::move(failure))) {}
 
   bool ok() const { return value_.has_value(); }
   const Status& status() const { return status_; }
@@ -74,9 +107,7 @@ class [[nodiscard]] StatusOr {
 template <class... Parts>
 [[gnu::cold, gnu::noinline]] Status Failure(StatusCode code,
                                             const Parts&... parts) {
-  std::ostringstream message;
-  (message << ... << parts);
-  return {code, message.str()};
+  return internal::FailureOf(code, {parts...});
 }
 
 template <class... Parts>
