@@ -12,12 +12,17 @@ class AddRmsNormKernel final : public Kernel<AddRmsNorm> {
   }
 
  private:
-  static RowOperands Operands(const Args& args) {
-    return {args.out,  args.input,    args.weight,
-            kNoTensor, args.residual, args.residual_out};
+  using Rows = Rowwise<RmsNormProgram, AddRmsNorm::kDataTypes, AddResidual>;
+
+  static Rows::Operands Operands(const Args& args) {
+    return {args.out,
+            args.input,
+            args.weight,
+            kNoTensor,
+            {args.residual, args.residual_out}};
   }
 
-  Rowwise<RmsNormProgram<true>, AddRmsNorm::kDataTypes> rows_;
+  Rows rows_;
 };
 
 INFINI_OPS_END_KERNEL

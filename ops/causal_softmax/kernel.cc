@@ -3,10 +3,6 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-struct CausalSoftmaxProgram : SoftmaxProgram {
-  static constexpr bool kCausal = true;
-};
-
 class CausalSoftmaxKernel final : public Kernel<CausalSoftmax> {
  public:
   explicit CausalSoftmaxKernel(const Args& args) : rows_(Operands(args)) {}
@@ -16,11 +12,13 @@ class CausalSoftmaxKernel final : public Kernel<CausalSoftmax> {
   }
 
  private:
-  static RowOperands Operands(const Args& args) {
+  using Rows = Rowwise<SoftmaxProgram, CausalSoftmax::kDataTypes, LoadCausal>;
+
+  static Rows::Operands Operands(const Args& args) {
     return {args.out, args.input};
   }
 
-  Rowwise<CausalSoftmaxProgram, CausalSoftmax::kDataTypes> rows_;
+  Rows rows_;
 };
 
 INFINI_OPS_END_KERNEL

@@ -8,7 +8,7 @@
 INFINI_OPS_BEGIN_KERNEL
 
 struct LimitNormProgram : RowProgram {
-  static constexpr bool kTuned = false;
+  static constexpr RowTuning kTuning = RowTuning::kNone;
 
   template <class Row>
   INFINI_OPS_INLINE void operator()(Row& row) const {

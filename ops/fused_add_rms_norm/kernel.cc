@@ -12,12 +12,18 @@ class FusedAddRmsNormKernel final : public Kernel<FusedAddRmsNorm> {
   }
 
  private:
-  static RowOperands Operands(const Args& args) {
-    return {args.input, args.input,    args.weight,
-            kNoTensor,  args.residual, args.residual};
+  using Rows =
+      Rowwise<RmsNormProgram, FusedAddRmsNorm::kDataTypes, AddResidual>;
+
+  static Rows::Operands Operands(const Args& args) {
+    return {args.input,
+            args.input,
+            args.weight,
+            kNoTensor,
+            {args.residual, args.residual}};
   }
 
-  Rowwise<RmsNormProgram<true>, FusedAddRmsNorm::kDataTypes> rows_;
+  Rows rows_;
 };
 
 INFINI_OPS_END_KERNEL

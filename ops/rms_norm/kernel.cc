@@ -20,7 +20,7 @@ class RmsNormKernel final : public Kernel<RmsNorm> {
     return {args.out, args.input, args.weight};
   }
 
-  Rowwise<RmsNormProgram<false>, RmsNorm::kDataTypes> rows_;
+  Rowwise<RmsNormProgram, RmsNorm::kDataTypes> rows_;
 };
 
 INFINI_OPS_END_KERNEL

@@ -1,10 +1,9 @@
-#include "platforms/portable/kernel.h"
+#include "ops/kernels/quantization/quantize_kernel.h"
 #include "ops/scaled_int8_quant/problem.h"
-#include "platforms/portable/stated_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 using ScaledInt8QuantKernel =
-    StatedKernel<ScaledInt8Quant, QuantizationOf, QuantizeRows>;
+    QuantizeKernel<ScaledInt8Quant, QuantizationOf, DataType::kInt8>;
 
 INFINI_OPS_END_KERNEL

@@ -3,9 +3,8 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-struct GeneralSoftmaxProgram : SoftmaxProgram {
-  static constexpr bool kAnyInput = true;
-  static constexpr bool kLongRows = true;
+struct LongSoftmaxProgram : SoftmaxProgram {
+  static constexpr RowTuning kTuning = RowTuning::kLongRows;
 };
 
 class SoftmaxKernel final : public Kernel<Softmax> {
@@ -17,11 +16,13 @@ class SoftmaxKernel final : public Kernel<Softmax> {
   }
 
  private:
-  static RowOperands Operands(const Args& args) {
+  using Rows = Rowwise<LongSoftmaxProgram, Softmax::kDataTypes, LoadAnyInput>;
+
+  static Rows::Operands Operands(const Args& args) {
     return {args.out, args.input};
   }
 
-  Rowwise<GeneralSoftmaxProgram, Softmax::kDataTypes> rows_;
+  Rows rows_;
 };
 
 INFINI_OPS_END_KERNEL

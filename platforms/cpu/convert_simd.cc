@@ -9,6 +9,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "platforms/cpu/convert_simd.cc"
 #include "hwy/foreach_target.h"
+#include "platforms/cpu/quantize-inl.h"
 #include "platforms/cpu/transform-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -48,31 +49,14 @@ void CopyBytes(const char* from, char* to, int64_t bytes, Stores stores) {
             reinterpret_cast<const uint8_t*>(from));
 }
 
-// The steps of Float8Format::Encode.
 template <class T>
 void QuantizeArray(const T* from, uint8_t* to, size_t count, float scale,
                    Float8Format format) {
-  const Tag<float> floats;
-  const Tag<int32_t> words;
-  const hn::Rebind<uint8_t, Tag<float>> bytes;
-  const auto least_normal = hn::Set(words, format.least_normal);
   for (size_t i = 0; i < count; i += kLanes<T>) {
     const size_t lanes = std::min(kLanes<T>, count - i);
     auto value = Load(from + i, lanes);
-    if (scale != 1) value = value / hn::Set(floats, scale);
-    const auto sign =
-        hn::ShiftRight<24>(hn::BitCast(words, value)) & hn::Set(words, 0x80);
-    const auto size = hn::Min(hn::Abs(value), hn::Set(floats, format.limit));
-    const auto power = hn::Max(
-        hn::BitCast(words, size) & hn::Set(words, 0x7F800000), least_normal);
-    const auto rounder = power + hn::Set(words, format.dropped_bits() << 23);
-    const auto steps =
-        hn::BitCast(words, size + hn::BitCast(floats, rounder)) - rounder;
-    const auto code = hn::IfThenElse(
-        hn::RebindMask(words, hn::IsNaN(value)), hn::Set(words, 0x7F),
-        steps +
-            hn::ShiftRightSame(power - least_normal, format.dropped_bits()));
-    hn::StoreN(hn::DemoteTo(bytes, sign | code), bytes, to + i, lanes);
+    if (scale != 1) value = value / hn::Set(Tag<float>(), scale);
+    StoreFloat8(value, format, to + i, lanes);
   }
 }
 

@@ -14,9 +14,6 @@
 
 #include "platforms/cpu/vector-inl.h"
 
-// For a lambda that touches a tile, which would otherwise leave its registers.
-#define INFINI_OPS_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
-
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
@@ -100,15 +97,6 @@ HWY_INLINE void VisitCount(int64_t count, Visit visit) {
     if (count < kMost) return VisitCount<kMost - 1>(count, visit);
   }
   visit(std::integral_constant<int, kMost>());
-}
-
-// Calls `step(offset, count)` for each vector of a line.
-template <int64_t kPerVector, class Step>
-HWY_INLINE void ForEachVector(int64_t length, Step step) {
-  int64_t offset = 0;
-  for (; offset + kPerVector <= length; offset += kPerVector)
-    step(offset, kPerVector);
-  if (offset < length) step(offset, length - offset);
 }
 
 // How many vectors wide a tile of sums can be, and stay in registers.

@@ -22,7 +22,7 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
 // One row, read once per pass: the passes after the first find it in the cache.
-template <class Program, DataType kDtype, DataType kParameterDtype>
+template <class RowKernel, DataType kDtype, DataType kParameterDtype>
 class Row {
   using T = Element<kDtype>;
 
@@ -31,12 +31,12 @@ class Row {
 
   HWY_INLINE Row(const RowViews& row, Stores stores)
       : row_(row),
-        input_(row.input),
+        input_(row.input()),
         count_(std::max<int64_t>(row.visible, 0)),
         stores_(stores) {
-    if constexpr (Program::kAddsResidual) {
-      Map<kDtype>(Plus(), row.residual_out, Stores::kCached, row.residual);
-      input_ = row.residual_out;
+    if constexpr (RowKernel::kAddsResidual) {
+      Map<kDtype>(Plus(), row.residual_out(), Stores::kCached, row.residual());
+      input_ = row.residual_out();
     }
   }
 
@@ -51,21 +51,47 @@ class Row {
   template <class Function>
   HWY_INLINE void Write(Function function) const {
     const auto& [weight, bias] = row_.parameters;
-    if constexpr (Program::kParameters == 0) {
-      Map<kDtype>(function, row_.out, stores_);
-    } else if constexpr (Program::kParameters == 1) {
-      Map<kParameterDtype>(function, row_.out, stores_, weight);
+    if constexpr (RowKernel::kParameters == 0) {
+      Map<kDtype>(function, row_.out(), stores_);
+    } else if constexpr (RowKernel::kParameters == 1) {
+      Map<kParameterDtype>(function, row_.out(), stores_, weight);
     } else {
-      Map<kParameterDtype>(function, row_.out, stores_, weight, bias);
+      Map<kParameterDtype>(function, row_.out(), stores_, weight, bias);
     }
-    if constexpr (Program::kCausal) {
+    if constexpr (RowKernel::kCausal) {
       T zero = {};
       Convert({reinterpret_cast<char*>(&zero), 0, kDtype},
-              row_.out.From(count_), row_.width - count_);
+              row_.out().From(count_), row_.width - count_);
     }
   }
 
+  // For a store that writes another dtype. Calls `visit(out, count, result)`
+  // for each block, where `result(i, lanes)` gives those from element i on.
+  template <class Function, class Visit>
+  HWY_INLINE void ForEachBlock(Function function, Visit visit) const {
+    static_assert(!RowKernel::kCausal);
+    VisitBlocks(function, visit,
+                std::make_index_sequence<RowKernel::kParameters>());
+  }
+
  private:
+  template <class Function, class Visit, size_t... kIndex>
+  HWY_INLINE void VisitBlocks(Function function, Visit visit,
+                              std::index_sequence<kIndex...>) const {
+    Buffer buffers[1 + sizeof...(kIndex)];
+    for (int64_t start = 0; start < count_; start += kBlock) {
+      const int64_t count = std::min(kBlock, count_ - start);
+      const T* const x = AsArray<kDtype>(input_.From(start), count, buffers[0]);
+      [[maybe_unused]] const std::tuple parameters{AsArray<kParameterDtype>(
+          row_.parameters[kIndex].From(start), count, buffers[1 + kIndex])...};
+      visit(row_.out().From(start), count,
+            [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+              return function(Load(x + i, lanes),
+                              Load(std::get<kIndex>(parameters) + i, lanes)...);
+            });
+    }
+  }
+
   // Stores `function` of the row and of `others`, which are read as `kOthers`.
   template <DataType kOthers, class Function, class... Views>
   HWY_INLINE void Map(Function function, View1D to, Stores stores,
@@ -168,7 +194,8 @@ class RowsInLanes {
   HWY_INLINE void Write(Function function) const {
     Buffer buffer;
     for (int64_t i = 0; i < first_.width; ++i) {
-      const View1D to{first_.out.From(i).data, across_[RowPlan::kOut], kDtype};
+      const View1D to{first_.out().From(i).data, across_[RowOperand::kOut],
+                      kDtype};
       const bool direct = to.IsArrayOf(kDtype);
       Store(function(At(i)),
             reinterpret_cast<T*>(direct ? to.data : buffer.bytes), lanes_);
@@ -179,8 +206,8 @@ class RowsInLanes {
  private:
   HWY_INLINE Value At(int64_t i) const {
     Buffer buffer;
-    const View1D from{first_.input.From(i).data, across_[RowPlan::kInput],
-                      first_.input.dtype};
+    const View1D from{first_.input().From(i).data, across_[RowOperand::kInput],
+                      first_.input().dtype};
     return Load(AsArray<kDtype>(from, lanes_, buffer), lanes_);
   }
 

@@ -20,45 +20,48 @@
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
-template <class Program, DataTypeSet::Mask kDtypes>
-class Rowwise {
+template <class RowKernel, DataTypeSet::Mask kDtypes>
+class RowLauncher {
  public:
-  explicit Rowwise(const RowOperands& operands, int dim = -1)
-      : plan_(operands, dim, Program::kCausal) {
-    VisitDataType<kDtypes>(operands.out.dtype(), [&](auto dtype) {
+  RowLauncher(const RowTensors& tensors, int dim)
+      : plan_(RowPlan::For<RowKernel>(tensors, dim)) {
+    VisitDataType<kDtypes>(plan_.dtype(), [&](auto dtype) {
       run_ = &RunRows<dtype(), dtype()>;
-      if constexpr (Program::kParameters > 0) {
-        for (const Tensor* parameter : {&operands.weight, &operands.bias}) {
+      if constexpr (RowKernel::kParameters > 0) {
+        for (const Tensor* parameter : tensors.parameters) {
           if (parameter->defined() && parameter->dtype() != dtype())
             run_ = &RunRows<dtype(), ComputeTypeOf(dtype())>;
         }
       }
-      if constexpr (Program::kAnyInput) {
+      if constexpr (RowKernel::kAnyInput) {
         if (plan_.side_by_side()) run_ = &RunRowsInLanes<dtype()>;
       }
     });
   }
 
-  Status operator()(const Program& program, const RowOperands& operands) const {
-    if (plan_.width() == 0) return {};
-    RowViews first = plan_.FirstRow(operands);
+  Status operator()(const RowKernel& row_kernel,
+                    const RowTensors& tensors) const {
+    // Another store has a scale to write for an empty row.
+    if (plan_.width() == 0 && RowKernel::kKeepsDataType) return {};
+    RowViews first = plan_.FirstRow<RowKernel::kOperands>(tensors);
     // Adding -0 changes nothing, not even -0.
     float defaults[] = {1, -0.0f};
-    for (int i = 0; i < Program::kParameters; ++i) {
+    for (int i = 0; i < RowKernel::kParameters; ++i) {
       if (!first.parameters[i].data)
         first.parameters[i] = {reinterpret_cast<char*>(&defaults[i]), 0,
                                DataType::kFloat32};
     }
     const Loop& rows = plan_.rows();
-    const int64_t bytes = (Program::kAddsResidual ? 4 : 2) * rows.size() *
-                          first.width * SizeOf(first.out.dtype);
-    const Stores stores = StoresFor(bytes, first.out.data == first.input.data);
+    const int64_t bytes = (RowKernel::kAddsResidual ? 4 : 2) * rows.size() *
+                          first.width * SizeOf(plan_.dtype());
+    const Stores stores =
+        StoresFor(bytes, first.out().data == first.input().data);
     ParallelFor(rows.size(), first.width, [&](int64_t begin, int64_t end) {
       ForEachRun(rows.axes(), begin, end,
                  [&](const Offsets& offsets, int64_t count) {
                    RowViews views = first;
                    Advance(views, offsets);
-                   run_(program, views, rows.inner().strides, count, stores);
+                   run_(row_kernel, views, rows.inner().strides, count, stores);
                  });
       if (stores == Stores::kStreamed) hwy::FlushStream();
     });
@@ -68,37 +71,36 @@ class Rowwise {
  private:
   static HWY_INLINE void Advance(RowViews& views, const Offsets& offsets,
                                  int64_t steps = 1) {
-    views.out.data += steps * offsets[RowPlan::kOut];
-    views.input.data += steps * offsets[RowPlan::kInput];
-    if constexpr (Program::kCausal)
-      views.visible += steps * offsets[RowPlan::kPosition];
-    if constexpr (Program::kAddsResidual) {
-      views.residual.data += steps * offsets[RowPlan::kResidual];
-      views.residual_out.data += steps * offsets[RowPlan::kResidualOut];
+    for (int i = 0; i < RowKernel::kOperands; ++i) {
+      if (RowKernel::kCausal && i == RowOperand::kPosition) {
+        views.visible += steps * offsets[i];
+      } else {
+        views.operands[i].data += steps * offsets[i];
+      }
     }
   }
 
   template <DataType kDtype, DataType kParameterDtype>
-  static void RunRows(Program program, RowViews views, const Offsets& strides,
-                      int64_t count, Stores stores) {
+  static void RunRows(RowKernel row_kernel, RowViews views,
+                      const Offsets& strides, int64_t count, Stores stores) {
     for (int64_t i = 0; i < count; ++i, Advance(views, strides)) {
-      Row<Program, kDtype, kParameterDtype> row(views, stores);
-      program(row);
+      Row<RowKernel, kDtype, kParameterDtype> row(views, stores);
+      row_kernel(row, views);
     }
   }
 
   template <DataType kDtype>
-  static void RunRowsInLanes(Program program, RowViews views,
+  static void RunRowsInLanes(RowKernel row_kernel, RowViews views,
                              const Offsets& strides, int64_t count, Stores) {
     constexpr int64_t kStep = kLanes<Element<kDtype>>;
     for (int64_t i = 0; i < count; i += kStep, Advance(views, strides, kStep)) {
       RowsInLanes<kDtype> rows(views, strides, std::min(kStep, count - i));
-      program(rows);
+      row_kernel(rows, views);
     }
   }
 
   RowPlan plan_;
-  void (*run_)(Program, RowViews, const Offsets&, int64_t, Stores) = nullptr;
+  void (*run_)(RowKernel, RowViews, const Offsets&, int64_t, Stores) = nullptr;
 };
 
 }  // namespace infini::ops::cpu::HWY_NAMESPACE

@@ -29,6 +29,10 @@
   HWY_AFTER_NAMESPACE();
 #define INFINI_OPS_INLINE HWY_INLINE
 
+// For a lambda that touches vectors, which would otherwise leave their
+// registers.
+#define INFINI_OPS_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
@@ -98,6 +102,15 @@ HWY_INLINE void Store(Vector<T> value, T* to, size_t count) {
   auto* at = reinterpret_cast<Stored<T>*>(to);
   count == kLanes<T> ? hn::StoreU(narrow, stored, at)
                      : hn::StoreN(narrow, stored, at, count);
+}
+
+// Calls `step(offset, count)` for each vector of a line.
+template <int64_t kPerVector, class Step>
+HWY_INLINE void ForEachVector(int64_t length, Step step) {
+  int64_t offset = 0;
+  for (; offset + kPerVector <= length; offset += kPerVector)
+    step(offset, kPerVector);
+  if (offset < length) step(offset, length - offset);
 }
 
 // Returns up to a block of `view` as an array: where it lies, or in `buffer`.

@@ -24,7 +24,7 @@ class Column {
   }
 
   INFINI_OPS_INLINE explicit Column(const RowViews& row)
-      : width_(row.width), out_(row.out), input_(row.input) {
+      : width_(row.width), out_(row.out()), input_(row.input()) {
     if (input_.dtype == out_.dtype) return;
     for (int64_t i = threadIdx.y; i < width_; i += blockDim.y)
       At(out_, i) = LoadAs<T>(input_.From(i).data, input_.dtype);

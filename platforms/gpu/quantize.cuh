@@ -31,6 +31,17 @@ INFINI_OPS_INLINE Pack<float, kSize> Divided(const Pack<T, kSize>& pack,
   });
 }
 
+// Ties round to even, results saturate, and NaN becomes 0.
+template <int kSize>
+INFINI_OPS_INLINE Pack<uint8_t, kSize> AsInt8(const Pack<float, kSize>& pack) {
+  return Pack<uint8_t, kSize>::From([&](int k) {
+    // The sum is rounded to a whole number, which its last bits hold.
+    constexpr float kShift = 0x1.8p23f;
+    const float x = pack[k] == pack[k] ? pack[k] : 0;
+    return BitCast<int>(fminf(fmaxf(x, -128), 127) + kShift);
+  });
+}
+
 template <int kSize>
 INFINI_OPS_INLINE Pack<uint8_t, kSize> Encoded(const Pack<float, kSize>& pack,
                                                Float8Format format) {

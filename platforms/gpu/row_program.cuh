@@ -13,33 +13,30 @@
 
 namespace infini::ops::gpu {
 
-template <class Program>
-using RowIndexer = Indexer<Program::kAddsResidual ? 4
-                           : Program::kCausal     ? 3
-                                                  : 2>;
+template <class RowKernel>
+using RowIndexer = Indexer<RowKernel::kOperands>;
 
-// Turns the first row into the one that a RowIndexer found `at`.
-template <class Program, int kOperands>
-INFINI_OPS_INLINE void MoveRow(RowViews& row, const Addresses<kOperands>& at) {
-  row.out.data = at[RowPlan::kOut];
-  row.input.data = at[RowPlan::kInput];
-  if constexpr (Program::kCausal)
-    row.visible += reinterpret_cast<intptr_t>(at[RowPlan::kPosition]);
-  if constexpr (Program::kAddsResidual) {
-    row.residual.data = at[RowPlan::kResidual];
-    row.residual_out.data = at[RowPlan::kResidualOut];
-  }
+// Turns the first row into the one at `index`. Past the last it is empty, and
+// its store has no operands.
+template <class RowKernel>
+INFINI_OPS_INLINE void MoveRow(RowViews& row, const RowIndexer<RowKernel>& rows,
+                               uint32_t index) {
+  const auto at = rows(index);
+  const bool exists = index < rows.size();
+#pragma unroll
+  for (int i = 0; i < RowKernel::kOperands; ++i)
+    row.operands[i].data =
+        i < RowKernel::kFirstOfStore || exists ? at[i] : nullptr;
+  if constexpr (RowKernel::kCausal)
+    row.visible += reinterpret_cast<intptr_t>(at[RowOperand::kPosition]);
+  if (!exists) row.width = 0;
 }
 
-// Returns the row at `index`, which is empty past the last.
-template <class Program>
-INFINI_OPS_INLINE RowViews RowAt(const RowIndexer<Program>& rows,
-                                 const RowViews& first, uint32_t index) {
-  const auto at = rows(index);
-  RowViews row = first;
-  MoveRow<Program>(row, at);
-  if (index >= rows.size()) row.width = 0;
-  return row;
+template <class RowKernel>
+INFINI_OPS_INLINE RowViews RowAt(const RowIndexer<RowKernel>& rows,
+                                 RowViews first, uint32_t index) {
+  MoveRow<RowKernel>(first, rows, index);
+  return first;
 }
 
 // An input and its residual, added and rounded.

@@ -16,29 +16,29 @@ namespace infini::ops::gpu {
 inline constexpr int kStagedRows = 32;
 inline constexpr int kStageThreads = kStagedRows * kNarrowStep;
 
-template <class Program, class T>
+template <class RowKernel, class T>
 class RowStage {
  public:
   using Value = Compute<T>;
 
   static int BytesFor(int width) {
     return width *
-           (kStagedRows * sizeof(T) + Program::kParameters * sizeof(Value));
+           (kStagedRows * sizeof(T) + RowKernel::kParameters * sizeof(Value));
   }
 
   // Whether the rows fit, and each operand's follow each other from an aligned
   // address.
   static bool Takes(const Piece& piece, const RowViews& first) {
     const auto is_dense = [&](const View1D& view, int operand) {
-      return view.IsArrayOf(first.out.dtype) &&
+      return view.IsArrayOf(first.out().dtype) &&
              piece.IsOneRun(operand, first.width * sizeof(T));
     };
     return first.width * sizeof(T) <= kMostRowBytes &&
-           is_dense(first.out, RowPlan::kOut) &&
-           is_dense(first.input, RowPlan::kInput) &&
-           (!Program::kAddsResidual ||
-            (is_dense(first.residual, RowPlan::kResidual) &&
-             is_dense(first.residual_out, RowPlan::kResidualOut)));
+           is_dense(first.out(), RowOperand::kOut) &&
+           is_dense(first.input(), RowOperand::kInput) &&
+           (!RowKernel::kAddsResidual ||
+            (is_dense(first.residual(), RowOperand::kResidual) &&
+             is_dense(first.residual_out(), RowOperand::kResidualOut)));
   }
 
   // The block has `rows` rows, from `first` on.
@@ -59,7 +59,7 @@ class RowStage {
     CopyIn<Pack<T>, kPacksAtOnce>(0, packs());
     CopyIn<T, 1>(packs() * kSize, size_);
 #pragma unroll
-    for (int p = 0; p < Program::kParameters; ++p) {
+    for (int p = 0; p < RowKernel::kParameters; ++p) {
       const View1D& from = first_.parameters[p];
 #pragma unroll 1
       for (int i = threadIdx.x; i < width(); i += kStageThreads) {
@@ -107,14 +107,14 @@ class RowStage {
       };
       Unit x[kAtOnce], residual[kAtOnce];
       for_each([&](int k, int i) {
-        x[k] = Of<Unit>(first_.input.data)[i];
-        if constexpr (Program::kAddsResidual)
-          residual[k] = Of<Unit>(first_.residual.data)[i];
+        x[k] = Of<Unit>(first_.input().data)[i];
+        if constexpr (RowKernel::kAddsResidual)
+          residual[k] = Of<Unit>(first_.residual().data)[i];
       });
       for_each([&](int k, int i) {
-        if constexpr (Program::kAddsResidual) {
+        if constexpr (RowKernel::kAddsResidual) {
           x[k] = Added(x[k], residual[k]);
-          Of<Unit>(first_.residual_out.data)[i] = x[k];
+          Of<Unit>(first_.residual_out().data)[i] = x[k];
         }
         Of<Unit>(staged())[i] = x[k];
       });
@@ -125,7 +125,7 @@ class RowStage {
   INFINI_OPS_INLINE void CopyOut(int begin, int end) const {
 #pragma unroll 1
     for (int i = begin + threadIdx.x; i < end; i += kStageThreads)
-      Of<Unit>(first_.out.data)[i] = Of<Unit>(staged())[i];
+      Of<Unit>(first_.out().data)[i] = Of<Unit>(staged())[i];
   }
 
   const RowViews& first_;

@@ -3,6 +3,14 @@
 // Member t of the row's team takes packs t, t + size, and so on. It reduces
 // every other one in two chains, and joins them before the team does. Both
 // classes here and StagedRow keep that order, so they give the same bits.
+//
+// For a store that writes another dtype, both have:
+//
+//   ForEachResult<U>(function, visit)  Calls `visit(results, store)` for each
+//   of
+//       the thread's packs, where `store(pack)` puts any pack in its place in
+//       `out`.
+//   team()  The row's threads.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
@@ -29,7 +37,7 @@ constexpr int StepFor(int64_t width, int pack_size) {
 }
 
 // What both kinds of row do to a pack.
-template <class Program, class T>
+template <class RowKernel, class T>
 class RowOfPacks {
  public:
   using Value = Compute<T>;
@@ -39,9 +47,15 @@ class RowOfPacks {
     return blockIdx.x * blockDim.y + threadIdx.y;
   }
 
+  INFINI_OPS_INLINE auto& team() { return team_; }
+
  protected:
   static constexpr int kSize = kPackSize<T>;
-  static constexpr int kParameters = Program::kParameters;
+  static constexpr int kParameters = RowKernel::kParameters;
+
+  // Whether results past a row's end are seen: in `out`, or by the store.
+  static constexpr bool kZeroesTheRest =
+      RowKernel::kCausal || !RowKernel::kKeepsDataType;
 
   template <class W>
   using Parameters = std::array<Pack<W, kSize>, kParameters>;
@@ -77,27 +91,30 @@ class RowOfPacks {
   }
 
   // The elements past `count` become 0.
-  template <class In, class W, class Function>
-  static INFINI_OPS_INLINE Pack<T> Map(const Pack<In, kSize>& pack, int count,
-                                       const Parameters<W>& parameters,
-                                       Function function) {
-    return Pack<T>::From([&](int k) {
+  template <class U, class In, class W, class Function>
+  static INFINI_OPS_INLINE Pack<U, kSize> Map(const Pack<In, kSize>& pack,
+                                              int count,
+                                              const Parameters<W>& parameters,
+                                              Function function) {
+    return Pack<U, kSize>::From([&](int k) {
       const Value result = WithParameters<kParameters>(
           function, CastTo<Value>(pack[k]),
           [&](auto p) { return CastTo<Value>(parameters[p][k]); });
-      return CastTo<T>(k < count ? result : Value{0});
+      return CastTo<U>(k < count ? result : Value{0});
     });
   }
 
-  RowTeam<Program::kLongRows && (vendor::kMaxClusterBlocks > 1)> team_;
+  RowTeam<RowKernel::kTuning == RowTuning::kLongRows &&
+          (vendor::kMaxClusterBlocks > 1)>
+      team_;
 };
 
 // A row of arrays, read once and held in registers: up to `kPacks` for each
 // thread. With a `kStep` of 1, the packs are whole and aligned. `T` holds
 // every value of the input's type `In`. `W` is the parameters' type.
-template <class Program, class T, class In, class W, int kPacks, int kStep>
-class HeldRow : public RowOfPacks<Program, T> {
-  using Base = RowOfPacks<Program, T>;
+template <class RowKernel, class T, class In, class W, int kPacks, int kStep>
+class HeldRow : public RowOfPacks<RowKernel, T> {
+  using Base = RowOfPacks<RowKernel, T>;
   using Base::kParameters;
   using Base::kSize;
   using Base::team_;
@@ -116,22 +133,22 @@ class HeldRow : public RowOfPacks<Program, T> {
     if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
     ForEachLoad([&](int i, uint32_t pack) {
       x_[i] =
-          kSpread || CountIn(pack) > 0 ? Load<In>(row.input, pack) : Input{};
+          kSpread || CountIn(pack) > 0 ? Load<In>(row.input(), pack) : Input{};
     });
     Pack<T> residual[kPacks];
-    if constexpr (Program::kAddsResidual) {
+    if constexpr (RowKernel::kAddsResidual) {
       ForEachLoad([&](int i, uint32_t pack) {
-        residual[i] = Load<T>(row.residual, pack);
+        residual[i] = Load<T>(row.residual(), pack);
       });
     }
     if constexpr (kHoldsParameters) {
       ForEachPack(
           [&](int i, uint32_t pack) { parameters_[i] = LoadParameters(pack); });
     }
-    if constexpr (Program::kAddsResidual) {
+    if constexpr (RowKernel::kAddsResidual) {
       ForEachPack([&](int i, uint32_t pack) {
         x_[i] = Added(x_[i].Now(), residual[i].Now());
-        Store(x_[i], row.residual_out, pack);
+        Store(x_[i], row.residual_out(), pack);
       });
     }
   }
@@ -154,15 +171,17 @@ class HeldRow : public RowOfPacks<Program, T> {
 
   template <class Function>
   INFINI_OPS_INLINE void Write(Function function) const {
+    // By way of ForEachResult, nvcc gives spread rows more registers.
     ForEachPack([&](int i, uint32_t pack) {
-      Parameters parameters = kHoldsParameters
-                                  ? parameters_[kHoldsParameters ? i : 0]
-                                  : LoadParameters(pack);
-#pragma unroll
-      for (int p = 0; p < kParameters; ++p) parameters[p] = parameters[p].Now();
-      const int count = Program::kCausal ? CountIn(pack) : kSize;
-      Store(Base::template Map<In, W>(Held(i), count, parameters, function),
-            row_.out, pack);
+      Store(ResultsAt<T>(i, pack, function), row_.out(), pack);
+    });
+  }
+
+  template <class U, class Function, class Visit>
+  INFINI_OPS_INLINE void ForEachResult(Function function, Visit visit) const {
+    ForEachPack([&](int i, uint32_t pack) {
+      visit(ResultsAt<U>(i, pack, function),
+            [&](const auto& results) { Store(results, row_.out(), pack); });
     });
   }
 
@@ -177,6 +196,18 @@ class HeldRow : public RowOfPacks<Program, T> {
 
   INFINI_OPS_INLINE Input Held(int i) const {
     return kKeepsTerms ? x_[i] : x_[i].Now();
+  }
+
+  template <class U, class Function>
+  INFINI_OPS_INLINE Pack<U, kSize> ResultsAt(int i, uint32_t pack,
+                                             Function function) const {
+    Parameters parameters = kHoldsParameters
+                                ? parameters_[kHoldsParameters ? i : 0]
+                                : LoadParameters(pack);
+#pragma unroll
+    for (int p = 0; p < kParameters; ++p) parameters[p] = parameters[p].Now();
+    const int count = Base::kZeroesTheRest ? CountIn(pack) : kSize;
+    return Base::template Map<U, In, W>(Held(i), count, parameters, function);
   }
 
   INFINI_OPS_INLINE uint32_t PackAt(int i) const {
@@ -206,8 +237,8 @@ class HeldRow : public RowOfPacks<Program, T> {
   }
 
   INFINI_OPS_INLINE int CountIn(int pack) const {
-    return Program::kCausal ? cut_.CountBefore(visible_, pack)
-                            : cut_.CountIn(pack);
+    return RowKernel::kCausal ? cut_.CountBefore(visible_, pack)
+                              : cut_.CountIn(pack);
   }
 
   template <class U>
@@ -215,9 +246,10 @@ class HeldRow : public RowOfPacks<Program, T> {
     return cut_.template Load<U>({array.data, sizeof(U)}, pack);
   }
 
-  INFINI_OPS_INLINE void Store(const Pack<T>& elements, View1D array,
+  template <class U>
+  INFINI_OPS_INLINE void Store(const Pack<U, kSize>& elements, View1D array,
                                uint32_t pack) const {
-    cut_.Store(elements, {array.data, sizeof(T)}, pack);
+    cut_.Store(elements, {array.data, sizeof(U)}, pack);
   }
 
   INFINI_OPS_INLINE Parameters LoadParameters(uint32_t pack) const {
@@ -239,9 +271,9 @@ class HeldRow : public RowOfPacks<Program, T> {
 };
 
 // A row of any width and layout, read again by each pass.
-template <class Program, class T>
-class StreamedRow : public RowOfPacks<Program, T> {
-  using Base = RowOfPacks<Program, T>;
+template <class RowKernel, class T>
+class StreamedRow : public RowOfPacks<RowKernel, T> {
+  using Base = RowOfPacks<RowKernel, T>;
   using Base::kParameters;
   using Base::kSize;
   using Base::team_;
@@ -253,22 +285,22 @@ class StreamedRow : public RowOfPacks<Program, T> {
   // A row that is not the input as it stands is stored first, and read from
   // there.
   INFINI_OPS_INLINE explicit StreamedRow(const RowViews& row)
-      : row_(row), input_(row.input) {
-    if constexpr (Program::kAddsResidual) {
+      : row_(row), input_(row.input()) {
+    if constexpr (RowKernel::kAddsResidual) {
       ForEachPack([&](Place at, int count) {
-        StoreFirst(Added(LoadFirst<T>(at.In(row.input), count),
-                         LoadFirst<T>(at.In(row.residual), count)),
-                   at.In(row.residual_out), count);
+        StoreFirst(Added(LoadFirst<T>(at.In(row.input()), count),
+                         LoadFirst<T>(at.In(row.residual()), count)),
+                   at.In(row.residual_out()), count);
       });
-      input_ = row.residual_out;
-    } else if (Program::kAnyInput && row.input.dtype != row.out.dtype) {
+      input_ = row.residual_out();
+    } else if (RowKernel::kAnyInput && row.input().dtype != row.out().dtype) {
       ForEachPack([&](Place at, int count) {
         for (int k = 0; k < count; ++k) {
-          *reinterpret_cast<T*>(at.In(row.out).From(k).data) =
-              LoadAs<T>(at.In(row.input).From(k).data, row.input.dtype);
+          *reinterpret_cast<T*>(at.In(row.out()).From(k).data) =
+              LoadAs<T>(at.In(row.input()).From(k).data, row.input().dtype);
         }
       });
-      input_ = row.out;
+      input_ = row.out();
     }
   }
 
@@ -290,16 +322,24 @@ class StreamedRow : public RowOfPacks<Program, T> {
 
   template <class Function>
   INFINI_OPS_INLINE void Write(Function function) const {
+    ForEachResult<T>(
+        function, [](const Pack<T>& results, auto store) { store(results); });
+  }
+
+  template <class U, class Function, class Visit>
+  INFINI_OPS_INLINE void ForEachResult(Function function, Visit visit) const {
     ForEachPack([&](Place at, int count) {
       const Pack<T> x = LoadFirst<T>(at.In(input_), count);
       typename Base::template Parameters<Value> parameters;
 #pragma unroll
       for (int p = 0; p < kParameters; ++p)
         parameters[p] = LoadParameter(p, at, count);
-      StoreFirst(Base::template Map<T, Value>(
-                     x, Program::kCausal ? Visible(at, count) : kSize,
-                     parameters, function),
-                 at.In(row_.out), count);
+      visit(Base::template Map<U, T, Value>(
+                x, Base::kZeroesTheRest ? Visible(at, count) : kSize,
+                parameters, function),
+            [&](const auto& results) {
+              StoreFirst(results, at.In(row_.out()), count);
+            });
     });
   }
 
@@ -315,7 +355,7 @@ class StreamedRow : public RowOfPacks<Program, T> {
   }
 
   INFINI_OPS_INLINE int Visible(Place at, int count) const {
-    if (!Program::kCausal) return count;
+    if (!RowKernel::kCausal) return count;
     const int64_t visible = at.CountBefore(row_.visible);
     return visible >= count ? count : visible > 0 ? visible : 0;
   }

@@ -14,30 +14,29 @@
 
 namespace infini::ops::gpu {
 
-template <class Row, class Program>
+template <class Row, class RowKernel>
 __global__ void __launch_bounds__(kMaxRowThreads)
-    RunRows(Program program, RowIndexer<Program> rows, RowViews views) {
-  // With RowAt's copy, nvcc gives some kernels more registers.
-  MoveRow<Program>(views, rows(Row::Index()));
-  // Threads past the last row get an empty one, since their block needs them.
-  if (Row::Index() >= rows.size()) views.width = 0;
+    RunRows(RowKernel row_kernel, RowIndexer<RowKernel> rows, RowViews views) {
+  // With RowAt's copy, nvcc gives some kernels more registers. Threads past the
+  // last row stay, since their block needs them.
+  MoveRow<RowKernel>(views, rows, Row::Index());
   vendor::GridDependencySync();
   Row row(views);
-  program(row);
+  row_kernel(row, views);
 }
 
-template <class Program, DataTypeSet::Mask kDtypes>
-class Rowwise {
+template <class RowKernel, DataTypeSet::Mask kDtypes>
+class RowLauncher {
  public:
   // A row's team fixes the order of its sums, so it must not depend on the
   // batch.
-  explicit Rowwise(const RowOperands& operands, int dim = -1)
-      : plan_(operands, dim, Program::kCausal),
-        device_(operands.out.device().index()) {
-    const int pack_size = kPackBytes / SizeOf(operands.out.dtype());
+  RowLauncher(const RowTensors& tensors, int dim)
+      : plan_(RowPlan::For<RowKernel>(tensors, dim)),
+        device_(tensors.operands[RowOperand::kOut]->device().index()) {
+    const int pack_size = kPackBytes / SizeOf(plan_.dtype());
     const int64_t packs = DivideUp(plan_.width(), pack_size);
     step_ = StepFor(plan_.width(), pack_size);
-    if (Program::kLongRows && !IsColumn()) {
+    if (RowKernel::kTuning == RowTuning::kLongRows && !IsColumn()) {
       blocks_ = std::clamp<int64_t>(DivideUp(packs, kPacksPerBlock), 1,
                                     vendor::MaxClusterBlocks(device_));
     }
@@ -47,16 +46,17 @@ class Rowwise {
     packs_per_thread_ = DivideUp(packs, blocks_ * block_.x);
   }
 
-  Status operator()(const Program& program, const RowOperands& operands) const {
-    if (plan_.width() == 0) return {};
-    const RowViews first = plan_.FirstRow(operands);
-    const std::array<void*, 4> data = {first.out.data, first.input.data,
-                                       first.residual.data,
-                                       first.residual_out.data};
+  Status operator()(const RowKernel& row_kernel,
+                    const RowTensors& tensors) const {
+    // Another store has a scale to write for an empty row.
+    if (plan_.width() == 0 && RowKernel::kKeepsDataType) return {};
+    const RowViews first = plan_.FirstRow<RowKernel::kOperands>(tensors);
+    std::array<void*, RowKernel::kOperands> data;
+    for (size_t i = 0; i < data.size(); ++i) data[i] = first.operands[i].data;
     return ForEachPiece(plan_.rows(), data, [&](const Piece& piece) {
       Status status;
-      VisitDataType<kDtypes>(first.out.dtype, [&](auto dtype) {
-        status = LaunchPiece<decltype(dtype)::value>(program, piece, first);
+      VisitDataType<kDtypes>(plan_.dtype(), [&](auto dtype) {
+        status = LaunchPiece<decltype(dtype)::value>(row_kernel, piece, first);
       });
       return status;
     });
@@ -64,12 +64,14 @@ class Rowwise {
 
  private:
   struct Choice {
-    void (*kernel)(Program, RowIndexer<Program>, RowViews);
+    void (*kernel)(RowKernel, RowIndexer<RowKernel>, RowViews);
     dim3 block;
   };
 
   static constexpr int kWarp = vendor::kWarpWidth;
-  static constexpr int kMaxHeldPacks = Program::kAddsResidual ? 4 : 8;
+  // A residual or a quantizing store takes the registers of the other four.
+  static constexpr int kMaxHeldPacks =
+      RowKernel::kAddsResidual || !RowKernel::kKeepsDataType ? 4 : 8;
   static constexpr int kPacksPerBlock = 2048;  // Of a row that has a cluster.
   static constexpr int kWorthStaging = 8192;   // Fewer rows end sooner if held.
 
@@ -92,65 +94,70 @@ class Rowwise {
     return {std::max<unsigned>(kWarp, 256 / sharers), sharers};
   }
 
-  bool IsColumn() const { return Program::kAnyInput && plan_.side_by_side(); }
+  bool IsColumn() const { return RowKernel::kAnyInput && plan_.side_by_side(); }
 
   static constexpr bool IsTuned(DataType dtype) {
-    return Program::kTuned && dtype != DataType::kFloat64;
+    return RowKernel::kTuning != RowTuning::kNone &&
+           dtype != DataType::kFloat64;
   }
 
   template <DataType kDtype>
-  Status LaunchPiece(const Program& program, const Piece& piece,
+  Status LaunchPiece(const RowKernel& row_kernel, const Piece& piece,
                      const RowViews& first) const {
-    const RowIndexer<Program> rows(piece);
-    if constexpr (IsTuned(kDtype)) {
+    const RowIndexer<RowKernel> rows(piece);
+    if constexpr (IsTuned(kDtype) && RowKernel::kKeepsDataType) {
       using T = Element<kDtype>;
-      using Stage = RowStage<Program, T>;
+      using Stage = RowStage<RowKernel, T>;
       if (step_ == kNarrowStep && piece.size() >= kWorthStaging &&
           !IsColumn() && Stage::Takes(piece, first)) {
-        return LaunchWithShared(device_, RunStagedRows<Program, T>,
+        return LaunchWithShared(device_, RunStagedRows<RowKernel, T>,
                                 DivideUp(piece.size(), kStagedRows),
                                 kStageThreads, Stage::BytesFor(first.width),
-                                program, rows, first, block_.x / kNarrowStep);
+                                row_kernel, rows, first,
+                                block_.x / kNarrowStep);
       }
     }
     const auto [kernel, block] = Choose<kDtype>(piece, first);
     const dim3 grid(DivideUp(piece.size(), IsColumn() ? block.x : block.y),
                     blocks_);
-    return Launch(device_, kernel, grid, block, program, rows, first);
+    return Launch(device_, kernel, grid, block, row_kernel, rows, first);
   }
 
   template <DataType kDtype>
   Choice Choose(const Piece& piece, const RowViews& first) const {
     using T = Element<kDtype>;
-    if constexpr (Program::kAnyInput) {
-      if (IsColumn()) return {RunRows<Column<T>, Program>, block_};
+    if constexpr (RowKernel::kAnyInput) {
+      if (IsColumn()) return {RunRows<Column<T>, RowKernel>, block_};
     }
     if constexpr (IsTuned(kDtype)) {
       if (Fits<kDtype, kDtype, kDtype>(piece, first))
         return Held<T, T, T>(piece);
       if (Fits<kDtype, kDtype, kDtype, /*kSpread=*/true>(piece, first))
         return HeldSpread<T>();
-      if constexpr (Program::kParameters > 0) {
+      if constexpr (RowKernel::kParameters > 0) {
         if (Fits<kDtype, kDtype, DataType::kFloat32>(piece, first))
           return Held<T, T, float>(piece);
       }
-      if constexpr (Program::kAnyInput && kDtype == DataType::kFloat32) {
+      if constexpr (RowKernel::kAnyInput && kDtype == DataType::kFloat32) {
         if (Fits<kDtype, DataType::kFloat16, kDtype>(piece, first))
           return Held<T, vendor::Float16, T>(piece);
         if (Fits<kDtype, DataType::kBFloat16, kDtype>(piece, first))
           return Held<T, vendor::BFloat16, T>(piece);
       }
     }
-    return {RunRows<StreamedRow<Program, T>, Program>, block_};
+    return {RunRows<StreamedRow<RowKernel, T>, RowKernel>, block_};
   }
 
   // Whether a HeldRow of these dtypes can take the piece.
-  template <DataType kOut, DataType kInput, DataType kParameter,
+  template <DataType kRow, DataType kInput, DataType kParameter,
             bool kSpread = false>
   bool Fits(const Piece& piece, const RowViews& first) const {
-    constexpr int kSize = kPackSize<Element<kOut>>;
+    constexpr int kSize = kPackSize<Element<kRow>>;
     const auto fits = [&](const View1D& view, int operand) {
-      return view.IsArrayOf(operand == RowPlan::kInput ? kInput : kOut) &&
+      const DataType dtype = operand == RowOperand::kInput ? kInput
+                             : operand == RowOperand::kOut ? view.dtype
+                                                           : kRow;
+      return view.IsArrayOf(dtype) &&
              (kSpread || piece.IsAligned(operand, kSize * view.stride));
     };
     for (const View1D& view : first.parameters) {
@@ -159,14 +166,15 @@ class Rowwise {
       if (view.data && !(view.IsArrayOf(kParameter) && is_aligned))
         return false;
     }
-    if (Program::kAddsResidual &&
-        !(fits(first.residual, RowPlan::kResidual) &&
-          fits(first.residual_out, RowPlan::kResidualOut))) {
+    if (RowKernel::kAddsResidual &&
+        !(fits(first.residual(), RowOperand::kResidual) &&
+          fits(first.residual_out(), RowOperand::kResidualOut))) {
       return false;
     }
     return (kSpread ? step_ > 1 : first.width % kSize == 0) &&
            packs_per_thread_ <= kMaxHeldPacks &&
-           fits(first.out, RowPlan::kOut) && fits(first.input, RowPlan::kInput);
+           fits(first.out(), RowOperand::kOut) &&
+           fits(first.input(), RowOperand::kInput);
   }
 
   template <class T, class In, class W>
@@ -174,28 +182,31 @@ class Rowwise {
     // Up to this many rows leave the card idle, and end sooner with more
     // threads.
     constexpr int64_t kSkinnyRows = 128;
-    const auto two_each = RunRows<HeldRow<Program, T, In, W, 2, 1>, Program>;
+    const auto two_each =
+        RunRows<HeldRow<RowKernel, T, In, W, 2, 1>, RowKernel>;
     if (packs_per_thread_ <= 2) return {two_each, block_};
     if (packs_per_thread_ > 4)
-      return {RunRows<HeldRow<Program, T, In, W, kMaxHeldPacks, 1>, Program>,
-              block_};
+      return {
+          RunRows<HeldRow<RowKernel, T, In, W, kMaxHeldPacks, 1>, RowKernel>,
+          block_};
     if (piece.size() <= kSkinnyRows && blocks_ == 1 &&
         2 * block_.x <= kMaxRowThreads)
       return {two_each, 2 * block_.x};
-    return {RunRows<HeldRow<Program, T, In, W, 4, 1>, Program>, block_};
+    return {RunRows<HeldRow<RowKernel, T, In, W, 4, 1>, RowKernel>, block_};
   }
 
   template <class T>
   Choice HeldSpread() const {
     constexpr int kNarrowPacks = kNarrowElements / kPackSize<T>;
-    return {step_ == kNarrowStep
-                ? RunRows<HeldRow<Program, T, T, T, kNarrowPacks, kNarrowStep>,
-                          Program>
-            : packs_per_thread_ <= 4
-                ? RunRows<HeldRow<Program, T, T, T, 4, kWideStep>, Program>
-                : RunRows<HeldRow<Program, T, T, T, kMaxHeldPacks, kWideStep>,
-                          Program>,
-            block_};
+    return {
+        step_ == kNarrowStep
+            ? RunRows<HeldRow<RowKernel, T, T, T, kNarrowPacks, kNarrowStep>,
+                      RowKernel>
+        : packs_per_thread_ <= 4
+            ? RunRows<HeldRow<RowKernel, T, T, T, 4, kWideStep>, RowKernel>
+            : RunRows<HeldRow<RowKernel, T, T, T, kMaxHeldPacks, kWideStep>,
+                      RowKernel>,
+        block_};
   }
 
   RowPlan plan_;

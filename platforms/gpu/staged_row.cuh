@@ -17,10 +17,10 @@
 
 namespace infini::ops::gpu {
 
-template <class Program, class T>
+template <class RowKernel, class T>
 class StagedRow {
  public:
-  using Stage = RowStage<Program, T>;
+  using Stage = RowStage<RowKernel, T>;
   using Value = Compute<T>;
 
   // The thread's row among the block's. Those of a warp are spaced, so that
@@ -57,10 +57,10 @@ class StagedRow {
 #pragma unroll 1
     for (int first = lane(); first < stage_.width(); first += kRun) {
       ForEachElement(first, stage_.width(), [&](int, int column) {
-        const Value result = WithParameters<Program::kParameters>(
+        const Value result = WithParameters<RowKernel::kParameters>(
             function, CastTo<Value>(row_[column]),
             [&](int p) { return stage_.parameter(p)[column]; });
-        const bool is_hidden = Program::kCausal && column >= visible_;
+        const bool is_hidden = RowKernel::kCausal && column >= visible_;
         row_[column] = CastTo<T>(is_hidden ? Value{0} : result);
       });
     }
@@ -133,25 +133,25 @@ class StagedRow {
 };
 
 // Threads past the last row work on what the stage happens to hold.
-template <class Program, class T>
+template <class RowKernel, class T>
 __global__ void __launch_bounds__(kStageThreads)
-    RunStagedRows(Program program, RowIndexer<Program> rows, RowViews first,
-                  unsigned groups) {
-  using Row = StagedRow<Program, T>;
+    RunStagedRows(RowKernel row_kernel, RowIndexer<RowKernel> rows,
+                  RowViews first, unsigned groups) {
+  using Row = StagedRow<RowKernel, T>;
   const uint32_t start = blockIdx.x * kStagedRows;
-  const RowViews views = RowAt<Program>(rows, first, start);
-  const RowStage<Program, T> stage(
+  const RowViews views = RowAt<RowKernel>(rows, first, start);
+  const RowStage<RowKernel, T> stage(
       views, std::min<uint32_t>(+kStagedRows, rows.size() - start));
   int visible = first.width;
-  if constexpr (Program::kCausal) {
-    const RowViews own = RowAt<Program>(rows, first, start + Row::Index());
+  if constexpr (RowKernel::kCausal) {
+    const RowViews own = RowAt<RowKernel>(rows, first, start + Row::Index());
     visible = std::clamp<int64_t>(own.visible, 0, visible);
   }
   Row row(stage, groups, visible);
   vendor::GridDependencySync();
   stage.Load();
   __syncthreads();
-  program(row);
+  row_kernel(row, views);
   __syncthreads();
   stage.Store();
 }

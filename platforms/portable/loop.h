@@ -13,7 +13,7 @@
 
 namespace infini::ops {
 
-inline constexpr int kMaxOperands = 4;
+inline constexpr int kMaxOperands = 6;
 
 // A number of bytes for each operand.
 using Offsets = std::array<int64_t, kMaxOperands>;

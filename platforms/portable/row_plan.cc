@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "infini/ops/runtime/checks.h"
 #include "platforms/portable/views.h"
 
 namespace infini::ops {
@@ -10,30 +9,35 @@ namespace {
 
 constexpr int64_t kManyRows = 8;
 
-Loop LoopOverRows(const RowOperands& operands, int dim, bool causal) {
-  const auto rows = [&](const Tensor& tensor) {
-    return tensor.rank() > 0 ? WithoutDim(tensor, dim) : tensor;
-  };
-  const Tensor out = rows(operands.out);
-  const Tensor input = rows(operands.input);
-  const Tensor third = causal
-                           ? Tensor(nullptr, {out.size(-1)}, DataType::kUInt8)
-                           : rows(operands.residual);
-  const Tensor fourth = rows(operands.residual_out);
-  return Loop(std::array{&out, &input, &third, &fourth});
+Loop LoopOverRows(const RowTensors& tensors, int dim, bool causal) {
+  std::array<Tensor, kMaxOperands> rows;
+  std::array<const Tensor*, kMaxOperands> operands;
+  for (int i = 0; i < kMaxOperands; ++i) {
+    const Tensor& tensor = *tensors.operands[i];
+    if (tensor.rank() > 0) rows[i] = WithoutDim(tensor, tensor.rank() + dim);
+    operands[i] = &rows[i];
+  }
+  if (causal) {
+    rows[RowOperand::kPosition] =
+        Tensor(nullptr, {rows[RowOperand::kOut].size(-1)}, DataType::kUInt8);
+  }
+  return Loop(operands);
 }
+
+int FromEnd(int dim, int rank) { return dim < 0 ? dim : dim - rank; }
 
 }  // namespace
 
-RowPlan::RowPlan(const RowOperands& operands, int dim, bool causal)
-    : dim_(FromStart(dim, operands.out.rank())),
-      width_(operands.out.rank() > 0 ? operands.out.size(dim_) : 1),
-      first_visible_(causal ? width_ - operands.out.size(-2) + 1 : width_),
-      rows_(LoopOverRows(operands, dim_, causal)) {
+RowPlan::RowPlan(const RowTensors& tensors, int dim, bool causal,
+                 DataType dtype)
+    : dim_(FromEnd(dim, tensors.operands[RowOperand::kOut]->rank())),
+      dtype_(dtype),
+      rows_(LoopOverRows(tensors, dim_, causal)) {
+  const Tensor& out = *tensors.operands[RowOperand::kOut];
+  width_ = out.rank() > 0 ? out.size(dim_) : 1;
+  first_visible_ = causal ? width_ - out.size(-2) + 1 : width_;
   int64_t neighbours = 1;
-  for (int later = operands.out.rank() - 1; later > dim_; --later) {
-    neighbours *= operands.out.size(later);
-  }
+  for (int later = -1; later > dim_; --later) neighbours *= out.size(later);
   side_by_side_ = neighbours >= kManyRows;
 }
 

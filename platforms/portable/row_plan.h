@@ -3,81 +3,96 @@
 #ifndef INFINI_OPS_PLATFORMS_PORTABLE_ROW_PLAN_H_
 #define INFINI_OPS_PLATFORMS_PORTABLE_ROW_PLAN_H_
 
+#include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "infini/ops/runtime/tensor.h"
 #include "platforms/portable/loop.h"
+#include "platforms/portable/row_loads.h"
 #include "platforms/portable/view1d.h"
 #include "platforms/portable/views.h"
 
 namespace infini::ops {
 
-// The base of a program, which hides the members that differ.
-struct RowProgram {
-  // How many values per column its Write takes: a weight, then a bias.
-  static constexpr int kParameters = 0;
-  // Its row is `input + residual`, rounded, which is stored in `residual_out`.
-  static constexpr bool kAddsResidual = false;
-  // Of [..., S, L], row i has columns 0 to L - S + i. The rest is written as 0.
-  static constexpr bool kCausal = false;
-  // Rows lie along any dimension, and `input` is converted to `out`'s dtype.
-  static constexpr bool kAnyInput = false;
-  // Rows may be as long as a vocabulary, and so worth several GPU blocks.
-  static constexpr bool kLongRows = false;
-  // Whether its speed is worth compiling a GPU kernel for each kind of row.
-  static constexpr bool kTuned = true;
+// How many GPU kernels a program's speed is worth.
+enum class RowTuning {
+  kNone,      // One, for any row.
+  kUsual,     // One for each kind of row.
+  kLongRows,  // Those, and several blocks for a row as long as a vocabulary.
 };
 
-struct RowOperands {
-  const Tensor& out;
-  const Tensor& input;
-  const Tensor& weight = kNoTensor;
-  const Tensor& bias = kNoTensor;
-  const Tensor& residual = kNoTensor;
-  const Tensor& residual_out = kNoTensor;
+// The places of the operands that have a part in each row. The load's follow
+// the input, and the store's follow those.
+struct RowOperand {
+  enum { kOut, kInput, kResidual, kResidualOut, kPosition = kResidual };
 };
 
-// One row of each operand. Those that are left out have null data.
+// What a launcher may ask of a kernel's load.
+template <class Load>
+struct RowLoadTraits {
+  static constexpr bool kAnyInput = std::is_same_v<Load, LoadAnyInput>;
+  static constexpr bool kCausal = std::is_same_v<Load, LoadCausal>;
+  static constexpr bool kAddsResidual = std::is_same_v<Load, AddResidual>;
+};
+
+// None is null. Those that are left out are undefined.
+struct RowTensors {
+  std::array<const Tensor*, kMaxOperands> operands;
+  std::array<const Tensor*, 2> parameters;
+};
+
+// One row of each. Those that are left out have null data.
 struct RowViews {
+  constexpr const View1D& out() const { return operands[RowOperand::kOut]; }
+  constexpr const View1D& input() const { return operands[RowOperand::kInput]; }
+  constexpr const View1D& residual() const {
+    return operands[RowOperand::kResidual];
+  }
+  constexpr const View1D& residual_out() const {
+    return operands[RowOperand::kResidualOut];
+  }
+
   int64_t width;
   int64_t visible;  // How many columns a causal row has. May be negative.
-  View1D out;
-  View1D input;
-  View1D residual;
-  View1D residual_out;
+  View1D operands[kMaxOperands];
   View1D parameters[2];
 };
 
 class RowPlan {
  public:
-  // The operands of `rows()`. A causal program has no residual, and the offset
-  // of that operand counts its rows instead.
-  enum Operand { kOut, kInput, kResidual, kResidualOut, kPosition = kResidual };
-
-  RowPlan(const RowOperands& operands, int dim, bool causal);
+  template <class Traits>
+  static RowPlan For(const RowTensors& tensors, int dim) {
+    const int leader =
+        Traits::kAnyInput ? RowOperand::kOut : RowOperand::kInput;
+    return {tensors, dim, Traits::kCausal, tensors.operands[leader]->dtype()};
+  }
 
   const Loop& rows() const { return rows_; }
   int64_t width() const { return width_; }
+  DataType dtype() const { return dtype_; }  // Of a row, once it is loaded.
 
   // Whether the dimensions after the rows' own make many rows lie side by side,
   // so that a kernel should take neighbouring rows together.
   bool side_by_side() const { return side_by_side_; }
 
-  RowViews FirstRow(const RowOperands& operands) const {
-    const auto along = [&](const Tensor& tensor) {
-      return View1D::Along(tensor, dim_);
-    };
-    return {width_,
-            first_visible_,
-            along(operands.out),
-            along(operands.input),
-            along(operands.residual),
-            along(operands.residual_out),
-            {View1D::Along(operands.weight), View1D::Along(operands.bias)}};
+  template <int kOperands>
+  RowViews FirstRow(const RowTensors& tensors) const {
+    RowViews first{width_,
+                   first_visible_,
+                   {},
+                   {View1D::Along(*tensors.parameters[0]),
+                    View1D::Along(*tensors.parameters[1])}};
+    for (int i = 0; i < kOperands; ++i)
+      first.operands[i] = View1D::Along(*tensors.operands[i], dim_);
+    return first;
   }
 
  private:
-  int dim_;
+  RowPlan(const RowTensors& tensors, int dim, bool causal, DataType dtype);
+
+  int dim_;  // From the end.
+  DataType dtype_;
   int64_t width_;
   int64_t first_visible_;
   bool side_by_side_;

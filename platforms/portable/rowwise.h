@@ -15,10 +15,16 @@
 //   Rowwise<Program, Op::kDataTypes> rows({out, input, weight});
 //   rows(Program{}, {out, input, weight});
 //
-// Unless the program asks otherwise (see RowProgram, in row_plan.h), rows lie
-// along the last dimension, and `out` has the shape and dtype of `input`. It
-// may be `input`. Parameters have any float dtype; left out, a weight is all
-// ones and a bias all zeros. `V` is as in kernel.h.
+// A kernel is a load, a program and a store, and any three go together. This
+// one adds a residual, normalizes, and quantizes each token:
+//
+//   Rowwise<RmsNormProgram, Op::kDataTypes, AddResidual,
+//           StoreQuantized<DataType::kInt8>>
+//
+// row_loads.h has the loads. By default rows lie along the last dimension, and
+// `out` has the shape and dtype of `input`. It may be `input`. Parameters have
+// any float dtype; left out, a weight is all ones and a bias all zeros. `V` is
+// as in kernel.h.
 //
 // Rows that run in step must reduce equally often. So a program branches only
 // on `AnyNeighbour(condition)`, and both ways give the same bits to a row whose
@@ -27,14 +33,34 @@
 // The order of a sum depends on the row's width and dtype and on the dimensions
 // after it alone, so a row gets the same bits in any batch and layout.
 
-// No include guard: the CPU backend reads this once per instruction set.
+#if defined(INFINI_OPS_PLATFORMS_PORTABLE_ROWWISE_H_) == \
+    defined(HWY_TARGET_TOGGLE)
+#ifdef INFINI_OPS_PLATFORMS_PORTABLE_ROWWISE_H_
+#undef INFINI_OPS_PLATFORMS_PORTABLE_ROWWISE_H_
+#else
+#define INFINI_OPS_PLATFORMS_PORTABLE_ROWWISE_H_
+#endif
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
 #ifdef INFINI_OPS_GPU_ADAPTER
 #include "platforms/gpu/rowwise.cuh"
 #else
 #include "platforms/cpu/rowwise-inl.h"
 #endif
+#include "platforms/portable/row_loads.h"
+#include "platforms/portable/row_plan.h"
 
 INFINI_OPS_BEGIN_KERNEL
+
+// The base of a program, which hides the members that differ.
+struct RowProgram {
+  // How many values per column its Write takes: a weight, then a bias.
+  static constexpr int kParameters = 0;
+  static constexpr RowTuning kTuning = RowTuning::kUsual;
+};
 
 template <class Row, class Function>
 INFINI_OPS_INLINE auto Sum(Row& row, Function function) {
@@ -59,4 +85,107 @@ INFINI_OPS_INLINE auto Mean(Row& row, Function function) {
   return Means(row, function)[0];
 }
 
+// Rounds the results to the row's dtype. Another store has the same members.
+struct StoreOutput {
+  using Operands = LoadInput::Operands;
+  static constexpr bool kKeepsDataType = true;
+
+  explicit StoreOutput(const Operands&) {}
+
+  // `own` has the row's part of each tensor in `Operands::OfRows`.
+  template <class Row, class Function>
+  INFINI_OPS_INLINE void Write(Row& row, Function function,
+                               const View1D* /*own*/) const {
+    row.Write(function);
+  }
+};
+
+template <class Load, class Store>
+struct RowOperandsOf {
+  const Tensor& out;
+  const Tensor& input;
+  const Tensor& weight = kNoTensor;
+  const Tensor& bias = kNoTensor;
+  typename Load::Operands load = {};
+  typename Store::Operands store = {};
+};
+
+using RowOperands = RowOperandsOf<LoadInput, StoreOutput>;
+
+// The three parts as the one function of a row that a launcher runs.
+template <class Program, class Load, class Store>
+struct RowKernel : RowLoadTraits<Load> {
+  template <class Part>
+  static constexpr int kCountOf = std::tuple_size_v<
+      decltype(std::declval<typename Part::Operands>().OfRows())>;
+
+  static constexpr int kParameters = Program::kParameters;
+  static constexpr RowTuning kTuning = Program::kTuning;
+  static constexpr bool kKeepsDataType = Store::kKeepsDataType;
+  static constexpr int kFirstOfStore = 2 + kCountOf<Load>;
+  static constexpr int kOperands = kFirstOfStore + kCountOf<Store>;
+  static_assert(kOperands <= kMaxOperands);
+  static_assert(kKeepsDataType || !RowLoadTraits<Load>::kAnyInput,
+                "LoadAnyInput takes the row's dtype from `out`.");
+
+  // A row whose Write is the store's.
+  template <class Row>
+  struct WithStore {
+    using Value = typename Row::Value;
+
+    INFINI_OPS_INLINE Value width() const { return row.width(); }
+
+    template <class Op, class... Functions>
+    INFINI_OPS_INLINE auto Reduce(Op op, Functions... functions) const {
+      return row.Reduce(op, functions...);
+    }
+
+    template <class Function>
+    INFINI_OPS_INLINE void Write(Function function) const {
+      store.Write(row, function, own);
+    }
+
+    Row& row;
+    const Store& store;
+    const View1D* own;
+  };
+
+  template <class Row>
+  INFINI_OPS_INLINE void operator()(Row& row, const RowViews& views) const {
+    WithStore<Row> with_store{row, store, views.operands + kFirstOfStore};
+    program(with_store);
+  }
+
+  Program program;
+  Store store;
+};
+
+template <class Program, DataTypeSet::Mask kDtypes, class Load = LoadInput,
+          class Store = StoreOutput>
+class Rowwise {
+ public:
+  using Operands = RowOperandsOf<Load, Store>;
+
+  explicit Rowwise(const Operands& operands, int dim = -1)
+      : launcher_(TensorsOf(operands), dim) {}
+
+  Status operator()(const Program& program, const Operands& operands) const {
+    return launcher_({{}, program, Store(operands.store)}, TensorsOf(operands));
+  }
+
+ private:
+  static RowTensors TensorsOf(const Operands& all) {
+    RowTensors tensors{{&all.out, &all.input}, {&all.weight, &all.bias}};
+    auto next = tensors.operands.begin() + 2;
+    for (const Tensor* tensor : all.load.OfRows()) *next++ = tensor;
+    for (const Tensor* tensor : all.store.OfRows()) *next++ = tensor;
+    std::fill(next, tensors.operands.end(), &kNoTensor);
+    return tensors;
+  }
+
+  RowLauncher<RowKernel<Program, Load, Store>, kDtypes> launcher_;
+};
+
 INFINI_OPS_END_KERNEL
+
+#endif  // INFINI_OPS_PLATFORMS_PORTABLE_ROWWISE_H_

@@ -3,10 +3,8 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-template <bool kWithResidual>
 struct RmsNormProgram : RowProgram {
   static constexpr int kParameters = 1;
-  static constexpr bool kAddsResidual = kWithResidual;
 
   template <class Row>
   INFINI_OPS_INLINE void operator()(Row& row) const {

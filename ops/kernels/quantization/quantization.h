@@ -1,7 +1,9 @@
-// The one problem that each quantizing operator is stated as.
+// The arguments of each quantizing operator.
 
 #ifndef INFINI_OPS_OPS_KERNELS_QUANTIZATION_QUANTIZATION_H_
 #define INFINI_OPS_OPS_KERNELS_QUANTIZATION_QUANTIZATION_H_
+
+#include <cstdint>
 
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
@@ -19,20 +21,15 @@ struct Quantization {
   const Tensor& scale_out;  // [..., 1]
 };
 
+// As integers, these compare as the sizes do, and put NaN above all.
+inline constexpr int32_t kSizeBits = 0x7FFFFFFF;
+
 inline constexpr float kLargestInt8 = 127;
 inline constexpr float kLargestFloat8 =
     Float8Format::Saturating(DataType::kFloat8E4M3).limit;
 inline constexpr float kLeastFloat8Scale = 1 / (kLargestFloat8 * 512);
 
 Status CheckQuantization(const Quantization& call);
-
-namespace cpu {
-Status QuantizeRows(const Quantization& call);
-}  // namespace cpu
-
-namespace gpu {
-Status QuantizeRows(const Quantization& call);
-}  // namespace gpu
 
 namespace aten {
 Status QuantizeRows(const Quantization& call);

@@ -1,0 +1,60 @@
+// The GPU's side of StoreQuantized.
+
+#ifndef INFINI_OPS_OPS_KERNELS_QUANTIZATION_GPU_ROWS_CUH_
+#define INFINI_OPS_OPS_KERNELS_QUANTIZATION_GPU_ROWS_CUH_
+
+#include <array>
+#include <cstdint>
+
+#include "ops/kernels/quantization/quantization.h"
+#include "platforms/gpu/quantize.cuh"
+
+namespace infini::ops::gpu {
+
+template <class Row>
+INFINI_OPS_INLINE bool LeadsRow(Row& row) {
+  return row.team().member() == 0;
+}
+
+struct LargerBits {
+  static constexpr int32_t kIdentity = 0;
+
+  INFINI_OPS_INLINE int32_t operator()(int32_t a, int32_t b) const {
+    return a > b ? a : b;
+  }
+};
+
+template <int kSize>
+INFINI_OPS_INLINE int32_t LargestBits(const Pack<float, kSize>& pack) {
+  int32_t largest = 0;
+#pragma unroll
+  for (int k = 0; k < kSize; ++k)
+    largest = LargerBits()(largest, BitCast<int32_t>(pack[k]) & kSizeBits);
+  return largest;
+}
+
+template <class Row, class Function>
+INFINI_OPS_INLINE float LargestSize(Row& row, Function function) {
+  std::array<int32_t, 1> largest = {};
+  row.template ForEachResult<float>(function, [&](const auto& results, auto) {
+    largest[0] = LargerBits()(largest[0], LargestBits(results));
+  });
+  return BitCast<float>(row.team().Reduce(LargerBits(), largest)[0]);
+}
+
+template <DataType kDtype, class Row, class Function>
+INFINI_OPS_INLINE void WriteQuantized(Row& row, Function function,
+                                      float scale) {
+  row.template ForEachResult<float>(function, [&](const auto& results,
+                                                  auto store) {
+    if constexpr (kDtype == DataType::kInt8) {
+      store(AsInt8(Divided(results, scale)));
+    } else {
+      store(Encoded(Divided(results, scale), Float8Format::Saturating(kDtype)));
+    }
+  });
+}
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_KERNELS_QUANTIZATION_GPU_ROWS_CUH_
