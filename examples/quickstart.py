@@ -1,4 +1,4 @@
-"""Runs each operator on NumPy arrays, and checks it against plain NumPy."""
+"""Runs three operators on NumPy arrays, and checks them against plain NumPy."""
 
 import numpy as np
 import numpy.typing as npt

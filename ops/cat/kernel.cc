@@ -5,7 +5,6 @@
 #include "infini/ops/cat.h"
 #include "infini/ops/runtime/checks.h"
 #include "platforms/portable/copy.h"
-#include "platforms/portable/kernel.h"
 #include "platforms/portable/views.h"
 
 INFINI_OPS_BEGIN_KERNEL

@@ -1,11 +1,10 @@
-#include "platforms/portable/kernel.h"
 #include "infini/ops/conv3d.h"
 #include "ops/kernels/convolution/call.h"
-#include "platforms/portable/stated_kernel.h"
+#include "ops/kernels/convolution/conv_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 using Conv3dKernel =
-    StatedKernel<Conv3d, ConvolutionCall::Of<3, Conv3d::Args>, Convolve>;
+    ConvKernel<Conv3d, ConvolutionCall::Of<3, Conv3d::Args>, ConvKernels>;
 
 INFINI_OPS_END_KERNEL

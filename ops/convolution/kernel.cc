@@ -1,9 +1,8 @@
-#include "platforms/portable/kernel.h"
 #include "ops/convolution/problem.h"
-#include "platforms/portable/stated_kernel.h"
+#include "ops/kernels/convolution/conv_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-using ConvolutionKernel = StatedKernel<Convolution, CallOf, Convolve>;
+using ConvolutionKernel = ConvKernel<Convolution, CallOf, ConvKernels>;
 
 INFINI_OPS_END_KERNEL

@@ -2,7 +2,6 @@
 
 #include "infini/ops/copy.h"
 #include "platforms/portable/copy.h"
-#include "platforms/portable/kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

@@ -4,19 +4,24 @@
 #include "infini/ops/cutlass_scaled_mm.h"
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
 #include "platforms/portable/batches.h"
-#include "platforms/portable/kernel.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 // Leading dimensions that merge are the rows of one GEMM.
-class CutlassScaledMmKernel final : public Kernel<CutlassScaledMm> {
+class CutlassScaledMmKernel final
+    : public FamilyKernel<CutlassScaledMm, GroupedGemm> {
  public:
   CutlassScaledMmKernel(const Config& config, const Args& args)
-      : config_(config),
+      : FamilyKernel(GroupedGemmKernels(), config),
         batches_(BatchesOf(args)),
         rows_(batches_.TakeLongest()) {}
 
-  Status Run(const Args& args) const override {
+ private:
+  enum Operand { kOut, kA, kScale };
+
+  Status Dispatch(const Args& args,
+                  const Dispatcher<GroupedGemm>& dispatch) const override {
     if (args.out.numel() == 0) return {};
     return batches_.ForEach([&](const Batches::Offsets& offsets) {
       const auto rows_of = [&](const Tensor& tensor, Operand operand) {
@@ -24,24 +29,19 @@ class CutlassScaledMmKernel final : public Kernel<CutlassScaledMm> {
         grid.first.data += offsets[operand];
         return grid;
       };
-      return RunGroupedGemm(
-          {RowMap{rows_.size},
-           args.b.size(1),
-           args.b.size(0),
-           rows_of(args.a, kA),
-           {{View1D::Along(args.b, 0), ByteStride(args.b, 1)}, 0},
-           /*quant=*/{},
-           {rows_of(args.scale_a, kScale), 1, 0},
-           OneOrEach(args.scale_b),
-           View1D::Along(args.bias),
-           {rows_of(args.out, kOut), 1, 0},
-           &args.out},
-          config_);
+      return dispatch({RowMap{rows_.size},
+                       args.b.size(1),
+                       args.b.size(0),
+                       rows_of(args.a, kA),
+                       {{View1D::Along(args.b, 0), ByteStride(args.b, 1)}, 0},
+                       /*quant=*/{},
+                       {rows_of(args.scale_a, kScale), 1, 0},
+                       OneOrEach(args.scale_b),
+                       View1D::Along(args.bias),
+                       {rows_of(args.out, kOut), 1, 0},
+                       &args.out});
     });
   }
-
- private:
-  enum Operand { kOut, kA, kScale };
 
   // The geometry of `scale_a` as [..., 1], though it may list the rows flat.
   static Tensor ScalesOfRows(const Args& args) {
@@ -60,7 +60,6 @@ class CutlassScaledMmKernel final : public Kernel<CutlassScaledMm> {
     return {std::array{&args.out, &args.a, &scales}, /*inner_rank=*/1};
   }
 
-  const Config& config_;  // The operator's own clone.
   Batches batches_;
   Batches::Dimension rows_;
 };

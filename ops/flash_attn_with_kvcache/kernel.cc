@@ -1,26 +1,29 @@
-#include "platforms/portable/kernel.h"
 #include "ops/flash_attn_with_kvcache/problem.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-class FlashAttnWithKvcacheKernel final : public Kernel<FlashAttnWithKvcache> {
+class FlashAttnWithKvcacheKernel final
+    : public FamilyKernel<FlashAttnWithKvcache, Attention> {
  public:
   FlashAttnWithKvcacheKernel(const Config& config, const Args&)
-      : variant_(config.implementation_index().value_or(0)) {}
+      : FamilyKernel(AttentionKernels(), config) {}
 
   Status Run(const Args& args) const override {
-    Attention attention = ProblemOf(args);
-    attention.variant = variant_;
-    if (args.k.defined()) {
-      const NewTokens tokens = NewTokensOf(args);
-      INFINI_OPS_RETURN_IF_ERROR(AppendToCache(attention, tokens));
-      if (tokens.cosines) attention.q = attention.out;
-    }
-    return Attend(attention);
+    if (args.k.defined())
+      INFINI_OPS_RETURN_IF_ERROR(
+          AppendToCache(ProblemOf(args), NewTokensOf(args)));
+    return FamilyKernel::Run(args);
   }
 
  private:
-  int variant_;
+  Status Dispatch(const Args& args,
+                  const Dispatcher<Attention>& dispatch) const override {
+    Attention attention = ProblemOf(args);
+    if (args.k.defined() && NewTokensOf(args).cosines)
+      attention.q = attention.out;
+    return dispatch(attention);
+  }
 };
 
 INFINI_OPS_END_KERNEL

@@ -1,20 +1,23 @@
-#include "platforms/portable/kernel.h"
 #include "infini/ops/linear.h"
 #include "ops/kernels/gemm/plan.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-class LinearKernel final : public Kernel<Linear> {
+class LinearKernel final : public FamilyKernel<Linear, GemmProblem> {
  public:
   LinearKernel(const Config& config, const Args& args)
-      : plan_(config,
+      : FamilyKernel(GemmKernels(), config),
+        plan_(config,
               {args.input, Transposed(args.weight), args.bias, args.out}) {}
 
-  Status Run(const Args& args) const override {
-    return plan_.Run(RunGemm, {args.input, args.weight, args.bias, args.out});
+ private:
+  Status Dispatch(const Args& args,
+                  const Dispatcher<GemmProblem>& dispatch) const override {
+    return plan_.Dispatch(dispatch,
+                          {args.input, args.weight, args.bias, args.out});
   }
 
- private:
   GemmPlan plan_;
 };
 

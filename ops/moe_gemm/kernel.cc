@@ -1,7 +1,6 @@
-#include "platforms/portable/kernel.h"
 #include "infini/ops/moe_gemm.h"
 #include "ops/kernels/grouped_gemm/experts.h"
-#include "platforms/portable/stated_kernel.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
@@ -9,6 +8,7 @@ GroupedGemm GroupedGemmOf(const MoeGemm::Args& args) {
   return ExpertGemm(args, args.weight).grouped_gemm();
 }
 
-using MoeGemmKernel = StatedKernel<MoeGemm, GroupedGemmOf, RunGroupedGemm>;
+using MoeGemmKernel =
+    OneProblemKernel<MoeGemm, GroupedGemmOf, GroupedGemmKernels>;
 
 INFINI_OPS_END_KERNEL

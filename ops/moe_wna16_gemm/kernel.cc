@@ -1,10 +1,9 @@
-#include "platforms/portable/kernel.h"
 #include "ops/moe_wna16_gemm/problem.h"
-#include "platforms/portable/stated_kernel.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 using MoeWna16GemmKernel =
-    StatedKernel<MoeWna16Gemm, GroupedGemmOf, RunGroupedGemm>;
+    OneProblemKernel<MoeWna16Gemm, GroupedGemmOf, GroupedGemmKernels>;
 
 INFINI_OPS_END_KERNEL

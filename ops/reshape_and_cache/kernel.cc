@@ -1,4 +1,3 @@
-#include "platforms/portable/kernel.h"
 #include "infini/ops/reshape_and_cache.h"
 #include "ops/kernels/kv_cache/kv_cache.h"
 #include "platforms/portable/views.h"

@@ -6,19 +6,21 @@
 #include "ops/kernels/attention/attention.h"
 #include "ops/kernels/attention/options.h"
 #include "platforms/portable/batches.h"
-#include "platforms/portable/kernel.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 class ScaledDotProductAttentionKernel final
-    : public Kernel<ScaledDotProductAttention> {
+    : public FamilyKernel<ScaledDotProductAttention, Attention> {
  public:
   ScaledDotProductAttentionKernel(const Config& config, const Args& args)
-      : variant_(config.implementation_index().value_or(0)),
+      : FamilyKernel(AttentionKernels(), config),
         batches_(TensorsOf(args), /*inner_rank=*/3),
         batch_(batches_.TakeLongest()) {}
 
-  Status Run(const Args& args) const override {
+ private:
+  Status Dispatch(const Args& args,
+                  const Dispatcher<Attention>& dispatch) const override {
     if (args.out.numel() == 0) return {};
     const auto heads = [](const Tensor& tensor) {
       return tensor.rank() > 2 ? tensor.size(-3) : 1;
@@ -26,7 +28,6 @@ class ScaledDotProductAttentionKernel final
     Attention attention{};
     attention.dtype = args.out.dtype();
     attention.device = args.out.device().index();
-    attention.variant = variant_;
     attention.batch = attention.rows = batch_.size;
     attention.heads = heads(args.out);
     attention.kv_heads = std::max(heads(args.key), heads(args.value));
@@ -48,16 +49,14 @@ class ScaledDotProductAttentionKernel final
         views[i]->data += offsets[i];
         views[i]->outer_stride = batch_.strides[i];
       }
-      return Attend(attention);
+      return dispatch(attention);
     });
   }
 
- private:
   static std::array<const Tensor*, 5> TensorsOf(const Args& args) {
     return {&args.out, &args.query, &args.key, &args.value, &args.attn_mask};
   }
 
-  int variant_;
   Batches batches_;
   Batches::Dimension batch_;
 };

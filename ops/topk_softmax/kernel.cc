@@ -1,4 +1,3 @@
-#include "platforms/portable/kernel.h"
 #include "ops/topk_softmax/problem.h"
 #include "platforms/portable/stated_kernel.h"
 

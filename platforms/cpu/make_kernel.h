@@ -9,6 +9,7 @@
 
 #include "infini/ops/runtime/kernel.h"
 #include "platforms/cpu/float_mode.h"
+#include "platforms/cpu/parallel.h"
 
 namespace infini::ops::cpu {
 
@@ -17,6 +18,7 @@ class KernelInDefaultMode final : public Kernel<Op> {
  public:
   template <class K>
   static KernelOr<Op> Make(const Config& config, const typename K::Args& args) {
+    LookForOpenMp();
     const DefaultFloatMode mode;
     INFINI_OPS_ASSIGN_OR_RETURN(kernel, MakeKernel<Op, K>(config, args));
     return std::unique_ptr<const Kernel<Op>>(

@@ -1,14 +1,13 @@
 #ifndef INFINI_OPS_PLATFORMS_GPU_LAUNCH_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_LAUNCH_CUH_
 
-#include <cstddef>
 #include <cstdint>
-#include <string_view>
 
 #include INFINI_OPS_GPU_ADAPTER
 
 #include "infini/ops/runtime/handle.h"
 #include "infini/ops/runtime/status.h"
+#include "platforms/gpu/errors.h"
 #include "platforms/portable/rounding.h"
 
 // A kernel's code stands between these two.
@@ -22,24 +21,8 @@
 
 namespace infini::ops::gpu {
 
-// Returns `size` bytes of the current handle's workspace, at a multiple of
-// `alignment`. Returns null if `size` is 0, or the handle has too little.
-inline char* AlignedWorkspace(size_t size, size_t alignment) {
-  if (size == 0) return nullptr;
-  const StatusOr<void*> space =
-      HandleScope::current().AcquireWorkspace(size + alignment);
-  if (!space.ok()) return nullptr;
-  return static_cast<char*>(*space) +
-         -reinterpret_cast<uintptr_t>(*space) % alignment;
-}
-
 // The grid for a kernel whose blocks go on to further items in a loop.
 inline int GridFor(int64_t items) { return items < 1 << 20 ? items : 1 << 20; }
-
-inline Status LaunchFailure(int device, std::string_view cause) {
-  return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device,
-                 ": ", cause);
-}
 
 // Queues `kernel` on the current handle's stream, on card `device`, and leaves
 // the thread's current card as it was. The kernel calls

@@ -15,9 +15,6 @@
 #include "platforms/nvidia/cluster.cuh"
 #include "platforms/nvidia/host.h"
 
-// For the few places that choose a kernel written for this vendor alone.
-#define INFINI_OPS_GPU_IS_NVIDIA
-
 namespace infini::ops::gpu::vendor {
 
 inline constexpr int kWarpWidth = 32;

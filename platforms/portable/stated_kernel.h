@@ -1,31 +1,20 @@
 #ifndef INFINI_OPS_PLATFORMS_PORTABLE_STATED_KERNEL_H_
 #define INFINI_OPS_PLATFORMS_PORTABLE_STATED_KERNEL_H_
 
-#include <type_traits>
-
 #include "infini/ops/runtime/kernel.h"
 
 namespace infini::ops {
 
-// The whole kernel of an operator whose family does the work: each call is
-// `kSolve(kState(args))`, with the config too if `kSolve` takes one.
+// The whole kernel of an operator whose family has one kernel for each backend:
+// each call is `kSolve(kState(args))`.
 template <class Op, auto kState, auto kSolve>
 class StatedKernel final : public Kernel<Op> {
  public:
-  StatedKernel(const Config& config, const typename Op::Args&)
-      : config_(config) {}
+  explicit StatedKernel(const typename Op::Args&) {}
 
   Status Run(const typename Op::Args& args) const override {
-    if constexpr (std::is_invocable_v<decltype(kSolve),
-                                      decltype(kState(args))>) {
-      return kSolve(kState(args));
-    } else {
-      return kSolve(kState(args), config_);
-    }
+    return kSolve(kState(args));
   }
-
- private:
-  const Config& config_;  // The operator's own clone.
 };
 
 }  // namespace infini::ops

@@ -155,7 +155,7 @@ def test_missing_sdks_leave_other_builds_alone():
     flags = ["--config=hygon", "--//platforms:accelerator=none"]
     assert "GpuCompile" not in commands(PACKAGE, *flags)
     lines = commands(PACKAGE, "--config=nvidia", "--config=triton")["GpuCompile"]
-    assert any("cublas_lt.cu" in line for line in lines)
+    assert any("sm80/gemv.cu" in line for line in lines)
 
 
 def test_the_portable_build_has_no_override():

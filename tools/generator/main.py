@@ -15,6 +15,10 @@ _VARIANTS = flags.DEFINE_multi_string("variants", [], "Variants, as PLATFORM=COU
 _TRITON = flags.DEFINE_string("triton", None, "Its triton_kernel.py, if it has one.")
 _LAUNCH = flags.DEFINE_string("triton_launch", "", "That kernel's triton_launch.cc.")
 _ATEN = flags.DEFINE_string("aten", "", "Its aten.cc, or an overload of ATen.")
+_CHECKS = flags.DEFINE_string(
+    "checks", "checks.cc", "Its checks, as they are included."
+)
+_HOST_ONLY = flags.DEFINE_bool("host_only", False, "Whether its kernel is plain C++.")
 _OUTPUT = flags.DEFINE_string("output", None, "The folder to write.", required=True)
 
 
@@ -33,7 +37,10 @@ def main(_: Sequence[str]) -> None:
     kernels = dict(kernel.split("=", 1) for kernel in _KERNEL.value)
     counts = (entry.split("=", 1) for entry in _VARIANTS.value)
     variants = {platform: int(count) for platform, count in counts}
-    for name, text in render.render(op, kernels, variants, triton, _ATEN.value).items():
+    files = render.render(
+        op, kernels, variants, triton, _ATEN.value, _CHECKS.value, _HOST_ONLY.value
+    )
+    for name, text in files.items():
         Path(_OUTPUT.value, name).write_text(text, encoding="utf-8")
 
 

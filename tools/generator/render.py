@@ -80,6 +80,8 @@ def render(
     variants: Mapping[str, int] | None = None,
     triton: TritonSource | None = None,
     aten: str = "",
+    checks: str = "checks.cc",
+    host_only: bool = False,
 ) -> dict[str, str]:
     """Returns each file's text by its name.
 
@@ -89,6 +91,8 @@ def render(
         variants: How many variants a platform's kernel has, if any.
         triton: Its Triton kernel, if it has one and the build runs it.
         aten: Its implementation 8, if it has one: a source, or an overload's name.
+        checks: The source of its checks.
+        host_only: Whether its kernel is plain C++, which the operator's own unit compiles.
     """
     backends = {"cpu" if name == "cpu" else "gpu": name for name in kernels}
     implementations = [
@@ -106,6 +110,8 @@ def render(
         implementations.append(("triton", backends["gpu"], "kTritonImplementation"))
     context = {
         "aten": aten,
+        "checks": checks,
+        "host_only": host_only,
         "torch_registration": torch_schema.registration,
         "triton": triton,
         "op": op,

@@ -25,8 +25,19 @@ STRIP_LINKOPTS = select({
     "//conditions:default": ["-Wl,--strip-debug", "-Wl,--gc-sections"],
 })
 
-def infini_cc_library(name, copts = [], **kwargs):
-    cc_library(name = name, copts = COPTS + copts, linkstatic = True, **kwargs)
+def infini_cc_library(name, copts = [], deps = [], **kwargs):
+    """A library that may use //runtime. Clang checks that it declares all else that it includes."""
+    runtime = Label("//runtime")
+    if native.package_relative_label(name) != runtime:
+        deps = deps + [runtime]
+    cc_library(
+        name = name,
+        copts = COPTS + copts,
+        features = ["layering_check"],
+        linkstatic = True,
+        deps = deps,
+        **kwargs
+    )
 
 def embedded_text(src, name = None):
     """Writes `<src>.inc`, a C++ string literal that holds the file."""

@@ -44,7 +44,6 @@ def infini_config(name):
         hdrs = [name + ".h"],
         include_prefix = "infini/ops",
         strip_include_prefix = ".",
-        deps = [Label("//runtime")],
         visibility = visibility,
     )
     infini_cc_library(
@@ -62,7 +61,7 @@ def infini_config(name):
         name = name + "_binding",
         srcs = [name + "_python.cc"],
         copts = BINDING_COPTS,
-        deps = [name, Label("//bindings/python:core"), Label("//runtime"), Label("@nanobind")],
+        deps = [name, Label("//bindings/python:core"), Label("@nanobind")],
         alwayslink = True,
         visibility = visibility,
     )

@@ -1,6 +1,28 @@
-"""What the tests of a family of operators share."""
+"""What a family of operators declares beside its kernels."""
 
+load("//platforms:accelerators.bzl", "if_any")
+load(":cc.bzl", "infini_cc_library")
+load(":gpu.bzl", "NEEDS_ACCELERATOR")
 load(":python.bzl", "python_library")
+
+def gpu_kernel_table(name, deps, nvidia_deps, **kwargs):
+    """Compiles `table.cc`, the family's table of GPU kernels.
+
+    Args:
+      name: The target's name.
+      deps: The kernels that all vendors have.
+      nvidia_deps: Those that the table lists under INFINI_OPS_HAS_NVIDIA_KERNELS.
+      **kwargs: Further attributes of a C++ library.
+    """
+    nvidia = [Label("//platforms/nvidia:with_overrides")]
+    infini_cc_library(
+        name = name,
+        srcs = ["table.cc"],
+        local_defines = if_any(nvidia, ["INFINI_OPS_HAS_NVIDIA_KERNELS"]),
+        target_compatible_with = NEEDS_ACCELERATOR,
+        deps = deps + if_any(nvidia, nvidia_deps),
+        **kwargs
+    )
 
 def family_testing(name, deps = []):
     """Declares a library of the package's `*_testing.py`, and those files for the self-test."""

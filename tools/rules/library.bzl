@@ -7,11 +7,10 @@ load("//ops:operators.bzl", "CONFIGS", "CONFIG_NAMES", "config_targets")
 load(":cc.bzl", "STRIP_LINKOPTS", "infini_cc_library")
 load(":python.bzl", "python_binary")
 
-# What every installed library has beside its operators. Their functions are exported.
+# What every installed library has beside its operators and the runtime. Their functions are exported.
 _CORE = CONFIGS + [
     Label("//ops:triton_kernel"),
     Label("//platforms/cpu:threads"),
-    Label("//runtime"),
     Label("//runtime/jit:description"),
 ]
 
@@ -136,7 +135,7 @@ def infini_installer(name, operators, **kwargs):
         deps = _CORE + operators + [name + "_c"],
     )
     _headers(name = name + "_include", library = name + "_api")
-    _exports(name = name + "_exports", core = _CORE, operators = names, script = script, options = options)
+    _exports(name = name + "_exports", core = _CORE + [Label("//runtime")], operators = names, script = script, options = options)
     cc_binary(
         name = library,
         additional_linker_inputs = [script, options],

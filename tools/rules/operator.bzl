@@ -6,6 +6,10 @@ load(":gpu.bzl", "gpu_library")
 load(":package.bzl", "infini_python_package")
 load(":python.bzl", "python_test")
 
+# What any kernel may include, and any on the CPU.
+_KERNEL_DEPS = [Label("//platforms/portable"), Label("//platforms/portable:common")]
+_CPU_DEPS = [Label("//platforms/cpu"), Label("@highway")]
+
 def _generate_impl(ctx):
     args = ctx.actions.args()
     args.add("--name", ctx.attr.operator)
@@ -15,6 +19,9 @@ def _generate_impl(ctx):
         args.add("--kernel", "{}={}/{}".format(platform, ctx.label.package, source))
     for platform, count in ctx.attr.variants.items():
         args.add("--variants", "{}={}".format(platform, count))
+    args.add("--checks", ctx.label.package + "/checks.cc")
+    if ctx.attr.host_only:
+        args.add("--host_only")
     if ctx.attr.aten:
         args.add("--aten", ctx.attr.aten)
     if ctx.file.triton:
@@ -36,6 +43,7 @@ _generate = rule(
     implementation = _generate_impl,
     attrs = {
         "aten": attr.string(),
+        "host_only": attr.bool(),
         "kernels": attr.string_dict(),
         "operator": attr.string(),
         "outs": attr.output_list(),
@@ -83,7 +91,7 @@ def infini_kernel_library(name, hdrs, cpu_srcs, gpu_srcs, srcs = [], deps = [], 
         name = name + "_cpu",
         srcs = srcs + cpu_srcs,
         hdrs = hdrs,
-        deps = deps + [Label("//platforms/cpu")],
+        deps = deps + _KERNEL_DEPS + _CPU_DEPS,
     )
     infini_cc_library(
         name = name,
@@ -93,7 +101,7 @@ def infini_kernel_library(name, hdrs, cpu_srcs, gpu_srcs, srcs = [], deps = [], 
         **kwargs
     )
 
-def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, variants = {}, deps = [], test_deps = [], aten = None):
+def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, variants = {}, deps = [], test_deps = [], aten = None, host_only = False):
     """Declares an operator from `schema.py`, `checks.cc`, its kernels and `<name>_test.py`.
 
     If the package has `triton_kernel.py` and `triton_launch.cc`, they are its
@@ -113,6 +121,8 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
       test_deps: Python libraries that the test shares with others.
       aten: In place of `aten.cc`, an out= overload of ATen with the very same
         parameters, such as "relu.out".
+      host_only: Whether the kernel only calls a family's or the copies. It then
+        needs neither the device compiler nor Highway, and compiles far sooner.
     """
     visibility = [Label("//ops:users")]
     has_triton = bool(native.glob(["triton_kernel.py"], allow_empty = True))
@@ -120,6 +130,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
     _generate(
         name = "generate",
         aten = native.package_name() + "/aten.cc" if composition else aten,
+        host_only = host_only,
         operator = name,
         schema = "schema.py",
         kernels = _kernels_of_build(kernels),
@@ -134,32 +145,37 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
         hdrs = [name + ".h"],
         include_prefix = "infini/ops",
         strip_include_prefix = ".",
-        deps = [Label("//runtime")],
     )
-    infini_cc_library(
-        name = "cpu",
-        srcs = [name + "_cpu.cc"],
-        textual_hdrs = sources,
-        deps = deps + [":header", Label("//platforms/cpu")],
-    )
-    gpu_library(
-        name = "gpu",
-        srcs = [name + "_gpu.cu"],
-        hdrs = sources,
-        deps = deps + [":header", Label("//platforms/gpu")],
-    )
+    deps = deps + [":header"] + _KERNEL_DEPS
+    if not host_only:
+        infini_cc_library(
+            name = "cpu",
+            srcs = [name + "_cpu.cc"],
+            textual_hdrs = sources,
+            deps = deps + _CPU_DEPS,
+        )
+        gpu_library(
+            name = "gpu",
+            srcs = [name + "_gpu.cu"],
+            hdrs = sources,
+            deps = deps + [Label("//platforms/gpu")],
+        )
     if has_triton:
         infini_cc_library(
             name = "triton",
             srcs = [name + "_triton.cc"],
             textual_hdrs = ["triton_launch.cc"],
-            deps = deps + [":header", Label("//platforms/triton:views")],
+            deps = deps + [Label("//platforms/cpu"), Label("//platforms/triton:kernel"), Label("//platforms/triton:views")],
         )
+
+    # One unit has all that is plain C++, since each unit parses the same headers.
+    backends = [Label("//platforms/cpu")] + if_gpu([Label("//platforms/gpu:host")]) if host_only else [":cpu"] + if_gpu([":gpu"])
     infini_cc_library(
         name = name,
-        srcs = [name + ".cc", "checks.cc"],
-        textual_hdrs = composition,
-        implementation_deps = deps + [":cpu", Label("//platforms/torch:arithmetic")] + if_gpu([":gpu"]) + _if_triton([":triton"] if has_triton else []),
+        srcs = [name + ".cc"],
+        textual_hdrs = composition + sources + ["checks.cc"],
+        implementation_deps = deps + [Label("//platforms/torch"), Label("//platforms/torch:arithmetic"), Label("//platforms/torch:headers")] +
+                              backends + _if_triton([":triton"] if has_triton else []),
         deps = [":header", Label("//platforms/cpu:threads")],
         visibility = visibility,
     )
@@ -170,7 +186,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
         hdrs = [name + "_c.h"],
         include_prefix = "infini/ops",
         strip_include_prefix = ".",
-        implementation_deps = [name, Label("//bindings/c:core")],
+        implementation_deps = [name, ":header", Label("//bindings/c:core")],
         deps = [Label("//bindings/c:header")],
         alwayslink = True,
         visibility = visibility,
@@ -179,7 +195,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
         name = "binding",
         srcs = [name + "_python.cc"],
         copts = BINDING_COPTS,
-        deps = [name, Label("//bindings/python:core")],
+        deps = [name, ":header", Label("//bindings/python:core")],
         alwayslink = True,
         visibility = visibility,
     )

@@ -1,5 +1,5 @@
-// The one problem that every attention operator is stated as, and the functions
-// that each backend solves it with.
+// The one problem that every attention operator is stated as, and each
+// backend's table of kernels for it.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_ATTENTION_H_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_ATTENTION_H_
@@ -10,6 +10,7 @@
 
 #include "infini/ops/runtime/status.h"
 #include "ops/kernels/attention/arrays.h"
+#include "platforms/portable/kernel_table.h"
 
 namespace infini::ops {
 
@@ -141,7 +142,6 @@ struct Attention {
 
   DataType dtype;  // Of q, k, v and out.
   int device;
-  int variant;  // The implementation index. A higher one rules kernels out.
   int64_t batch;
   int64_t heads;
   int64_t kv_heads;  // GQA: each serves `heads / kv_heads` neighbouring heads.
@@ -194,16 +194,16 @@ struct NewTokens {
 
 // AppendToCache writes the new keys and values, each key rotated by its
 // position in the cache. With angles it also writes the rotated queries to
-// `out`, for Attend to read there. A GPU skips what has no place, and leaves a
-// token as it is if its position has no angles.
+// `out`, for the attention kernel to read there. A GPU skips what has no place,
+// and leaves a token as it is if its position has no angles.
 namespace cpu {
 Status AppendToCache(const Attention& attention, const NewTokens& tokens);
-Status Attend(const Attention& attention);
+KernelTable<Attention> AttentionKernels();
 }  // namespace cpu
 
 namespace gpu {
 Status AppendToCache(const Attention& attention, const NewTokens& tokens);
-Status Attend(const Attention& attention);
+KernelTable<Attention> AttentionKernels();
 }  // namespace gpu
 
 }  // namespace infini::ops

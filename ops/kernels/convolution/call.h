@@ -5,7 +5,6 @@
 
 #include <cstdint>
 
-#include "infini/ops/runtime/config.h"
 #include "infini/ops/runtime/padding.h"
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
@@ -46,15 +45,6 @@ struct ConvolutionCall {
   bool transposed = false;
   Integers output_padding = 0;
 };
-
-namespace cpu {
-Status Convolve(const ConvolutionCall& call, const Config& config);
-}  // namespace cpu
-
-// Implementation 1 needs no BLAS library and no workspace.
-namespace gpu {
-Status Convolve(const ConvolutionCall& call, const Config& config);
-}  // namespace gpu
 
 namespace aten {
 Status Convolve(const ConvolutionCall& call);

@@ -77,6 +77,7 @@ Status Im2colGemm::Run(char* memory) const {
     chunk.results.row_stride = c_.filters * element_;
     chunk.results.column_stride = element_;
   }
+  const Dispatcher multiply(backend_.gemm_kernels());
   GemmProblem gemm{};
   gemm.dtype = c_.dtype;
   gemm.device = c_.device.index();
@@ -100,7 +101,7 @@ Status Im2colGemm::Run(char* memory) const {
       chunk.count = std::min(rows_, c_.positions() - chunk.first);
       gemm.m = chunk.rows = RoundUp(chunk.count, backend_.row_unit);
       if (gemm.k > 0) INFINI_OPS_RETURN_IF_ERROR(backend_.im2col(c_, chunk));
-      INFINI_OPS_RETURN_IF_ERROR(backend_.multiply(gemm));
+      INFINI_OPS_RETURN_IF_ERROR(multiply(gemm));
       INFINI_OPS_RETURN_IF_ERROR(backend_.place(c_, chunk));
     }
   }

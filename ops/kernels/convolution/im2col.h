@@ -29,7 +29,7 @@ class Im2colGemm {
     bool has_row_major_results;
     Status (*copy)(Span<CopyJob>);
     Status (*im2col)(const ConvProblem&, const Im2colChunk&);
-    Status (*multiply)(const GemmProblem&);
+    KernelTable<GemmProblem> (*gemm_kernels)();
     Status (*place)(const ConvProblem&, const Im2colChunk&);
   };
 

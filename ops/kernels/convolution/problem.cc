@@ -9,8 +9,6 @@
 namespace infini::ops {
 namespace {
 
-using Run = Status (*)(const ConvProblem&);
-
 Volumes VolumesOf(const Tensor& tensor, int dims, int outer_dim, int line_dim,
                   int group_dim, int64_t group_size) {
   Volumes volumes{static_cast<char*>(tensor.data()),
@@ -48,12 +46,13 @@ ConvProblem Phase(ConvProblem c, int axis, const ConvolutionCall::Extent& e,
 }
 
 Status ForEachPhase(const ConvolutionCall& call, const ConvProblem& c, int dim,
-                    Run run) {
-  if (dim == call.dims()) return run(c);
+                    const Dispatcher<ConvProblem>& dispatch) {
+  if (dim == call.dims()) return dispatch(c);
   const ConvolutionCall::Extent e = call.ExtentOf(dim);
   for (int64_t phase = 0; phase < std::min(e.stride, e.outputs); ++phase) {
-    INFINI_OPS_RETURN_IF_ERROR(ForEachPhase(
-        call, Phase(c, kAxes - call.dims() + dim, e, phase), dim + 1, run));
+    INFINI_OPS_RETURN_IF_ERROR(
+        ForEachPhase(call, Phase(c, kAxes - call.dims() + dim, e, phase),
+                     dim + 1, dispatch));
   }
   return {};
 }
@@ -61,7 +60,7 @@ Status ForEachPhase(const ConvolutionCall& call, const ConvProblem& c, int dim,
 }  // namespace
 
 Status ForEachConvProblem(const ConvolutionCall& call, const Config& config,
-                          Run run) {
+                          const Dispatcher<ConvProblem>& dispatch) {
   if (call.out.numel() == 0) return {};
   const int dims = call.dims(), channel = call.channel_dim();
   ConvProblem c{};
@@ -90,8 +89,7 @@ Status ForEachConvProblem(const ConvolutionCall& call, const Config& config,
   c.bias = View1D::Along(call.bias);
   const auto* options = dynamic_cast<const MatmulConfig*>(&config);
   c.allow_tf32 = options && options->allow_tf32;
-  c.avoids_blas = config.implementation_index() == 1;
-  return call.transposed ? ForEachPhase(call, c, 0, run) : run(c);
+  return call.transposed ? ForEachPhase(call, c, 0, dispatch) : dispatch(c);
 }
 
 }  // namespace infini::ops

@@ -12,8 +12,10 @@
 
 #include <cstdint>
 
+#include "infini/ops/runtime/config.h"
 #include "ops/kernels/convolution/call.h"
 #include "platforms/portable/arrays.h"
+#include "platforms/portable/kernel_table.h"
 
 namespace infini::ops {
 
@@ -122,25 +124,20 @@ struct ConvProblem {
   Volumes out;
   View1D bias;  // Of all groups. May have null data.
   bool allow_tf32;
-  bool avoids_blas;
 };
 
-// Calls `run` for each problem of `call` that has an output, until one fails.
+// Gives `dispatch` each problem of `call` that has an output, until one fails.
 Status ForEachConvProblem(const ConvolutionCall& call, const Config& config,
-                          Status (*run)(const ConvProblem&));
+                          const Dispatcher<ConvProblem>& dispatch);
+
+namespace cpu {
+KernelTable<ConvProblem> ConvKernels();
+}  // namespace cpu
 
 namespace gpu {
-
-// With no workspace. It is the fastest way for a few filters in each group.
-Status RunDirectConv(const ConvProblem& problem);
-bool HasFewFilters(const ConvProblem& problem);
-
-// These return false, and have written nothing, if the problem does not suit.
-// The second is NVIDIA's alone.
-StatusOr<bool> RunFloat32ImplicitGemm(const ConvProblem& problem);
-StatusOr<bool> RunImplicitGemm(ConvProblem problem);
-
+KernelTable<ConvProblem> ConvKernels();
 }  // namespace gpu
+
 }  // namespace infini::ops
 
 #endif  // INFINI_OPS_OPS_KERNELS_CONVOLUTION_PROBLEM_H_

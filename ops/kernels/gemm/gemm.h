@@ -1,5 +1,5 @@
-// The problem that every dense GEMM is stated as, and the function that each
-// backend solves it with.
+// The problem that every dense GEMM is stated as, and each backend's table of
+// kernels for it.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_
 #define INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_
@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "infini/ops/runtime/data_type.h"
-#include "infini/ops/runtime/status.h"
+#include "platforms/portable/kernel_table.h"
 
 namespace infini::ops {
 
@@ -64,15 +64,14 @@ struct GemmProblem {
   double alpha;
   double beta;
   bool allow_tf32;
-  bool avoids_blas;  // Implementation 1: the SIMT kernel alone.
 };
 
 namespace cpu {
-Status RunGemm(const GemmProblem& gemm);
+KernelTable<GemmProblem> GemmKernels();
 }  // namespace cpu
 
 namespace gpu {
-Status RunGemm(const GemmProblem& gemm);
+KernelTable<GemmProblem> GemmKernels();
 }  // namespace gpu
 
 }  // namespace infini::ops

@@ -67,12 +67,11 @@ GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry)
 
   const auto* options = dynamic_cast<const MatmulConfig*>(&config);
   gemm_.allow_tf32 = options && options->allow_tf32;
-  gemm_.avoids_blas = config.implementation_index() == 1;
 }
 
-Status GemmPlan::Run(Status (*run)(const GemmProblem&),
-                     const GemmTensors& tensors, double alpha,
-                     double beta) const {
+Status GemmPlan::Dispatch(const Dispatcher<GemmProblem>& dispatch,
+                          const GemmTensors& tensors, double alpha,
+                          double beta) const {
   if (tensors.out.numel() == 0) return {};
   GemmProblem gemm = gemm_;
   gemm.alpha = alpha;
@@ -89,7 +88,7 @@ Status GemmPlan::Run(Status (*run)(const GemmProblem&),
     gemm.a.data = address(tensors.a, kA);
     gemm.b.data = address(tensors.b, kB);
     gemm.c.data = adds ? address(tensors.c, kC) : nullptr;
-    return run(gemm);
+    return dispatch(gemm);
   });
 }
 

@@ -27,9 +27,10 @@ class GemmPlan {
  public:
   GemmPlan(const Config& config, const GemmTensors& geometry);
 
-  // Calls `run` for each GemmProblem, with the addresses of `tensors`.
-  Status Run(Status (*run)(const GemmProblem&), const GemmTensors& tensors,
-             double alpha = 1, double beta = 1) const;
+  // Gives `dispatch` each GemmProblem, with the addresses of `tensors`.
+  Status Dispatch(const Dispatcher<GemmProblem>& dispatch,
+                  const GemmTensors& tensors, double alpha = 1,
+                  double beta = 1) const;
 
  private:
   Batches batches_;

@@ -1,5 +1,5 @@
-// The problem that each grouped (MoE) or quantized GEMM is stated as, and the
-// function that each backend solves it with.
+// The problem that each grouped (MoE) or quantized GEMM is stated as, and each
+// backend's table of kernels for it.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_GROUPED_GEMM_H_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_GROUPED_GEMM_H_
@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "infini/ops/runtime/config.h"
 #include "infini/ops/runtime/status.h"
 #include "platforms/portable/arrays.h"
 #include "platforms/portable/copy.h"
+#include "platforms/portable/kernel_table.h"
 
 namespace infini::ops {
 
@@ -98,7 +98,7 @@ struct GroupedGemm {
     return row_factors.defined() ? ReadAt<float>(row_factors[row].data) : 1;
   }
 
-  // A backend calls this first, with its RunCopies.
+  // A kernel calls this first, with its backend's RunCopies.
   Status ClearIfRouted(Status (*run)(Span<CopyJob>)) const {
     if (!row_map.used.data) return {};
     int64_t zero = 0;
@@ -120,13 +120,14 @@ struct GroupedGemm {
   const Tensor* whole_out;
 };
 
-// On a GPU, implementation 1 is the SIMT kernel alone.
+inline bool IsEmpty(const GroupedGemm& p) { return p.whole_out->numel() == 0; }
+
 namespace cpu {
-Status RunGroupedGemm(const GroupedGemm& grouped_gemm, const Config& config);
+KernelTable<GroupedGemm> GroupedGemmKernels();
 }  // namespace cpu
 
 namespace gpu {
-Status RunGroupedGemm(const GroupedGemm& grouped_gemm, const Config& config);
+KernelTable<GroupedGemm> GroupedGemmKernels();
 }  // namespace gpu
 
 }  // namespace infini::ops

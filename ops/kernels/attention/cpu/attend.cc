@@ -62,14 +62,20 @@ Status Attend(const Attention& attention) {
       [&](auto dot) HWY_ATTR { return AttendWith<decltype(dot)>(attention); });
 }
 
+bool IsEmpty(const Attention& attention) { return !attention.has_results(); }
+
+constexpr KernelEntry<Attention> kKernels[] = {
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+    {"flash_attention", kAnyVariant, AnyProblem, NoWorkspace, Attend},
+};
+
 INFINI_OPS_END_KERNEL
 
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-Status Attend(const Attention& attention) {
-  if (!attention.has_results()) return {};
-#define INFINI_OPS_IN_TARGET(space) space::Attend(attention)
+KernelTable<Attention> AttentionKernels() {
+#define INFINI_OPS_IN_TARGET(space) space::kKernels
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
 

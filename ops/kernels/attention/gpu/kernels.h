@@ -14,11 +14,10 @@ Status CheckComputeType(const Attention& attention);
 // Launches ClearPadding (padding.cuh) by itself.
 Status ClearPaddingTokens(const Attention& attention);
 
-// Writes the results of the tokens in a sequence, with no tensor cores. Each
-// `kWidestPass` columns of the values are a pass that reads the queries again,
-// so with more, `q` must not lie in `out`.
+// Each `kWidestPass` columns of the values are a pass that reads the queries
+// again, so with more, `q` must not lie in `out`.
 inline constexpr int kWidestPass = 1024;
-Status AttendSimt(const Attention& attention);
+Status RunSimtAttention(const Attention& attention);
 
 }  // namespace infini::ops::gpu
 

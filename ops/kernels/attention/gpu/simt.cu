@@ -40,7 +40,22 @@ Status AttendAs(const Attention& attention) {
 
 }  // namespace
 
-Status AttendSimt(const Attention& attention) {
+Status CheckComputeType([[maybe_unused]] const Attention& attention) {
+#ifdef INFINI_OPS_GPU_LACKS_FLOAT64
+  if (attention.compute_type() == DataType::kFloat64) {
+    return Failure(StatusCode::kUnimplemented, "a scale of ", attention.scale,
+                   " with a softcap of ", attention.softcap,
+                   " needs float64, which this device lacks");
+  }
+#endif
+  return {};
+}
+
+Status RunSimtAttention(const Attention& attention) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckComputeType(attention));
+  if (attention.query_starts)
+    INFINI_OPS_RETURN_IF_ERROR(ClearPaddingTokens(attention));
+  if (attention.batch == 0) return {};
   return attention.compute_type() == DataType::kFloat64
              ? AttendAs<double>(attention)
              : AttendAs<float>(attention);

@@ -105,15 +105,13 @@ auto VisitShape(const Attention& attention, Visit visit) {
 
 // Decode takes the sequences of at most `decode_rows`, and either prefill takes
 // the others. The prefill clears the padding tokens, or decode if none is
-// needed. Each runs with a null workspace too, more slowly. One that is given
-// has the size asked for, and is aligned to 16 bytes.
-size_t DecodeWorkspace(const Problem& problem,
-                       vendor::DeviceProperties properties);
+// needed. A workspace has the bytes asked for, and is null if those are none.
+size_t DecodeBytes(const Problem& problem, vendor::DeviceProperties properties);
 Status Decode(const Problem& problem, int64_t decode_rows,
               vendor::DeviceProperties properties, void* workspace);
 
-size_t HopperPrefillWorkspace(const Problem& problem,
-                              vendor::DeviceProperties properties);
+size_t HopperPrefillBytes(const Problem& problem,
+                          vendor::DeviceProperties properties);
 Status HopperPrefill(const Problem& problem, int64_t decode_rows,
                      vendor::DeviceProperties properties, void* workspace);
 

@@ -136,8 +136,8 @@ struct SplitKv {
 
 }  // namespace
 
-size_t DecodeWorkspace(const Problem& problem,
-                       vendor::DeviceProperties properties) {
+size_t DecodeBytes(const Problem& problem,
+                   vendor::DeviceProperties properties) {
   const SplitKv split_kv(problem, properties);
   if (split_kv.splits == 1 || problem.key_capacity <= kSpanKeys) return 0;
   return VisitShape(problem, [&](auto, auto size) -> size_t {

@@ -62,8 +62,8 @@ __global__ void ResetKernel(unsigned long long* count) {
 
 }  // namespace
 
-size_t HopperPrefillWorkspace(const Problem& problem,
-                              vendor::DeviceProperties properties) {
+size_t HopperPrefillBytes(const Problem& problem,
+                          vendor::DeviceProperties properties) {
   const int64_t tiles = Tiling<kHopperRows>(problem).ExpectedTiles(problem);
   return tiles > properties.sm_count ? sizeof(*Schedule::claimed) : 0;
 }

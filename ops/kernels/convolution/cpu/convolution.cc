@@ -136,14 +136,14 @@ Status PlaceResults(const ConvProblem& c, const Im2colChunk& chunk) {
                      });
 }
 
-Status RunConv(const ConvProblem& c) {
+Status RunIm2col(const ConvProblem& c) {
   static constexpr Im2colGemm::Backend kBackend = {
       /*chunk_bytes=*/4 << 20,
       /*row_unit=*/1,
       /*has_row_major_results=*/false,
       RunCopies,
       Im2col,
-      RunGemm,
+      GemmKernels,
       PlaceResults};
   const Im2colGemm im2col_gemm(c, kBackend);
   Scratch scratch(Scratch::kOfCall);
@@ -153,8 +153,11 @@ Status RunConv(const ConvProblem& c) {
 
 }  // namespace
 
-Status Convolve(const ConvolutionCall& call, const Config& config) {
-  return ForEachConvProblem(call, config, RunConv);
+KernelTable<ConvProblem> ConvKernels() {
+  static constexpr KernelEntry<ConvProblem> kKernels[] = {
+      {"im2col", kAnyVariant, AnyProblem, NoWorkspace, RunIm2col},
+  };
+  return kKernels;
 }
 
 }  // namespace infini::ops::cpu

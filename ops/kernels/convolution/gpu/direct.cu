@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "ops/kernels/convolution/problem.h"
+#include "ops/kernels/convolution/gpu/kernels.h"
 #include "ops/kernels/gemm/gpu/simt_mainloop.cuh"
 #include "platforms/gpu/element.cuh"
 #include "platforms/portable/rounding.h"
@@ -83,22 +83,28 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-bool HasFewFilters(const ConvProblem& c) {
+bool SupportsDepthwise(const ConvProblem& c) {
   return c.filters <= 4 && c.depth() <= 256;
 }
 
-Status RunDirectConv(const ConvProblem& c) {
-  const bool is_few = HasFewFilters(c);
+Status RunDepthwise(const ConvProblem& c) {
   const int64_t blocks =
-      is_few ? DivideUp(c.groups * c.filters * c.positions(), kThreads)
-             : c.groups * DivideUp(c.filters, kSide) *
-                   DivideUp(c.positions(), kSide);
+      DivideUp(c.groups * c.filters * c.positions(), kThreads);
   Status status;
   VisitDataType<kFloats>(c.dtype, [&](auto dtype) {
-    using T = Element<decltype(dtype)::value>;
-    status =
-        Launch(c.device.index(), is_few ? SumWindows<T> : MultiplyWindows<T>,
-               GridFor(blocks), kThreads, c);
+    status = Launch(c.device.index(), SumWindows<Element<dtype()>>,
+                    GridFor(blocks), kThreads, c);
+  });
+  return status;
+}
+
+Status RunDirectConv(const ConvProblem& c) {
+  const int64_t tiles =
+      c.groups * DivideUp(c.filters, kSide) * DivideUp(c.positions(), kSide);
+  Status status;
+  VisitDataType<kFloats>(c.dtype, [&](auto dtype) {
+    status = Launch(c.device.index(), MultiplyWindows<Element<dtype()>>,
+                    GridFor(tiles), kThreads, c);
   });
   return status;
 }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ops/kernels/convolution/problem.h"
+#include "ops/kernels/convolution/gpu/kernels.h"
 #include "platforms/gpu/pack.cuh"
 #include "platforms/portable/rounding.h"
 
@@ -189,23 +189,27 @@ __global__ void __launch_bounds__(kThreads, 3)
   }
 }
 
+int64_t TilesOf(const ConvProblem& c) {
+  return c.groups * DivideUp(c.filters, kFilters) *
+         DivideUp(c.positions(), kPositions);
+}
+
 }  // namespace
 
-StatusOr<bool> RunFloat32ImplicitGemm(const ConvProblem& c) {
+bool SupportsFloat32ImplicitGemm(const ConvProblem& c) {
   // Fewer would leave much of a card idle.
   constexpr int64_t kLeastTiles = 256;
   // With more, im2col is a small part, and BLAS is faster.
   constexpr int64_t kMostWeights = 1 << 19;
-  const int64_t tiles = c.groups * DivideUp(c.filters, kFilters) *
-                        DivideUp(c.positions(), kPositions);
-  if (c.dtype != DataType::kFloat32 || c.allow_tf32 || tiles < kLeastTiles ||
-      c.depth() == 0 || c.depth() > kMostDepth ||
-      c.filters * c.depth() > kMostWeights ||
-      c.taps[0] + c.taps[1] + c.taps[2] > kMostPlaces)
-    return false;
-  INFINI_OPS_RETURN_IF_ERROR(
-      Launch(c.device.index(), SimtConvKernel, GridFor(tiles), kThreads, c));
-  return true;
+  return c.dtype == DataType::kFloat32 && !c.allow_tf32 &&
+         TilesOf(c) >= kLeastTiles && 0 < c.depth() &&
+         c.depth() <= kMostDepth && c.filters * c.depth() <= kMostWeights &&
+         c.taps[0] + c.taps[1] + c.taps[2] <= kMostPlaces;
+}
+
+Status RunFloat32ImplicitGemm(const ConvProblem& c) {
+  return Launch(c.device.index(), SimtConvKernel, GridFor(TilesOf(c)), kThreads,
+                c);
 }
 
 }  // namespace infini::ops::gpu

@@ -4,10 +4,11 @@
 
 #include <cstdint>
 
-#include "ops/kernels/convolution/problem.h"
 #include "ops/kernels/convolution/sm80/channels_last.cuh"
+#include "ops/kernels/convolution/sm80/kernels.h"
 #include "ops/kernels/gemm/sm80/multistage_mainloop.cuh"
 #include "platforms/gpu/element.cuh"
+#include "platforms/gpu/workspace.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -179,23 +180,29 @@ bool Fits(const ConvProblem& c) {
 
 }  // namespace
 
-StatusOr<bool> RunImplicitGemm(ConvProblem c) {
-  if (!Fits(c)) return false;
-  ChannelsLast layout(c);
+bool SupportsImplicitGemm(const ConvProblem& c) {
   // Beside so much arithmetic im2col costs little, and BLAS is faster.
-  if (layout.copies_input() && c.filters >= 512 && c.depth() >= 2048)
-    return false;
-  char* const room = AlignedWorkspace(layout.bytes(), 256);
-  if (!room && layout.bytes() > 0) return false;
-  INFINI_OPS_RETURN_IF_ERROR(layout.CopyTo(room, c));
+  const bool is_large = c.filters >= 512 && c.depth() >= 2048;
+  return Fits(c) && !(is_large && ChannelsLast(c).copies_input());
+}
+
+size_t ImplicitGemmWorkspace(const ConvProblem& c) {
+  return Workspace::SizeFor(ChannelsLast(c).bytes());
+}
+
+Status RunImplicitGemm(const ConvProblem& given) {
+  const ChannelsLast layout(given);
+  const Workspace workspace(given.device.index(), layout.bytes());
+  INFINI_OPS_RETURN_IF_ERROR(workspace.status());
+  ConvProblem c = given;
+  INFINI_OPS_RETURN_IF_ERROR(layout.CopyTo(workspace.data(), c));
   Status status;
   VisitDataType<kHalves>(c.dtype, [&](auto dtype) {
     using T = Element<decltype(dtype)::value>;
     status = c.filters <= 64 ? LaunchImplicitGemm<T, 64>(c)
                              : LaunchImplicitGemm<T, 128>(c);
   });
-  INFINI_OPS_RETURN_IF_ERROR(status);
-  return true;
+  return status;
 }
 
 }  // namespace infini::ops::gpu

@@ -12,32 +12,53 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-template <class Dot>
-Status RunWith(const GemmProblem& given) {
-  const int64_t element = SizeOf(given.dtype);
-  const GemmProblem few = given.n < given.m ? given.Transposed() : given;
-  if (few.m <= MostSkinnyRows<Dot>()) {
-    if (few.a.column_stride == element && few.b.row_stride == element)
-      return DotColumns<Dot>(few);
-    if (few.b.column_stride == element) return AddRows<Dot::kInMemory>(few);
-  }
-  const GemmProblem gemm = given.WithRowMajorOut();
-  return BlockedGemm<Dot>(gemm).Run();
+// With the fewer rows.
+GemmProblem AsSkinny(const GemmProblem& gemm) {
+  return gemm.n < gemm.m ? gemm.Transposed() : gemm;
 }
 
-Status RunGemm(const GemmProblem& gemm) {
+bool IsAlongK(const GemmProblem& gemm) {
+  const int64_t element = SizeOf(gemm.dtype);
+  return gemm.a.column_stride == element && gemm.b.row_stride == element;
+}
+
+bool SupportsSkinnyGemm(const GemmProblem& given) {
+  const GemmProblem gemm = AsSkinny(given);
+  return (IsAlongK(gemm) || gemm.b.column_stride == SizeOf(gemm.dtype)) &&
+         VisitDot(gemm.dtype, [&](auto dot) HWY_ATTR {
+           return gemm.m <= MostSkinnyRows<decltype(dot)>();
+         });
+}
+
+Status RunSkinnyGemm(const GemmProblem& given) {
+  const GemmProblem gemm = AsSkinny(given);
   return VisitDot(gemm.dtype, [&](auto dot) HWY_ATTR {
-    return RunWith<decltype(dot)>(gemm);
+    using Dot = decltype(dot);
+    return IsAlongK(gemm) ? DotColumns<Dot>(gemm)
+                          : AddRows<Dot::kInMemory>(gemm);
   });
 }
+
+Status RunBlockedGemm(const GemmProblem& given) {
+  const GemmProblem gemm = given.WithRowMajorOut();
+  return VisitDot(gemm.dtype, [&](auto dot) HWY_ATTR {
+    return BlockedGemm<decltype(dot)>(gemm).Run();
+  });
+}
+
+constexpr KernelEntry<GemmProblem> kKernels[] = {
+    {"skinny_gemm", kAnyVariant, SupportsSkinnyGemm, NoWorkspace,
+     RunSkinnyGemm},
+    {"blocked_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunBlockedGemm},
+};
 
 INFINI_OPS_END_KERNEL
 
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-Status RunGemm(const GemmProblem& gemm) {
-#define INFINI_OPS_IN_TARGET(space) space::RunGemm(gemm)
+KernelTable<GemmProblem> GemmKernels() {
+#define INFINI_OPS_IN_TARGET(space) space::kKernels
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
 

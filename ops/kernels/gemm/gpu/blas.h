@@ -4,6 +4,7 @@
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_GPU_BLAS_H_
 #define INFINI_OPS_OPS_KERNELS_GEMM_GPU_BLAS_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -46,9 +47,12 @@ struct BlasCall {
   std::optional<Float8Operands> float8 = std::nullopt;
 };
 
-// cublas_lt.cu or gemm_ex.cu defines these two. The first fails if the library
-// is missing.
+// cublas_lt.cc or gemm_ex.cu defines these three. The first fails if the
+// library is missing.
 Status LoadBlas();
+
+// The most that RunOnBlas acquires.
+size_t BlasWorkspaceSize();
 
 // Needs the library loaded. Returns false, and has written nothing, if that has
 // no kernel for the call.

@@ -94,6 +94,8 @@ int MultiplyOnCurrentStream(const BlasCall& call) {
 
 Status LoadBlas() { return {}; }  // It is linked.
 
+size_t BlasWorkspaceSize() { return 0; }
+
 StatusOr<bool> RunOnBlas(const BlasCall& call) {
   // It adds only to what `out` holds.
   if (call.bias || (call.c && call.c->data != call.out.data)) return false;

@@ -1,9 +1,10 @@
-#include "ops/kernels/gemm/sm80/gemv.h"
-
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
+#include "ops/kernels/gemm/gpu/blas.h"
 #include "ops/kernels/gemm/gpu/epilogue.cuh"
+#include "ops/kernels/gemm/sm80/kernels.h"
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/pack.cuh"
 #include "platforms/nvidia/device_properties.cuh"
@@ -172,6 +173,8 @@ __global__ void __launch_bounds__(Method::kThreads, 1)
 
 template <class Method, DataTypeSet::Mask kDtypes>
 Status MultiplyBy(const GemmProblem& gemm) {
+  // So that a missing library shows at once, and not at a larger batch.
+  INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
   Status status;
   VisitDataType<kDtypes>(gemm.dtype, [&](auto dtype) {
     status = Launch(gemm.device, GemvKernel<Element<dtype()>, Method>,
@@ -181,7 +184,7 @@ Status MultiplyBy(const GemmProblem& gemm) {
 }
 
 // Short columns give a block too little to read before it ends.
-bool SuitsOneRowGemv(const GemmProblem& p) {
+bool SuitsGemv(const GemmProblem& p) {
   return p.m == 1 && kHalfAndSingle.contains(p.dtype) &&
          p.k >= (kHalves.contains(p.dtype) ? 3072 : 512);
 }
@@ -197,9 +200,7 @@ bool SuitsSkinnyGemm(const GemmProblem& p) {
          (waves <= 1 || waves >= 1.4);
 }
 
-}  // namespace
-
-bool SuitsGemv(const GemmProblem& p) {
+bool SuitsEither(const GemmProblem& p) {
   const int64_t element = SizeOf(p.dtype);
   const int64_t offsets = reinterpret_cast<intptr_t>(p.a.data) |
                           reinterpret_cast<intptr_t>(p.b.data) | p.k * element |
@@ -211,14 +212,36 @@ bool SuitsGemv(const GemmProblem& p) {
   // Few long columns leave most of the card idle, and cuBLASLt splits those.
   const bool is_spread = p.k <= std::max<int64_t>(4096, 16 * p.n / element);
   return p.batch == 1 && is_in_packs && is_spread &&
-         std::max(p.n, p.k) < 1 << 28 &&
-         (SuitsOneRowGemv(p) || SuitsSkinnyGemm(p));
+         std::max(p.n, p.k) < 1 << 28 && (SuitsGemv(p) || SuitsSkinnyGemm(p));
+}
+
+std::optional<GemmProblem> AsSkinny(const GemmProblem& gemm) {
+  for (const GemmProblem& way : {gemm, gemm.Transposed()}) {
+    if (SuitsEither(way)) return way;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool SupportsGemv(const GemmProblem& gemm) {
+  const std::optional<GemmProblem> skinny = AsSkinny(gemm);
+  return skinny && SuitsGemv(*skinny);
 }
 
 Status RunGemv(const GemmProblem& gemm) {
-  if (SuitsOneRowGemv(gemm)) return MultiplyBy<Gemv, kHalfAndSingle>(gemm);
-  return gemm.m <= 8 ? MultiplyBy<SkinnyGemm<1>, kHalves>(gemm)
-                     : MultiplyBy<SkinnyGemm<2>, kHalves>(gemm);
+  return MultiplyBy<Gemv, kHalfAndSingle>(*AsSkinny(gemm));
+}
+
+bool SupportsSkinnyGemm(const GemmProblem& gemm) {
+  const std::optional<GemmProblem> skinny = AsSkinny(gemm);
+  return skinny && SuitsSkinnyGemm(*skinny);
+}
+
+Status RunSkinnyGemm(const GemmProblem& gemm) {
+  const GemmProblem skinny = *AsSkinny(gemm);
+  return skinny.m <= 8 ? MultiplyBy<SkinnyGemm<1>, kHalves>(skinny)
+                       : MultiplyBy<SkinnyGemm<2>, kHalves>(skinny);
 }
 
 }  // namespace infini::ops::gpu

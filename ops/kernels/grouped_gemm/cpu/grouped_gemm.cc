@@ -74,6 +74,7 @@ DataType DotTypeOf(const GroupedGemm& p) {
 }
 
 Status RunGroupedGemm(const GroupedGemm& p) {
+  INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
   return VisitDot(DotTypeOf(p), [&](auto dot) HWY_ATTR -> Status {
     using Dot = decltype(dot);
     if constexpr (std::is_same_v<typename Dot::Sum, float>)
@@ -82,15 +83,18 @@ Status RunGroupedGemm(const GroupedGemm& p) {
   });
 }
 
+constexpr KernelEntry<GroupedGemm> kKernels[] = {
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+    {"grouped_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunGroupedGemm},
+};
+
 INFINI_OPS_END_KERNEL
 
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-Status RunGroupedGemm(const GroupedGemm& grouped_gemm, const Config&) {
-  if (grouped_gemm.whole_out->numel() == 0) return {};
-  INFINI_OPS_RETURN_IF_ERROR(grouped_gemm.ClearIfRouted(RunCopies));
-#define INFINI_OPS_IN_TARGET(space) space::RunGroupedGemm(grouped_gemm)
+KernelTable<GroupedGemm> GroupedGemmKernels() {
+#define INFINI_OPS_IN_TARGET(space) space::kKernels
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
 

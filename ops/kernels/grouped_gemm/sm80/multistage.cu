@@ -6,7 +6,8 @@
 #include "ops/kernels/gemm/sm80/multistage_mainloop.cuh"
 #include "ops/kernels/grouped_gemm/gpu/tiles.cuh"
 #include "ops/kernels/grouped_gemm/sm80/dequantizer.cuh"
-#include "ops/kernels/grouped_gemm/sm80/tensor_cores.h"
+#include "ops/kernels/grouped_gemm/sm80/kernels.h"
+#include "platforms/nvidia/device_properties.cuh"
 
 namespace infini::ops::gpu {
 namespace {
@@ -78,7 +79,18 @@ Status RunWithDecoder(const GroupedGemm& p) {
 
 }  // namespace
 
+bool SupportsMultistage(const GroupedGemm& p) {
+  // Up to here, no sum of products of int8 overflows an int32.
+  constexpr int64_t kMostInt8K = (1 << 17) - 1;
+  const DataType dtype = p.input.first.dtype;
+  return (kHalves.contains(dtype) ||
+          (dtype == DataType::kInt8 && p.k <= kMostInt8K)) &&
+         IsInPacks(p) && p.quant.ByteOf(p.quant.group_size) % kPackBytes == 0 &&
+         vendor::PropertiesOf(p.whole_out->device().index()).has_mma;
+}
+
 Status RunMultistage(const GroupedGemm& p) {
+  INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
   auto* run = RunWithDecoder<multistage::Plain<int8_t>>;
   VisitDataType<kHalves>(p.input.first.dtype, [&](auto dtype) {
     using T = Element<decltype(dtype)::value>;

@@ -1,14 +1,9 @@
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 
-#include "ops/kernels/gemm/gemm.h"
+#include "infini/ops/runtime/trace.h"
 #include "ops/kernels/gemm/gpu/blas.h"
-#include "ops/kernels/gemm/gpu/simt_gemm.cuh"
-
-#ifdef INFINI_OPS_GPU_IS_NVIDIA
-#include "ops/kernels/gemm/sm80/gemv.h"
-#endif
+#include "ops/kernels/gemm/gpu/kernels.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -38,12 +33,14 @@ StatusOr<GemmProblem> WithAddendInPlace(GemmProblem gemm) {
 }
 
 Status RunPart(const GemmProblem& gemm) {
-  const std::optional<BlasCall> call = BlasCall::For(gemm);
-  if (!call) return RunSimtGemm(gemm);
-  if (!call->lacks_addend() && !MayRoundTwice(gemm)) {
-    INFINI_OPS_ASSIGN_OR_RETURN(done, RunOnBlas(*call));
+  const BlasCall call = *BlasCall::For(gemm);
+  if (!call.lacks_addend() && !MayRoundTwice(gemm)) {
+    INFINI_OPS_ASSIGN_OR_RETURN(done, RunOnBlas(call));
     if (done) return {};
-    if (!gemm.c.data || gemm.c.data == gemm.out.data) return RunSimtGemm(gemm);
+    if (!gemm.c.data || gemm.c.data == gemm.out.data) {
+      TraceKernel("simt");
+      return RunSimtGemm(gemm);
+    }
   }
   INFINI_OPS_ASSIGN_OR_RETURN(in_place, WithAddendInPlace(gemm));
   return RunPart(in_place);
@@ -51,14 +48,14 @@ Status RunPart(const GemmProblem& gemm) {
 
 }  // namespace
 
-Status RunGemm(const GemmProblem& gemm) {
-  if (gemm.avoids_blas) return RunSimtGemm(gemm);
+bool SupportsBlasGemm(const GemmProblem& gemm) {
+  return BlasCall::For(gemm).has_value();
+}
+
+size_t BlasGemmWorkspace(const GemmProblem&) { return BlasWorkspaceSize(); }
+
+Status RunBlasGemm(const GemmProblem& gemm) {
   INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
-#ifdef INFINI_OPS_GPU_IS_NVIDIA
-  for (const GemmProblem& way : {gemm, gemm.Transposed()}) {
-    if (SuitsGemv(way)) return RunGemv(way);
-  }
-#endif
   constexpr int64_t kMostBatch = 65535;  // A library's grid may hold no more.
   for (int64_t first = 0; first < gemm.batch; first += kMostBatch) {
     GemmProblem part = gemm;

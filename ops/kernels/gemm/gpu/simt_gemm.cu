@@ -1,17 +1,15 @@
 // The SIMT GEMM, which takes any layout on any vendor's GPU.
 
-#ifndef INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_GEMM_CUH_
-#define INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_GEMM_CUH_
-
 #include <cstdint>
 #include <cstdlib>
 
-#include "ops/kernels/gemm/gemm.h"
 #include "ops/kernels/gemm/gpu/epilogue.cuh"
+#include "ops/kernels/gemm/gpu/kernels.h"
 #include "ops/kernels/gemm/gpu/simt_mainloop.cuh"
-#include "platforms/portable/kernel.h"
+#include "platforms/gpu/element.cuh"
 
-INFINI_OPS_BEGIN_KERNEL
+namespace infini::ops::gpu {
+namespace {
 
 constexpr int kSide = SimtMainloop::kSide;
 
@@ -45,6 +43,8 @@ __global__ void __launch_bounds__(SimtMainloop::kThreads)
   }
 }
 
+}  // namespace
+
 Status RunSimtGemm(const GemmProblem& given) {
   const GemmProblem p = given.WithRowMajorOut();
   const int64_t tiles = p.batch * DivideUp(p.m, kSide) * DivideUp(p.n, kSide);
@@ -56,6 +56,4 @@ Status RunSimtGemm(const GemmProblem& given) {
   return status;
 }
 
-INFINI_OPS_END_KERNEL
-
-#endif  // INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_GEMM_CUH_
+}  // namespace infini::ops::gpu

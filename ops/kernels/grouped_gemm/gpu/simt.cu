@@ -2,11 +2,8 @@
 #include <cstdlib>
 
 #include "ops/kernels/gemm/gpu/simt_mainloop.cuh"
+#include "ops/kernels/grouped_gemm/gpu/kernels.h"
 #include "ops/kernels/grouped_gemm/gpu/tiles.cuh"
-
-#ifdef INFINI_OPS_GPU_IS_NVIDIA
-#include "ops/kernels/grouped_gemm/sm80/tensor_cores.h"
-#endif
 
 namespace infini::ops::gpu {
 namespace {
@@ -42,7 +39,6 @@ INFINI_OPS_INLINE bool IsAlongLines(const View2D& matrix) {
   return std::abs(matrix.first.stride) <= std::abs(matrix.stride);
 }
 
-// Takes any layout and dtype, on any vendor's GPU.
 __global__ void __launch_bounds__(SimtMainloop::kThreads)
     SimtGroupedGemmKernel(const GroupedGemm p) {
   __shared__ RowResults results[kSide];
@@ -72,15 +68,8 @@ __global__ void __launch_bounds__(SimtMainloop::kThreads)
 
 }  // namespace
 
-Status RunGroupedGemm(const GroupedGemm& p, const Config& config) {
-  if (p.whole_out->numel() == 0) return {};
+Status RunSimtGroupedGemm(const GroupedGemm& p) {
   INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
-#ifdef INFINI_OPS_GPU_IS_NVIDIA
-  if (config.implementation_index() != 1) {
-    INFINI_OPS_ASSIGN_OR_RETURN(done, RunOnTensorCores(p));
-    if (done) return {};
-  }
-#endif
   return Launch(p.whole_out->device().index(), SimtGroupedGemmKernel,
                 GridOfTiles(p, kSide, kSide), SimtMainloop::kThreads, p);
 }

@@ -1,8 +1,9 @@
 #include <cstdint>
 
 #include "ops/kernels/gemm/gpu/blas.h"
-#include "ops/kernels/gemm/sm80/cublas_lt_loader.cuh"
-#include "platforms/gpu/launch.cuh"
+#include "ops/kernels/gemm/sm80/cublas_lt_loader.h"
+#include "platforms/gpu/errors.h"
+#include "platforms/gpu/workspace.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 // What NVIDIA advises for Hopper.
 constexpr uint64_t kMostWorkspace = 32 << 20;
 constexpr uint32_t kFullAlignment = 256;
+static_assert(Workspace::kAlignment % kFullAlignment == 0);
 
 cudaDataType TypeOf(DataType dtype) {
   switch (dtype) {
@@ -55,16 +57,16 @@ class Multiplication {
              out_layout_);
   }
 
-  cublasStatus_t Run() {
-    if (Note(lt_.HandleOf(call_.gemm.device, &handle_)) &&
-        Choose(kMostWorkspace)) {
-      char* const workspace =
-          AlignedWorkspace(choice_.workspaceSize, kFullAlignment);
-      if (workspace || choice_.workspaceSize == 0 || Choose(0))
-        Launch(workspace);
-    }
-    return status_;
+  // Fails only for want of workspace. The library's verdict is `status()`.
+  Status Run() {
+    if (!Note(lt_.HandleOf(call_.gemm.device, &handle_)) || !Choose())
+      return {};
+    const Workspace workspace(call_.gemm.device, choice_.workspaceSize);
+    if (workspace.status().ok()) Launch(workspace.data());
+    return workspace.status();
   }
+
+  cublasStatus_t status() const { return status_; }
 
  private:
   bool Note(cublasStatus_t status) {
@@ -130,8 +132,8 @@ class Multiplication {
     set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrices.batch_stride);
   }
 
-  bool Choose(uint64_t most_workspace) {
-    Wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, most_workspace);
+  bool Choose() {
+    Wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMostWorkspace);
     int found = 0;
     Note(lt_.MatmulAlgoGetHeuristic(handle_, &operation_, &a_layout_,
                                     &b_layout_, &c_layout_, &out_layout_,
@@ -169,24 +171,24 @@ class Multiplication {
 
 Status LoadBlas() { return CublasLt::Load().status(); }
 
+size_t BlasWorkspaceSize() { return Workspace::SizeFor(kMostWorkspace); }
+
 StatusOr<bool> RunOnBlas(const BlasCall& call) {
   const CublasLt& lt = **CublasLt::Load();
   const int device = call.gemm.device;
-  cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
-  const vendor::Error error = vendor::OnDevice(device, [&] {
-    status = Multiplication(lt, call).Run();
-    return vendor::kSuccess;
-  });
-  if (error == vendor::kSuccess) {
-    if (status == CUBLAS_STATUS_SUCCESS) return true;
-    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
-    // What a card may say of a float8 type or a kind of scale that it lacks.
-    if (call.float8 && (status == CUBLAS_STATUS_ARCH_MISMATCH ||
-                        status == CUBLAS_STATUS_INVALID_VALUE))
-      return false;
-  }
-  return LaunchFailure(
-      device, error ? vendor::Describe(error) : lt.GetStatusString(status));
+  const vendor::DeviceGuard guard(device);
+  if (guard.error())
+    return LaunchFailure(device, vendor::Describe(guard.error()));
+  Multiplication multiplication(lt, call);
+  INFINI_OPS_RETURN_IF_ERROR(multiplication.Run());
+  const cublasStatus_t status = multiplication.status();
+  if (status == CUBLAS_STATUS_SUCCESS) return true;
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
+  // What a card may say of a float8 type or a kind of scale that it lacks.
+  if (call.float8 && (status == CUBLAS_STATUS_ARCH_MISMATCH ||
+                      status == CUBLAS_STATUS_INVALID_VALUE))
+    return false;
+  return LaunchFailure(device, lt.GetStatusString(status));
 }
 
 }  // namespace infini::ops::gpu

@@ -1,8 +1,8 @@
 // cuBLASLt, loaded on first use: it is too large to bundle, and only the GEMMs
 // need it.
 
-#ifndef INFINI_OPS_OPS_KERNELS_GEMM_SM80_CUBLAS_LT_LOADER_CUH_
-#define INFINI_OPS_OPS_KERNELS_GEMM_SM80_CUBLAS_LT_LOADER_CUH_
+#ifndef INFINI_OPS_OPS_KERNELS_GEMM_SM80_CUBLAS_LT_LOADER_H_
+#define INFINI_OPS_OPS_KERNELS_GEMM_SM80_CUBLAS_LT_LOADER_H_
 
 #include <cublasLt.h>
 #include <dlfcn.h>
@@ -95,4 +95,4 @@ class CublasLt {
 
 }  // namespace infini::ops::gpu
 
-#endif  // INFINI_OPS_OPS_KERNELS_GEMM_SM80_CUBLAS_LT_LOADER_CUH_
+#endif  // INFINI_OPS_OPS_KERNELS_GEMM_SM80_CUBLAS_LT_LOADER_H_

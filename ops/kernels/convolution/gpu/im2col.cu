@@ -1,10 +1,12 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "ops/kernels/convolution/gpu/kernels.h"
 #include "ops/kernels/convolution/im2col.h"
+#include "ops/kernels/gemm/gpu/blas.h"
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/pack.cuh"
-#include "platforms/gpu/workspace.cuh"
+#include "platforms/gpu/workspace.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -110,34 +112,28 @@ Status PlaceResults(const ConvProblem& c, const Im2colChunk& chunk) {
   return status;
 }
 
-Status RunConv(const ConvProblem& c) {
-  // With row-major results, the library adds the bias.
-  static constexpr Im2colGemm::Backend kBackend = {
-      /*chunk_bytes=*/40 << 20,
-      /*row_unit=*/8,
-      /*has_row_major_results=*/true,
-      RunCopies,
-      Im2col,
-      RunGemm,
-      PlaceResults};
-  if (!c.avoids_blas && !HasFewFilters(c)) {
-#ifdef INFINI_OPS_GPU_IS_NVIDIA
-    INFINI_OPS_ASSIGN_OR_RETURN(done, RunImplicitGemm(c));
-    if (done) return {};
-#endif
-    INFINI_OPS_ASSIGN_OR_RETURN(done_in_float32, RunFloat32ImplicitGemm(c));
-    if (done_in_float32) return {};
-    const Im2colGemm im2col_gemm(c, kBackend);
-    const HeldWorkspace workspace(im2col_gemm.bytes());
-    if (workspace.data()) return im2col_gemm.Run(workspace.data());
-  }
-  return RunDirectConv(c);
-}
+// With row-major results, the library adds the bias.
+constexpr Im2colGemm::Backend kBackend = {/*chunk_bytes=*/40 << 20,
+                                          /*row_unit=*/8,
+                                          /*has_row_major_results=*/true,
+                                          RunCopies,
+                                          Im2col,
+                                          GemmKernels,
+                                          PlaceResults};
 
 }  // namespace
 
-Status Convolve(const ConvolutionCall& call, const Config& config) {
-  return ForEachConvProblem(call, config, RunConv);
+size_t Im2colWorkspace(const ConvProblem& c) {
+  return Workspace::SizeFor(Im2colGemm(c, kBackend).bytes(),
+                            BlasWorkspaceSize());
+}
+
+Status RunIm2col(const ConvProblem& c) {
+  const Im2colGemm gemm(c, kBackend);
+  const Workspace workspace(c.device.index(), gemm.bytes(),
+                            BlasWorkspaceSize());
+  INFINI_OPS_RETURN_IF_ERROR(workspace.status());
+  return gemm.Run(workspace.data());
 }
 
 }  // namespace infini::ops::gpu

@@ -1,14 +1,10 @@
-#ifndef INFINI_OPS_PLATFORMS_GPU_DTYPES_CUH_
-#define INFINI_OPS_PLATFORMS_GPU_DTYPES_CUH_
+#include "platforms/gpu/errors.h"
 
 #include INFINI_OPS_GPU_ADAPTER
 
-#include "infini/ops/runtime/arguments.h"
-
 namespace infini::ops::gpu {
 
-// Refuses a dtype that this vendor's cards cannot be trusted with.
-inline Status CheckVendorHas([[maybe_unused]] Span<TensorArgument> arguments) {
+Status CheckVendorHas([[maybe_unused]] Span<TensorArgument> arguments) {
 #ifdef INFINI_OPS_GPU_LACKS_FLOAT64
   for (const TensorArgument& argument : arguments) {
     const Tensor& tensor = *argument.tensor;
@@ -22,6 +18,9 @@ inline Status CheckVendorHas([[maybe_unused]] Span<TensorArgument> arguments) {
   return {};
 }
 
-}  // namespace infini::ops::gpu
+Status LaunchFailure(int device, std::string_view cause) {
+  return Failure(StatusCode::kRuntimeError, "could not launch on GPU ", device,
+                 ": ", cause);
+}
 
-#endif  // INFINI_OPS_PLATFORMS_GPU_DTYPES_CUH_
+}  // namespace infini::ops::gpu

@@ -1,0 +1,30 @@
+#include "ops/kernels/attention/attention.h"
+#include "ops/kernels/attention/gpu/kernels.h"
+#include "ops/kernels/attention/sm80/kernels.h"
+
+namespace infini::ops::gpu {
+namespace {
+
+bool IsEmpty(const Attention& attention) {
+  return attention.heads == 0 || attention.query_capacity == 0;
+}
+
+}  // namespace
+
+KernelTable<Attention> AttentionKernels() {
+  static constexpr KernelEntry<Attention> kKernels[] = {
+      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+#ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
+      {kSplitKvDecode, kAmpereVariant, SupportsDecode, DecodeWorkspace,
+       RunDecode},
+      {"hopper_prefill", kNativeImplementation, SupportsHopperPrefill,
+       HopperPrefillWorkspace, RunHopperPrefill},
+      {"ampere_prefill", kAmpereVariant, SupportsAmperePrefill, DecodeWorkspace,
+       RunAmperePrefill},
+#endif
+      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtAttention},
+  };
+  return kKernels;
+}
+
+}  // namespace infini::ops::gpu

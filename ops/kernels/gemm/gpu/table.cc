@@ -1,0 +1,21 @@
+#include "ops/kernels/gemm/gemm.h"
+#include "ops/kernels/gemm/gpu/kernels.h"
+#include "ops/kernels/gemm/sm80/kernels.h"
+
+namespace infini::ops::gpu {
+
+KernelTable<GemmProblem> GemmKernels() {
+  static constexpr KernelEntry<GemmProblem> kKernels[] = {
+#ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
+      {"gemv", kNativeImplementation, SupportsGemv, NoWorkspace, RunGemv},
+      {"skinny_gemm", kNativeImplementation, SupportsSkinnyGemm, NoWorkspace,
+       RunSkinnyGemm},
+#endif
+      {"blas", kNativeImplementation, SupportsBlasGemm, BlasGemmWorkspace,
+       RunBlasGemm},
+      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGemm},
+  };
+  return kKernels;
+}
+
+}  // namespace infini::ops::gpu

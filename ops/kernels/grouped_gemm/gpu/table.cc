@@ -1,0 +1,21 @@
+#include "ops/kernels/grouped_gemm/gpu/kernels.h"
+#include "ops/kernels/grouped_gemm/grouped_gemm.h"
+#include "ops/kernels/grouped_gemm/sm80/kernels.h"
+
+namespace infini::ops::gpu {
+
+KernelTable<GroupedGemm> GroupedGemmKernels() {
+  static constexpr KernelEntry<GroupedGemm> kKernels[] = {
+      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+#ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
+      {"fp8_blas", kNativeImplementation, SupportsFp8Gemm, Fp8GemmWorkspace,
+       RunFp8Gemm},
+      {"multistage", kNativeImplementation, SupportsMultistage, NoWorkspace,
+       RunMultistage},
+#endif
+      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGroupedGemm},
+  };
+  return kKernels;
+}
+
+}  // namespace infini::ops::gpu

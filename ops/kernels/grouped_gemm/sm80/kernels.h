@@ -1,0 +1,38 @@
+// Grouped GEMMs on NVIDIA's tensor cores.
+
+#ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_KERNELS_H_
+#define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_KERNELS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/kernels/grouped_gemm/grouped_gemm.h"
+
+namespace infini::ops::gpu {
+
+// Both kernels need the operands in whole aligned packs of 16 bytes along K.
+inline bool IsInPacks(const GroupedGemm& p) {
+  const auto fits = [](const View2D& matrix, int64_t length, int64_t stride) {
+    const View1D& first = matrix.first;
+    const int64_t bytes = length * first.stride;
+    const int64_t offsets =
+        reinterpret_cast<intptr_t>(first.data) | bytes | matrix.stride | stride;
+    return first.IsArrayOf(first.dtype) && offsets % 16 == 0 && 0 < bytes &&
+           bytes < 1 << 28;
+  };
+  return fits(p.input, p.k, 0) &&
+         fits(p.weights.first, p.quant.ByteOf(p.k), p.weights.stride);
+}
+
+// float8, by cuBLASLt, or by the SIMT kernel where that turns out to have none.
+bool SupportsFp8Gemm(const GroupedGemm& grouped_gemm);
+size_t Fp8GemmWorkspace(const GroupedGemm& grouped_gemm);
+Status RunFp8Gemm(const GroupedGemm& grouped_gemm);
+
+// A half type with plain, int4 or int8 weights, or int8 with int8.
+bool SupportsMultistage(const GroupedGemm& grouped_gemm);
+Status RunMultistage(const GroupedGemm& grouped_gemm);
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_KERNELS_H_
