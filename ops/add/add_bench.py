@@ -1,40 +1,53 @@
+from collections.abc import Callable
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Measure, Random, row_cases
+from infini.ops.bench import (
+    Case,
+    Contender,
+    Family,
+    Random,
+    allocating,
+    into,
+    row_cases,
+)
+from infini.ops.bench.models import GPT_OSS_20B, LLAMA3_8B, PREFILL, WHISPER
 
 
 def cases(device: str) -> list[Case]:
-    tiny = Case("8, per call", [Random(8)] * 2, Measure.CALL)
-    token, many, *odd = row_cases(device, lambda rows, d: [Random(rows, d)] * 2)
-    if device == "cpu":
-        return [tiny, token, many, *odd]
-    square = Random(16384, 16384)
     return [
-        tiny,
-        token,
-        Case("16384 x 16384", [square, square]),
-        Case("16384 x 16384, row broadcast", [square, Random(16384)]),
-        Case("2097152 x 128, row broadcast", [Random(2**21, 128), Random(128)]),
+        Case("8 elements", [Random(8)] * 2, family=Family.HOST),
         Case(
-            "16384 x 16384, transposed", [square, Random(16384, 16384, transposed=True)]
+            "8 elements, into `out`", [Random(8), Random(8), True], family=Family.HOST
         ),
-        *odd,
+        *row_cases(
+            device, lambda *shape: [Random(*shape)] * 2, {LLAMA3_8B: [32, PREFILL]}
+        ),
+        *row_cases(
+            device,
+            lambda rows, d: [Random(rows, d), Random(d)],
+            {GPT_OSS_20B: [PREFILL]},
+            note=", and a bias",
+        ),
+        *row_cases(  # The positions' embedding, and what the convolutions give.
+            device,
+            lambda *shape: [Random(*shape), Random(*shape, transposed=True)],
+            {WHISPER: [WHISPER.encoder_tokens]},
+            note=", one transposed",
+        ),
     ]
 
 
-def reference(input: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
+def reference(input: torch.Tensor, other: torch.Tensor, *_: bool) -> torch.Tensor:
     return input + other
 
 
-def _infiniops(input: torch.Tensor, other: torch.Tensor) -> Call:
-    out = torch.empty_like(input)
-    return lambda: ops.add(input, other, out)
+def _contender(add: Callable[..., torch.Tensor]) -> Contender:
+    return lambda a, b, has_out=False: (into if has_out else allocating)(add)(a, b)
 
 
-def _torch(input: torch.Tensor, other: torch.Tensor) -> Call:
-    out = torch.empty_like(input)
-    return lambda: torch.add(input, other, out=out)
-
-
-CONTENDERS: dict[str, Contender] = {"infiniops": _infiniops, "torch": _torch}
+CONTENDERS: dict[str, Contender] = {
+    "infiniops": _contender(ops.add),
+    "torch": _contender(torch.add),
+}

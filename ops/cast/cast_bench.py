@@ -1,21 +1,23 @@
-import functools
-
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Random, row_cases
+from infini.ops.bench import Case, Random, allocating, row_cases
+from infini.ops.bench.models import LLAMA3_8B, PREFILL
 
 
 def cases(device: str) -> list[Case]:
     return [
         *row_cases(
             device,
-            lambda rows, d: [Random(rows, d), _other],
-            note=", to the other dtype",
+            lambda *shape: [Random(*shape), _other],
+            {LLAMA3_8B: [32]},
+            lambda model: model.vocab,
+            ", between float32 and a half type",
         ),
         *row_cases(
             device,
-            lambda rows, d: [Random(rows, d), torch.float8_e4m3fn],
+            lambda *shape: [Random(*shape), torch.float8_e4m3fn],
+            {LLAMA3_8B: [PREFILL]},
             note=", to float8",
         ),
     ]
@@ -29,12 +31,4 @@ def reference(input: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     return input.to(dtype)
 
 
-def _infiniops(input: torch.Tensor, dtype: torch.dtype) -> Call:
-    return functools.partial(ops.cast, input, torch.zeros_like(input, dtype=dtype))
-
-
-def _torch(input: torch.Tensor, dtype: torch.dtype) -> Call:
-    return functools.partial(torch.zeros_like(input, dtype=dtype).copy_, input)
-
-
-CONTENDERS = {"infiniops": _infiniops, "torch": _torch}
+CONTENDERS = {"infiniops": allocating(ops.cast), "torch": allocating(reference)}

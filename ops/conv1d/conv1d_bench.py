@@ -1,30 +1,20 @@
-import functools
-
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, allocating, convolutions, into, odd
-from infini.ops.bench.convolutions import in_full, layer
+from infini.ops.bench import Case, Family, allocating, convolutions
+from infini.ops.bench.models import WHISPER_CONV1, WHISPER_CONV2
 
+FAMILY = Family.CONVOLUTION
 COMPILES = False
+SLACK = convolutions.SLACK
 
 
 def cases(device: str) -> list[Case]:
-    width, batches = (384, [1]) if device == "cpu" else (1280, [1, 16])
-    whisper = [
-        layer(
-            f"Whisper, {channels} to {width}",
-            (n, channels, 3000),
-            (width, channels, 3),
-            stride,
-            1,
-        )
-        for channels, stride in [(80, 1), (width, 2)]
-        for n in batches
-    ]
-    return [*whisper, *odd(layer("7 taps", (3, 100, 777), (150, 100, 7), 1, 3))]
+    layers = [(WHISPER_CONV1, 1)]
+    if device != "cpu":
+        layers += [(WHISPER_CONV2, 1), (WHISPER_CONV2, 16)]
+    return [convolutions.case(*layer) for layer in layers]
 
 
-reference = in_full(torch.conv1d)
-is_right = functools.partial(convolutions.is_right, torch.conv1d)
-CONTENDERS = {"infiniops": into(ops.conv1d), "torch": allocating(reference)}
+reference = convolutions.without_tf32(torch.conv1d)
+CONTENDERS = {"infiniops": allocating(ops.conv1d), "torch": allocating(reference)}

@@ -3,41 +3,37 @@ import functools
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Measure, into, odd
+from infini.ops.bench import Call, Case, Contender, Random, allocating, gemms, vllm
+from infini.ops.bench.case import Maker
+from infini.ops.bench.models import LLAMA3_1B, LLAMA3_8B, PREFILL
 
 COMPILES = False
-SLACK = 4
+SLACK = 2
+_OUT = torch.bfloat16
+_FORMATS = {"int8": torch.int8, "float8": torch.float8_e4m3fn}
 
 
-def _arguments(rows: int, columns: int, dtype: torch.dtype) -> list[object]:
-    def codes(count: int, device: str) -> torch.Tensor:
-        return torch.randint(-100, 100, [count, 4096], device=device).to(dtype)
+def _arguments(format: torch.dtype, m: int, k: int, n: int) -> list[Maker]:
+    def quantized(rows: int, device: str) -> torch.Tensor:
+        return Random(rows, k, std=30)(device, _OUT).clamp(-127, 127).to(format)
 
     return [
-        lambda device, _: codes(rows, device),
-        lambda device, _: codes(columns, device).T,
-        lambda device, _: torch.rand(rows, 1, device=device) / 100,
-        lambda device, _: torch.rand(1, columns, device=device) / 100,
-    ]
-
-
-def _cases(rows: int, columns: int) -> list[Case]:
-    return [
-        Case(
-            f"{rows} x 4096 x {columns}, {str(dtype).removeprefix('torch.')}",
-            _arguments(rows, columns, dtype),
-            Measure.THROUGHPUT if rows <= 32 else Measure.ARITHMETIC,
-            flops=2 * rows * 4096 * columns,
-            takes_float32=False,
-        )
-        for dtype in (torch.int8, torch.float8_e4m3fn)
+        lambda device, _: quantized(m, device),
+        lambda device, _: quantized(n, device).T,
+        lambda device, _: (1 + torch.rand(m, 1, device=device)) / 200,
+        lambda device, _: (1 + torch.rand(1, n, device=device)) / 200,
     ]
 
 
 def cases(device: str) -> list[Case]:
-    batches = (1, 32) if device == "cpu" else (1, 32, 512, 8192)
-    usual = [case for rows in batches for case in _cases(rows, 14336)]
-    return [*usual, *odd(*_cases(45, 2880))]
+    layers = {(LLAMA3_8B, "gate_up"): [1, 512], (LLAMA3_8B, "down"): [32, PREFILL]}
+    if device == "cpu":
+        layers = {(LLAMA3_1B, "qkv"): [1, 32]}
+    return [
+        case
+        for name, format in _FORMATS.items()
+        for case in gemms.cases(layers, functools.partial(_arguments, format), name)
+    ]
 
 
 def reference(
@@ -46,26 +42,18 @@ def reference(
     return a.float() @ b.float() * scale_a * scale_b
 
 
-def is_right(result: torch.Tensor, a: torch.Tensor, *others: torch.Tensor) -> bool:
-    if result.dtype == torch.int32:
-        result = result * others[1] * others[2]
-    expected = reference(a, *others)
-    return bool((result - expected).abs().max() < expected.abs().max() / 128)
-
-
 def _torch(
     a: torch.Tensor, b: torch.Tensor, scale_a: torch.Tensor, scale_b: torch.Tensor
 ) -> Call:
-    if a.dtype == torch.int8:  # It stops at int32, and applies no scale.
-        return functools.partial(torch._int_mm, a, b)
-    return functools.partial(
-        torch._scaled_mm, a, b, scale_a, scale_b, out_dtype=torch.bfloat16
-    )
+    if a.dtype != torch.int8:
+        return lambda: torch._scaled_mm(a, b, scale_a, scale_b, out_dtype=_OUT)
+    if a.is_cuda and len(a) <= 16:
+        raise NotImplementedError("its int8 GEMM takes over 16 rows")
+    return lambda: (torch._int_mm(a, b) * scale_a * scale_b).to(_OUT)
 
 
-CONTENDERS = {
-    "infiniops": into(
-        functools.partial(ops.cutlass_scaled_mm, out_dtype=torch.bfloat16)
-    ),
+CONTENDERS: dict[str, Contender] = {
+    "infiniops": allocating(functools.partial(ops.cutlass_scaled_mm, out_dtype=_OUT)),
     "torch": _torch,
+    "vllm": lambda *inputs: functools.partial(vllm().cutlass_scaled_mm, *inputs, _OUT),
 }

@@ -1,27 +1,19 @@
-import functools
-
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Random, allocating, row_cases
-
-IN_PLACE = True
+from infini.ops.bench import Case, Random, allocating, row_cases
+from infini.ops.bench.models import LLAMA3_8B, PREFILL
 
 
 def cases(device: str) -> list[Case]:
-    return row_cases(device, lambda rows, d: [Random(rows, d), 1.5])
+    return row_cases(
+        device, lambda *shape: [Random(*shape), 1.5], {LLAMA3_8B: [PREFILL]}
+    )
 
 
 def bytes_moved(input: torch.Tensor, value: float) -> int:
     return input.nbytes
 
 
-def reference(input: torch.Tensor, value: float) -> torch.Tensor:
-    return input.fill_(value)
-
-
-def _infiniops(input: torch.Tensor, value: float) -> Call:
-    return functools.partial(ops.fill, input, value, input)
-
-
-CONTENDERS = {"infiniops": _infiniops, "torch": allocating(torch.Tensor.fill_)}
+reference = torch.full_like
+CONTENDERS = {"infiniops": allocating(ops.fill), "torch": allocating(reference)}

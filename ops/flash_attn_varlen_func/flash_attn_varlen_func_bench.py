@@ -1,61 +1,75 @@
-"""The peers get the same sequences as one dense batch."""
-
 import functools
-from typing import Any
 
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Random, attention, into
-from infini.ops.bench.attention import HEADS, KV_HEADS, PAGE, SIZE
+from infini.ops.bench import Call, Case, attention
+from infini.ops.bench.attention import Batch, case, decode, prefill, ragged, starts_on
+from infini.ops.bench.models import (
+    DEEPSEEK_V3,
+    GEMMA3_12B,
+    GPT_OSS_20B,
+    LLAMA3_1B,
+    LLAMA3_8B,
+    QWEN3_30B,
+)
 
 COMPILES = False
-SLACK = 4
-
-
-def _arguments(paged: bool, batch: int, length: int) -> list[Any]:
-    tokens = batch * length
-    keys = Random(*((tokens // PAGE, PAGE) if paged else (tokens,)), KV_HEADS, SIZE)
-    table = attention.page_table(batch, length) if paged else None
-    return [Random(tokens, HEADS, SIZE), keys, keys, table, length]
+SLACK = 2
 
 
 def cases(device: str) -> list[Case]:
+    if device == "cpu":
+        return [
+            prefill(LLAMA3_1B, 1, 1024, paged=False),
+            prefill(LLAMA3_8B, 3, 200),
+            case(LLAMA3_1B, "64 new tokens on 2048", [64], [2048]),
+            decode(DEEPSEEK_V3.shard(8), 4, 1024, latent=True),
+        ]
     return [
-        *attention.causal_cases(device, functools.partial(_arguments, False)),
-        *attention.causal_cases(device, functools.partial(_arguments, True), ", paged"),
+        prefill(LLAMA3_8B, 1, 16384, paged=False),
+        prefill(LLAMA3_8B, 16, 1024),
+        prefill(QWEN3_30B, 3, 200),
+        prefill(GPT_OSS_20B, 2, 6000),
+        prefill(GEMMA3_12B, 2, 6000),
+        prefill(GEMMA3_12B, 2, 6000, windowed=True),
+        prefill(DEEPSEEK_V3.shard(8), 4, 4096, paged=False),
+        case(LLAMA3_8B, "64 new tokens on 60000", [64], [60000]),
+        case(
+            LLAMA3_8B,
+            "64 decodes on ~2048, and chunks of 1024 and 896",
+            [*[1] * 64, 1024, 896],
+            [*ragged(64, 2048), 5120, 896],
+        ),
+        decode(DEEPSEEK_V3.shard(8), 32, 4096, latent=True),
+        decode(DEEPSEEK_V3, 32, 4096, latent=True),
     ]
-
-
-def _torch(
-    q: torch.Tensor,
-    k: torch.Tensor,
-    v: torch.Tensor,
-    table: torch.Tensor | None,
-    length: int,
-) -> Call:
-    if table is not None:
-        k, v = k[table], v[table]
-    dense = [x.view(-1, length, *x.shape[-2:]) for x in (q, k, v)]
-    return lambda: attention.attend(*dense).flatten(0, 1)
-
-
-def reference(*inputs: Any) -> Any:
-    return _torch(*inputs)()
 
 
 def _ours(
     q: torch.Tensor,
     k: torch.Tensor,
-    v: torch.Tensor,
+    v: torch.Tensor | None,
     table: torch.Tensor | None,
-    length: int,
+    batch: Batch,
 ) -> Call:
-    starts = torch.arange(0, len(q) + 1, length, dtype=torch.int32, device=q.device)
-    attend = functools.partial(
-        ops.flash_attn_varlen_func, block_table=table, causal=True
+    return functools.partial(
+        ops.flash_attn_varlen_func,
+        q,
+        k,
+        attention.values(k, v, batch),
+        starts_on(q.device, batch.queries),
+        starts_on(q.device, batch.keys),
+        block_table=table,
+        causal=True,
+        window_size=batch.window_size,
     )
-    return into(attend)(q, k, v, starts, starts)
 
 
-CONTENDERS = {"infiniops": _ours, "torch": _torch, "cudnn": attention.on_cudnn(_torch)}
+reference = attention.reference
+bytes_moved = attention.bytes_moved
+CONTENDERS = {
+    "infiniops": _ours,
+    **attention.PEERS,
+    "vllm/flashmla": attention.flashmla,
+}

@@ -5,12 +5,16 @@ from infini.ops.bench import (
     Call,
     Case,
     Contender,
+    Family,
     Random,
     allocating,
     in_place,
     row_cases,
+    vllm,
 )
+from infini.ops.bench.models import DEEPSEEK_V3, GPT_OSS_20B, LLAMA3_8B, PREFILL
 
+FAMILY = Family.NORM
 IN_PLACE = True
 
 
@@ -18,7 +22,7 @@ def cases(device: str) -> list[Case]:
     return row_cases(
         device,
         lambda rows, d: [Random(rows, d), Random(rows, d), Random(d), 1e-6],
-        [4096, 896, 7168],
+        {LLAMA3_8B: [1, PREFILL], DEEPSEEK_V3: [128], GPT_OSS_20B: [333]},
     )
 
 
@@ -49,6 +53,7 @@ def _flashinfer(*inputs: object) -> Call:
 CONTENDERS: dict[str, Contender] = {
     "infiniops": in_place(ops.fused_add_rms_norm, 0, 1),
     "torch": allocating(reference),
+    "vllm": lambda *inputs: in_place(vllm().fused_add_rms_norm, 0, 1)(*inputs),
     "liger": _liger,
     "flashinfer": _flashinfer,
 }

@@ -1,34 +1,47 @@
+import functools
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Random, allocating, into, row_cases
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    Random,
+    allocating,
+    row_cases,
+)
+from infini.ops.bench.contenders import vllm_gated
+from infini.ops.bench.models import GEMMA3_12B, PREFILL
+
+FAMILY = Family.ACTIVATION
 
 
 def cases(device: str) -> list[Case]:
-    widths = [14336 if device == "cuda" else 4096]
-    return [
-        *row_cases(
-            device, lambda rows, d: [Random(rows, 2 * d), "none"], widths, " out"
-        ),
-        *row_cases(
-            device, lambda rows, d: [Random(rows, 2 * d), "tanh"], widths, " out, tanh"
-        ),
-    ]
+    return row_cases(
+        device,
+        lambda rows, d: [Random(rows, 2 * d)],
+        {GEMMA3_12B: [1, 45, PREFILL]},
+        lambda model: model.intermediate,
+        " out, tanh",
+    )
 
 
-def reference(input: torch.Tensor, approximate: str) -> torch.Tensor:
+def reference(input: torch.Tensor) -> torch.Tensor:
     gate, up = input.chunk(2, dim=-1)
-    return torch.nn.functional.gelu(gate, approximate=approximate) * up
+    return torch.nn.functional.gelu(gate, approximate="tanh") * up
 
 
-def _flashinfer(input: torch.Tensor, approximate: str) -> Call:
-    from flashinfer.activation import gelu_and_mul, gelu_tanh_and_mul
+def _flashinfer(input: torch.Tensor) -> Call:
+    from flashinfer.activation import gelu_tanh_and_mul
 
-    return into(gelu_tanh_and_mul if approximate == "tanh" else gelu_and_mul)(input)
+    return functools.partial(gelu_tanh_and_mul, input)
 
 
 CONTENDERS: dict[str, Contender] = {
-    "infiniops": into(ops.gelu_and_mul),
+    "infiniops": allocating(functools.partial(ops.gelu_and_mul, approximate="tanh")),
     "torch": allocating(reference),
+    "vllm": vllm_gated("gelu_tanh_and_mul"),
     "flashinfer": _flashinfer,
 }

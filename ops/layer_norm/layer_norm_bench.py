@@ -1,8 +1,18 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Random, allocating, into, row_cases
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    Random,
+    allocating,
+    row_cases,
+)
+from infini.ops.bench.models import VIT_B, WHISPER
 
+FAMILY = Family.NORM
 _EPS = 1e-5
 
 
@@ -10,7 +20,7 @@ def cases(device: str) -> list[Case]:
     return row_cases(
         device,
         lambda rows, d: [Random(rows, d), Random(d), Random(d)],
-        [4096, 768, 8192],
+        {WHISPER: [8 * WHISPER.encoder_tokens], VIT_B: [VIT_B.encoder_tokens]},
     )
 
 
@@ -27,13 +37,15 @@ def _liger(input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> Cal
 
 
 def _flashinfer(input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> Call:
+    if input.dtype != torch.bfloat16:
+        raise NotImplementedError("it takes bfloat16 alone")
     from flashinfer.norm import layernorm
 
     return allocating(layernorm)(input, weight.float(), bias.float(), _EPS)
 
 
 CONTENDERS: dict[str, Contender] = {
-    "infiniops": into(ops.layer_norm),
+    "infiniops": allocating(ops.layer_norm),
     "torch": allocating(reference),
     "liger": _liger,
     "flashinfer": _flashinfer,

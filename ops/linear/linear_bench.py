@@ -1,30 +1,38 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, Measure, Random, allocating, into, odd
+from infini.ops.bench import Case, Random, allocating, gemms
+from infini.ops.bench.models import (
+    GPT_OSS_20B,
+    LLAMA3_1B,
+    LLAMA3_8B,
+    LLAMA3_70B,
+    PREFILL,
+    QWEN3_30B,
+)
 
 COMPILES = False
-SLACK = 4
+SLACK = 2
 
-
-def _case(rows: int, depth: int, columns: int) -> Case:
-    return Case(
-        f"{rows} x {depth} x {columns}",
-        [Random(rows, depth), Random(columns, depth)],
-        Measure.THROUGHPUT if rows <= 16 else Measure.ARITHMETIC,
-        flops=2 * rows * depth * columns,
-    )
+_ON_GPU: gemms.Layers = {
+    (LLAMA3_8B, "o"): [1],
+    (LLAMA3_8B, "gate_up"): [1, 8, 32, PREFILL],
+    (LLAMA3_8B, "down"): [4, 128],
+    (LLAMA3_70B.shard(8), "qkv"): [16],
+    (QWEN3_30B, "lm_head"): [1],
+    (GPT_OSS_20B, "qkv"): [3, 333],
+}
+_ON_CPU: gemms.Layers = {
+    (LLAMA3_1B, "gate_up"): [1, 8],
+    (LLAMA3_1B, "down"): [32],
+    (LLAMA3_1B, "qkv"): [45, 512],
+}
 
 
 def cases(device: str) -> list[Case]:
-    sizes = [(1, 14336), (1, 4096), (16, 14336), (8192, 14336)]
-    if device == "cpu":
-        sizes = [(1, 14336), (8, 14336), (32, 14336), (512, 4096)]
-    return [
-        *(_case(rows, 4096, columns) for rows, columns in sizes),
-        *odd(_case(3, 2881, 5761), _case(45, 3584, 4608), _case(333, 1001, 2881)),
-    ]
+    layers = _ON_CPU if device == "cpu" else _ON_GPU
+    return gemms.cases(layers, lambda m, k, n: [Random(m, k), Random(n, k)])
 
 
 reference = torch.nn.functional.linear
-CONTENDERS = {"infiniops": into(ops.linear), "torch": allocating(reference)}
+CONTENDERS = {"infiniops": allocating(ops.linear), "torch": allocating(reference)}

@@ -1,30 +1,35 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, Measure, Random, into, odd
+from infini.ops.bench import Case, Family, Random, allocating, gemms
+from infini.ops.bench.models import DEEPSEEK_V3, LLAMA3_1B, LLAMA3_8B, Model
 
 COMPILES = False
-SLACK = 4
+SLACK = 2
 
 
-def _case(batch: int, rows: int, depth: int, columns: int) -> Case:
+def _absorption(model: Model, m: int) -> Case:
+    """Returns MLA's product of each head's queries with its keys' up-projection."""
+    heads, k, n = model.heads, model.head_dim - model.rope_dim, model.kv_lora_rank
     return Case(
-        f"{batch} x {rows} x {depth} x {columns}".removeprefix("1 x "),
-        [Random(batch, rows, depth), Random(batch, depth, columns)],
-        Measure.THROUGHPUT if rows == 1 else Measure.ARITHMETIC,
-        flops=2 * batch * rows * depth * columns,
+        f"{model.name} MLA, {heads} heads of {m} x {k} x {n}",
+        [Random(heads, m, k), Random(heads, k, n)],
+        flops=2 * heads * m * k * n,
+        family=Family.GEMM,
     )
 
 
 def cases(device: str) -> list[Case]:
-    side = 1024 if device == "cpu" else 4096
+    layers = (
+        {(LLAMA3_1B, "o"): [1, 512]}
+        if device == "cpu"
+        else {(LLAMA3_8B, "o"): [1, 4096]}
+    )
     return [
-        _case(1, 1, 4096, 14336),
-        _case(1, side, side, side),
-        _case(side // 16, 128, 64, 128),
-        *odd(_case(1, 333, 1001, 777), _case(96, 77, 80, 77)),
+        *gemms.cases(layers, lambda m, k, n: [Random(m, k), Random(k, n)]),
+        _absorption(DEEPSEEK_V3, 32),
     ]
 
 
 reference = torch.matmul
-CONTENDERS = {"infiniops": into(ops.matmul), "torch": into(torch.matmul)}
+CONTENDERS = {"infiniops": allocating(ops.matmul), "torch": allocating(reference)}

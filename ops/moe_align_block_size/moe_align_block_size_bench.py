@@ -1,16 +1,22 @@
 import functools
+from typing import Any
 
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, allocating
-from infini.ops.bench.experts import chosen_ids, routing_cases
+from infini.ops.bench import Call, Case, Contender, Family, allocating, routing
+from infini.ops.bench.models import DEEPSEEK_V3, PREFILL, QWEN3_30B
 
+FAMILY = Family.ROUTING
 _BLOCK = 16
 
 
 def cases(device: str) -> list[Case]:
-    return routing_cases(device, lambda *size: [chosen_ids(*size), size[1]])
+    return routing.cases(
+        device,
+        lambda model, tokens: [routing.chosen_ids(model, tokens), model.experts],
+        {QWEN3_30B: [1, PREFILL], DEEPSEEK_V3: [128]},
+    )
 
 
 def reference(ids: torch.Tensor, experts: int) -> tuple[torch.Tensor, ...]:
@@ -31,9 +37,27 @@ def reference(ids: torch.Tensor, experts: int) -> tuple[torch.Tensor, ...]:
     return tuple(output.int() for output in outputs)
 
 
+def is_right(result: Any, ids: torch.Tensor, experts: int) -> bool:
+    """An expert's pairs may be in any order, and unused slots may hold anything."""
+    pairs, owners, used = result
+    if not torch.equal(used, reference(ids, experts)[2]):
+        return False
+    pairs = pairs[: int(used)]
+    owners = owners.repeat_interleave(_BLOCK)[: int(used)]
+    is_real = pairs != ids.numel()
+    pairs, order = pairs[is_real].sort()
+    every = torch.arange(ids.numel(), device=ids.device, dtype=pairs.dtype)
+    return torch.equal(pairs, every) and torch.equal(
+        owners[is_real][order], ids.flatten()
+    )
+
+
 def _ours(ids: torch.Tensor, experts: int) -> Call:
-    call = functools.partial(ops.moe_align_block_size, ids, None, experts, _BLOCK)
-    return functools.partial(call, *call())
+    return functools.partial(ops.moe_align_block_size, ids, None, experts, _BLOCK)
 
 
-CONTENDERS = {"infiniops": _ours, "torch": allocating(reference)}
+CONTENDERS: dict[str, Contender] = {
+    "infiniops": _ours,
+    "torch": allocating(reference),
+    "vllm": allocating(functools.partial(routing.vllm_align, block=_BLOCK)),
+}

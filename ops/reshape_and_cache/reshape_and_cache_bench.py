@@ -1,21 +1,32 @@
+import functools
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, allocating, in_place, paged_cache
-from infini.ops.bench.paged_cache import BLOCK, HEAD, HEADS, stored
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    allocating,
+    in_place,
+    paged_cache,
+)
+from infini.ops.bench.attention import PAGE
+from infini.ops.bench.models import LLAMA3_8B, PREFILL, Model
+from infini.ops.bench.paged_cache import stored
 
+FAMILY = Family.KV_CACHE
 IN_PLACE = True
 bytes_moved = paged_cache.bytes_moved
 
 
 def cases(device: str) -> list[Case]:
-    return paged_cache.cases(
-        lambda size: [
-            (HEADS, HEAD * size // 16, BLOCK, 16 // size),
-            (HEADS, HEAD, BLOCK),
-        ],
-        device,
-    )
+    def shapes(model: Model, itemsize: int) -> list[tuple[int, ...]]:
+        heads, dim, x = model.kv_heads, model.head_dim, 16 // itemsize
+        return [(heads, dim // x, PAGE, x), (heads, dim, PAGE)]
+
+    return paged_cache.cases(device, shapes, {LLAMA3_8B: [32, PREFILL]})
 
 
 def reference(
@@ -26,7 +37,7 @@ def reference(
     slots: torch.Tensor,
     scale: torch.Tensor | None,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    blocks, places = slots // BLOCK, slots % BLOCK
+    blocks, places = slots // PAGE, slots % PAGE
     key_cache[blocks, :, :, places] = stored(key, key_cache, scale).unflatten(
         2, [-1, key_cache.shape[4]]
     )
@@ -51,4 +62,5 @@ def _infiniops(
 CONTENDERS: dict[str, Contender] = {
     "infiniops": _infiniops,
     "torch": allocating(reference),
+    "vllm": functools.partial(paged_cache.vllm_writer, "reshape_and_cache"),
 }

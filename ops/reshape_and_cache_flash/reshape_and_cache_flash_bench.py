@@ -1,15 +1,36 @@
+import functools
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, allocating, in_place, paged_cache
-from infini.ops.bench.paged_cache import BLOCK, HEAD, HEADS, stored
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    allocating,
+    in_place,
+    paged_cache,
+)
+from infini.ops.bench.attention import PAGE
+from infini.ops.bench.models import GPT_OSS_20B, LLAMA3_8B, PREFILL, Model
+from infini.ops.bench.paged_cache import stored
 
+FAMILY = Family.KV_CACHE
 IN_PLACE = True
 bytes_moved = paged_cache.bytes_moved
 
 
 def cases(device: str) -> list[Case]:
-    return paged_cache.cases(lambda _: [(BLOCK, HEADS, HEAD)] * 2, device)
+    def shapes(model: Model, _: int) -> list[tuple[int, ...]]:
+        return [(PAGE, model.kv_heads, model.head_dim)] * 2
+
+    return [
+        *paged_cache.cases(
+            device, shapes, {LLAMA3_8B: [32, PREFILL], GPT_OSS_20B: [45]}
+        ),
+        *paged_cache.cases(device, shapes, {LLAMA3_8B: [32, PREFILL]}, float8=True),
+    ]
 
 
 def reference(
@@ -51,16 +72,24 @@ def _flashinfer(
 
     if scale is not None:
         raise NotImplementedError("it does not quantize")
-    positions = torch.arange(len(slots), device=slots.device, dtype=torch.int32)
-    pages = (slots[::BLOCK] // BLOCK).int()
-    table = [pages, pages.new_tensor([0, len(pages)]), positions[-1:] % BLOCK + 1]
+    # Each token is a sequence, of one page.
+    tokens = torch.arange(len(slots) + 1, device=slots.device, dtype=torch.int32)
+    pages, places = (slots // PAGE).int(), (slots % PAGE).int()
     return in_place(append_paged_kv_cache, 4)(
-        key, value, positions * 0, positions, (key_cache, value_cache), *table
+        key,
+        value,
+        tokens[:-1],
+        places,
+        (key_cache, value_cache),
+        pages,
+        tokens,
+        places + 1,
     )
 
 
 CONTENDERS: dict[str, Contender] = {
     "infiniops": _infiniops,
     "torch": allocating(reference),
+    "vllm": functools.partial(paged_cache.vllm_writer, "reshape_and_cache_flash"),
     "flashinfer": _flashinfer,
 }

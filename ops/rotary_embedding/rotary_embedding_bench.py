@@ -5,38 +5,59 @@ from infini.ops.bench import (
     Call,
     Case,
     Contender,
-    Measure,
+    Family,
     Random,
     allocating,
     in_place,
-    odd,
+    vllm,
+)
+from infini.ops.bench.case import each_batch, sizes_of
+from infini.ops.bench.models import (
+    DEEPSEEK_V3,
+    GEMMA3_12B,
+    GPT_OSS_20B,
+    LLAMA3_8B,
+    PREFILL,
+    Model,
 )
 
+FAMILY = Family.ROPE
 IN_PLACE = True
-_HEAD = 128
-_POSITIONS = 8192
+_POSITIONS = PREFILL
+_MAX_DECODES = 256  # More tokens are of a prompt.
 
 
-def _cache(device: str, dtype: torch.dtype) -> torch.Tensor:
-    angles = 7 * torch.rand(_POSITIONS, _HEAD // 2, device=device)
-    return torch.cat([angles.cos(), angles.sin()], dim=1)
+def _case(model: Model, tokens: int) -> Case:
+    # MLA rotates neighbours, in a part of each query and in one shared key.
+    is_neox = not model.rope_dim
+    head, kv_heads = (
+        (model.head_dim, model.kv_heads) if is_neox else (model.rope_dim, 1)
+    )
+
+    def positions(device: str, _: torch.dtype) -> torch.Tensor:
+        order = torch.randperm if tokens <= _MAX_DECODES else torch.arange
+        return order(_POSITIONS, device=device)[:tokens]
+
+    def cache(device: str, dtype: torch.dtype) -> torch.Tensor:
+        angles = 7 * torch.rand(_POSITIONS, head // 2, device=device)
+        return torch.cat([angles.cos(), angles.sin()], dim=1).to(dtype)
+
+    heads = [Random(tokens, count * head) for count in (model.heads, kv_heads)]
+    return Case(
+        f"{model.name}, {tokens} x ({model.heads} + {kv_heads}) x {head}",
+        [positions, *heads, cache, head, is_neox],
+        sizes=sizes_of(tokens),
+    )
 
 
 def cases(device: str) -> list[Case]:
-    def case(tokens: int, is_neox: bool) -> Case:
-        def positions(device: str, dtype: torch.dtype) -> torch.Tensor:
-            return torch.arange(tokens, device=device) % _POSITIONS
-
-        heads = [Random(tokens, 32 * _HEAD), Random(tokens, 8 * _HEAD)]
-        label = f"{tokens} x (32 + 8) x {_HEAD}{'' if is_neox else ', neighbours'}"
-        return Case(
-            label,
-            [positions, *heads, _cache, _HEAD, is_neox],
-            Measure.THROUGHPUT if tokens > 100 else Measure.LATENCY,
-        )
-
-    many = 512 if device == "cpu" else 32768
-    return [case(1, True), case(many, True), case(many, False), *odd(case(45, True))]
+    batches = {
+        LLAMA3_8B: [1, PREFILL],
+        GPT_OSS_20B: [45],
+        GEMMA3_12B: [128],
+        DEEPSEEK_V3: [PREFILL],
+    }
+    return [_case(*batch) for batch in each_batch(device, batches)]
 
 
 def bytes_moved(
@@ -68,6 +89,18 @@ def reference(
     return query, key
 
 
+def _vllm(
+    positions: torch.Tensor,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    cache: torch.Tensor,
+    head: int,
+    is_neox: bool,
+) -> Call:
+    rotate = vllm().rotary_embedding
+    return in_place(rotate, 1, 2)(positions, query, key, head, cache, is_neox)
+
+
 def _flashinfer(
     positions: torch.Tensor,
     query: torch.Tensor,
@@ -78,11 +111,12 @@ def _flashinfer(
 ) -> Call:
     from flashinfer.rope import apply_rope_with_cos_sin_cache_inplace as rotate
 
-    return in_place(rotate, 1, 2)(positions, query, key, head, cache, is_neox)
+    return in_place(rotate, 1, 2)(positions, query, key, head, cache.float(), is_neox)
 
 
 CONTENDERS: dict[str, Contender] = {
     "infiniops": in_place(ops.rotary_embedding, 1, 2),
     "torch": allocating(reference),
+    "vllm": _vllm,
     "flashinfer": _flashinfer,
 }

@@ -1,12 +1,31 @@
+import functools
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Random, allocating, into, row_cases
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    Random,
+    allocating,
+    row_cases,
+)
+from infini.ops.bench.contenders import vllm_gated
+from infini.ops.bench.models import LLAMA3_8B, PREFILL, QWEN3_30B
+
+FAMILY = Family.ACTIVATION
 
 
 def cases(device: str) -> list[Case]:
-    widths = [14336, 128, 1024, 4096, 16384] if device == "cuda" else [4096]
-    return row_cases(device, lambda rows, d: [Random(rows, 2 * d)], widths, " out")
+    return row_cases(
+        device,
+        lambda rows, d: [Random(rows, 2 * d)],
+        {LLAMA3_8B: [1, 128, PREFILL], QWEN3_30B: [QWEN3_30B.top_k * PREFILL]},
+        lambda model: model.expert_intermediate or model.intermediate,
+        " out",
+    )
 
 
 def reference(input: torch.Tensor) -> torch.Tensor:
@@ -23,12 +42,13 @@ def _liger(input: torch.Tensor) -> Call:
 def _flashinfer(input: torch.Tensor) -> Call:
     from flashinfer.activation import silu_and_mul
 
-    return into(silu_and_mul)(input)
+    return functools.partial(silu_and_mul, input)
 
 
 CONTENDERS: dict[str, Contender] = {
-    "infiniops": into(ops.silu_and_mul),
+    "infiniops": allocating(ops.silu_and_mul),
     "torch": allocating(reference),
+    "vllm": vllm_gated("silu_and_mul"),
     "liger": _liger,
     "flashinfer": _flashinfer,
 }

@@ -1,16 +1,26 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Measure, Random, into, row_cases
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    Random,
+    allocating,
+    row_cases,
+)
+from infini.ops.bench.models import LLAMA3_8B, PREFILL, QWEN3_30B, Model
+
+FAMILY = Family.SAMPLING
 
 
 def cases(device: str) -> list[Case]:
-    return [
-        *row_cases(
-            device, lambda rows, d: [Random(rows, d), -1], [4096, 128, 32768, 131072]
-        ),
-        Case("1 x 131072", [Random(1, 131072), -1], Measure.LATENCY),
-    ]
+    def logits(model: Model) -> int:
+        return model.experts or model.vocab
+
+    batches = {LLAMA3_8B: [1, 16 if device == "cpu" else 256], QWEN3_30B: [PREFILL]}
+    return row_cases(device, lambda *shape: [Random(*shape), -1], batches, logits)
 
 
 def _liger(input: torch.Tensor, dim: int) -> Call:
@@ -21,7 +31,7 @@ def _liger(input: torch.Tensor, dim: int) -> Call:
 
 reference = torch.softmax
 CONTENDERS: dict[str, Contender] = {
-    "infiniops": into(ops.softmax),
-    "torch": into(torch.softmax),
+    "infiniops": allocating(ops.softmax),
+    "torch": allocating(torch.softmax),
     "liger": _liger,
 }

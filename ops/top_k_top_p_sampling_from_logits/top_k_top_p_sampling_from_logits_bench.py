@@ -1,28 +1,25 @@
 import functools
+from typing import Any
 
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Measure, allocating, into, odd
+from infini.ops.bench import Call, Case, Contender, Family, Random, allocating, vllm
+from infini.ops.bench.models import GEMMA3_12B, LLAMA3_8B, QWEN3_30B, Model
 
-_TOKENS = 128256
+FAMILY = Family.SAMPLING
+
+
+def _case(model: Model, rows: int, top_k: int = 0) -> Case:
+    return Case(
+        f"{model.name}, {rows} x {model.vocab}, {f'k {top_k}, ' if top_k else ''}p 0.9",
+        [Random(rows, model.vocab, std=3), top_k or model.vocab, 0.9],
+    )
 
 
 def cases(device: str) -> list[Case]:
-    def case(rows: int, top_k: int, note: str) -> Case:
-        def logits(device: str, dtype: torch.dtype) -> torch.Tensor:
-            return 3 * torch.randn(rows, _TOKENS, device=device, dtype=dtype)
-
-        return Case(
-            f"{rows} x {_TOKENS}, {note}", [logits, top_k, 0.9], Measure.LATENCY
-        )
-
-    return [
-        case(1, 50, "k 50, p 0.9"),
-        case(64, 50, "k 50, p 0.9"),
-        case(2 if device == "cpu" else 64, _TOKENS, "p 0.9"),  # torch sorts each row.
-        *odd(case(13, 333, "k 333, p 0.9")),
-    ]
+    many = 2 if device == "cpu" else 64  # With no k, torch sorts each row.
+    return [_case(GEMMA3_12B, 1, 64), _case(QWEN3_30B, 64, 20), _case(LLAMA3_8B, many)]
 
 
 def is_right(
@@ -46,9 +43,22 @@ def reference(logits: torch.Tensor, top_k: int, top_p: float) -> torch.Tensor:
 
 
 def _infiniops(logits: torch.Tensor, top_k: int, top_p: float) -> Call:
-    return into(functools.partial(ops.top_k_top_p_sampling_from_logits, seed=1))(
-        logits, top_k, top_p
-    )
+    sample = ops.top_k_top_p_sampling_from_logits
+    return functools.partial(sample, logits, top_k, top_p, seed=1)
+
+
+def _vllm(logits: torch.Tensor, top_k: int, top_p: float) -> Call:
+    """Its own sampler, which works in place on a copy in float32."""
+    sampler = vllm("v1.sample.ops.topk_topp_sampler")
+    rows, vocab = logits.shape
+    k = logits.new_full([rows], top_k, dtype=torch.int32) if top_k < vocab else None
+    p = logits.new_full([rows], top_p, dtype=torch.float32)
+
+    def call() -> Any:
+        kept = sampler.apply_top_k_top_p(logits.to(torch.float32, copy=True), k, p)
+        return sampler.random_sample(kept.softmax(1), {})
+
+    return call
 
 
 def _flashinfer(logits: torch.Tensor, top_k: int, top_p: float) -> Call:
@@ -62,5 +72,6 @@ def _flashinfer(logits: torch.Tensor, top_k: int, top_p: float) -> Call:
 CONTENDERS: dict[str, Contender] = {
     "infiniops": _infiniops,
     "torch": allocating(reference),
+    "vllm_triton": _vllm,
     "flashinfer": _flashinfer,
 }

@@ -1,33 +1,40 @@
 import functools
+from typing import Any
 
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, Random, allocating
-from infini.ops.bench.experts import agrees, bias, routing_cases
+from infini.ops.bench import Call, Case, Contender, Family, Random, allocating, routing
+from infini.ops.bench.models import DEEPSEEK_V3, PREFILL, Model
+
+FAMILY = Family.ROUTING
 
 
 def cases(device: str) -> list[Case]:
-    return routing_cases(
-        device, lambda rows, experts, k: [Random(rows, experts), bias(experts), k]
-    )
+    def arguments(model: Model, tokens: int) -> list[Any]:
+        return [Random(tokens, model.experts), model.top_k, routing.bias(model)]
+
+    return routing.cases(device, arguments, {DEEPSEEK_V3: [32, PREFILL]})
 
 
 def reference(
-    logits: torch.Tensor, bias: torch.Tensor, k: int
+    logits: torch.Tensor, k: int, bias: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor]:
     scores = logits.float().sigmoid()
-    ids = (scores + bias).topk(k).indices
-    weights = scores.gather(1, ids)
-    return weights / weights.sum(1, keepdim=True), ids.int()
+    return routing.choose(scores, scores + bias, k)
 
 
-def _ours(
-    logits: torch.Tensor, bias: torch.Tensor, k: int
-) -> functools.partial[object]:
-    outputs = ops.topk_sigmoid(logits, topk=k)
-    return functools.partial(ops.topk_sigmoid, logits, bias, None, True, 1.0, *outputs)
+def is_right(result: Any, logits: torch.Tensor, k: int, bias: torch.Tensor) -> bool:
+    scores = logits.float().sigmoid()
+    return routing.is_choice(result, scores, scores + bias, k)
 
 
-is_right = functools.partial(agrees, reference)
-CONTENDERS = {"infiniops": _ours, "torch": allocating(reference)}
+def _ours(logits: torch.Tensor, k: int, bias: torch.Tensor) -> Call:
+    return functools.partial(ops.topk_sigmoid, logits, bias, renormalize=True, topk=k)
+
+
+CONTENDERS: dict[str, Contender] = {
+    "infiniops": _ours,
+    "torch": allocating(reference),
+    "vllm": functools.partial(routing.vllm_topk, "topk_sigmoid"),
+}

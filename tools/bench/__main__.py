@@ -1,22 +1,30 @@
 """Times each operator beside its peers, after checking every result."""
 
+import contextlib
+import dataclasses
+import math
 import os
 import sys
+import time
 from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
 
 import torch
-from absl import app, flags
+from absl import app, flags, logging
 from tqdm import tqdm
 
 from infini import ops
 
-from . import runner, timing
+from . import comparison, machine, results, rows, tables
 from .case import SIZES
-from .report import Report
+from .contenders import PEERS, is_installed, peer_of
+from .pool import Pool
+from .results import ABSENT, NOT_SELECTED, Report, Result
+from .rows import Row
+from .runner import Terms
+from .worker import CrashError
 
-_OPERATORS = runner.operators()
+_OPERATORS = rows.operators()
 _HAS_GPU_KERNELS = 0 in ops.Add.active_implementation_indices("cuda")
 
 
@@ -36,11 +44,26 @@ _DEVICE = flags.DEFINE_enum(
     "By default the GPU, if this build can use one.",
 )
 _OPS = _subset("ops", list(_OPERATORS), list(_OPERATORS))
-_DTYPES = _subset("dtypes", ["float32", "bfloat16"], ["float32", "bfloat16", "float16"])
-_SIZES = _subset("sizes", SIZES[:1], SIZES)
-_PEERS = _subset("peers", runner.PEERS, runner.PEERS)
-_JSON = flags.DEFINE_string("json", None, "A file to write the results to.")
+_DTYPES = _subset("dtypes", rows.DTYPES[:1], rows.DTYPES)
+_SIZES = _subset("sizes", SIZES, SIZES)
+_PEERS = _subset("peers", list(PEERS), [*PEERS, "unquantized"])
+_JSON = flags.DEFINE_string("json", None, "A file to add the results to, row by row.")
+_RESUME = flags.DEFINE_bool("resume", False, "Skip the rows that --json has in full.")
 _PLOT = flags.DEFINE_string("plot", None, "An image file to draw the speed-ups in.")
+_OVERLAP = flags.DEFINE_bool(
+    "overlap", False, "Let a GPU call start by PDL before the last has ended."
+)
+_JOBS = flags.DEFINE_integer(
+    "jobs", 1, "Processes that import and compile before any row is timed.", 1
+)
+_WARM_UP = flags.DEFINE_float(
+    "warm_up", math.inf, "Seconds after which those take up no further row.", 0
+)
+_TIMEOUT = flags.DEFINE_float("timeout", 900, "Seconds that one row may take.", 1)
+_COMPARE = flags.DEFINE_list(
+    "compare", [], "Two files of results. Lists the rows that are slower in the second."
+)
+flags.register_validator(_COMPARE, lambda files: len(files) in (0, 2), "give two files")
 
 
 def _device() -> str:
@@ -54,61 +77,109 @@ def _device() -> str:
     return "cuda"
 
 
-def _output_path(flag: flags.FlagHolder[str | None]) -> Path | None:
-    if not flag.value:
-        return None
+def _path(name: str) -> Path:
     # Under `bazel run`, the caller's folder is not the current one.
-    path = Path(
-        os.environ.get("BUILD_WORKING_DIRECTORY", ""), os.path.expanduser(flag.value)
-    )
+    path = Path(os.environ.get("BUILD_WORKING_DIRECTORY", ""), os.path.expanduser(name))
     if not path.parent.is_dir():
-        raise app.UsageError(f"--{flag.name}: there is no folder {path.parent}")
+        raise app.UsageError(f"There is no folder {path.parent}.")
     return path
 
 
-def _machine(device: str) -> str:
-    if device == "cuda":
-        return str(torch.cuda.get_device_name())
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    model = next(
-        (line.split(":")[1].strip() for line in lines if "model name" in line), "CPU"
-    )
-    return f"{model}, {ops.get_num_threads()} threads, {ops.simd_target()}"
+def _read(path: Path) -> dict[str, Report]:
+    try:
+        return results.read(path)
+    except (OSError, ValueError) as error:
+        raise app.UsageError(str(error)) from error
 
 
-def _versions() -> dict[str, str]:
-    found = {d.name.replace("_", "-"): d.version for d in metadata.distributions()}
-    peers = {
-        k: v for k, v in found.items() if k in ("liger-kernel", "flashinfer-python")
+def _compare() -> bool:
+    before, after = (_read(_path(name)) for name in _COMPARE.value)
+    verdicts = [comparison.compare(before[d], after[d]) for d in before if d in after]
+    if not verdicts:
+        raise app.UsageError("The files have no device in common.")
+    print("\n\n".join(text for text, _ in verdicts))
+    return all(passed for _, passed in verdicts)
+
+
+def _is_complete(result: Result | None) -> bool:
+    """Whether measuring the row again would add no contender."""
+    if result is None or result.failures:
+        return False
+    missing = {
+        peer_of(name)
+        for name, why in result.left_out.items()
+        if why in (ABSENT, NOT_SELECTED)
     }
-    return {"infiniops": ops.__version__, "torch": str(torch.__version__), **peers}
+    return not any(map(is_installed, missing.intersection(_PEERS.value)))
+
+
+def _selected(every: Sequence[Row], earlier: dict[results.Key, Result]) -> list[Row]:
+    return [
+        row
+        for row in every
+        if row.op in _OPS.value
+        and row.dtype in _DTYPES.value
+        and row.case.sizes in _SIZES.value
+        and not (_RESUME.value and _is_complete(earlier.get(row.key)))
+    ]
+
+
+def _report(pool: Pool, device: str, earlier: Report | None) -> Report:
+    """Returns the report to add to."""
+    try:
+        report = pool.call(machine.blank_report, device, _OVERLAP.value)
+    except CrashError as error:
+        sys.exit(f"Nothing can be timed on {device}: {error}")
+    if not earlier:
+        return report
+    if (earlier.machine, earlier.overlap) != (report.machine, report.overlap):
+        raise app.UsageError(
+            f"--json has results of {earlier.machine} with --overlap={earlier.overlap},"
+            " which cannot be mixed with this run's. Name another file."
+        )
+    return dataclasses.replace(report, versions=earlier.versions | report.versions)
+
+
+def _run() -> bool:
+    device = _device()
+    json_path, plot_path = (_path(f.value) if f.value else None for f in (_JSON, _PLOT))
+    if "unquantized" in _PEERS.value:
+        logging.warning("--peers=unquantized adds nothing: ours are never peers.")
+    reports = _read(json_path) if json_path and json_path.exists() else {}
+    known = {r.key: r for r in reports[device].results} if device in reports else {}
+    every = rows.rows(_OPERATORS.values(), device)
+    selected = _selected(every, known)
+    terms = Terms(_PEERS.value, _OVERLAP.value)
+    with contextlib.closing(Pool(terms, _JOBS.value, _TIMEOUT.value)) as pool:
+        reports[device] = report = _report(pool, device, reports.get(device))
+        if _JOBS.value > 1:
+            start = time.monotonic()
+            count = pool.warm_up(selected, _WARM_UP.value)
+            logging.info(
+                "Warmed up %d rows in %.0f s.", count, time.monotonic() - start
+            )
+        for row in tqdm(selected, unit="row", disable=None):
+            known[row.key] = result = pool.measure(row)
+            for name, why in result.failures.items():
+                logging.error("%s, %s: %s %s", row.op, row.label, name, why)
+            # Rows that no case has any more leave the file.
+            report.results = [known[r.key] for r in every if r.key in known]
+            if json_path:
+                results.write(json_path, reports)
+    report.results = [known[r.key] for r in every if r.key in known]
+    print(tables.everything(report))
+    if plot_path:
+        from . import chart  # Matplotlib takes a second to import.
+
+        chart.draw(report, plot_path)
+    return not any(known[row.key].failures for row in selected)
 
 
 def main(argv: Sequence[str]) -> None:
     if len(argv) > 1:
         raise app.UsageError(f"Unexpected arguments: {' '.join(argv[1:])}")
-    device = _device()
-    json_path, plot_path = _output_path(_JSON), _output_path(_PLOT)
-    torch.manual_seed(0)
-    report = Report(_machine(device), _versions(), timing.bandwidth_limit(device), [])
-    rows = [
-        (op, case, dtype)
-        for op in _OPS.value
-        for case in _OPERATORS[op].cases(device)
-        for dtype in _DTYPES.value
-        if case.sizes in _SIZES.value and (case.takes_float32 or dtype != "float32")
-    ]
-    with tqdm(rows, unit="case", file=sys.stderr) as progress:
-        for op, case, dtype in progress:
-            progress.set_description(f"{op} {case.label} {dtype}")
-            report.results.append(
-                runner.run(op, _OPERATORS[op], case, device, dtype, _PEERS.value)
-            )
-    print(report.table())
-    if json_path:
-        report.write_json(json_path)
-    if plot_path:
-        report.write_plot(plot_path)
+    if not (_compare() if _COMPARE.value else _run()):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
-"""What a call through implementation 8 costs, beside `torch.ops.aten` itself."""
+"""What a call through the ATen backend costs, beside `torch.ops.aten` itself."""
 
 from typing import Any
 
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Measure, Random
+from infini.ops.bench import Call, Case, Family, Random
 
-COMPILES = False
+FAMILY = Family.HOST
 
 
 def _ours(x: torch.Tensor, name: str) -> Call:
@@ -34,7 +34,7 @@ def _calls_of_torch(x: torch.Tensor) -> dict[str, Call]:
 
 def cases(device: str) -> list[Case]:
     names = _calls_of_torch(torch.empty(0))
-    return [Case(f"{n}, per call", [Random(1), n], Measure.CALL) for n in names]
+    return [Case(name, [Random(1), name]) for name in names]
 
 
 def reference(x: torch.Tensor, name: str) -> Any:

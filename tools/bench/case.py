@@ -1,131 +1,120 @@
-"""One row of the benchmark, before and after it is measured."""
+"""One row of the benchmark, before it is measured."""
 
 import dataclasses
 import enum
-import functools
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 
-OURS = "infiniops"
+from .models import LLAMA3_8B, PREFILL, Model
+
 SIZES = ("usual", "odd")
+_CPU_TOKENS = 512
+_CPU_DRAWS = 1_000_003  # A prime, so that no two nearby rows repeat each other.
 
-Call = Callable[[], Any]
-Contender = Callable[..., Call]
-
-
-def allocating(function: Callable[..., Any]) -> Contender:
-    """Returns the contender that calls `function` on the inputs."""
-    return lambda *inputs: functools.partial(function, *inputs)
+Maker = Callable[[str, torch.dtype], Any]  # Of the device and the dtype under test.
+Batches = Mapping[Model, Sequence[int]]  # Numbers of tokens.
 
 
-def in_place(function: Callable[..., object], *written: int) -> Contender:
-    """Returns the contender whose results are the inputs at the places `written`."""
+class Family(enum.Enum):
+    """The rows that share a mean. A run takes them in this order."""
 
-    def contender(*inputs: Any) -> Call:
-        results = tuple(inputs[i] for i in written)
-        return lambda: (function(*inputs), results)[1]
-
-    return contender
-
-
-def into(function: Callable[..., torch.Tensor]) -> Contender:
-    """Returns the contender that also gives `function` its `out`."""
-    return lambda *inputs: functools.partial(
-        function, *inputs, out=function(*inputs).zero_()
-    )
-
-
-class Measure(enum.Enum):
-    """What a row's times are."""
-
-    CALL = "call"  # The host's time for a call from Python.
-    LATENCY = "latency"  # The kernel's time, on data that the cache holds.
-    THROUGHPUT = "throughput"  # The kernel's time, against the bandwidth limit.
-    ARITHMETIC = "arithmetic"  # The kernel's time, as operations per second.
+    DECODE = "Attention: decode"
+    PREFILL = "Attention: prefill"
+    GEMM = "GEMM"
+    QUANTIZED_GEMM = "Quantized GEMM"
+    EXPERTS = "Experts"
+    ROUTING = "Routing"
+    NORM = "Norms"
+    ACTIVATION = "Gated activations"
+    ROPE = "RoPE"
+    KV_CACHE = "KV cache"
+    QUANTIZATION = "Quantization"
+    SAMPLING = "Softmax and sampling"
+    CONVOLUTION = "Convolution"
+    ELEMENTWISE = "Elementwise"
+    HOST = "Host time"  # Of a call from Python. It has no mean.
 
 
 class Random:
-    """A normal tensor of the dtype under test, with its columns contiguous if `transposed`."""
+    """A normal tensor, by default of the dtype under test.
 
-    def __init__(self, *shape: int, transposed: bool = False) -> None:
-        self.shape = shape
-        self.transposed = transposed
+    Its columns are contiguous if it is `transposed`.
+    """
 
-    def make(self, device: str, dtype: torch.dtype) -> torch.Tensor:
-        tensor = torch.randn(self.shape, device=device, dtype=dtype)
-        return tensor.mT.contiguous().mT if self.transposed else tensor
+    def __init__(
+        self,
+        *shape: int,
+        std: float = 1.0,
+        dtype: torch.dtype | None = None,
+        transposed: bool = False,
+    ) -> None:
+        self._shape = shape
+        self._std = std
+        self._dtype = dtype
+        self._transposed = transposed
+
+    def __call__(self, device: str, dtype: torch.dtype) -> torch.Tensor:
+        count = math.prod(self._shape)
+        # A CPU would take longer to draw a layer's weights than to time the layer.
+        draws = min(count, _CPU_DRAWS) if device == "cpu" else count
+        values = torch.empty(draws, device=device, dtype=self._dtype or dtype)
+        values.normal_(std=self._std)
+        if draws < count:
+            values = values.repeat(-(-count // draws))[:count]
+        tensor = values.view(self._shape)
+        return tensor.mT.contiguous().mT if self._transposed else tensor
 
 
 @dataclasses.dataclass(frozen=True)
 class Case:
     label: str
-    # Each is `Random`, a function of the device and the dtype, or the input itself.
-    arguments: Sequence[Any]
-    measure: Measure = Measure.THROUGHPUT
-    flops: float = 0  # For Measure.ARITHMETIC.
+    arguments: Sequence[Any]  # Each is a `Maker`, or the input itself.
+    flops: float = 0
+    family: Family | None = None  # By default, that of its operator.
     takes_float32: bool = True
     sizes: str = "usual"  # Of SIZES.
 
     def inputs(self, device: str, dtype: torch.dtype) -> list[Any]:
-        makers = (a.make if isinstance(a, Random) else a for a in self.arguments)
-        return [a(device, dtype) if callable(a) else a for a in makers]
+        """Returns the same values in every run."""
+        torch.manual_seed(0)
+        return [a(device, dtype) if callable(a) else a for a in self.arguments]
 
 
-def odd(*cases: Case) -> list[Case]:
-    """Marks cases of awkward sizes: odd widths, and batches of middling size."""
-    return [dataclasses.replace(case, sizes="odd") for case in cases]
+def sizes_of(tokens: int) -> str:
+    """Returns "odd" for a batch that is no power of two."""
+    return "odd" if tokens & (tokens - 1) else "usual"
+
+
+def each_batch(device: str, batches: Batches) -> Iterator[tuple[Model, int]]:
+    """Yields each model with each number of tokens. A CPU gets short prefills."""
+    for model, counts in batches.items():
+        capped = (min(n, _CPU_TOKENS) if device == "cpu" else n for n in counts)
+        yield from ((model, tokens) for tokens in dict.fromkeys(capped))
 
 
 def row_cases(
     device: str,
     arguments: Callable[[int, int], Sequence[Any]],
-    widths: Sequence[int] = (4096,),
+    batches: Batches,
+    width: Callable[[Model], int] = lambda model: model.hidden,
     note: str = "",
 ) -> list[Case]:
-    """Returns one token and many, of `arguments(rows, width)`. The first width is typical."""
-
-    def case(rows: int, d: int) -> Case:
-        measure = Measure.THROUGHPUT if rows > 100 else Measure.LATENCY
-        return Case(f"{rows} x {d}{note}", arguments(rows, d), measure)
-
-    def large(d: int) -> Case:
-        return case((2**21 if device == "cpu" else 2**27) // d, d)
-
+    """Returns the cases of `arguments(tokens, width)`."""
     return [
-        case(1, widths[0]),
-        *map(large, widths[:1] if device == "cpu" else sorted(widths)),
-        *odd(case(45, 3584), large(2881), large(77)),
+        Case(
+            f"{model.name}, {tokens} x {width(model)}{note}",
+            arguments(tokens, width(model)),
+            sizes=sizes_of(tokens),
+        )
+        for model, tokens in each_batch(device, batches)
     ]
 
 
 def pointwise_cases(device: str) -> list[Case]:
-    return row_cases(device, lambda rows, d: [Random(rows, d)])
-
-
-@dataclasses.dataclass
-class Result:
-    op: str
-    case: str
-    dtype: str
-    measure: str
-    bytes: int  # Each input read once, and the output written once.
-    microseconds: dict[str, float]  # By contender.
-    left_out: dict[str, str]  # Why a peer has no time.
-    flops: float = 0
-
-    @property
-    def best_peer(self) -> str | None:
-        peers = [name for name in self.microseconds if name != OURS]
-        return min(peers, key=self.microseconds.__getitem__, default=None)
-
-    @property
-    def speedup(self) -> float | None:
-        """The best peer's time over ours."""
-        peer = self.best_peer
-        return self.microseconds[peer] / self.microseconds[OURS] if peer else None
-
-    @property
-    def bytes_per_second(self) -> float:
-        return self.bytes / self.microseconds[OURS] * 1e6
+    """Returns a decode step and a prefill, of one tensor of hidden states."""
+    return row_cases(
+        device, lambda *shape: [Random(*shape)], {LLAMA3_8B: [32, PREFILL]}
+    )

@@ -1,52 +1,43 @@
 """What the benchmarks of the convolutions share."""
 
-import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from .case import Case, Measure, Random
+from .case import Case, Random, sizes_of
+from .models import Convolution
+
+SLACK = 8  # cuDNN may use Winograd's method, or an FFT.
 
 
-def layer(
-    label: str, input: Sequence[int], weight: Sequence[int], stride: int, padding: int
-) -> Case:
+def case(layer: Convolution, batch: int) -> Case:
     """Returns the case of `(input, weight, bias, stride, padding)`."""
-    sizes = zip(input[2:], weight[2:], strict=True)
+    weight = (layer.out_channels, layer.in_channels, *[layer.filter] * len(layer.size))
     outputs = math.prod(
-        (size + 2 * padding - taps) // stride + 1 for size, taps in sizes
+        (size + 2 * layer.padding - layer.filter) // layer.stride + 1
+        for size in layer.size
     )
     return Case(
-        f"{label}, batch {input[0]}",
-        [Random(*input), Random(*weight), Random(weight[0]), stride, padding],
-        Measure.ARITHMETIC,
-        flops=2 * input[0] * outputs * math.prod(weight),
+        f"{layer.name}, batch {batch}",
+        [
+            Random(batch, layer.in_channels, *layer.size),
+            Random(*weight),
+            Random(layer.out_channels),
+            layer.stride,
+            layer.padding,
+        ],
+        flops=2 * batch * outputs * math.prod(weight),
+        sizes=sizes_of(batch),
     )
 
 
-def in_full(convolve: Callable[..., torch.Tensor]) -> Callable[..., Any]:
-    """Returns torch's function without TF32, which cuDNN uses unless told not to."""
+def without_tf32(convolve: Callable[..., torch.Tensor]) -> Callable[..., Any]:
+    """Returns torch's function, in which cuDNN would otherwise use TF32."""
 
-    @functools.wraps(convolve)
     def call(*inputs: Any) -> torch.Tensor:
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return convolve(*inputs)
 
     return call
-
-
-def is_right(
-    convolve: Callable[..., torch.Tensor],
-    result: torch.Tensor,
-    input: torch.Tensor,
-    weight: torch.Tensor,
-    bias: torch.Tensor,
-    *attributes: int,
-) -> bool:
-    """Compares with float64, since a sum of n terms is off by sqrt(n) epsilons."""
-    exact = convolve(input.double(), weight.double(), bias.double(), *attributes)
-    summing = math.sqrt(weight[0].numel()) * torch.finfo(torch.float32).eps
-    tolerance = max(summing, torch.finfo(result.dtype).eps)
-    return bool((result - exact).abs().max() <= tolerance * exact.abs().max())

@@ -1,6 +1,8 @@
-"""What the benchmarks of a mixture of experts share."""
+"""What the benchmarks of the grouped GEMMs share.
 
-import functools
+A case's inputs are the tokens, their experts' ids, and then tensors by expert.
+"""
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,105 +10,81 @@ import torch
 
 from infini import ops
 
-from .case import Call, Case, Measure, odd
+from .case import Batches, Case, Random, sizes_of
+from .models import QWEN3_30B, Model
+from .routing import chosen_ids
 
-Maker = Callable[[str, torch.dtype], torch.Tensor]
-
-
-def bias(experts: int) -> Maker:
-    return lambda device, _: torch.rand(experts, device=device) / 10
+CPU_BATCHES: Batches = {QWEN3_30B.shard(4): [1, 32, 256]}
 
 
-def chosen_ids(tokens: int, experts: int, k: int) -> Maker:
-    def make(device: str, _: torch.dtype) -> torch.Tensor:
-        scores = torch.rand(tokens, experts, generator=torch.Generator().manual_seed(0))
-        return scores.topk(k).indices.to(device, torch.int32)
-
-    return make
+def weights(experts: int, n: int, k: int) -> Random:
+    return Random(experts, n, k, std=k**-0.5)
 
 
-def routing_cases(
-    device: str,
-    arguments: Callable[[int, int, int], Sequence[Any]],
-    models: Sequence[tuple[int, int]] = ((8, 2), (256, 8)),
+def gate_up_cases(
+    batches: Batches, weights_of: Callable[[int, int, int], Sequence[Any]]
 ) -> list[Case]:
-    """Returns the cases of `arguments(tokens, experts, k)`."""
+    """Returns a layer's first GEMM, with `weights_of(experts, N, K)`."""
 
-    def case(tokens: int, experts: int, k: int) -> Case:
-        label = f"{tokens} x {k} of {experts}"
-        return Case(label, arguments(tokens, experts, k), Measure.LATENCY)
-
-    batches = (1, 512) if device == "cpu" else (1, 64, 8192)
-    return [
-        *(case(tokens, *model) for model in models for tokens in batches),
-        *odd(case(333, 160, 6)),
-    ]
-
-
-def agrees(reference: Callable[..., Any], result: Any, *inputs: Any) -> bool:
-    """Compares weights alone, since torch breaks ties as it likes."""
-    is_close = torch.isclose(result[0], reference(*inputs)[0], rtol=1e-4)
-    return bool(is_close.all(1).float().mean() > 0.99)
-
-
-def product_cases(
-    device: str, weights: Callable[[int, int, int], Sequence[Any]]
-) -> list[Case]:
-    """Returns a layer's first product. The inputs are the tokens, ids and weights."""
-    models = [(8, 2, 4096, 28672), (128, 8, 2048, 1536)]  # Mixtral and Qwen3.
-    batches: Sequence[int] = (1, 16, 64, 2048)
-    if device == "cpu":
-        models, batches = [(32, 4, 2048, 1536)], (1, 16, 512)
-
-    def rows(tokens: int, depth: int) -> Maker:
-        return lambda device, dtype: torch.randn(tokens, depth).to(device, dtype)
-
-    def case(tokens: int, experts: int, k: int, depth: int, columns: int) -> Case:
+    def case(model: Model, tokens: int) -> Case:
+        k, n = model.hidden, 2 * model.expert_intermediate
         return Case(
-            f"{tokens} x {k} of {experts} x {depth} x {columns}",
+            f"{model.name} gate_up, {tokens} x {k} x {n}, {model.top_k} of {model.experts}",
             [
-                rows(tokens, depth),
-                chosen_ids(tokens, experts, k),
-                *weights(experts, columns, depth),
+                Random(tokens, k),
+                chosen_ids(model, tokens),
+                *weights_of(model.experts, n, k),
             ],
-            Measure.THROUGHPUT if tokens <= 64 else Measure.ARITHMETIC,
-            flops=2 * tokens * k * depth * columns,
+            flops=2 * tokens * model.top_k * k * n,
             takes_float32=False,
+            sizes=sizes_of(tokens),
         )
 
-    return [
-        *(case(tokens, *model) for model in models for tokens in batches),
-        *odd(case(45, 20, 3, 1408, 2888)),
-    ]
+    return [case(model, tokens) for model in batches for tokens in batches[model]]
 
 
-def aligned(ids: torch.Tensor, experts: int) -> tuple[Any, ...]:
-    """Returns a product's arguments from `sorted_token_ids` to `block_size_m`."""
+def aligned(ids: torch.Tensor, experts: int) -> tuple[tuple[Any, Any, Any], int]:
+    """Returns the outputs of `moe_align_block_size`, and the size of its blocks."""
     block = 16 if ids.numel() <= 32 * experts else 128
-    return *ops.moe_align_block_size(ids, None, experts, block), ids.shape[1], block
+    return ops.moe_align_block_size(ids, None, experts, block), block
 
 
-def moe_gemm(input: torch.Tensor, ids: torch.Tensor, weight: torch.Tensor) -> Call:
-    call = functools.partial(
-        ops.moe_gemm, input, weight, None, *aligned(ids, len(weight))
-    )
-    return functools.partial(call, call())
+def sorted_by_expert(ids: torch.Tensor, experts: int) -> tuple[torch.Tensor, ...]:
+    """Returns each sorted row's token, where each expert's rows end, and each choice's row."""
+    owners, order = ids.flatten().sort(stable=True)
+    every = torch.arange(experts, device=ids.device, dtype=ids.dtype)
+    ends = torch.searchsorted(owners, every, right=True, out_int32=True)
+    rows = order.scatter(0, order, torch.arange(len(order), device=ids.device))
+    return order // ids.shape[1], ends, rows.view_as(ids)
 
 
-def expert_product(
-    input: torch.Tensor, ids: torch.Tensor, weight_of: Callable[[int], torch.Tensor]
+def grouped_mm(
+    x: torch.Tensor, weight: torch.Tensor, ends: torch.Tensor
 ) -> torch.Tensor:
-    parts = {
-        expert: input[(ids == expert).nonzero()[:, 0]] @ weight_of(expert).T
-        for expert in ids.unique().tolist()
-    }
-    out = input.new_empty(*ids.shape, next(iter(parts.values())).shape[1])
-    for expert, part in parts.items():
-        out[ids == expert] = part
-    return out
+    if x.is_cpu:  # Here a loop is faster, since it skips the experts with no token.
+        groups = zip(x.tensor_split(ends[:-1].tolist()), weight, strict=True)
+        return torch.cat([rows @ matrix.T for rows, matrix in groups if len(rows)])
+    if x.dtype != torch.bfloat16:
+        raise NotImplementedError("its grouped GEMM takes bfloat16 alone")
+    return torch._grouped_mm(x, weight.mT, ends)
 
 
-def bytes_moved(input: torch.Tensor, ids: torch.Tensor, *weights: torch.Tensor) -> int:
-    """Counts only the weights of the experts that have a token."""
-    out = ids.numel() * weights[0].shape[1] * input.itemsize
-    return input.nbytes + out + len(ids.unique()) * sum(w[0].nbytes for w in weights)
+def by_expert(
+    input: torch.Tensor,
+    ids: torch.Tensor,
+    apply: Callable[[torch.Tensor, int], torch.Tensor],
+) -> torch.Tensor:
+    """Returns `apply(token, expert)` for each choice, as `[T, k, N]`."""
+    tokens, ends, rows = sorted_by_expert(ids, int(ids.max()) + 1)
+    groups = enumerate(input[tokens].tensor_split(ends[:-1].tolist()))
+    return torch.cat([apply(x, expert) for expert, x in groups if len(x)])[rows]
+
+
+def weight_bytes(ids: torch.Tensor, *tensors: torch.Tensor) -> int:
+    """Counts only the experts that have a token."""
+    return len(ids.unique()) * sum(tensor[0].nbytes for tensor in tensors)
+
+
+def bytes_moved(input: torch.Tensor, ids: torch.Tensor, *tensors: torch.Tensor) -> int:
+    out = ids.numel() * tensors[0].shape[1] * input.itemsize
+    return input.nbytes + out + weight_bytes(ids, *tensors)

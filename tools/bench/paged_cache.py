@@ -4,49 +4,58 @@ Their inputs are key, value, key_cache, value_cache, slot_mapping and a scale.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 
-from .case import Case, Measure, Random, odd
+from .attention import PAGE
+from .case import Batches, Case, Maker, Random, each_batch, sizes_of
+from .contenders import Call, vllm
+from .models import Model
 
-HEADS, HEAD, BLOCK = 8, 128, 16
+_MAX_DECODES = 256  # More tokens are of prompts.
 
-Shapes = Callable[
-    [int], Sequence[Sequence[int]]
-]  # Of both caches' blocks, by item size.
+# Of a page of keys and one of values, by the model and the cache's item size.
+Shapes = Callable[[Model, int], Sequence[Sequence[int]]]
 
 
-def _case(tokens: int, shapes: Shapes, float8: bool) -> Case:
-    blocks = -(-tokens // BLOCK)
+def _case(model: Model, tokens: int, shapes: Shapes, float8: bool) -> Case:
+    decodes = tokens <= _MAX_DECODES
+    pages = tokens if decodes else -(-tokens // PAGE)
 
-    def cache(which: int) -> Callable[[str, torch.dtype], torch.Tensor]:
+    def cache(which: int) -> Maker:
         def make(device: str, dtype: torch.dtype) -> torch.Tensor:
             dtype = torch.float8_e4m3fn if float8 else dtype
-            return torch.zeros(
-                blocks, *shapes(dtype.itemsize)[which], device=device, dtype=dtype
-            )
+            shape = shapes(model, dtype.itemsize)[which]
+            return torch.zeros(pages, *shape, device=device, dtype=dtype)
 
         return make
 
-    def slots(device: str, dtype: torch.dtype) -> torch.Tensor:
-        """Prompts fill whole blocks, which lie anywhere."""
-        starts = BLOCK * torch.randperm(blocks, device=device)
-        return (starts[:, None] + torch.arange(BLOCK, device=device)).view(-1)[:tokens]
+    def slots(device: str, _: torch.dtype) -> torch.Tensor:
+        """Pages are shuffled. A prompt fills them, and a decode has one of its own."""
+        places = torch.randint(PAGE, [pages, 1]) if decodes else torch.arange(PAGE)
+        return (
+            (PAGE * torch.randperm(pages)[:, None] + places)
+            .view(-1)[:tokens]
+            .to(device)
+        )
 
-    def scale(device: str, dtype: torch.dtype) -> torch.Tensor | None:
+    def scale(device: str, _: torch.dtype) -> torch.Tensor | None:
         return torch.tensor(0.3, device=device) if float8 else None
 
+    heads = Random(tokens, model.kv_heads, model.head_dim)
     return Case(
-        f"{tokens} x {HEADS} x {HEAD}{', float8' if float8 else ''}",
-        [*[Random(tokens, HEADS, HEAD)] * 2, cache(0), cache(1), slots, scale],
-        Measure.THROUGHPUT if tokens > 100 else Measure.LATENCY,
+        f"{model.name}, {tokens} x {model.kv_heads} x {model.head_dim}"
+        + (", float8" if float8 else ""),
+        [heads, heads, cache(0), cache(1), slots, scale],
+        sizes=sizes_of(tokens),
     )
 
 
-def cases(shapes: Shapes, device: str) -> list[Case]:
-    many = 512 if device == "cpu" else 65536
-    usual = [_case(n, shapes, float8) for float8 in (False, True) for n in (1, many)]
-    return [*usual, *odd(_case(45, shapes, False))]
+def cases(
+    device: str, shapes: Shapes, batches: Batches, float8: bool = False
+) -> list[Case]:
+    return [_case(*batch, shapes, float8) for batch in each_batch(device, batches)]
 
 
 def bytes_moved(
@@ -63,3 +72,13 @@ def stored(
         if scale is None
         else (tokens.float() / scale).clamp(-448, 448).to(cache.dtype)
     )
+
+
+def vllm_writer(name: str, *inputs: Any) -> Call:
+    key, value, *caches, slots, scale = inputs
+    write, kind, raw = getattr(vllm(), name), "auto", caches
+    if scale is None:
+        scale = torch.ones((), device=key.device)
+    else:
+        kind, raw = "fp8", [cache.view(torch.uint8) for cache in caches]
+    return lambda: (write(key, value, *raw, slots, kind, scale, scale), caches)[1]

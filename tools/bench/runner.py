@@ -1,128 +1,186 @@
-"""Checks each contender's result, then times those that are right."""
+"""Measures one row: checks each contender's result, then times those that are right."""
 
+import dataclasses
 import functools
-import importlib
-import pkgutil
-from collections.abc import Collection
-from pathlib import Path
-from types import ModuleType
+import gc
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import torch
 
-from . import timing
-from .case import OURS, Call, Case, Contender, Measure, Result
+from . import rotation, timing
+from .case import Family
+from .checking import check_close, tensors
+from .contenders import CPU_PEERS, OURS, Call, Contender, is_installed, peer_of
+from .results import ABSENT, FAILED, NOT_SELECTED, UNSUPPORTED, Result
+from .rows import Row
+from .worker import announce, summary
 
-PEERS = ("torch", "compile", "cudnn", "liger", "flashinfer", "triton", "unquantized")
-
-
-def operators() -> dict[str, ModuleType]:
-    """Returns each operator's module of cases, by the operator's name."""
-    names = [
-        module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])
-    ]
-    return {
-        name.removesuffix("_bench"): importlib.import_module(f".{name}", __package__)
-        for name in names
-        if name.endswith("_bench")
-    }
+_PEER_SLACK = 2  # Peers may round between their steps, or approximate.
+_MAX_SHAPES = 256  # Of one function, which torch.compile keeps in memory.
 
 
-def _eligible_peers(case: Case, device: str) -> tuple[str, ...]:
-    if case.measure == Measure.CALL:  # The others spend far longer on the host.
-        return ("torch", "triton")
-    return ("torch", "compile", "unquantized") if device == "cpu" else PEERS
+@dataclasses.dataclass(frozen=True)
+class Terms:
+    peers: Collection[str]
+    overlap: bool = False
+    # Contenders that ended an earlier process, and how.
+    crashed: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
-def _compiled(module: ModuleType, *inputs: Any) -> Call:
-    torch.compiler.reset()  # It stops compiling a function that has seen many shapes.
-    return functools.partial(torch.compile(module.reference, dynamic=False), *inputs)
+@functools.cache
+def _compiled(reference: Callable[..., Any]) -> Callable[..., Any]:
+    from torch._dynamo import config
+
+    config.recompile_limit = _MAX_SHAPES
+    return torch.compile(reference, dynamic=False, fullgraph=True)
 
 
-def _tensors(value: Any) -> list[torch.Tensor]:
-    if isinstance(value, tuple | list):
-        return [tensor for member in value for tensor in _tensors(member)]
-    return [value] if isinstance(value, torch.Tensor) else []
-
-
-def _copies(inputs: list[Any], widened: torch.dtype | None = None) -> list[Any]:
-    def copy(tensor: torch.Tensor) -> torch.Tensor:
-        return tensor.to(
-            torch.float32 if tensor.dtype == widened else tensor.dtype, copy=True
+def _contenders(row: Row, terms: Terms) -> tuple[dict[str, Contender], dict[str, str]]:
+    """Returns those that take part, and why each of the others does not."""
+    module = row.module
+    every: dict[str, Contender] = dict(module.CONTENDERS)
+    if getattr(module, "COMPILES", True) and row.family != Family.HOST:
+        every["compile"] = lambda *inputs: functools.partial(
+            _compiled(module.reference), *inputs
         )
-
-    return [
-        copy(value) if isinstance(value, torch.Tensor) else value for value in inputs
-    ]
-
-
-def _is_close(
-    name: str, slack: float, result: torch.Tensor, expected: torch.Tensor
-) -> bool:
-    if not expected.is_floating_point():
-        return torch.equal(result, expected)
-    # Peers may round between their steps, or use approximate instructions.
-    coarser = max(torch.finfo(tensor.dtype).eps for tensor in (result, expected))
-    tolerance = coarser * (1 if coarser > 1e-6 else 16) * (1 if name == OURS else 4)
-    result, expected = result.float(), expected.float()
-    floor = slack * tolerance * expected.abs().max().item() / 4
-    return result.shape == expected.shape and torch.allclose(
-        result, expected, rtol=tolerance, atol=floor
-    )
-
-
-def run(
-    op: str,
-    module: ModuleType,
-    case: Case,
-    device: str,
-    dtype: str,
-    peers: Collection[str],
-) -> Result:
-    inputs = case.inputs(device, getattr(torch, dtype))
-    expected = _tensors(module.reference(*_copies(inputs, getattr(torch, dtype))))
-    contenders: dict[str, Contender] = dict(module.CONTENDERS)
-    if getattr(module, "COMPILES", True):
-        contenders["compile"] = functools.partial(_compiled, module)
-
-    def checked(name: str) -> Call:
-        call = contenders[name](
-            *(_copies(inputs) if getattr(module, "IN_PLACE", False) else inputs)
-        )
-        if hasattr(module, "is_right"):
-            right = module.is_right(call(), *inputs)
+    taking_part, left_out = {OURS: every.pop(OURS)}, {}
+    for name, contender in every.items():
+        peer = peer_of(name)
+        if row.device == "cpu" and peer not in CPU_PEERS:
+            continue
+        if not is_installed(peer):
+            left_out[name] = ABSENT
+        elif peer not in terms.peers:
+            left_out[name] = NOT_SELECTED
+        elif name in terms.crashed:
+            left_out[name] = f"{FAILED}: {terms.crashed[name]}"
         else:
-            right = all(
-                _is_close(name, getattr(module, "SLACK", 1), *pair)
-                for pair in zip(_tensors(call()), expected, strict=True)
+            taking_part[name] = contender
+    return taking_part, left_out
+
+
+def _excuse(name: str, error: Exception, device: str) -> str:
+    """Returns why the contender is left out. Raises if the GPU is now unusable."""
+    if device == "cuda":
+        try:
+            torch.rand(1, device=device).item()
+            torch.cuda.empty_cache()
+        except RuntimeError:
+            raise error from None
+    if name != OURS and isinstance(error, NotImplementedError):
+        return f"{UNSUPPORTED}: {summary(error).partition(': ')[2]}"
+    return f"{FAILED}: {summary(error)}"
+
+
+def _release(device: str) -> None:
+    """Leaves the GPU idle, and its memory to the other processes."""
+    if device == "cuda":
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
+
+
+def _call_each(row: Row, terms: Terms) -> None:
+    inputs = row.case.inputs(row.device, getattr(torch, row.dtype))
+    for name, contender in _contenders(row, terms)[0].items():
+        announce(name)
+        try:
+            contender(*inputs)()
+            if row.device == "cuda":
+                torch.cuda.synchronize()
+        except Exception as error:  # `measure` will meet it again, and record it.
+            _excuse(name, error, row.device)
+
+
+def warm_up(row: Row, terms: Terms) -> None:
+    """Calls each contender once, so that it imports and compiles what it needs."""
+    _call_each(row, terms)
+    gc.collect()
+    _release(row.device)
+
+
+class _Contest:
+    """A row's inputs, and our result on them, with which the peers' must agree."""
+
+    def __init__(self, row: Row, ours: Contender, overlap: bool) -> None:
+        self._module, self._device, self._overlap = row.module, row.device, overlap
+        self._is_host_time = row.family == Family.HOST
+        dtype = getattr(torch, row.dtype)
+        self._inputs = row.case.inputs(row.device, dtype)
+        self._ours = self._result(ours)
+        self._check(self._ours, lambda: self._reference(dtype), 1)
+        if hasattr(self._module, "bytes_moved"):
+            self.bytes = int(self._module.bytes_moved(*self._inputs))
+        else:
+            self.bytes = sum(x.nbytes for x in tensors([self._inputs, self._ours]))
+
+    def _result(self, contender: Contender) -> Any:
+        in_place = getattr(self._module, "IN_PLACE", False)
+        return contender(*rotation.copy(self._inputs) if in_place else self._inputs)()
+
+    def _reference(self, dtype: torch.dtype) -> Any:
+        def widened(*inputs: Any) -> Call:
+            floats = (
+                x.float() if isinstance(x, torch.Tensor) and x.dtype == dtype else x
+                for x in inputs
             )
-        if not right:
-            raise ValueError(f"{name} gave a wrong result")
-        return call
+            return functools.partial(self._module.reference, *floats)
 
-    ours = checked(OURS)
-    timers = {OURS: timing.make_timer(ours, device, case.measure)}
-    left_out = {}
-    for name in _eligible_peers(case, device):
-        if name in peers and name in contenders:
-            try:
-                timers[name] = timing.make_timer(checked(name), device, case.measure)
-            except Exception as error:  # A peer that is missing or fails is reported.
-                left_out[name] = f"{type(error).__name__}: {error}".splitlines()[0]
+        return self._result(widened)
 
-    if hasattr(module, "bytes_moved"):
-        moved = module.bytes_moved(*inputs)
-    else:
-        moved = sum(tensor.nbytes for tensor in _tensors([inputs, ours()]))
-    expected.clear()
-    microseconds = {name: time * 1e6 for name, time in timing.medians(timers).items()}
-    return Result(
-        op,
-        case.label,
-        dtype,
-        case.measure.value,
-        moved,
-        microseconds,
-        left_out,
-        case.flops,
-    )
+    def _check(self, result: Any, expected: Call, slack: float) -> None:
+        if not hasattr(self._module, "is_right"):
+            check_close(result, expected(), slack * getattr(self._module, "SLACK", 1))
+        elif not self._module.is_right(result, *self._inputs):
+            raise ValueError("wrong result")
+
+    def check(self, peer: Contender) -> None:
+        self._check(self._result(peer), lambda: self._ours, _PEER_SLACK)
+
+    @functools.cached_property
+    def _rotation(self) -> rotation.Rotation:
+        """All contenders share it. Their calls must not change what checks read."""
+        inputs = self._inputs
+        if getattr(self._module, "IN_PLACE", False):
+            inputs = rotation.copy(inputs)
+        return rotation.rotate(inputs, self.bytes, self._device)
+
+    def timer(self, contender: Contender) -> timing.Timer:
+        if self._is_host_time:
+            return timing.host_timer([contender(*self._inputs)], self._device)
+        calls = [contender(*inputs) for inputs in self._rotation.inputs]
+        if self._device == "cpu":
+            return timing.host_timer(calls, self._device)
+        repeats = self._rotation.outlasts_cache
+        return timing.graph_timer(calls, repeats=repeats, overlap=self._overlap)
+
+
+def _measure(row: Row, terms: Terms) -> Result:
+    result = row.blank_result()
+    peers, result.left_out = _contenders(row, terms)
+    ours = peers.pop(OURS)
+    try:
+        contest = _Contest(row, ours, terms.overlap)
+        timers = {OURS: contest.timer(ours)}
+    except Exception as error:
+        result.left_out[OURS] = _excuse(OURS, error, row.device)
+        return result
+    for name, peer in peers.items():
+        announce(name)
+        try:
+            contest.check(peer)
+            timers[name] = contest.timer(peer)
+        except Exception as error:
+            result.left_out[name] = _excuse(name, error, row.device)
+    announce(OURS)
+    result.bytes = contest.bytes
+    for name, seconds in timing.medians(timers).items():
+        result.microseconds[name] = round(seconds * 1e6, 3)
+    return result
+
+
+def measure(row: Row, terms: Terms) -> Result:
+    """Returns the times, and the error of each contender that has none."""
+    result = _measure(row, terms)
+    _release(row.device)
+    return result

@@ -1,55 +1,69 @@
 """Times rival calls in turns, so that a drifting clock treats all alike."""
 
+import functools
+import itertools
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 
-from .case import Call, Measure
+from . import graphs
+from .contenders import Call
+from .rotation import MAX_CALLS, cache_bytes
 
-_ROUNDS = 21
-_LEAST_ROUNDS, _CASE_SECONDS = 5, 6  # A slow contender ends a case early.
-_HOST_SECONDS = 0.02  # For one sample.
-_GRAPH_SECONDS = 0.002
+_ROUNDS = 15
+_LEAST_ROUNDS, _CASE_SECONDS = 5, 0.3  # Slow contenders end a case early.
+_HOST_SECONDS = 0.01  # For one sample.
+_GRAPH_SECONDS = 0.0015
 _MAX_QUEUED = 200  # Launches that a stream takes without making the host wait.
 
 Timer = Callable[[], float]  # Takes one sample, in seconds per call.
 
 
-def _host_timer(call: Call, device: str) -> Timer:
+def host_timer(calls: Sequence[Call], device: str) -> Timer:
+    """Times `calls` in turn by the clock. On a GPU, that is the time to launch them."""
+    turns = itertools.cycle(calls)
+    results: list[object] = [None] * len(calls)
+
     def sample(count: int) -> float:
         if device == "cuda":
             torch.cuda.synchronize()
         if count > 1:
-            call()  # Brings this call's data and threads back after a rival's turn.
+            next(turns)()  # Wakes this contender's threads after a rival's turn.
+        batch = [(i % len(calls), next(turns)) for i in range(count)]
         start = time.perf_counter()
-        for _ in range(count):
-            call()
+        for slot, call in batch:
+            results[slot] = call()  # Held for a round, so that outputs rotate too.
         return (time.perf_counter() - start) / count
 
     if device == "cuda":
         count = _MAX_QUEUED
-    elif sample(1) > 5 * _HOST_SECONDS:
+    elif sample(1) > _HOST_SECONDS:
         count = 1
     else:
-        count = max(3, round(_HOST_SECONDS / sample(3)))
+        count = max(1, round(_HOST_SECONDS / sample(3)))
     return lambda: sample(count)
 
 
+@functools.cache
+def _ballast() -> torch.Tensor:
+    """Returns floats of 8 times the L2 cache's size."""
+    return torch.ones(2 * cache_bytes("cuda"), device="cuda")
+
+
 class _GraphTimer:
-    def __init__(self, call: Call, count: int) -> None:
-        self._call = call  # It owns tensors that the graph uses.
+    def __init__(self, calls: Sequence[Call], count: int, overlap: bool) -> None:
+        self._calls = calls  # They own tensors that the graph uses.
         self._count = count
         self._events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]
-        self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph):
-            for _ in range(count):
-                call()
+        self._graph = graphs.capture(calls, count, overlap)
+        self()  # The first replay uploads the graph.
 
     def __call__(self) -> float:
         start, end = self._events
-        self._graph.replay()  # Keeps the GPU busy while the timed replay is queued.
+        # Flushes the L2 cache, and keeps the GPU busy while the replay is queued.
+        _ballast().sum()
         start.record()
         self._graph.replay()
         end.record()
@@ -57,15 +71,17 @@ class _GraphTimer:
         return float(start.elapsed_time(end)) / 1e3 / self._count
 
 
-def make_timer(call: Call, device: str, measure: Measure) -> Timer:
-    """Times a GPU's kernels by graph replay, and all else by the clock.
+def graph_timer(calls: Sequence[Call], *, repeats: bool, overlap: bool) -> Timer:
+    """Times a GPU's kernels by graph replay. Raises if no graph can capture them.
 
-    Raises if the call needs a graph, and none can capture it.
+    Args:
+      calls: What the graph takes in turn.
+      repeats: Whether it may take one of them twice.
+      overlap: Whether a call may start before the last has ended.
     """
-    if device != "cuda" or measure == Measure.CALL:
-        return _host_timer(call, device)
-    count = round(_GRAPH_SECONDS / _GraphTimer(call, 2)())
-    return _GraphTimer(call, min(_MAX_QUEUED, max(2, count)))
+    count = round(_GRAPH_SECONDS / _GraphTimer(calls, 1, overlap)())
+    count = max(1, min(count, MAX_CALLS if repeats else len(calls)))
+    return _GraphTimer(calls, count, overlap)
 
 
 def medians(timers: Mapping[str, Timer]) -> dict[str, float]:
@@ -77,21 +93,16 @@ def medians(timers: Mapping[str, Timer]) -> dict[str, float]:
     return {name: statistics.median(times[name] for times in rounds) for name in timers}
 
 
-def median_seconds(
-    calls: Mapping[str, Call], device: str, measure: Measure
-) -> dict[str, float]:
-    return medians(
-        {name: make_timer(call, device, measure) for name, call in calls.items()}
-    )
-
-
-def bandwidth_limit(device: str) -> float:
+def bandwidth_limit(device: str, overlap: bool) -> float:
     """Returns the best bytes per second of torch's copy and add, far outside the caches."""
-    count = 2**28 if device == "cuda" else 2**26
+    count = 2**27 if device == "cuda" else 2**26
     a, b, out = (torch.rand(count, device=device) for _ in range(3))
-    calls: dict[str, Call] = {
-        "copy": lambda: out.copy_(a),
-        "add": lambda: torch.add(a, b, out=out),
-    }
-    seconds = median_seconds(calls, device, Measure.THROUGHPUT)
+
+    def timer(call: Call) -> Timer:
+        if device == "cuda":
+            return graph_timer([call], repeats=True, overlap=overlap)
+        return host_timer([call], device)
+
+    copy, add = lambda: out.copy_(a), lambda: torch.add(a, b, out=out)
+    seconds = medians({"copy": timer(copy), "add": timer(add)})
     return float(max(2 * a.nbytes / seconds["copy"], 3 * a.nbytes / seconds["add"]))

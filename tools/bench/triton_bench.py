@@ -5,9 +5,9 @@ from typing import Any
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Measure, Random
+from infini.ops.bench import Call, Case, Family, Random
 
-COMPILES = False
+FAMILY = Family.HOST
 
 _BLOCK = 1024
 
@@ -15,13 +15,10 @@ _BLOCK = 1024
 def cases(device: str) -> list[Case]:
     if device == "cpu":
         return []
-    tiny, large = [Random(16)] * 2, [Random(2**28)] * 2
+    tiny = [Random(16)] * 2
     return [
-        Case("16, per call", [*tiny, False], Measure.CALL),
-        Case("16, per call, as add's implementation 10", [*tiny, True], Measure.CALL),
-        Case("4096", [Random(4096), Random(4096), False], Measure.LATENCY),
-        Case("2^28", [*large, False]),
-        Case("2^28, as add's implementation 10", [*large, True]),
+        Case("a vector add, through TritonKernel", [*tiny, False]),
+        Case("the same as add's implementation 10", [*tiny, True]),
     ]
 
 
