@@ -1,4 +1,8 @@
-"""Times the layer of moe.py beside transformers' block of Mixtral."""
+"""Times the layer of moe.py beside transformers' block of Mixtral.
+
+Both are called from Python with no CUDA graph, and timed by the clock until the result
+is ready. The benchmark's `moe_layer` compares the kernels alone.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -10,11 +14,14 @@ from transformers import MixtralConfig
 from transformers.models.mixtral.modeling_mixtral import MixtralSparseMoeBlock
 
 from examples.moe import Experts
-from infini.ops.bench import Call, Measure, timing
+from infini.ops.bench import timing
+from infini.ops.bench.models import MIXTRAL
 
 _DEVICE = flags.DEFINE_string("device", "cpu", "cpu or cuda.")
-_HIDDEN = flags.DEFINE_integer("hidden", 4096, "The width of a token.")
-_INNER = flags.DEFINE_integer("inner", 14336, "The width of an expert.")
+_HIDDEN = flags.DEFINE_integer("hidden", MIXTRAL.hidden, "The width of a token.")
+_INNER = flags.DEFINE_integer(
+    "inner", MIXTRAL.expert_intermediate, "The width of an expert."
+)
 
 
 def mixtral_block(device: str, dtype: torch.dtype, **sizes: Any) -> Any:
@@ -39,18 +46,8 @@ def _theirs(block: Any, kind: str, x: torch.Tensor) -> None:
     block(x[None])[0, 0, 0].item()  # Waits for the device.
 
 
-def _ours(layer: Experts, x: torch.Tensor) -> Call:
-    if x.is_cpu:
-        return functools.partial(layer, x)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        out = layer(x)
-
-    def replay() -> None:
-        graph.replay()
-        out[0, 0].item()
-
-    return replay
+def _ours(layer: Experts, x: torch.Tensor) -> None:
+    layer(x)[0, 0].item()
 
 
 def main(_: Sequence[str]) -> None:
@@ -61,11 +58,13 @@ def main(_: Sequence[str]) -> None:
     block = mixtral_block(device, torch.bfloat16, **sizes)
     for tokens in (1, 64):
         x = torch.randn(tokens, _HIDDEN.value, dtype=torch.bfloat16, device=device)
-        calls = {"infiniops": _ours(on_its_weights(block), x)} | {
+        calls = {"infiniops": functools.partial(_ours, on_its_weights(block), x)} | {
             kind: functools.partial(_theirs, block, kind, x)
             for kind in ("eager", "grouped_mm")
         }
-        seconds = timing.median_seconds(calls, device, Measure.CALL)
+        seconds = timing.medians(
+            {name: timing.host_timer([call], device) for name, call in calls.items()}
+        )
         times = ", ".join(
             f"{name} {time * 1e3:.3f} ms" for name, time in seconds.items()
         )
