@@ -38,6 +38,7 @@ def test_every_example_has_a_test():
     }
     assert {page: count for page, count in counts.items() if any(count)} == {
         "README": (1, 1),  # wheel_test and install_test run these.
+        "adding-a-kernel": (0, 4),
         "adding-an-operator": (3, 2),
         "c": (0, 2),
         "cpp": (0, 7),
@@ -69,6 +70,13 @@ def test_the_files_of_relu_are_shown_as_they_are():
         re.findall(r"^`(ops/relu/\S+)`\n\n```\w+\n(.*?)^```", page, re.S | re.M)
     )
     assert shown == {str(path): path.read_text() for path in Path("ops/relu").iterdir()}
+
+
+def test_the_lines_of_a_kernel_are_shown_as_they_are():
+    sources = [path for path in Path("ops/kernels").rglob("*") if path.is_file()]
+    code = "".join("".join(path.read_text().split()) for path in sources)
+    for block in blocks("adding-a-kernel", "cpp"):
+        assert "".join(block.split()) in code
 
 
 def test_functions():

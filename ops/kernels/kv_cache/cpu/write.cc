@@ -35,7 +35,7 @@ bool HasGroups(const CachePlan& plan) {
   const Span<Axis> axes = plan.elements.axes();
   const int64_t size = SizeOf(plan.dtype), stored = plan.quantizes ? 1 : size;
   return axes.size() > 1 && axes[0].size * stored == kGroup &&
-         axes[0].strides == Offsets{size, stored, 0, 0} &&
+         axes[0].strides == Offsets{size, stored} &&
          axes[1].strides[CachePlan::kTokens] == axes[0].size * size &&
          axes[1].strides[CachePlan::kScale] == 0 &&
          axes[1].size * kGroup <= int64_t{sizeof(Buffer)};
@@ -56,7 +56,7 @@ void WriteGroups(const CachePlan& plan, View1D from, View1D to, int64_t count,
 void WriteToken(const CacheJob& job, int64_t token) {
   const CachePlan& plan = job.plan;
   std::array<char*, 4> at;
-  for (int i = 0; i < kMaxOperands; ++i)
+  for (size_t i = 0; i < at.size(); ++i)
     at[i] = static_cast<char*>(job.data[i]) + token * plan.tokens.strides[i];
   const int64_t slot = IndexAt(at[CachePlan::kSlots], plan.slot_dtype);
   if (slot < 0) return;

@@ -1,0 +1,199 @@
+"""Which kernel serves a model's calls, and the workspace that it needs."""
+
+import ctypes
+import json
+import os
+
+import pytest
+import torch
+
+from infini import ops
+from tests.harness.compare import assert_same_bits
+
+os.environ["INFINI_OPS_TRACE_CALLS"] = "1"  # The first call reads it.
+
+ON_HOPPER = pytest.mark.skipif(
+    ops.unavailable_reason("cuda") is not None
+    or 2 not in ops.FlashAttnVarlenFunc.active_implementation_indices("cuda")
+    or torch.cuda.get_device_capability() != (9, 0),
+    reason="GPU cases skipped: they need --config=nvidia and a Hopper card",
+)
+
+
+def half(*shape):
+    return torch.randn(shape, dtype=torch.bfloat16)
+
+
+def int32(*values):
+    return torch.tensor(values, dtype=torch.int32)
+
+
+def linear(tokens):
+    return ops.Linear, (half(tokens, 4096), half(512, 4096)), {}
+
+
+def strided_linear():
+    return ops.Linear, (half(32, 128)[:, ::2], half(128, 128)[::2, ::2]), {}
+
+
+def decode():
+    cache = half(1, 4096, 2, 128), half(1, 4096, 2, 128)
+    return ops.FlashAttnWithKvcache, (half(1, 1, 8, 128), *cache), {}
+
+
+def prefill(size=128):
+    qkv = [half(1, 4, 512, size) for _ in range(3)]
+    return ops.ScaledDotProductAttention, qkv, dict(is_causal=True)
+
+
+def decodes_and_a_chunk():
+    q, k, v = half(258, 8, 128), half(6000, 2, 128), half(6000, 2, 128)
+    starts = int32(0, 1, 2, 258), int32(0, 2000, 4000, 6000)
+    return ops.FlashAttnVarlenFunc, (q, k, v, *starts), dict(causal=True)
+
+
+def conv(channels, filters, dtype=torch.bfloat16, groups=1, side=28):
+    input, weight = (
+        half(8, channels, side, side),
+        half(filters, channels // groups, 3, 3),
+    )
+    return ops.Conv2d, (input.to(dtype), weight.to(dtype)), dict(groups=groups)
+
+
+def scaled_mm(dtype):
+    a, b = (half(64, 256) * 9).to(dtype), (half(128, 256) * 9).to(dtype).T
+    scales = torch.rand(64, 1), torch.rand(1)
+    return ops.CutlassScaledMm, (a, b, *scales), dict(out_dtype=torch.bfloat16)
+
+
+FUNCTIONS = {
+    ops.Linear: ops.linear,
+    ops.FlashAttnWithKvcache: ops.flash_attn_with_kvcache,
+    ops.FlashAttnVarlenFunc: ops.flash_attn_varlen_func,
+    ops.ScaledDotProductAttention: ops.scaled_dot_product_attention,
+    ops.Conv2d: ops.conv2d,
+    ops.CutlassScaledMm: ops.cutlass_scaled_mm,
+}
+
+# A call, its kernel on the CPU, and that on Hopper for each implementation index.
+CASES = {
+    "one token": (lambda: linear(1), "skinny_gemm", ["gemv", "simt"]),
+    "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
+    "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
+    "strided": (strided_linear, "blocked_gemm", ["simt"]),
+    "no tokens": (lambda: linear(0), "native", ["native"]),
+    "decode": (decode, "flash_attention", ["split_kv_decode", "split_kv_decode", "simt"]),
+    "prefill": (prefill, "flash_attention", ["hopper_prefill", "ampere_prefill", "simt"]),
+    "odd heads": (lambda: prefill(20), "flash_attention", ["simt"]),
+    "mixed": (decodes_and_a_chunk, "flash_attention", ["hopper_prefill+split_kv_decode", "ampere_prefill+split_kv_decode"]),
+    "depthwise": (lambda: conv(8, 8, groups=8), "im2col+skinny_gemm", ["depthwise", "depthwise"]),
+    "half conv": (lambda: conv(64, 64), "im2col+blocked_gemm", ["implicit_gemm", "direct"]),
+    "float32 conv": (lambda: conv(16, 64, torch.float32, side=112), "im2col+blocked_gemm", ["float32_implicit_gemm"]),
+    "rgb conv": (lambda: conv(3, 64), "im2col+blocked_gemm", ["im2col+blas"]),
+    "int8": (lambda: scaled_mm(torch.int8), "grouped_gemm", ["multistage", "simt"]),
+    "float8": (lambda: scaled_mm(torch.float8_e4m3fn), "grouped_gemm", ["fp8_blas", "simt"]),
+}  # fmt: skip
+
+
+def make(name, device):
+    """Returns a function that makes the call, and one that sizes its workspace."""
+    with torch.device(device):
+        op, arguments, options = CASES[name][0]()
+    return (
+        lambda **more: FUNCTIONS[op](*arguments, **options, **more),
+        lambda: op.workspace_size(*arguments, **options),
+    )
+
+
+@pytest.fixture
+def kernels(capfd):
+    """Returns a function that gives the kernel of each call since it last ran."""
+    return lambda: [
+        json.loads(line.partition(" ")[2])["kernel"]
+        for line in capfd.readouterr().err.splitlines()
+        if line.startswith("[INFINI_OPS_TRACE_CALLS]")
+    ]
+
+
+def with_workspace(size):
+    return ops.Handle(workspace=torch.empty(size, dtype=torch.uint8, device="cuda"))
+
+
+def captured(call, handle):
+    """Returns the result of a graph's second replay, and whether the graph allocates."""
+    graph = torch.cuda.CUDAGraph(keep_graph=True)
+    with torch.cuda.graph(graph):
+        result = call(handle=handle)
+    driver, raw = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(graph.raw_cuda_graph())
+    nodes, count = (ctypes.c_void_p * 64)(), ctypes.c_size_t(64)
+    assert driver.cuGraphGetNodes(raw, nodes, ctypes.byref(count)) == 0
+    kinds, kind, memory_allocation = set(), ctypes.c_int(), 10
+    for node in nodes[: count.value]:
+        assert driver.cuGraphNodeGetType(ctypes.c_void_p(node), ctypes.byref(kind)) == 0
+        kinds.add(kind.value)
+    graph.replay()
+    result.zero_()
+    graph.replay()
+    torch.cuda.synchronize()
+    return result, memory_allocation in kinds
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_kernel_on_the_cpu(name, kernels):
+    call, workspace_size = make(name, "cpu")
+    assert workspace_size() == 0
+    call()
+    assert kernels() == [CASES[name][1]]
+
+
+@ON_HOPPER
+@pytest.mark.parametrize("name", CASES)
+def test_the_kernel_on_a_gpu(name, kernels):
+    call, _ = make(name, "cuda")
+    for index in range(len(CASES[name][2])):
+        call(implementation_index=index)
+    assert kernels() == CASES[name][2]
+
+
+@ON_HOPPER
+@pytest.mark.parametrize("name", CASES)
+def test_a_gpu_takes_the_same_kernel_with_too_little_workspace(name, kernels):
+    call, _ = make(name, "cuda")
+    assert_same_bits(call(handle=with_workspace(4)), call())
+    assert kernels() == [CASES[name][2][0]] * 2
+
+
+@ON_HOPPER
+@pytest.mark.parametrize("name", [name for name in CASES if name != "no tokens"])
+def test_a_gpu_allocates_nothing_with_the_size_that_it_asked_for(name):
+    call, workspace_size = make(name, "cuda")
+    expected = call()
+    result, allocates = captured(call, with_workspace(workspace_size()))
+    assert_same_bits(result, expected)
+    assert not allocates
+
+
+@ON_HOPPER
+@pytest.mark.parametrize("name", ["decode", "mixed", "half conv", "rgb conv", "float8"])
+def test_a_gpu_allocates_within_a_graph_otherwise(name):
+    call, workspace_size = make(name, "cuda")
+    expected = call()
+    result, allocates = captured(call, with_workspace(workspace_size() - 1))
+    assert_same_bits(result, expected)
+    assert allocates
+
+
+@ON_HOPPER
+def test_a_failed_allocation_on_a_gpu_is_an_error():
+    call, _ = make("rgb conv", "cuda")
+    out = call().zero_()
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(0.0)
+    try:
+        with pytest.raises(
+            RuntimeError, match="conv2d: could not allocate a workspace"
+        ):
+            call(out=out)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert not out.any()
