@@ -154,8 +154,10 @@ class RowLauncher {
   bool Fits(const Piece& piece, const RowViews& first) const {
     constexpr int kSize = kPackSize<Element<kRow>>;
     const auto fits = [&](const View1D& view, int operand) {
+      const bool is_the_stores =
+          operand == RowOperand::kOut && !RowKernel::kKeepsDataType;
       const DataType dtype = operand == RowOperand::kInput ? kInput
-                             : operand == RowOperand::kOut ? view.dtype
+                             : is_the_stores               ? view.dtype
                                                            : kRow;
       return view.IsArrayOf(dtype) &&
              (kSpread || piece.IsAligned(operand, kSize * view.stride));
@@ -181,7 +183,7 @@ class RowLauncher {
   Choice Held(const Piece& piece) const {
     // Up to this many rows leave the card idle, and end sooner with more
     // threads.
-    constexpr int64_t kSkinnyRows = 128;
+    constexpr int64_t kSkinnyRows = RowKernel::kKeepsDataType ? 128 : 255;
     const auto two_each =
         RunRows<HeldRow<RowKernel, T, In, W, 2, 1>, RowKernel>;
     if (packs_per_thread_ <= 2) return {two_each, block_};

@@ -41,6 +41,11 @@ StatusOr<void*> AllocateOnStream(size_t bytes, int device, void* stream) {
                                    static_cast<cudaStream_t>(stream));
   });
   if (error == vendor::kSuccess) return memory;
+  if (error == cudaErrorNotSupported) {  // As on some virtual GPUs.
+    return InvalidArgument("the handle's workspace must hold ", bytes,
+                           " bytes, since GPU ", device,
+                           " has no memory pools: ", vendor::Describe(error));
+  }
   return Failure(StatusCode::kRuntimeError,
                  "could not allocate a workspace of ", bytes, " bytes on GPU ",
                  device, ": ", vendor::Describe(error));

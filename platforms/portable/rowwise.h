@@ -15,7 +15,7 @@
 //   Rowwise<Program, Op::kDataTypes> rows({out, input, weight});
 //   rows(Program{}, {out, input, weight});
 //
-// A kernel is a load, a program and a store, and any three go together. This
+// A kernel is a load, a program and a store, each chosen by itself. This
 // one adds a residual, normalizes, and quantizes each token:
 //
 //   Rowwise<RmsNormProgram, Op::kDataTypes, AddResidual,
@@ -112,21 +112,22 @@ struct RowOperandsOf {
 
 using RowOperands = RowOperandsOf<LoadInput, StoreOutput>;
 
-// The three parts as the one function of a row that a launcher runs.
+// The three parts as the one function of a row that a launcher runs. A program
+// that names a trait of the load's does not compile.
 template <class Program, class Load, class Store>
-struct RowKernel : RowLoadTraits<Load> {
+struct RowKernel : Program, RowLoadTraits<Load> {
   template <class Part>
   static constexpr int kCountOf = std::tuple_size_v<
       decltype(std::declval<typename Part::Operands>().OfRows())>;
 
-  static constexpr int kParameters = Program::kParameters;
-  static constexpr RowTuning kTuning = Program::kTuning;
   static constexpr bool kKeepsDataType = Store::kKeepsDataType;
   static constexpr int kFirstOfStore = 2 + kCountOf<Load>;
   static constexpr int kOperands = kFirstOfStore + kCountOf<Store>;
   static_assert(kOperands <= kMaxOperands);
-  static_assert(kKeepsDataType || !RowLoadTraits<Load>::kAnyInput,
-                "LoadAnyInput takes the row's dtype from `out`.");
+  static_assert(
+      kKeepsDataType ||
+          !(RowLoadTraits<Load>::kAnyInput || RowLoadTraits<Load>::kCausal),
+      "LoadAnyInput and LoadCausal need an output of the row's dtype.");
 
   // A row whose Write is the store's.
   template <class Row>
@@ -153,10 +154,9 @@ struct RowKernel : RowLoadTraits<Load> {
   template <class Row>
   INFINI_OPS_INLINE void operator()(Row& row, const RowViews& views) const {
     WithStore<Row> with_store{row, store, views.operands + kFirstOfStore};
-    program(with_store);
+    Program::operator()(with_store);
   }
 
-  Program program;
   Store store;
 };
 
@@ -170,7 +170,7 @@ class Rowwise {
       : launcher_(TensorsOf(operands), dim) {}
 
   Status operator()(const Program& program, const Operands& operands) const {
-    return launcher_({{}, program, Store(operands.store)}, TensorsOf(operands));
+    return launcher_({program, {}, Store(operands.store)}, TensorsOf(operands));
   }
 
  private:

@@ -1,4 +1,4 @@
-// The int4 and int8 weight decoder (W4A16 and W8A16).
+// The int8 and int4 decoder, for weights (W8A16 and W4A16).
 
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_DEQUANTIZER_CUH_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_DEQUANTIZER_CUH_
