@@ -213,8 +213,12 @@ void MarginLoss(Checker& c) {
                   shape.empty() ? 0 : shape.back() - 1);
 }
 
-// On a GPU, torch asserts it.
 void NllLossBackward(Checker& c) {
+  const Integers given = c.ShapeOf("grad_output");
+  c.Expect(c.IntegerOr("reduction", 1) == 0 || Product(given) == 1,
+           "grad_output",
+           "have one element, since the loss is reduced; got shape ", given);
+  // On a GPU, torch asserts the rest.
   if (!c.is_on_cpu() || !c.ExpectRank("input", 1)) return;
   const Integers shape = c.ShapeOf("input");
   c.ExpectIndexes("target", 0, shape[shape.size() > 1 ? 1 : 0] - 1,

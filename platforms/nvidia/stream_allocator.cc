@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "platforms/gpu/errors.h"
 #include "platforms/nvidia/host.h"
 
 namespace infini::ops::gpu {
@@ -32,14 +33,16 @@ vendor::Error PoolOf(int device, cudaMemPool_t& pool) {
 }  // namespace
 
 StatusOr<void*> AllocateOnStream(size_t bytes, int device, void* stream) {
+  const vendor::DeviceGuard guard(device);
+  if (guard.error())
+    return LaunchFailure(device, vendor::Describe(guard.error()));
+  const vendor::RelaxedCapture may_allocate;
   void* memory = nullptr;
-  const vendor::Error error = vendor::OnDevice(device, [&] {
-    const vendor::RelaxedCapture may_allocate;
-    cudaMemPool_t pool;
-    if (const vendor::Error error = PoolOf(device, pool)) return error;
-    return cudaMallocFromPoolAsync(&memory, bytes, pool,
-                                   static_cast<cudaStream_t>(stream));
-  });
+  cudaMemPool_t pool;
+  vendor::Error error = PoolOf(device, pool);
+  if (error == vendor::kSuccess)
+    error = cudaMallocFromPoolAsync(&memory, bytes, pool,
+                                    static_cast<cudaStream_t>(stream));
   if (error == vendor::kSuccess) return memory;
   if (error == cudaErrorNotSupported) {  // As on some virtual GPUs.
     return InvalidArgument("the handle's workspace must hold ", bytes,

@@ -132,6 +132,7 @@ def far(tensor):
         ("max_pool3d_with_indices_backward.grad_input", "indices", lambda t: far(t.mT).contiguous().mT, IndexError),
         ("multi_margin_loss_backward.grad_input", "grad_output", lambda t: t.new_ones(0), ValueError),
         ("multilabel_margin_loss_forward.output", "input", lambda t: t[:0], ValueError),
+        ("nll_loss2d_backward.grad_input", "grad_output", lambda t: t.new_ones(0), ValueError),
         ("nll_loss_backward.grad_input", "target", far, IndexError),
         ("reflection_pad2d_backward.grad_input", "grad_output", shorter, ValueError),
         ("slow_conv_transpose3d.out", "weight", lambda t: t[..., 1:], ValueError),
