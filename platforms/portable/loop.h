@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "infini/ops/runtime/small_vector.h"
 #include "infini/ops/runtime/span.h"
@@ -39,17 +41,26 @@ class Loop {
   int64_t size_ = 1;
 };
 
+// Returns `offsets + steps * strides`. Written out, so that the compiler drops
+// the operands that a caller does not have: a loop would cost a short run twice
+// its time.
+template <size_t... kOperand>
+Offsets Stepped(const Offsets& offsets, const Offsets& strides, int64_t steps,
+                std::index_sequence<kOperand...>) {
+  return {offsets[kOperand] + steps * strides[kOperand]...};
+}
+
 // Walks positions `begin` to `end`. For each run along the first axis, it calls
 // `visit(offsets, length)` with the offsets of the run's start.
 template <class Visit>
 void ForEachRun(Span<Axis> axes, int64_t begin, int64_t end, Visit visit) {
   if (begin >= end) return;
   SmallVector<int64_t, Tensor::kMaxRank> index;
+  constexpr std::make_index_sequence<kMaxOperands> kAll;
   Offsets offsets{};
   const auto step = [&](size_t axis, int64_t distance) {
     index[axis] += distance;
-    for (int i = 0; i < kMaxOperands; ++i)
-      offsets[i] += distance * axes[axis].strides[i];
+    offsets = Stepped(offsets, axes[axis].strides, distance, kAll);
   };
   int64_t rest = begin;
   for (size_t axis = 0; axis < axes.size(); ++axis) {
@@ -66,12 +77,8 @@ void ForEachRun(Span<Axis> axes, int64_t begin, int64_t end, Visit visit) {
         length == axes[0].size && next.size > 1
             ? std::min(next.size - index[1], (end - begin) / length)
             : 1;
-    for (int64_t run = 0; run < runs; ++run) {
-      Offsets start;
-      for (int i = 0; i < kMaxOperands; ++i)
-        start[i] = offsets[i] + run * next.strides[i];
-      visit(start, length);
-    }
+    for (int64_t run = 0; run < runs; ++run)
+      visit(Stepped(offsets, next.strides, run, kAll), length);
     if ((begin += runs * length) == end) return;
     step(1, runs - 1);
     size_t axis = 0;

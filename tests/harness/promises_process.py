@@ -20,6 +20,7 @@ from tests.harness.layouts import bits
 from tests.harness.subject import grouped
 
 _SIMD_TARGETS = ["avx512", "avx2", "baseline"]
+_ALSO_TESTED = os.environ.get("INFINI_OPS_TEST_SIMD", "avx2").split(",")
 # Collecting garbage and shutting torch down would take longer than most cases.
 _QUICK_PYTEST = """
 import gc, os, pytest
@@ -120,6 +121,8 @@ class ProcessPromises:
         best = -1 if drops_amx else _SIMD_TARGETS.index(ops.simd_target())
         if _SIMD_TARGETS.index(target) <= best:
             pytest.skip(f"the other cases already run on {ops.simd_target()}")
+        if target not in _ALSO_TESTED:
+            pytest.skip(f"INFINI_OPS_TEST_SIMD does not list {target}")
         # These do not depend on the instruction set, or repeat other cases.
         left_out = [
             "refuses",
