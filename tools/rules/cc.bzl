@@ -26,7 +26,14 @@ STRIP_LINKOPTS = select({
 })
 
 def infini_cc_library(name, copts = [], deps = [], **kwargs):
-    """A library that may use //runtime. Clang checks that it declares all else that it includes."""
+    """A library that may use //runtime. Clang checks that it declares all else that it includes.
+
+    Args:
+      name: The target's name.
+      copts: Options beside COPTS.
+      deps: Its other dependencies.
+      **kwargs: Further attributes of `cc_library`.
+    """
     runtime = Label("//runtime")
     if native.package_relative_label(name) != runtime:
         deps = deps + [runtime]
