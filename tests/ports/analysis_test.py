@@ -104,7 +104,7 @@ def test_only_the_products_link_blas_and_architectures_are_a_flag(tmp_path):
     variables = placeholder(tmp_path, GPUS["hygon"])
     found = commands("//ops/relu:package", *flags, **variables)
     assert not any("blas" in line for line in found["CppLink"])
-    (line,) = found["GpuCompile"]
+    (line,) = [line for line in found["GpuCompile"] if "relu_gpu.cu" in line]
     assert (
         " --offload-arch=gfx928 --offload-arch=gfx936 " in line and "gfx906" not in line
     )
@@ -147,8 +147,8 @@ def test_a_missing_sdk_is_one_error_that_names_its_variable(name):
 def test_any_of_moores_variables_serves(tmp_path):
     placeholder(tmp_path, GPUS["moore"])
     variables = dict(MUSA_ROOT="", MUSA_HOME="", MUSA_PATH=f"{tmp_path}/")
-    (line,) = commands("//ops/relu:gpu", "--config=moore", **variables)["GpuCompile"]
-    assert line.startswith(f"{tmp_path}/bin/mcc ")
+    lines = commands("//ops/relu:gpu", "--config=moore", **variables)["GpuCompile"]
+    assert {line.split()[0] for line in lines} == {f"{tmp_path}/bin/mcc"}
 
 
 def test_missing_sdks_leave_other_builds_alone():
