@@ -215,9 +215,10 @@ void MarginLoss(Checker& c) {
 
 void NllLossBackward(Checker& c) {
   const Integers given = c.ShapeOf("grad_output");
-  c.Expect(c.IntegerOr("reduction", 1) == 0 || Product(given) == 1,
-           "grad_output",
-           "have one element, since the loss is reduced; got shape ", given);
+  c.Expect(
+      c.IntegerOr("reduction", kMean) == kNoReduction || Product(given) == 1,
+      "grad_output", "have one element, since the loss is reduced; got shape ",
+      given);
   // On a GPU, torch asserts the rest.
   if (!c.is_on_cpu() || !c.ExpectRank("input", 1)) return;
   const Integers shape = c.ShapeOf("input");
