@@ -27,6 +27,7 @@ class ScaledDotProductAttentionKernel final
     };
     Attention attention{};
     attention.dtype = args.out.dtype();
+    attention.q_dtype = attention.kv_dtype = attention.dtype;
     attention.device = args.out.device().index();
     attention.batch = attention.rows = batch_.size;
     attention.heads = heads(args.out);
@@ -39,6 +40,7 @@ class ScaledDotProductAttentionKernel final
     if (args.is_causal) attention.window_right = 0;
     attention.from_top_left = true;
     attention.mask_dtype = args.attn_mask.dtype();
+    attention.mask_width = attention.key_capacity;
 
     const auto tensors = TensorsOf(args);
     const std::array views = {&attention.out, &attention.q, &attention.k,

@@ -52,21 +52,23 @@ struct KeyRange {
 
 // Where a key and its value are, along the first two dimensions of `k` and `v`.
 struct KeyPlace {
-  int64_t page;  // Negative if the page table names none. The key is then zero.
+  int64_t page;  // Negative if there is none. The key then reads as zero.
   int64_t position;
 };
 
 // For query i and key j of a sequence, with d = Diagonal(sequence, i):
 //
-//   score = scale * q[i] . k[j]
+//   score = scale * q_descale * k_descale * q[i] . k[j]
 //   score = softcap * tanh(score / softcap)     if softcap > 0
-//   score += mask[i, j] - slope * |d - j|       for those that are given
-//   out[i] = softmax(score) . v,  lse[i] = log(sum(exp(score)))
+//   score += mask[i, j] - slope * |d - j|
+//   total = sum(exp(score)) + exp(sink)
+//   out[i] = v_descale * exp(score) . v / total,  lse[i] = log(total)
 //
-// over the keys in Visible(sequence, i) that no bool mask hides. A query with
-// none gets zeros, and an `lse` of -inf. So do the packed tokens that belong to
-// no sequence. A key that no query of its sequence sees may hold anything, and
-// so may its entry in the page table.
+// with the terms that are given, over the keys in Visible(sequence, i) that no
+// bool mask hides and that have a slot. A query with none gets zeros, and its
+// sink or else -inf as `lse`. The packed tokens that belong to no sequence get
+// zeros and -inf. A key that no query of its sequence sees may hold anything,
+// and so may its entry in the page table.
 //
 // `out` may be the very same view as `q`. It is trivially copyable, so that a
 // GPU kernel can take it as a parameter.
@@ -85,6 +87,8 @@ struct Attention {
     if (cache_rows) sequence.row = cache_rows(index);
     int64_t begin = key_begins ? key_begins(index) : 0;
     int64_t end = key_ends ? key_ends(index) : key_end;
+    if (ends_are_lengths)
+      end = Clamped(end, -1, kOpen) + Clamped(begin, 0, kOpen);
     sequence.is_valid &= 0 <= begin && begin <= end;
     if (sequence.is_valid && keys_start_at_zero) {
       end -= begin;
@@ -123,9 +127,38 @@ struct Attention {
   INFINI_OPS_HOST_DEVICE KeyPlace Locate(const Sequence& sequence,
                                          int64_t key) const {
     const int64_t position = sequence.first_key + key;
+    if (slots) {
+      const int64_t slot = slots(sequence.row, position);
+      if (slot < 0 || slot >= pages * page_size) return {-1, 0};
+      return {slot / page_size, slot % page_size};
+    }
     if (!page_table) return {sequence.row, position};
     const int64_t page = page_table(sequence.row, position / page_size);
     return {page < pages ? page : -1, position % page_size};
+  }
+
+  // The keys that the mask has columns for. It may begin before key 0.
+  INFINI_OPS_HOST_DEVICE KeyRange Masked(const Sequence& sequence) const {
+    const int64_t first =
+        masks_new_tokens ? sequence.keys - sequence.queries : 0;
+    return {first, first + mask_width};
+  }
+
+  // For a key in Masked(sequence), where `sequence` is member `index`.
+  INFINI_OPS_HOST_DEVICE const char* MaskAt(int64_t index,
+                                            const Sequence& sequence,
+                                            int64_t query, int64_t head,
+                                            int64_t key) const {
+    return mask.At(index, sequence.first_query + query, head,
+                   key - Masked(sequence).begin);
+  }
+
+  // As in MLA, a value is the start of its key.
+  bool values_are_keys() const {
+    return v.data == k.data && v.outer_stride == k.outer_stride &&
+           v.position_stride == k.position_stride &&
+           v.head_stride == k.head_stride &&
+           v.element_stride == k.element_stride && value_size <= head_size;
   }
 
   DataType compute_type() const {
@@ -140,7 +173,9 @@ struct Attention {
     return has_results() || (new_keys > 0 && kv_heads > 0 && head_size > 0);
   }
 
-  DataType dtype;  // Of q, k, v and out.
+  DataType dtype;    // Of `out`.
+  DataType q_dtype;  // These two are `dtype`, or a float8 type.
+  DataType kv_dtype;
   int device;
   int64_t batch;
   int64_t heads;
@@ -155,11 +190,15 @@ struct Attention {
   IndexArray query_starts;  // [batch + 1], for packed queries.
 
   // [rows, key_capacity, kv_heads, size], or [pages, page_size, kv_heads, size]
-  // with a page table. Packed ones have a first stride of 0.
+  // with a page table or slots. Packed ones have a first stride of 0.
   Strided k, v;
+  bool are_scaled_latents;  // Both are then the same bytes (scaled_latent.h).
   int64_t rows;
   int64_t key_capacity;
   IndexArray page_table;  // [rows, key_capacity / page_size]
+  // [rows, key_capacity], for sparse attention. Each key's place among all of
+  // `pages * page_size`. One outside those hides its key.
+  IndexArray slots;
   int64_t pages;
   int64_t page_size;
 
@@ -167,6 +206,7 @@ struct Attention {
   IndexArray cache_rows, key_begins, key_ends;
   int64_t key_end;
   bool keys_start_at_zero;  // The begins and ends then only give lengths.
+  bool ends_are_lengths;    // Each counts from its begin.
   int64_t new_keys;         // How many follow each end.
 
   double scale;
@@ -174,14 +214,27 @@ struct Attention {
   int64_t window_left = kOpen;
   int64_t window_right = kOpen;  // 0 is a causal mask.
   bool from_top_left;
-  Strided slopes;       // float32 [batch, 1, heads, 1]. May be left out.
-  Strided mask;         // [batch, queries, heads, keys]. May be left out.
+
+  // Each of the rest may be left out.
+  Strided slopes;  // float32 [batch, 1, heads, 1]
+  // float32 [batch, 1, kv_heads, 1]
+  Strided q_descale, k_descale, v_descale;
+
+  Strided sinks;         // [1, 1, heads, 1]. One of -inf is none.
+  DataType sink_dtype;   // A half type or float32.
+  bool lse_omits_sinks;  // As FlashMLA's does.
+
+  Strided mask;         // [batch, query_capacity, heads, mask_width]
   DataType mask_dtype;  // Bool, where true is visible, or a float.
+  int64_t mask_width;
+  bool masks_new_tokens;  // Column 0 is then the first query's own key.
 };
 
 // The tokens that a call adds to the cache before it attends.
 struct NewTokens {
-  Strided k, v;  // [batch, new_keys, kv_heads, head_size]
+  // [batch, new_keys, kv_heads, size], of the attention's `dtype`. The cache
+  // gets them divided by their descales, and saturated if it is of float8.
+  Strided k, v;
 
   // [1, positions, 1, pairs]. If they are left out, nothing is rotated.
   Strided cosines, sines;
@@ -194,8 +247,9 @@ struct NewTokens {
 
 // AppendToCache writes the new keys and values, each key rotated by its
 // position in the cache. With angles it also writes the rotated queries to
-// `out`, for the attention kernel to read there. A GPU skips what has no place,
-// and leaves a token as it is if its position has no angles.
+// `out`, which must be like `q`, for the attention kernel to read there. A GPU
+// skips what has no place, and leaves a token as it is if its position has no
+// angles.
 namespace cpu {
 Status AppendToCache(const Attention& attention, const NewTokens& tokens);
 KernelTable<Attention> AttentionKernels();

@@ -59,7 +59,7 @@ Attention FlashArguments::Problem(int64_t batch) const {
     return Strided::Of(tensor, {-4, -3, -2, -1});
   };
   Attention attention{};
-  attention.dtype = q.dtype();
+  attention.dtype = attention.q_dtype = attention.kv_dtype = q.dtype();
   attention.device = q.device().index();
   attention.batch = batch;
   attention.heads = q.size(-2);
