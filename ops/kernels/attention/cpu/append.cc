@@ -2,15 +2,38 @@
 #include <cstdint>
 
 #include "ops/kernels/attention/attention.h"
+#include "ops/kernels/attention/cpu/factors.h"
 #include "platforms/cpu/convert.h"
 #include "platforms/cpu/parallel.h"
 
 namespace infini::ops::cpu {
 namespace {
 
+constexpr int64_t kChunk = 64;
+
+// Stores `count` elements divided by `descale`. float8 saturates.
+void Put(View1D from, View1D to, int64_t count, float descale) {
+  if (descale == 1 && !IsFloat8(to.dtype)) return Convert(from, to, count);
+  for (int64_t start = 0; start < count; start += kChunk) {
+    const int64_t size = std::min(kChunk, count - start);
+    if (IsFloat8(to.dtype)) {
+      uint8_t codes[kChunk];
+      Quantize(from.From(start), codes, size, descale,
+               Float8Format::Saturating(to.dtype));
+      Convert({reinterpret_cast<char*>(codes), 1, to.dtype}, to.From(start),
+              size);
+    } else {
+      float values[kChunk];
+      Convert(from.From(start), ViewOf(values), size);
+      for (int64_t i = 0; i < size; ++i) values[i] /= descale;
+      Convert(ViewOf(values), to.From(start), size);
+    }
+  }
+}
+
 // Rotates the first pairs of a head from one place to another.
-void Rotate(const NewTokens& tokens, int64_t position, View1D from, View1D to) {
-  constexpr int64_t kChunk = 64;
+void Rotate(const NewTokens& tokens, int64_t position, View1D from, View1D to,
+            float descale) {
   const int64_t step = tokens.interleaved ? 2 : 1;
   const int64_t second = tokens.interleaved ? 1 : tokens.pairs;
   for (int64_t start = 0; start < tokens.pairs; start += kChunk) {
@@ -33,8 +56,8 @@ void Rotate(const NewTokens& tokens, int64_t position, View1D from, View1D to) {
       y[i] = x[i] * sines[i] + y[i] * cosines[i];
       x[i] = turned;
     }
-    Convert(ViewOf(x), members(to, 0), count);
-    Convert(ViewOf(y), members(to, second), count);
+    Put(ViewOf(x), members(to, 0), count, descale);
+    Put(ViewOf(y), members(to, second), count, descale);
   }
 }
 
@@ -44,13 +67,16 @@ Status AppendToCache(const Attention& a, const NewTokens& tokens) {
   if (!a.writes()) return {};
   const int64_t queries = tokens.cosines ? a.query_capacity : 0;
   const int64_t each = std::max(a.new_keys, queries);
-  const auto move = [&](const Strided& from, char* source, const Strided& to,
-                        char* target, bool rotates, int64_t position) {
-    const View1D in{source, from.element_stride, a.dtype};
-    const View1D out{target, to.element_stride, a.dtype};
-    const int64_t rotated = rotates ? 2 * tokens.pairs : 0;
-    if (rotated > 0) Rotate(tokens, position, in, out);
-    Convert(in.From(rotated), out.From(rotated), a.head_size - rotated);
+  const auto line = [](const Strided& tensor, DataType dtype, int64_t outer,
+                       int64_t position, int64_t head) {
+    return View1D{tensor.At(outer, position, head), tensor.element_stride,
+                  dtype};
+  };
+  const auto rotate_and_put = [&](View1D from, View1D to, int64_t position,
+                                  float descale) {
+    const int64_t rotated = 2 * tokens.pairs;
+    Rotate(tokens, position, from, to, descale);
+    Put(from.From(rotated), to.From(rotated), a.head_size - rotated, descale);
   };
   const auto append = [&](int64_t batch, int64_t token) {
     const Sequence sequence = a.SequenceAt(batch);
@@ -58,14 +84,18 @@ Status AppendToCache(const Attention& a, const NewTokens& tokens) {
     const int64_t start = sequence.first_key + first_new;
     for (int64_t head = 0; token < a.new_keys && head < a.kv_heads; ++head) {
       const auto [page, position] = a.Locate(sequence, first_new + token);
-      move(tokens.k, tokens.k.At(batch, token, head), a.k,
-           a.k.At(page, position, head), true, start + token);
-      move(tokens.v, tokens.v.At(batch, token, head), a.v,
-           a.v.At(page, position, head), false, 0);
+      if (page < 0) break;
+      rotate_and_put(line(tokens.k, a.dtype, batch, token, head),
+                     line(a.k, a.kv_dtype, page, position, head), start + token,
+                     FactorOr(a.k_descale, batch, head, 1));
+      Put(line(tokens.v, a.dtype, batch, token, head),
+          line(a.v, a.kv_dtype, page, position, head), a.value_size,
+          FactorOr(a.v_descale, batch, head, 1));
     }
     for (int64_t head = 0; token < queries && head < a.heads; ++head) {
-      move(a.q, a.q.At(batch, token, head), a.out, a.out.At(batch, token, head),
-           true, start + (tokens.queries_advance ? token : 0));
+      rotate_and_put(line(a.q, a.q_dtype, batch, token, head),
+                     line(a.out, a.dtype, batch, token, head),
+                     start + (tokens.queries_advance ? token : 0), 1);
     }
   };
   ParallelFor(a.batch * each, (a.heads + 2 * a.kv_heads) * a.head_size,

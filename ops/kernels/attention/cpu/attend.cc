@@ -14,33 +14,46 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-template <class Worker>
-int64_t ScratchBytes(const Attention& attention) {
-  Arena sizes;
-  Worker(attention, sizes);
-  return sizes.bytes();
-}
+// One way to run a task.
+template <class Sum>
+struct Worker {
+  template <class Kind>
+  static void Run(const Attention& attention, const AttentionTask& task,
+                  const Results<Sum>& results, Arena arena) {
+    Kind(attention, arena).Run(task, results);
+  }
 
-template <class Dot, class Sum = typename Dot::Sum>
-Status AttendWith(const Attention& attention) {
-  using Many = Prefill<typename Dot::OnWords>;
+  template <class Kind>
+  static Worker Of(const Attention& attention) {
+    Arena sizes;
+    Kind(attention, sizes);
+    return {sizes.bytes(), Run<Kind>};
+  }
+
+  int64_t scratch_bytes;
+  void (*run)(const Attention&, const AttentionTask&, const Results<Sum>&,
+              Arena);
+};
+
+template <class Sum>
+Status AttendWith(const Attention& attention, Worker<Sum> decode,
+                  Worker<Sum> prefill) {
   Scratch scratch(Scratch::kOfCall);
   INFINI_OPS_ASSIGN_OR_RETURN(
       schedule,
       Schedule::For(attention, Results<Sum>::PartialBytes(attention), scratch));
   const Results<Sum> results(attention, schedule.partials());
-  const int64_t bytes = std::max(
-      ScratchBytes<Decode<Dot>>(attention),
-      schedule.most_rows() > kSkinnyRows ? ScratchBytes<Many>(attention) : 0);
+  const int64_t bytes =
+      std::max(decode.scratch_bytes,
+               schedule.most_rows() > kSkinnyRows ? prefill.scratch_bytes : 0);
   const double elements =
       schedule.products() * (attention.head_size + attention.value_size) / 4;
   INFINI_OPS_RETURN_IF_ERROR(
       RunTasks(schedule.task_count(), elements, bytes,
                [&](int64_t index, Arena arena) HWY_ATTR {
                  const AttentionTask task = schedule.TaskAt(index);
-                 task.rows > kSkinnyRows
-                     ? Many(attention, arena).Run(task, results)
-                     : Decode<Dot>(attention, arena).Run(task, results);
+                 (task.rows > kSkinnyRows ? prefill : decode)
+                     .run(attention, task, results, arena);
                }));
   if (attention.query_starts) {
     results.Clear(0, attention.query_starts(0));
@@ -55,11 +68,27 @@ Status AttendWith(const Attention& attention) {
                   });
 }
 
+// A type that holds every query, key and value.
+DataType OperandType(const Attention& attention) {
+  const DataType wide = attention.compute_type();
+  return wide == DataType::kFloat64 || attention.are_scaled_latents
+             ? wide
+             : attention.dtype;
+}
+
 Status Attend(const Attention& attention) {
-  const bool is_wide = attention.compute_type() == DataType::kFloat64;
-  return VisitDot(
-      is_wide ? DataType::kFloat64 : attention.dtype,
-      [&](auto dot) HWY_ATTR { return AttendWith<decltype(dot)>(attention); });
+  return VisitDot(OperandType(attention), [&](auto dot) HWY_ATTR {
+    using Dot = decltype(dot);
+    using Sum = typename Dot::Sum;
+    using W = Worker<Sum>;
+    // A decode widens float8 once, and not to a half type first.
+    return AttendWith(
+        attention,
+        IsFloat8(attention.kv_dtype)
+            ? W::template Of<Decode<WideningDot<kDataTypeOf<Sum>>>>(attention)
+            : W::template Of<Decode<Dot>>(attention),
+        W::template Of<Prefill<typename Dot::OnWords>>(attention));
+  });
 }
 
 bool IsEmpty(const Attention& attention) { return !attention.has_results(); }

@@ -3,9 +3,11 @@
 
 // No include guard: attend.cc reads this once per instruction set.
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "ops/kernels/attention/cpu/results-inl.h"
+#include "ops/kernels/attention/cpu/staging-inl.h"
 #include "platforms/cpu/skinny_gemm-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -19,10 +21,15 @@ class Decode {
  public:
   Decode(const Attention& attention, Arena& arena)
       : attention_(attention),
+        keys_(CacheLines::Keys(attention)),
+        values_(CacheLines::Values(attention)),
+        keeps_keys_(attention.values_are_keys() &&
+                    !keys_.AreArraysOf(Dot::kInMemory)),
         room_(RoundUp(attention.value_size, kLanes<Sum>)),
         queries_(arena.Take<T>(kSkinnyRows * attention.head_size)),
-        staged_(arena.Take<T>(
-            kLines * std::max(attention.head_size, attention.value_size))),
+        staged_(
+            arena.Take<T>((keeps_keys_ ? kBlockKeys : kLines) *
+                          std::max(attention.head_size, attention.value_size))),
         scores_(arena.Take<Sum>(kSkinnyRows * kBlockKeys)),
         biases_(arena.Take<Sum>(kSkinnyRows * kBlockKeys)),
         sums_(arena.Take<Sum>(kSkinnyRows * room_)),
@@ -32,8 +39,8 @@ class Decode {
     std::fill_n(sums_, task.rows * room_, 0);
     for (int64_t row = 0; row < task.rows; ++row) {
       states_[row] = {kHidden<Sum>, 0, sums_ + row * room_};
-      Stage(task.At(attention_.q, row), attention_.q, attention_.head_size,
-            queries_ + row * attention_.head_size);
+      StageQuery(attention_, task, row,
+                 ArrayAt(queries_ + row * attention_.head_size));
     }
     // Each pass asks the cache for what the next one reads.
     Block blocks[2];
@@ -47,7 +54,8 @@ class Decode {
   }
 
  private:
-  using Groups = LineGroup<T>[kBlockKeys / kLines];
+  using Group = std::array<char*, kLines>;  // Of CacheLines.
+  using Groups = Group[kBlockKeys / kLines];
 
   struct Block {
     int64_t begin;
@@ -59,31 +67,40 @@ class Decode {
     block.begin = begin;
     block.count = std::min(kBlockKeys, task.keys.end - begin);
     for (int64_t i = 0; i < RoundUp(block.count, kLines); ++i) {
-      const auto [page, position] = attention_.Locate(
+      const KeyPlace place = attention_.Locate(
           task.sequence, begin + std::min(i, block.count - 1));
-      block.keys[i / kLines][i % kLines] =
-          reinterpret_cast<T*>(attention_.k.At(page, position, task.kv_head));
-      block.values[i / kLines][i % kLines] =
-          reinterpret_cast<T*>(attention_.v.At(page, position, task.kv_head));
+      block.keys[i / kLines][i % kLines] = keys_.At(place, task.kv_head);
+      block.values[i / kLines][i % kLines] = values_.At(place, task.kv_head);
     }
   }
 
-  void Stage(const void* line, const Strided& tensor, int64_t length,
-             T* to) const {
-    Convert({static_cast<char*>(const_cast<void*>(line)), tensor.element_stride,
-             attention_.dtype},
-            {reinterpret_cast<char*>(to), sizeof(T), Dot::kInMemory}, length);
+  static View1D ArrayAt(T* data) {
+    return {reinterpret_cast<char*>(data), sizeof(T), Dot::kInMemory};
   }
 
-  HWY_INLINE LineGroup<T> Contiguous(LineGroup<T> lines, const Strided& tensor,
-                                     int64_t length) const {
-    const bool is_direct = tensor.element_stride == sizeof(T) &&
-                           attention_.dtype == Dot::kInMemory;
-    for (int i = 0; !is_direct && i < kLines; ++i) {
-      Stage(lines[i], tensor, length, staged_ + i * length);
-      lines[i] = staged_ + i * length;
+  // Returns the group as arrays: where they lie, or staged at `room`.
+  static HWY_INLINE LineGroup<T> AsArrays(const CacheLines& lines,
+                                          const Group& group, T* room) {
+    const bool is_direct = lines.AreArraysOf(Dot::kInMemory);
+    LineGroup<T> arrays;
+    for (int i = 0; i < kLines; ++i, room += lines.size()) {
+      arrays[i] = is_direct && group[i] ? reinterpret_cast<T*>(group[i]) : room;
+      if (arrays[i] == room) lines.StageLine(group[i], ArrayAt(room));
     }
-    return lines;
+    return arrays;
+  }
+
+  // Returns what a pass over `current` is to prefetch for `next`. Lines that
+  // get staged have another length, and are asked for here.
+  static HWY_INLINE LineGroup<T> Ahead(const CacheLines& lines,
+                                       const Group& next,
+                                       LineGroup<T> current) {
+    const bool is_direct = lines.AreArraysOf(Dot::kInMemory);
+    for (int i = 0; i < kLines; ++i) {
+      if (!is_direct) lines.Prefetch(next[i]);
+      if (is_direct && next[i]) current[i] = reinterpret_cast<T*>(next[i]);
+    }
+    return current;
   }
 
   void AddBlock(const AttentionTask& task, const Block& block,
@@ -94,14 +111,17 @@ class Decode {
     if (biases == Biases::kAllHidden) return;
     const int64_t size = attention_.head_size;
     for (int64_t i = 0; i < block.count; i += kLines) {
-      DotLines<Dot>({queries_, size * int64_t{sizeof(T)}}, task.rows,
-                    Contiguous(block.keys[i / kLines], attention_.k, size),
-                    block.values[i / kLines], size,
-                    {scores_ + i, kBlockKeys * sizeof(Sum)});
+      const LineGroup<T> keys =
+          AsArrays(keys_, block.keys[i / kLines],
+                   staged_ + (keeps_keys_ ? i * size : 0));
+      DotLines<Dot>(
+          {queries_, size * int64_t{sizeof(T)}}, task.rows, keys,
+          keeps_keys_ ? keys : Ahead(values_, block.values[i / kLines], keys),
+          size, {scores_ + i, kBlockKeys * sizeof(Sum)});
     }
     for (int64_t row = 0; row < task.rows; ++row) {
       Sum* const scores = scores_ + row * kBlockKeys;
-      Score(attention_,
+      Score(attention_, task,
             biases == Biases::kNone ? nullptr : biases_ + row * kBlockKeys,
             block.count, scores);
       Weigh(scores, block.count, states_[row]);
@@ -109,16 +129,25 @@ class Decode {
     // One by one, small terms would vanish in a large sum.
     std::fill_n(block_sums_, task.rows * room_, 0);
     for (int64_t i = 0; i < block.count; i += kLines) {
+      const LineGroup<T> values =
+          keeps_keys_ ? KeptKeys(i)
+                      : AsArrays(values_, block.values[i / kLines], staged_);
       AddValues(
-          task.rows, i, std::min<int64_t>(kLines, block.count - i),
-          block.values[i / kLines],
-          i < next.count ? next.keys[i / kLines] : block.values[i / kLines],
+          task.rows, i, std::min<int64_t>(kLines, block.count - i), values,
+          i < next.count ? Ahead(keys_, next.keys[i / kLines], values) : values,
           biases == Biases::kSomeHidden);
     }
     const Tag<Sum> tag;
     for (int64_t i = 0; i < task.rows * room_; i += kLanes<Sum>)
       hn::Store(hn::Load(tag, sums_ + i) + hn::Load(tag, block_sums_ + i), tag,
                 sums_ + i);
+  }
+
+  LineGroup<T> KeptKeys(int64_t first) const {
+    LineGroup<T> arrays;
+    for (int i = 0; i < kLines; ++i)
+      arrays[i] = staged_ + (first + i) * keys_.size();
+    return arrays;
   }
 
   // Turns a row's scores into weights, and moves its state to their baseline.
@@ -145,12 +174,11 @@ class Decode {
   }
 
   HWY_INLINE void AddValues(int64_t rows, int64_t first, int64_t count,
-                            LineGroup<T> lines, const LineGroup<T>& next,
+                            const LineGroup<T>& lines, const LineGroup<T>& next,
                             bool may_hide) const {
     const int64_t size = attention_.value_size;
     const Rows<const Sum> weights{scores_ + first, kBlockKeys * sizeof(Sum)};
     const Rows<Sum> sums{block_sums_, room_ * int64_t{sizeof(Sum)}};
-    lines = Contiguous(lines, attention_.v, size);
     if (!may_hide)
       return AddLines(weights, rows, lines, count, next, size, sums);
     // A hidden value may be NaN, so a weight of zero would not do.
@@ -164,7 +192,10 @@ class Decode {
   }
 
   const Attention& attention_;
-  int64_t room_;  // For a row of sums.
+  CacheLines keys_;
+  CacheLines values_;
+  bool keeps_keys_;  // A block of them is staged, and serves as the values.
+  int64_t room_;     // For a row of sums.
   T* queries_;
   T* staged_;
   Sum* scores_;

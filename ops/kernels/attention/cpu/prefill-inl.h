@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ops/kernels/attention/cpu/results-inl.h"
+#include "ops/kernels/attention/cpu/staging-inl.h"
 #include "platforms/cpu/pack-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -21,9 +22,11 @@ class Prefill {
  public:
   Prefill(const Attention& attention, Arena& arena)
       : attention_(attention),
+        shares_lines_(attention.values_are_keys() && Dot::kPerWord == 1),
         words_(WordsIn<Dot>(attention.head_size)),
         // An odd number of vectors, so that a column spreads over the cache.
         room_((DivideUp(attention.value_size, kLanes<Sum>) | 1) * kLanes<Sum>),
+        value_stride_(shares_lines_ ? words_ : room_),
         height_(RoundUp(attention.value_size, kTileRows)),
         queries_(arena.Take<Sum>(kTaskRows * words_)),
         sums_(arena.Take<Sum>(kTaskRows * height_)),
@@ -73,9 +76,8 @@ class Prefill {
 
   void Start(const AttentionTask& task, const Part& part) const {
     for (int64_t i = 0; i < part.rows; ++i) {
-      StageLine<Dot>({task.At(attention_.q, part.first + i),
-                      attention_.q.element_stride, attention_.dtype},
-                     attention_.head_size, keys_ + i * words_);
+      StageQuery(attention_, task, part.first + i,
+                 RoomIn<Dot>(keys_ + i * words_, attention_.head_size));
     }
     Transpose(WordsAt(keys_, words_), part.rows, words_, part.queries,
               part.width);
@@ -86,20 +88,24 @@ class Prefill {
 
   void StageBlock(const AttentionTask& task, KeyRange block) const {
     const Attention& a = attention_;
-    const auto line = [&](const Strided& tensor, KeyPlace place) {
-      return View1D{tensor.At(place.page, place.position, task.kv_head),
-                    tensor.element_stride, a.dtype};
-    };
+    const auto keys = CacheLines::Keys(a), values = CacheLines::Values(a);
+    const bool values_are_keys = a.values_are_keys();
     for (int64_t key = block.begin; key < block.end; ++key) {
       constexpr int64_t kAhead = 8;
       const KeyPlace ahead =
           a.Locate(task.sequence, std::min(key + kAhead, task.keys.end - 1));
-      PrefetchRun(line(a.k, ahead).data, a.head_size * SizeOf(a.dtype));
-      PrefetchRun(line(a.v, ahead).data, a.value_size * SizeOf(a.dtype));
+      keys.Prefetch(keys.At(ahead, task.kv_head));
       const KeyPlace place = a.Locate(task.sequence, key);
       const int64_t i = key - block.begin;
-      StageLine<Dot>(line(a.k, place), a.head_size, keys_ + i * words_);
-      StageLine<ValueDot>(line(a.v, place), a.value_size, values_ + i * room_);
+      const View1D staged = RoomIn<Dot>(keys_ + i * words_, a.head_size);
+      keys.StageLine(keys.At(place, task.kv_head), staged);
+      if (!values_are_keys) {
+        values.Prefetch(values.At(ahead, task.kv_head));
+        values.StageLine(values.At(place, task.kv_head),
+                         ViewOf(values_ + i * room_));
+      } else if (!shares_lines_) {
+        Convert(staged, ViewOf(values_ + i * room_), a.value_size);
+      }
     }
   }
 
@@ -122,15 +128,16 @@ class Prefill {
     const int64_t skipped = keys.begin - block.begin;
     MultiplyPanel<Dot>(WordsAt(keys_ + skipped * words_, words_), count,
                        {part.queries, words_, part.width}, Sums::kSet, scores_);
-    Score(attention_, biases == Biases::kNone ? nullptr : biases_,
+    Score(attention_, task, biases == Biases::kNone ? nullptr : biases_,
           count * part.width, scores_);
     Weigh(part, count);
-    const Sum* const values = values_ + skipped * room_;
+    const Sum* const values =
+        (shares_lines_ ? keys_ : values_) + skipped * value_stride_;
     if (biases == Biases::kSomeHidden && !AreFinite(values, count))
       return AddShownValues(part, values, count);
-    MultiplyPanel<ValueDot>(WordsAt(values, 1, room_), attention_.value_size,
-                            {scores_, count, part.width}, Sums::kAdd,
-                            part.sums);
+    MultiplyPanel<ValueDot>(WordsAt(values, 1, value_stride_),
+                            attention_.value_size, {scores_, count, part.width},
+                            Sums::kAdd, part.sums);
   }
 
   // Turns the scores into weights, and moves the rows' states to their
@@ -167,7 +174,7 @@ class Prefill {
     for (int64_t key = 0; key < count; ++key) {
       ForEachVector<kLanes<Sum>>(
           attention_.value_size, [&](int64_t i, int64_t lanes) HWY_ATTR {
-            const V value = Load(values + key * room_ + i, lanes);
+            const V value = Load(values + key * value_stride_ + i, lanes);
             finite = hn::And(finite, hn::IsFinite(value));
           });
     }
@@ -186,7 +193,7 @@ class Prefill {
           const int64_t i = key * part.width + lane;
           const V value = hn::IfThenZeroElse(
               hn::Load(tag, biases_ + i) == Splat<V>(kHidden<Sum>),
-              hn::Set(tag, values[key * room_ + element]));
+              hn::Set(tag, values[key * value_stride_ + element]));
           sum = MulAdd(value, hn::Load(tag, scores_ + i), sum);
         }
         Sum* const sums = part.sums + element * part.width + lane;
@@ -206,8 +213,10 @@ class Prefill {
   }
 
   const Attention& attention_;
-  int64_t words_;   // In a query or a key.
-  int64_t room_;    // For a value.
+  bool shares_lines_;  // The staged keys serve as the values.
+  int64_t words_;      // In a query or a key.
+  int64_t room_;       // For a value.
+  int64_t value_stride_;
   int64_t height_;  // Of a part's sums.
   Sum* queries_;
   Sum* sums_;

@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "ops/kernels/attention/cpu/factors.h"
 #include "ops/kernels/attention/cpu/scores-inl.h"
 #include "platforms/cpu/tasks.h"
 
@@ -90,16 +91,33 @@ class Results {
   void Write(const AttentionTask& task, int64_t row,
              RowState<Sum> state) const {
     const Tag<Sum> tag;
+    const double sink = SinkOf(task.Head(row));
+    double factor = FactorOr(attention_.v_descale, task.batch, task.kv_head, 1);
+    if (sink != kHidden<double>)
+      factor *= state.total / (state.total + std::exp(sink - state.maximum));
     const auto total = hn::Set(tag, state.total);
     for (int64_t i = 0; i < attention_.value_size; i += kLanes<Sum>) {
-      hn::StoreU(
-          state.total == 0 ? hn::Zero(tag) : Load(state.values + i) / total,
-          tag, state.values + i);
+      hn::StoreU(state.total == 0
+                     ? hn::Zero(tag)
+                     : Load(state.values + i) / total * hn::Set(tag, factor),
+                 tag, state.values + i);
     }
     WriteValues(state.values, sizeof(Sum), task.At(attention_.out, row));
-    if (attention_.lse)
-      WriteLse(state.maximum + std::log(state.total),
-               task.At(attention_.lse, row));
+    if (!attention_.lse) return;
+    const Sum lse = state.maximum + std::log(state.total);
+    WriteLse(attention_.lse_omits_sinks ? lse : LogAddExp(lse, sink),
+             task.At(attention_.lse, row));
+  }
+
+  double SinkOf(int64_t head) const {
+    if (!attention_.sinks) return kHidden<double>;
+    return LoadAs<double>(attention_.sinks.At(0, 0, head),
+                          attention_.sink_dtype);
+  }
+
+  static double LogAddExp(double lse, double sink) {
+    if (sink == kHidden<double>) return lse;
+    return std::max(lse, sink) + std::log1p(std::exp(-std::abs(lse - sink)));
   }
 
   void WriteValues(Sum* values, int64_t stride, char* to) const {

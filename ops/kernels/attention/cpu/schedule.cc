@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/kernels/attention/cpu/factors.h"
 #include "platforms/cpu/tasks.h"
 
 namespace infini::ops::cpu {
@@ -79,6 +80,9 @@ AttentionTask Schedule::TaskAt(int64_t index) const {
   index -= start->task;
   task.kv_head = index / cuts.tasks;
   task.group = attention.heads / attention.kv_heads;
+  task.scale = attention.scale *
+               FactorOr(attention.q_descale, task.batch, task.kv_head, 1) *
+               FactorOr(attention.k_descale, task.batch, task.kv_head, 1);
   // The last rows come first, since a causal mask makes them the longest.
   const int64_t part = cuts.tasks - 1 - index % cuts.tasks;
   task.first_row = part / cuts.splits * kTaskRows;

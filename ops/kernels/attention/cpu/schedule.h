@@ -35,6 +35,7 @@ struct AttentionTask {
   int64_t first_row;
   int64_t rows;
   KeyRange keys;
+  double scale;  // With the descales of the queries and keys.
 
   // A few rows over many keys are split. Each split then leaves a partial
   // result for each row, one split after the other.

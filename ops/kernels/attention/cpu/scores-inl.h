@@ -11,9 +11,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 
+#include "ops/kernels/attention/cpu/factors.h"
 #include "ops/kernels/attention/cpu/schedule.h"
 #include "platforms/cpu/dot-inl.h"
 #include "platforms/cpu/math-inl.h"
@@ -31,23 +31,49 @@ constexpr Sum kHidden = -std::numeric_limits<Sum>::infinity();
 // What a block of keys needs beside its dot products.
 enum class Biases { kNone, kFinite, kSomeHidden, kAllHidden };
 
-// Writes the biases of one row, in whole vectors.
+// The keys of `block` that the mask has columns for.
+inline KeyRange MaskedIn(const Attention& attention, const AttentionTask& task,
+                         KeyRange block) {
+  if (!attention.mask) return {0, 0};
+  const auto [begin, end] = attention.Masked(task.sequence);
+  return {std::max(begin, block.begin), std::min(end, block.end)};
+}
+
+// Returns whether some key of `block` has no slot. If so, each key has a bias.
+template <class Sum>
+bool FindSlotBiases(const Attention& attention, const AttentionTask& task,
+                    KeyRange block, Sum* biases) {
+  if (!attention.slots) return false;
+  std::fill_n(biases, kBlockKeys, 0);
+  bool hides = false;
+  for (int64_t key = block.begin; key < block.end; ++key) {
+    if (attention.Locate(task.sequence, key).page >= 0) continue;
+    biases[key - block.begin] = kHidden<Sum>;
+    hides = true;
+  }
+  return hides;
+}
+
+// Writes the biases of one row, in whole vectors. `of_slots` may be null.
 template <class Sum>
 void WriteBiases(const Attention& attention, const AttentionTask& task,
-                 int64_t row, KeyRange block, Sum* biases) {
+                 int64_t row, KeyRange block, const Sum* of_slots,
+                 Sum* biases) {
   const Tag<Sum> tag;
   const int64_t query = task.Query(row), head = task.Head(row);
   const int64_t count = block.end - block.begin;
   const bool is_bool = attention.mask_dtype == DataType::kBool;
-  if (attention.mask) {
-    Convert({attention.mask.At(task.batch, query, head, block.begin),
-             attention.mask.element_stride, attention.mask_dtype},
-            ViewOf(biases), count);
+  const KeyRange masked = MaskedIn(attention, task, block);
+  const int64_t columns = masked.end - masked.begin;
+  if (columns > 0) {
+    if (columns < count) std::fill_n(biases, count, is_bool ? 1 : 0);
+    const char* const mask =
+        attention.MaskAt(task.batch, task.sequence, query, head, masked.begin);
+    Convert({const_cast<char*>(mask), attention.mask.element_stride,
+             attention.mask_dtype},
+            ViewOf(biases + masked.begin - block.begin), columns);
   }
-  float slope = 0;
-  if (attention.slopes)
-    std::memcpy(&slope, attention.slopes.At(task.batch, 0, head),
-                sizeof(slope));
+  const float slope = FactorOr(attention.slopes, task.batch, head, 0);
   const auto in_block = [&](int64_t key) HWY_ATTR {
     return hn::Set(tag, key - block.begin);
   };
@@ -57,13 +83,15 @@ void WriteBiases(const Attention& attention, const AttentionTask& task,
   for (int64_t i = 0; i < count; i += kLanes<Sum>) {
     const auto keys = hn::Iota(tag, i);
     auto bias = hn::Set(tag, -slope) * hn::Abs(diagonal - keys);
-    if (attention.mask) {
+    if (columns > 0) {
       const auto mask = hn::Load(tag, biases + i);
       bias =
           is_bool ? Select(mask == hn::Zero(tag), hidden, bias) : bias + mask;
     }
-    const auto is_visible = hn::And(keys >= in_block(begin),
-                                    keys < in_block(std::min(end, block.end)));
+    auto is_visible = hn::And(keys >= in_block(begin),
+                              keys < in_block(std::min(end, block.end)));
+    if (of_slots)
+      is_visible = hn::And(is_visible, hn::Load(tag, of_slots + i) != hidden);
     hn::Store(Select(is_visible, bias, hidden), tag, biases + i);
   }
 }
@@ -76,14 +104,18 @@ Biases FindBiases(const Attention& attention, const AttentionTask& task,
   const auto visible = [&](int64_t row) {
     return attention.Visible(task.sequence, task.Query(first + row));
   };
-  if (!attention.mask && !attention.slopes &&
+  HWY_ALIGN Sum of_slots[kBlockKeys];
+  const bool lacks_slots = FindSlotBiases(attention, task, block, of_slots);
+  const KeyRange masked = MaskedIn(attention, task, block);
+  if (masked.begin >= masked.end && !attention.slopes && !lacks_slots &&
       visible(rows - 1).begin <= block.begin && block.end <= visible(0).end)
     return Biases::kNone;
   const Tag<Sum> tag;
   const int64_t count = block.end - block.begin;
   int64_t shown = 0;
   for (int64_t row = 0; row < rows; ++row, biases += kBlockKeys) {
-    WriteBiases(attention, task, first + row, block, biases);
+    WriteBiases(attention, task, first + row, block,
+                lacks_slots ? of_slots : nullptr, biases);
     for (int64_t i = 0; i < count; i += kLanes<Sum>) {
       shown += kLanes<Sum> - hn::CountTrue(tag, hn::Load(tag, biases + i) ==
                                                     hn::Set(tag, kHidden<Sum>));
@@ -95,13 +127,12 @@ Biases FindBiases(const Attention& attention, const AttentionTask& task,
 
 // Turns `count` dot products into scores, in whole vectors.
 template <class Sum>
-HWY_NOINLINE void Score(const Attention& attention, const Sum* biases,
-                        int64_t count, Sum* scores) {
+HWY_NOINLINE void Score(const Attention& attention, const AttentionTask& task,
+                        const Sum* biases, int64_t count, Sum* scores) {
   using V = Vector<Sum>;
   const Tag<Sum> tag;
   const bool is_capped = attention.softcap > 0;
-  const V scale =
-      Splat<V>(attention.scale / (is_capped ? attention.softcap : 1));
+  const V scale = Splat<V>(task.scale / (is_capped ? attention.softcap : 1));
   const V cap = Splat<V>(attention.softcap);
   for (int64_t i = 0; i < count; i += kLanes<Sum>) {
     V score = hn::Load(tag, scores + i) * scale;
