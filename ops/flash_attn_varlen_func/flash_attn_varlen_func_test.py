@@ -6,15 +6,28 @@ import torch
 
 from infini import ops
 from ops.kernels.attention.attention_testing import (
+    E4M3,
+    E5M2,
     EXTREME_FLASH_OPTIONS,
     AttentionTests,
+    Bools,
+    Descale,
     Exact,
     Q,
+    Sinks,
     Slopes,
     check_extreme_factors,
     check_results,
+    descales,
+    each_float8,
+    each_half,
     flash_attend,
+    image_mask,
+    output_dtype,
+    spread_magnitudes,
+    tree_mask,
     unpaged,
+    with_dtype,
 )
 from tests.harness import Given, N, OperatorTest, Refused, Starts, T, native_only
 from tests.harness.compare import assert_same_bits
@@ -41,6 +54,28 @@ def _sample(queries, keys, heads=4, kv_heads=2, size=64, page=None, **others):
         dict(q=Q(sum(queries), heads, size), k=T(*kv_shape), v=T(*kv_shape), **sample)
         | others
     )
+
+
+def _paged(queries, keys, heads=8, kv_heads=2, size=64, page=16, **others):
+    """A causal batch as vLLM states it, with lengths in place of `cu_seqlens_k`."""
+    sample = _sample(queries, keys, heads, kv_heads, size, page, causal=True)
+    del sample["cu_seqlens_k"]
+    return sample | dict(seqused_k=Given(keys), return_softmax_lse=True) | others
+
+
+def _with_value_size(sample, size):
+    return sample | dict(v=T(*sample["v"].shape[:-1], size))
+
+
+# Each sequence's queries and keys. With 4 heads in a group, a decode has up to 16 rows
+# and a draft up to 64.
+_BATCHES = {
+    "decode": ([1, 1, 4, 1], [1500, 1, 333, 64]),
+    "drafts": ([5, 16, 9], [1100, 16, 200]),
+    "prefill": ([140, 131], [140, 300]),
+    "mixed": ([1, 130, 6, 0, 1], [1100, 200, 300, 5, 70]),
+}
+_each_batch = pytest.mark.parametrize("batch", _BATCHES.values(), ids=_BATCHES)
 
 
 def _one_token_each(heads, kv_heads, size, keys, pages):
@@ -72,6 +107,15 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         _sample([20], [30], 2, 2, 192, v=T(30, 2, 128), alibi_slopes=Slopes(2)),
         _sample([20], [25], 3, 1, 13, window_size=(0, 2**63 - 1)),
         _sample([], []),
+        with_dtype(
+            _paged([1, 37], [90, 50], s_aux=Sinks(8), **descales(2, 2)), E4M3, "k", "v"
+        ),
+        with_dtype(
+            _paged([3, 1], [0, 45], 2, 1, 32, **descales()), E5M2, "q", "k", "v"
+        ),
+        _sample(
+            [9, 21], [40, 30], seqused_k=Given([35, 21]), new_token_mask=Bools(30, 12)
+        ),
     )
     refused = (
         Refused(NotImplementedError, "`dropout_p`", **_sample([2], [3], dropout_p=0.1)),
@@ -124,6 +168,63 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
             "`block_table` must have shape (1, 1)",
             **_sample([2], [3], page=4, block_table=Given([[0], [0]])),
         ),
+        *(
+            Refused(error, message, **_sample([2], [3]) | changes)
+            for error, message, changes in [
+                (
+                    ValueError,
+                    "`cu_seqlens_k` must be a tensor",
+                    dict(cu_seqlens_k=None),
+                ),
+                (
+                    ValueError,
+                    "`cu_seqlens_k` must be a tensor",
+                    dict(cu_seqlens_k=None, seqused_k=Given([3])),
+                ),
+                (
+                    ValueError,
+                    "`seqused_k` must have shape (1,)",
+                    dict(seqused_k=Given([3, 3])),
+                ),
+                (ValueError, "`s_aux` must have shape (4,)", dict(s_aux=Sinks(2))),
+                (
+                    ValueError,
+                    "`q_descale` must broadcast to (1, 2)",
+                    dict(q_descale=Descale(4)),
+                ),
+                (
+                    ValueError,
+                    "`k_descale` must broadcast",
+                    dict(k_descale=Descale(2, 2)),
+                ),
+                (
+                    ValueError,
+                    "`v_descale` must broadcast",
+                    dict(v_descale=Descale(1, 1, 1)),
+                ),
+                (
+                    TypeError,
+                    "`k_descale` must have",
+                    dict(k_descale=T(dtype=torch.float16)),
+                ),
+                (
+                    ValueError,
+                    "`new_token_mask` must have shape (2, 5)",
+                    dict(new_token_mask=Bools(3, 5)),
+                ),
+                (TypeError, "`new_token_mask` must have", dict(new_token_mask=T(2, 2))),
+                (
+                    TypeError,
+                    "`k` must have dtype float32 or a float8",
+                    dict(k=T(3, 2, 64, dtype=torch.float16)),
+                ),
+                (
+                    TypeError,
+                    "`v` must have dtype float8",
+                    dict(k=T(3, 2, 64, dtype=E4M3)),
+                ),
+            ]
+        ),
     )
 
     @staticmethod
@@ -132,42 +233,52 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         k,
         v,
         cu_seqlens_q,
-        cu_seqlens_k,
+        cu_seqlens_k=None,
+        seqused_k=None,
         block_table=None,
-        alibi_slopes=None,
+        new_token_mask=None,
         return_attn_probs=False,
+        return_softmax_lse=False,
+        out=None,
         **options,
     ):
         out = q.new_zeros(*q.shape[:2], v.shape[-1])
         lse = q.new_full((*q.shape[:2], 1), -math.inf)
-        exact = Exact(out, lse, out.clone(), torch.zeros_like(lse))
+        exact = Exact(out, lse, out.clone(), out.clone(), torch.zeros_like(lse))
+        counts = cu_seqlens_k.diff() if seqused_k is None else seqused_k
+        lengths = torch.stack([cu_seqlens_q.diff(), counts], 1)
+        by_sequence = {
+            name: torch.atleast_2d(options[name]).expand(len(lengths), -1)
+            for name in ("alibi_slopes", *descales())
+            if options.get(name) is not None
+        }
+
+        def keys_of(x, members, count):
+            if block_table is None:
+                return x[cu_seqlens_k[members, None] + torch.arange(count)]
+            pages = -(-count // max(x.shape[1], 1))
+            return unpaged(x, block_table[members, :pages])[:, :count]
+
         # Sequences of equal lengths are computed together.
-        lengths = torch.stack([cu_seqlens_q.diff(), cu_seqlens_k.diff()], 1)
         for pair in lengths.unique(dim=0) if len(lengths) else []:
             (members,) = (lengths == pair).all(1).nonzero(as_tuple=True)
             queries = cu_seqlens_q[members, None] + torch.arange(pair[0])
-            keys = cu_seqlens_k[members, None] + torch.arange(pair[1])
-            own = [
-                x[keys]
-                if block_table is None
-                else unpaged(x, block_table[members])[:, : pair[1]]
-                for x in (k, v)
-            ]
-            if alibi_slopes is not None:
-                options["alibi_slopes"] = alibi_slopes.expand(len(lengths), -1)[members]
-            for whole, part in zip(
-                exact, flash_attend(q[queries], *own, **options), strict=True
-            ):
+            own = {name: x[members] for name, x in by_sequence.items()}
+            if new_token_mask is not None:
+                own["new_token_mask"] = new_token_mask[queries]
+            keys, values = (keys_of(x, members, int(pair[1])) for x in (k, v))
+            parts = flash_attend(q[queries], keys, values, **options | own)
+            for whole, part in zip(exact, parts, strict=True):
                 whole[queries] = part
         return exact
 
     @classmethod
     def check(cls, op, values, results, float_dtype):
-        assert results["out"].dtype == values["q"].dtype
+        assert results["out"].dtype == output_dtype(values, "q", "k")
         lse = results["softmax_lse"].T[..., None] if "softmax_lse" in results else None
         check_results(op, op.exact(values, float_dtype), results["out"], lse)
 
-    @pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], ids=str)
+    @each_half
     def test_every_head_size(self, op, half):
         for size in range(8, 257, 8):
             op.check(
@@ -194,6 +305,230 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     def test_options_over_many_tiles(self, op, float_dtype, options):
         sample = _sample([390, 260], [520, 140], 4, 2, 128, return_attn_probs=True)
         op.check(op.values(sample | options, float_dtype))
+
+    @each_half
+    @_each_batch
+    def test_large_heads_and_narrower_values(self, op, batch, half):
+        sizes = [(192, 128), (256, 256), (264, 264), (320, 320), (512, 512), (576, 512)]
+        for i, (size, value_size) in enumerate(sizes):
+            sample = _paged(*batch, 4, 1, size, page=[16, 64][i % 2])
+            op.check(op.values(_with_value_size(sample, value_size), half))
+
+    @each_half
+    @pytest.mark.parametrize(
+        ("size", "value_size"), [(192, 128), (320, 320), (512, 512)]
+    )
+    def test_large_heads_with_packed_keys(self, op, half, size, value_size):
+        sample = _with_value_size(
+            _sample([270, 70], [270, 333], 2, 2, size), value_size
+        )
+        for options in (dict(causal=True), dict(window_size=(100, 9), softcap=2.0)):
+            op.check(op.values(sample | options, half))
+
+    @each_half
+    @each_float8
+    @_each_batch
+    @pytest.mark.parametrize("size", [64, 128, 256])
+    def test_float8_caches(self, op, size, batch, float8, half):
+        sample = _paged(*batch, size=size, **descales(len(batch[0]), 2))
+        sample["out"] = T(*sample["q"].shape)
+        for names in ("kv", "qkv"):
+            values = op.values(with_dtype(sample, float8, *names), half)
+            op.check(spread_magnitudes(values, "v"))
+
+    @_each_batch
+    def test_float8_with_other_dtypes_and_options(self, op, batch):
+        sample = _paged(*batch, size=128, page=48, s_aux=Sinks(8), **descales(2))
+        cached = with_dtype(sample, E4M3, "k", "v")
+        packed = with_dtype(_sample(*batch, 8, 2, 80, **descales()), E4M3, *"qkv")
+        for variant, dtype in [
+            (with_dtype(cached, E5M2, "q"), torch.bfloat16),
+            (with_dtype(sample, E4M3, "q"), torch.float16),
+            (cached | dict(window_size=(70, 0), softcap=1.5), torch.bfloat16),
+            (cached | dict(alibi_slopes=Slopes(8)), torch.float16),
+            (cached, torch.float32),
+            (packed, torch.bfloat16),
+        ]:
+            op.check(op.values(variant, dtype))
+
+    @each_half
+    @each_float8
+    @pytest.mark.parametrize("queries", [1, 130])
+    def test_every_float8_value_is_read_exactly(self, op, queries, float8, half):
+        """With one key, the output is its value."""
+        every = torch.arange(256).to(torch.uint8).view(float8).view(1, 2, 128)
+        finite = torch.where(every.float().isfinite(), every.float(), 0).to(float8)
+        sample = with_dtype(_sample([queries], [1], 2, 2, 128), float8, "k", "v")
+        out = op.run(op.values(sample, half) | dict(v=finite))
+        assert torch.equal(out.float(), finite.float().expand_as(out))
+
+    @each_half
+    @pytest.mark.parametrize(
+        ("queries", "keys", "heads", "size"),
+        [
+            ([1, 1, 1], [9000, 1025, 3], 4, 128),
+            ([7, 1], [5000, 2049], 4, 256),
+            ([100], [5000], 2, 128),
+            ([1700], [1700], 1, 64),
+        ],
+        ids=["decode", "drafts", "chunk", "prompt"],
+    )
+    def test_too_few_tiles_to_fill_a_card(self, op, half, queries, keys, heads, size):
+        sample = _paged(queries, keys, heads, 1, size)
+        options = dict(s_aux=Sinks(heads, half), **descales(len(keys), 1))
+        op.check(op.values(sample, half))
+        op.check(op.values(sample | options, half))
+
+    @pytest.mark.parametrize("real", [[1, 1, 1], [150, 1, 7]], ids=["decode", "mixed"])
+    def test_many_empty_sequences(self, op, real):
+        queries, keys = [0] * 1300, [0] * 1300
+        for place, count, length in zip(
+            [70, 1100, 1101], real, [200, 1100, 7], strict=True
+        ):
+            queries[place], keys[place] = count, length
+        keys[5] = keys[1200] = 30
+        sample = _paged(queries, keys, page=64, s_aux=Sinks(8), **descales(1300, 2))
+        values = op.values(sample | dict(q=Q(sum(real) + 3, 8, 64)), torch.bfloat16)
+        op.check(values, op.run_guarded(values))
+
+    @pytest.mark.parametrize(
+        "queries", [[1, 1, 2], [140, 1, 200]], ids=["decode", "mixed"]
+    )
+    def test_a_sink_without_keys_is_the_lse(self, op, float_dtype, queries):
+        sample = _paged(queries, [0, 1100, 1], s_aux=Sinks(8, float_dtype))
+        values = op.values(sample, float_dtype)
+        values["s_aux"][1] = -math.inf
+        results = op.run_guarded(values)
+        op.check(values, results)
+        assert not results["out"][0].any()
+        torch.testing.assert_close(
+            results["softmax_lse"][:, 0], values["s_aux"].float()
+        )
+
+    @each_half
+    @pytest.mark.parametrize("size", [64, 128, 256])
+    def test_tree_masks(self, op, half, size):
+        for queries, width in [([4, 1, 3], 4), ([16, 7, 1], 16), ([70, 33, 1], 41)]:
+            mask = Given(torch.cat([tree_mask(n, width) for n in queries]), torch.bool)
+            sample = _paged(queries, [1290, queries[1], 64], size=size)
+            op.check(op.values(sample | dict(new_token_mask=mask), half))
+        cached = with_dtype(sample, E4M3, "k", "v")
+        options = dict(new_token_mask=mask, window_size=(50, 0), s_aux=Sinks(8))
+        op.check(op.values(cached | options, half))
+
+    @each_half
+    @pytest.mark.parametrize("size", [64, 128, 256])
+    def test_image_spans(self, op, half, size):
+        masks = [
+            image_mask(400, 400, [(10, 150), (250, 390)]),
+            image_mask(1, 400, []),
+            image_mask(90, 400, [(0, 33)]),
+        ]
+        sample = _paged([400, 1, 90], [437, 300, 90], 2, 1, size, causal=False)
+        mask = Given(torch.cat(masks), torch.bool)
+        op.check(op.values(sample | dict(new_token_mask=mask), half))
+
+    @pytest.mark.parametrize("queries", [[3, 2], [140, 2]], ids=["decode", "mixed"])
+    def test_a_mask_may_hide_every_key_and_what_it_hides_has_no_effect(
+        self, op, queries
+    ):
+        sample = _sample(
+            queries, [queries[0], 1], new_token_mask=Bools(sum(queries), 99)
+        )
+        values = op.values(sample | dict(return_softmax_lse=True), torch.bfloat16)
+        values["new_token_mask"][:, 1] = False
+        values["new_token_mask"][0] &= queries[0] > 99
+        expected = op.results(values)
+        op.check(values, expected)
+        assert not expected["out"][-2:].any()
+        values["k"][1] = values["v"][1] = 1e4
+        op.assert_alike(op.results(values), expected)
+
+    @_each_batch
+    @pytest.mark.parametrize("dtype_of_cache", [torch.bfloat16, E4M3], ids=str)
+    def test_a_call_as_vllm_makes_it(self, op, batch, dtype_of_cache):
+        sample = _paged(*batch, size=128, s_aux=Sinks(8, torch.bfloat16), **descales())
+        values = op.values(with_dtype(sample, dtype_of_cache, *"qkv"))
+        given = op.on_device(values)
+        cache = torch.cat([given["k"], given["v"]], -1)
+        scales = {name: given[name].expand(len(batch[0]), 2) for name in descales()}
+        by_head = cache.transpose(1, 2).contiguous().transpose(1, 2)
+        for layout, window in [(cache, None), (by_head, [127, 0])]:
+            k, v = layout.split(128, -1)
+            out = torch.empty_like(given["q"], dtype=torch.bfloat16)
+            result = op(
+                q=given["q"],
+                k=k,
+                v=v,
+                out=out,
+                cu_seqlens_q=given["cu_seqlens_q"],
+                max_seqlen_q=max(batch[0]),
+                seqused_k=given["seqused_k"],
+                max_seqlen_k=max(batch[1]),
+                softmax_scale=128**-0.5,
+                causal=True,
+                alibi_slopes=None,
+                window_size=window,
+                block_table=given["block_table"],
+                softcap=0,
+                num_splits=32,
+                s_aux=given["s_aux"],
+                **scales,
+            )
+            assert result is out
+            op.check(values | dict(window_size=window or (-1, -1)), {"out": out.cpu()})
+
+    def test_lengths_replace_the_starts_of_paged_keys(self, op):
+        values = op.values(_paged([2, 5], [40, 17]), torch.float16)
+        starts = dict(cu_seqlens_k=torch.tensor([9, 2, -1]))
+        assert_same_bits(op.results(values | starts), op.results(values))
+
+    @pytest.mark.parametrize("page", [None, 16])
+    @pytest.mark.parametrize("stray", [-1, 33, 2**63 - 1])
+    def test_seqused_k_out_of_range(self, op, page, stray):
+        lengths = Given([30, 25], torch.int64)
+        sample = _sample([20, 20], [30, 30], page=page, seqused_k=lengths)
+        values = op.values(sample, torch.bfloat16)
+        expected = op.results(values)
+        values["seqused_k"][1], expected["out"][20:] = stray, 0
+        if op.device == "cpu":
+            return op.assert_refused(IndexError, "`seqused_k` must", values)
+        assert_same_bits(op.run_guarded(values, expected), expected)
+
+    @pytest.mark.parametrize("name", descales())
+    def test_descales_out_of_range(self, op, name):
+        sample = with_dtype(_paged([1, 70], [90, 70], **descales(2, 2)), E4M3, "k", "v")
+        values = op.values(sample, torch.bfloat16)
+        expected = op.results(values)
+        for stray in (-1.0, math.inf, math.nan):
+            values[name][1, 1] = stray
+            if op.device == "cpu":
+                op.assert_refused(ValueError, f"`{name}` must be finite", values)
+            else:
+                results = op.run_guarded(values, expected)
+                assert_same_bits(results["out"][:1], expected["out"][:1])
+
+    @_each_batch
+    def test_descales_of_zero(self, op, batch):
+        sample = _paged(*batch, **descales(len(batch[0]), 2))
+        values = op.values(with_dtype(sample, E4M3, "k", "v"), torch.bfloat16)
+        values["q_descale"][0, 0] = values["k_descale"][1, 1] = 0
+        values["v_descale"][0, 1] = 0
+        op.check(values)
+
+    @_each_batch
+    def test_unused_float8_entries_may_hold_anything(self, op, batch):
+        values = op.values(
+            with_dtype(_paged(*batch, size=128), E4M3, "k", "v"), torch.float16
+        )
+        expected = op.results(values)
+        for table, length in zip(values["block_table"], batch[1], strict=True):
+            if length % 16:
+                for name in "kv":
+                    values[name].view(torch.uint8)[
+                        table[length // 16], length % 16 :
+                    ] = 255
+        assert_same_bits(op.results(values), expected)
 
     def test_extreme_scales_and_softcaps(self, op, float_dtype):
         for options in EXTREME_FLASH_OPTIONS:
@@ -319,6 +654,8 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         out, lse, mask = ops.flash_attn_varlen_func(**values, return_attn_probs=True)
         assert (lse.shape, lse.dtype, mask.numel()) == ((8, 5), torch.float32, 0)
         assert torch.equal(ops.flash_attn_varlen_func(**values), out)
+        pair = ops.flash_attn_varlen_func(**values, return_softmax_lse=True)
+        torch.testing.assert_close(pair, (out, lse), rtol=0, atol=0)
         given = torch.empty(8, 5)
         assert ops.flash_attn_varlen_func(**values, softmax_lse=given)[1] is given
         assert torch.equal(given, lse)

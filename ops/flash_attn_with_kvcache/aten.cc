@@ -1,9 +1,10 @@
-#include <cmath>
+#include <cstdint>
 
 #include "infini/ops/flash_attn_with_kvcache.h"
 #include "ops/flash_attn_with_kvcache/problem.h"
 #include "ops/kernels/attention/aten.h"
 #include "ops/kernels/rope/aten.h"
+#include "platforms/torch/arithmetic.h"
 
 namespace infini::ops::aten {
 
@@ -48,6 +49,18 @@ Value Rotated(const KvcacheArgs& args, const Tensor& tokens,
   return copy;
 }
 
+// Returns new `tokens` as the cache holds them.
+Value Stored(const Attention& attention, const Value& tokens,
+             const Tensor& descale) {
+  const DataType dtype = attention.kv_dtype;
+  Value stored = tokens;
+  if (descale.defined()) {
+    stored = As(tokens, DataType::kFloat32) /
+             Call("atleast_2d", descale)("unsqueeze", 1)("unsqueeze", 3);
+  }
+  return IsFloat8(dtype) ? Saturated(stored, dtype) : As(stored, dtype);
+}
+
 Status Append(const KvcacheArgs& args, const Attention& attention,
               const Sequences& sequences) {
   if (attention.new_keys == 0) return {};
@@ -55,10 +68,11 @@ Status Append(const KvcacheArgs& args, const Attention& attention,
   const Places places(attention, args.block_table, sequences.rows,
                       positions("clamp_max", attention.key_capacity - 1));
   const int64_t count = attention.batch * attention.new_keys;
-  INFINI_OPS_RETURN_IF_ERROR(places.Write(args.k_cache, count,
-                                          sequences.is_valid,
-                                          Rotated(args, args.k, positions)));
-  return places.Write(args.v_cache, count, sequences.is_valid, args.v);
+  INFINI_OPS_RETURN_IF_ERROR(places.Write(
+      args.k_cache, count, sequences.is_valid,
+      Stored(attention, Rotated(args, args.k, positions), args.k_descale)));
+  return places.Write(args.v_cache, count, sequences.is_valid,
+                      Stored(attention, args.v, args.v_descale));
 }
 
 }  // namespace
@@ -66,29 +80,28 @@ Status Append(const KvcacheArgs& args, const Attention& attention,
 // The lengths stay on the device, so each call reads the rows in full.
 Status Compose(const KvcacheArgs& args) {
   const Attention attention = ProblemOf(args);
-  const int64_t queries = args.q.size(1), keys = attention.key_capacity;
-  const Value zero = Call("new_zeros", args.q, Integers());
-  Value results = Value::List{zero, zero - INFINITY};
-  if (attention.batch > 0 && attention.rows > 0 && keys > 0 &&
-      args.k_cache.size(0) > 0) {
-    const Sequences sequences(args, attention);
-    INFINI_OPS_RETURN_IF_ERROR(Append(args, attention, sequences));
-    const Value steps =
-        Range(queries, args.q) * NewTokensOf(args).queries_advance;
-    const Places places(
-        attention, args.block_table, sequences.rows,
-        Range(keys, args.q)("expand", Integers{attention.batch, keys}));
-    results =
-        Attend(attention,
-               {Rotated(args, args.q, sequences.lengths + steps),
-                places.Read(args.k_cache), places.Read(args.v_cache),
-                args.alibi_slopes, sequences.begins,
-                (sequences.lengths + attention.new_keys) * sequences.is_valid,
-                attention.batch, queries, keys});
+  if (attention.batch == 0 || attention.rows == 0 ||
+      attention.key_capacity == 0 || args.k_cache.size(0) == 0) {
+    return WriteResults(args.out, args.softmax_lse,
+                        AttendToNothing(attention, args.s_aux, args.q));
   }
-  INFINI_OPS_RETURN_IF_ERROR(Write(args.out, results[0]));
-  return args.softmax_lse.defined() ? Write(args.softmax_lse, results[1])
-                                    : Status();
+  const Sequences sequences(args, attention);
+  INFINI_OPS_RETURN_IF_ERROR(Append(args, attention, sequences));
+  Batch batch = Batch::WithOptionsOf(args);
+  batch.size = attention.batch;
+  batch.queries = attention.query_capacity;
+  batch.keys = attention.key_capacity;
+  const Value steps = Range(batch.queries, args.q) * QueriesAdvance(args);
+  const Places places(
+      attention, args.block_table, sequences.rows,
+      Range(batch.keys, args.q)("expand", Integers{batch.size, batch.keys}));
+  batch.q = Rotated(args, args.q, sequences.lengths + steps);
+  batch.k = places.Read(args.k_cache);
+  batch.v = places.Read(args.v_cache);
+  batch.begins = sequences.begins;
+  batch.ends = (sequences.lengths + attention.new_keys) * sequences.is_valid;
+  batch.new_token_mask = args.new_token_mask;
+  return WriteResults(args.out, args.softmax_lse, Attend(attention, batch));
 }
 
 }  // namespace infini::ops::aten

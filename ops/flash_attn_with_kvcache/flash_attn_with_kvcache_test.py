@@ -6,14 +6,25 @@ import torch
 
 from infini import ops
 from ops.kernels.attention.attention_testing import (
+    E4M3,
     EXTREME_FLASH_OPTIONS,
     AttentionTests,
+    Bools,
     Q,
+    Sinks,
     Slopes,
     check_extreme_factors,
     check_results,
+    descales,
+    each_float8,
+    each_half,
     flash_attend,
+    image_mask,
+    output_dtype,
+    spread_magnitudes,
+    tree_mask,
     unpaged,
+    with_dtype,
 )
 from tests.harness import Given, Index, N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_equal, assert_same_bits
@@ -44,6 +55,10 @@ def _sample(
     return sample | dict(k_cache=T(*cache), v_cache=T(*cache)) | others
 
 
+def _with_float8(sample, dtype):
+    return with_dtype(sample, dtype, "k_cache", "v_cache")
+
+
 class _Angles(T):
     """Sixteenths, whose products with half types are exact."""
 
@@ -69,6 +84,18 @@ def _rotated(x, positions, cos, sin, interleaved):
     return turned
 
 
+def _stored(tokens, descale, dtype):
+    """Returns new tokens as a cache of `dtype` holds them."""
+    if descale is None and dtype.itemsize > 1:
+        return tokens
+    stored = tokens.float()
+    if descale is not None:
+        stored = stored / torch.atleast_2d(descale.float())[:, None, :, None]
+    if dtype.itemsize == 1:
+        stored = stored.clamp(torch.finfo(dtype).min, torch.finfo(dtype).max)
+    return stored.to(dtype).to(tokens.dtype)
+
+
 class _KvcacheTest(AttentionTests, OperatorTest):
     any_rank = False
 
@@ -89,6 +116,8 @@ class _KvcacheTest(AttentionTests, OperatorTest):
         rotary_interleaved=True,
         num_splits=0,
         return_softmax_lse=False,
+        out=None,
+        cache_dtype=torch.float64,
         **options,
     ):
         rows = torch.arange(len(q)) if cache_batch_idx is None else cache_batch_idx
@@ -108,7 +137,8 @@ class _KvcacheTest(AttentionTests, OperatorTest):
                 )
                 k = rounded(_rotated(k, positions, *angles))
             places = (table.gather(1, positions // page), positions % page)
-            k_cache[places], v_cache[places] = k, v
+            k_cache[places] = _stored(k, options.get("k_descale"), cache_dtype)
+            v_cache[places] = _stored(v, options.get("v_descale"), cache_dtype)
             lengths = lengths + k.shape[1]
         keys, values = unpaged(k_cache, table), unpaged(v_cache, table)
         return (
@@ -119,8 +149,9 @@ class _KvcacheTest(AttentionTests, OperatorTest):
 
     @classmethod
     def check(cls, op, values, results, float_dtype):
-        exact, *caches = op.exact(values, float_dtype)
-        assert results["out"].dtype == values["q"].dtype
+        cache_dtype = dict(cache_dtype=values["k_cache"].dtype)
+        exact, *caches = op.exact(values | cache_dtype, float_dtype)
+        assert results["out"].dtype == output_dtype(values, "q", "k_cache")
         lse = results["softmax_lse"].mT[..., None] if "softmax_lse" in results else None
         check_results(op, exact, results["out"], lse)
         for name, cache in zip(op.mutated(values), caches, strict=False):
@@ -181,13 +212,36 @@ class TestReading(_KvcacheTest):
             2, 1, 2200, 2, 1, 16, cache_seqlens=Given(2150, torch.int64), num_splits=3
         ),
         _sample(2, 1, 0),
+        _sample(2, 3, 0, s_aux=Sinks(4), return_softmax_lse=True),
+        _with_float8(
+            _sample(3, 1, 96, page=16, s_aux=Sinks(4), **descales(3, 2)), E4M3
+        ),
+        _sample(
+            2,
+            5,
+            70,
+            v_cache=T(2, 70, 2, 24),
+            new_token_mask=Bools(5, 7),
+            cache_seqlens=Given([3, 61]),
+            return_softmax_lse=True,
+        ),
     )
     refused = (
         Refused(ValueError, "`q` must have rank 4", **_sample(2, 1, 8, q=T(2, 4, 64))),
         Refused(
             ValueError,
             "`v_cache` must have shape",
-            **_sample(2, 1, 8, v_cache=T(2, 8, 2, 32)),
+            **_sample(2, 1, 8, v_cache=T(2, 7, 2, 64)),
+        ),
+        Refused(
+            ValueError,
+            "`new_token_mask` must broadcast to (2, 3, 4)",
+            **_sample(2, 3, 8, new_token_mask=Bools(2, 4)),
+        ),
+        Refused(
+            ValueError,
+            "`new_token_mask` must have rank",
+            **_sample(2, 3, 8, new_token_mask=Bools()),
         ),
         Refused(ValueError, "a row for each of 2", **_sample(2, 1, 8, rows=1)),
         Refused(
@@ -235,6 +289,57 @@ class TestReading(_KvcacheTest):
         gpu_op.check(values)
         no_room = ops.Handle(workspace=torch.empty(0, device=gpu_op.device))
         gpu_op.check(values, gpu_op.results(values | {"handle": no_room}))
+
+    @each_half
+    @each_float8
+    @pytest.mark.parametrize("queries", [1, 12, 130])
+    def test_float8_caches_with_rows_and_padding(self, op, queries, float8, half):
+        sample = _sample(
+            2,
+            queries,
+            1200,
+            4,
+            2,
+            128,
+            rows=3,
+            cache_seqlens=Given([1190, 140]),
+            cache_leftpad=Given([33, 0]),
+            cache_batch_idx=Given([2, 0]),
+            causal=True,
+            return_softmax_lse=True,
+            **descales(2, 2),
+        )
+        sample = _with_float8(sample, float8) | dict(out=T(*sample["q"].shape))
+        for variant in (sample, with_dtype(sample, float8, "q")):
+            op.check(spread_magnitudes(op.values(variant, half), "v_cache"))
+
+    @each_half
+    @pytest.mark.parametrize(
+        ("size", "value_size", "queries"), [(576, 512, 1), (576, 512, 9), (192, 128, 2)]
+    )
+    def test_values_that_are_the_start_of_their_keys(
+        self, op, half, size, value_size, queries
+    ):
+        lengths = Given([1100, 37])
+        sample = _sample(2, queries, 1152, 16, 1, size, page=64, cache_seqlens=lengths)
+        values = op.values(sample | dict(causal=True, return_softmax_lse=True), half)
+        arguments = op.on_device(values)
+        for tensors in (values, arguments):
+            tensors["v_cache"] = tensors["k_cache"][..., :value_size]
+        op.check(values, {k: v.cpu() for k, v in op.invoke(arguments).items()})
+
+    @each_half
+    @pytest.mark.parametrize("queries", [4, 15, 140])
+    def test_tree_masks_and_image_spans(self, op, half, queries):
+        lengths = Given([1290, queries, 2])
+        sample = _sample(3, queries, 1296, 4, 1, 128, page=16, cache_seqlens=lengths)
+        spans = [image_mask(queries, queries, [(i, queries // 2)]) for i in range(3)]
+        for mask, causal in [
+            (tree_mask(queries, queries), True),
+            (torch.stack(spans), False),
+        ]:
+            options = dict(new_token_mask=Given(mask, torch.bool), causal=causal)
+            op.check(op.values(sample | options, half))
 
     def test_threads_and_graphs_with_large_and_small_batches(self, gpu_op):
         """One kernel serves both, with different amounts of shared memory."""
@@ -341,6 +446,15 @@ class TestAppending(_KvcacheTest):
             **_rotary(60, 100),
         ),
         _sample(2, 1, 8, new=0, cache_seqlens=8),
+        _with_float8(
+            _sample(
+                2, 3, 16, new=3, page=4, cache_seqlens=Given([13, 2]), **descales(2, 2)
+            ),
+            E4M3,
+        ),
+        _sample(
+            2, 3, 9, new=3, cache_seqlens=5, v=T(2, 3, 2, 24), v_cache=T(2, 9, 2, 24)
+        ),
     )
     refused = (
         Refused(ValueError, "`k` needs `cache_seqlens`", **_sample(2, 1, 8, new=1)),
@@ -361,12 +475,69 @@ class TestAppending(_KvcacheTest):
             "at most 32",
             **_sample(2, 1, 8, new=1, cache_seqlens=0, **_rotary(8, 33)),
         ),
+        *(
+            Refused(
+                error, message, **_sample(2, 1, 8, new=1, cache_seqlens=0) | changes
+            )
+            for error, message, changes in [
+                (
+                    ValueError,
+                    "`v` must have shape (2, 1, 2, 32)",
+                    dict(v_cache=T(2, 8, 2, 32)),
+                ),
+                (
+                    TypeError,
+                    "`v` must have dtype float32",
+                    dict(v=T(2, 1, 2, 64, dtype=torch.float16)),
+                ),
+                (
+                    TypeError,
+                    "`q` must not be float8 with `rotary_cos`",
+                    dict(q=T(2, 1, 4, 64, dtype=E4M3), **_rotary(8, 4)),
+                ),
+                (
+                    ValueError,
+                    "`v_cache` must have the head size of `q`",
+                    dict(v=T(2, 1, 2, 8), v_cache=T(2, 8, 2, 8), **_rotary(8, 4)),
+                ),
+            ]
+        ),
     )
+
+    @each_float8
+    @pytest.mark.parametrize("variant", ["plain", "rotated", "float8_queries"])
+    def test_new_tokens_are_quantized(self, op, float_dtype, float8, variant):
+        sample = _sample(2, 3, 32, new=3, page=16, cache_seqlens=Given([14, 0]))
+        sample = _with_float8(sample | descales(2, 2) | dict(causal=True), float8)
+        if variant == "rotated":
+            sample |= _rotary(32, 24)
+        elif variant == "float8_queries":
+            sample = with_dtype(sample, float8, "q") | dict(out=T(2, 3, 4, 64))
+        values = op.values(sample, float_dtype)
+        values["k"] = values["k"].round().clamp(-7, 7)  # These rotate exactly.
+        values["v"][..., :2] = torch.tensor([6e4, -6e4])
+        values["v_descale"].clamp_(max=1)  # So those saturate in either format.
+        op.check(values)
+
+    def test_descales_divide_what_any_cache_gets(self, op, float_dtype):
+        factors = Given([[0.5, 4.0], [2.0, 0.25]], torch.float32)
+        sample = _sample(2, 3, 9, new=3, cache_seqlens=4, k_descale=factors)
+        op.check(
+            op.values(sample | dict(v_descale=Given(8.0, torch.float32)), float_dtype)
+        )
+
+    def test_values_within_the_keys_cannot_be_appended_to(self, op):
+        sample = _sample(2, 1, 8, new=1, cache_seqlens=0, v=T(2, 1, 2, 32))
+        arguments = op.on_device(op.values(sample))
+        arguments["v_cache"] = arguments["k_cache"][..., :32]
+        op.assert_refused(ValueError, "must not overlap", arguments)
 
     def test_a_refused_call_appends_nothing(self, cpu_op):
         values = cpu_op.values(self.samples[2])
         short = {k: values[k][:47] for k in ("rotary_cos", "rotary_sin")}
         cpu_op.assert_refused(IndexError, "must have 48 positions", values | short)
+        negative = dict(v_descale=torch.tensor(-1.0))
+        cpu_op.assert_refused(ValueError, "`v_descale` must be", values | negative)
         values["block_table"][0, -1] = -1
         cpu_op.assert_refused(IndexError, "`block_table` must hold indexes", values)
 

@@ -1,29 +1,38 @@
+#include <cstddef>
+
+#include "infini/ops/runtime/kernel.h"
 #include "ops/flash_attn_with_kvcache/problem.h"
-#include "platforms/portable/family_kernel.h"
+#include "platforms/portable/kernel_table.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-class FlashAttnWithKvcacheKernel final
-    : public FamilyKernel<FlashAttnWithKvcache, Attention> {
+class FlashAttnWithKvcacheKernel final : public Kernel<FlashAttnWithKvcache> {
  public:
   FlashAttnWithKvcacheKernel(const Config& config, const Args&)
-      : FamilyKernel(AttentionKernels(), config) {}
+      : dispatch_(AttentionKernels(), config.implementation_index().value_or(
+                                          kNativeImplementation)) {}
 
   Status Run(const Args& args) const override {
-    if (args.k.defined())
-      INFINI_OPS_RETURN_IF_ERROR(
-          AppendToCache(ProblemOf(args), NewTokensOf(args)));
-    return FamilyKernel::Run(args);
+    Attention attention = ProblemOf(args);
+    if (args.k.defined()) {
+      const NewTokens tokens = NewTokensOf(args);
+      INFINI_OPS_RETURN_IF_ERROR(AppendToCache(attention, tokens));
+      if (tokens.cosines) attention.q = attention.out;
+    }
+    return dispatch_(attention);
+  }
+
+  size_t WorkspaceSize(const Args& args) const override {
+    Attention attention = ProblemOf(args);
+    if (NewTokensOf(args).cosines) attention.q = attention.out;
+    size_t size = 0;
+    // A measuring dispatcher cannot fail.
+    static_cast<void>(dispatch_.Measuring(size)(attention));
+    return size;
   }
 
  private:
-  Status Dispatch(const Args& args,
-                  const Dispatcher<Attention>& dispatch) const override {
-    Attention attention = ProblemOf(args);
-    if (args.k.defined() && NewTokensOf(args).cosines)
-      attention.q = attention.out;
-    return dispatch(attention);
-  }
+  Dispatcher<Attention> dispatch_;
 };
 
 INFINI_OPS_END_KERNEL

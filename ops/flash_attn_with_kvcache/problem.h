@@ -15,7 +15,8 @@ inline bool IsOneLength(const Tensor& lengths) {
 inline Attention ProblemOf(const FlashAttnWithKvcache::Args& args) {
   Attention attention =
       FlashArguments(args, args.k_cache, args.v_cache).Problem(args.q.size(0));
-  attention.lse = Strided::Of(args.softmax_lse, {0, 2, 1, Strided::kNone});
+  SetPages(args.block_table, attention);
+  SetNewTokenMask(args.new_token_mask, attention);
   attention.cache_rows = IndexArray::Of(args.cache_batch_idx);
   attention.key_begins = IndexArray::Of(args.cache_leftpad);
   attention.new_keys = args.k.defined() ? args.k.size(1) : 0;
@@ -27,6 +28,11 @@ inline Attention ProblemOf(const FlashAttnWithKvcache::Args& args) {
     attention.key_end = attention.key_capacity;
   }
   return attention;
+}
+
+// Whether each query is rotated by a position of its own.
+inline bool QueriesAdvance(const FlashAttnWithKvcache::Args& args) {
+  return args.causal || args.window_size[0] >= 0 || args.window_size[1] >= 0;
 }
 
 inline NewTokens NewTokensOf(const FlashAttnWithKvcache::Args& args) {
@@ -41,8 +47,7 @@ inline NewTokens NewTokensOf(const FlashAttnWithKvcache::Args& args) {
   tokens.positions = args.rotary_cos.size(0);
   tokens.pairs = args.rotary_cos.size(1);
   tokens.interleaved = args.rotary_interleaved;
-  tokens.queries_advance =
-      args.causal || args.window_size[0] >= 0 || args.window_size[1] >= 0;
+  tokens.queries_advance = QueriesAdvance(args);
   return tokens;
 }
 

@@ -115,8 +115,8 @@ class GpuPromises:
             values, lambda t: t.expand(repeats, *t.shape).flatten(0, 1)
         )
         for name, result in gpu_op.by_row(gpu_op.invoke(arguments)).items():
-            for part in result.view(repeats, -1).chunk(16):
-                wanted = expected[name].view(1, -1).expand_as(part)
+            for part in result.view(repeats, *expected[name].shape).chunk(16):
+                wanted = expected[name].expand_as(part)
                 if not torch.equal(bits(part), bits(wanted)):
                     gpu_op.assert_alike({name: part}, {name: wanted})
 

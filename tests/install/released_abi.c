@@ -69,6 +69,16 @@ infini_ops_status infini_ops_flash_attn_varlen_func(
     const int64_t* window_size, size_t window_size_count, double softcap,
     bool deterministic, bool return_attn_probs, const DLTensor* out,
     const DLTensor* softmax_lse, const DLTensor* s_dmask);
+struct infini_ops_flash_attn_varlen_func_named {
+  const DLTensor* seqused_k;
+  const DLTensor* s_aux;
+  const DLTensor* q_descale;
+  const DLTensor* k_descale;
+  const DLTensor* v_descale;
+  const DLTensor* new_token_mask;
+  const bool* return_softmax_lse;
+  const int64_t* num_splits;
+};
 infini_ops_status infini_ops_flash_attn_with_kvcache(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* q, const DLTensor* k_cache, const DLTensor* v_cache,
@@ -80,6 +90,13 @@ infini_ops_status infini_ops_flash_attn_with_kvcache(
     size_t window_size_count, double softcap, bool rotary_interleaved,
     int64_t num_splits, bool return_softmax_lse, const DLTensor* out,
     const DLTensor* softmax_lse);
+struct infini_ops_flash_attn_with_kvcache_named {
+  const DLTensor* s_aux;
+  const DLTensor* q_descale;
+  const DLTensor* k_descale;
+  const DLTensor* v_descale;
+  const DLTensor* new_token_mask;
+};
 infini_ops_status infini_ops_fused_add_rms_norm(const infini_ops_handle* handle,
                                                 const infini_ops_config* config,
                                                 const DLTensor* input,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "infini/ops/runtime/checks.h"
+#include "infini/ops/runtime/promotion.h"
 #include "ops/kernels/attention/options.h"
 
 namespace infini::ops {
@@ -26,20 +27,19 @@ Status CheckSlopes(const Tensor& slopes, int64_t batch, int64_t heads) {
 
 Status FlashArguments::Check(std::string_view k_name, std::string_view v_name,
                              int64_t batch) const {
-  INFINI_OPS_RETURN_IF_ERROR(CheckDataType(k_name, k, q.dtype()));
-  INFINI_OPS_RETURN_IF_ERROR(CheckDataType(v_name, v, q.dtype()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckCacheType(k_name, k, dtype()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckDataType(v_name, v, k.dtype()));
   Tensor::Shape shape = k.shape();
   shape.back() = q.size(-1);
   INFINI_OPS_RETURN_IF_ERROR(CheckShape(k_name, k, shape));
   shape.back() = v.size(-1);
   INFINI_OPS_RETURN_IF_ERROR(CheckShape(v_name, v, shape));
   INFINI_OPS_RETURN_IF_ERROR(CheckGroups(k_name, k.size(-2), q.size(-2)));
-  INFINI_OPS_RETURN_IF_ERROR(CheckRank("block_table", block_table, 2));
-  if (block_table.defined() && block_table.size(1) > 0 &&
-      k.size(1) > Attention::kOpen / 2 / block_table.size(1)) {
-    return InvalidArgument("`block_table` must span at most 2^59 keys, got ",
-                           block_table.size(1), " pages of ", k.size(1));
-  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckShape("s_aux", s_aux, {q.size(-2)}));
+  const Tensor::Shape factors = {batch, k.size(-2)};
+  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("q_descale", q_descale, factors));
+  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("k_descale", k_descale, factors));
+  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("v_descale", v_descale, factors));
   INFINI_OPS_RETURN_IF_ERROR(CheckSlopes(alibi_slopes, batch, q.size(-2)));
   if (window_size.size() != 2) {
     return InvalidArgument("`window_size` must be (left, right), got ",
@@ -49,63 +49,30 @@ Status FlashArguments::Check(std::string_view k_name, std::string_view v_name,
     return InvalidArgument("`softcap` must be finite and at least 0, got ",
                            softcap);
   }
-  INFINI_OPS_RETURN_IF_ERROR(CheckFactor("softcap", softcap, q.dtype()));
-  return CheckScale("softmax_scale", softmax_scale, q.dtype());
+  INFINI_OPS_RETURN_IF_ERROR(CheckFactor("softcap", softcap, dtype()));
+  return CheckScale("softmax_scale", softmax_scale, dtype());
+}
+
+Status FlashArguments::CheckDescales() const {
+  INFINI_OPS_RETURN_IF_ERROR(CheckDescale("q_descale", q_descale));
+  INFINI_OPS_RETURN_IF_ERROR(CheckDescale("k_descale", k_descale));
+  return CheckDescale("v_descale", v_descale);
 }
 
 Attention FlashArguments::Problem(int64_t batch) const {
-  // Counted from the end, a packed tensor has no first dimension.
-  const auto heads = [](const Tensor& tensor) {
-    return Strided::Of(tensor, {-4, -3, -2, -1});
-  };
-  Attention attention{};
-  attention.dtype = attention.q_dtype = attention.kv_dtype = q.dtype();
-  attention.device = q.device().index();
-  attention.batch = batch;
-  attention.heads = q.size(-2);
-  attention.kv_heads = k.size(-2);
-  attention.head_size = q.size(-1);
-  attention.value_size = v.size(-1);
-  attention.q = heads(q);
-  attention.out = heads(out);
-  attention.query_capacity = q.size(-3);
-  attention.k = heads(k);
-  attention.v = heads(v);
-  attention.rows = k.rank() == 4 ? k.size(0) : batch;
-  attention.key_capacity = k.size(-3);
-  if (block_table.defined()) {
-    attention.rows = block_table.size(0);
-    attention.key_capacity *= block_table.size(1);
-    attention.page_table = IndexArray::Of(block_table);
-    attention.pages = k.size(0);
-    attention.page_size = k.size(1);
-  }
+  Attention attention = AttentionOf(batch, q, k, v, out);
+  attention.lse = LseOf(softmax_lse);
   attention.scale = ScaleOr(softmax_scale, q.size(-1));
   // A lower cap gives the same float32 results, and its inverse may overflow.
   attention.softcap = softcap > 0 ? std::max(softcap, 0x1p-200) : 0;
   attention.window_left = WindowSide(window_size[0]);
   attention.window_right = causal ? 0 : WindowSide(window_size[1]);
-  attention.slopes =
-      Strided::Of(alibi_slopes, {-2, Strided::kNone, -1, Strided::kNone});
+  attention.slopes = PerHead(alibi_slopes);
+  attention.q_descale = PerHead(q_descale);
+  attention.k_descale = PerHead(k_descale);
+  attention.v_descale = PerHead(v_descale);
+  SetSinks(s_aux, attention);
   return attention;
-}
-
-Status CheckPages(const Attention& attention, const Sequence& sequence,
-                  KeyRange keys) {
-  if (!attention.page_table || keys.begin >= keys.end) return {};
-  const auto column = [&](int64_t key) {
-    return (sequence.first_key + key) / attention.page_size;
-  };
-  for (int64_t i = column(keys.begin); i <= column(keys.end - 1); ++i) {
-    const int64_t page = attention.page_table(sequence.row, i);
-    if (page < 0 || page >= attention.pages) {
-      return Failure(StatusCode::kOutOfRange,
-                     "`block_table` must hold indexes from 0 to ",
-                     attention.pages - 1, " for the keys in use, got ", page,
-                     " at (", sequence.row, ", ", i, ")");
-    }
-  }
-  return {};
 }
 
 }  // namespace infini::ops

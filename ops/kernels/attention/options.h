@@ -33,6 +33,12 @@ inline Status CheckNoDropout(double dropout_p) {
       dropout_p);
 }
 
+inline Status CheckNeeds(std::string_view name, const Tensor& tensor,
+                         std::string_view needed_name, const Tensor& needed) {
+  if (!tensor.defined() || needed.defined()) return {};
+  return InvalidArgument("`", name, "` needs `", needed_name, "`, got none");
+}
+
 // Checks that each of the `kv_heads` of tensor `name` serves as many `heads`.
 inline Status CheckGroups(std::string_view name, int64_t kv_heads,
                           int64_t heads) {
