@@ -8,10 +8,13 @@ from infini import ops
 from ops.kernels.attention.attention_testing import (
     EXTREME_SCALES,
     AttentionTests,
+    Bools,
     Q,
     attend,
     check_extreme_factors,
     check_results,
+    each_half,
+    uses_tensor_cores,
 )
 from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_same_bits
@@ -30,8 +33,43 @@ def _sample(leading, queries, keys, size, kv_leading=None, value_size=None, **ot
     )
 
 
-def _bools(*shape):
-    return T(*shape, dtype=torch.bool)
+def _padded(queries, keys):
+    """It is causal, and the second sequence is padded on the left."""
+    shown = torch.ones(2, 1, queries, keys, dtype=torch.bool).tril(keys - queries)
+    shown[1, ..., : keys - queries // 2] = False
+    return shown
+
+
+def _blocks(queries, keys):
+    """Blocks of 128 are wholly hidden or wholly shown, but for a single key."""
+    rows, columns = torch.arange(queries)[:, None] // 128, torch.arange(keys) // 128
+    shown = torch.stack([(rows + columns + head) % 3 == 0 for head in range(4)])
+    shown[0, -1, 255] = True
+    return shown
+
+
+def _random(*shape):
+    return torch.rand(shape, generator=torch.Generator().manual_seed(0)) < 0.6
+
+
+# Each gives the keys that are shown, for 2 sequences of 4 heads.
+_MASKS = {
+    "padded": _padded,
+    "blocks": _blocks,
+    "random": lambda queries, keys: _random(2, 4, queries, keys),
+    "hidden_rows": lambda queries, keys: (
+        _random(queries, keys) & _random(2, 1, queries, 1)
+    ),
+    "by_key": lambda queries, keys: _random(2, 1, 1, keys),
+    "by_query": lambda queries, keys: _random(4, queries, 1),
+}
+
+
+def _as_mask(shown, dtype):
+    if dtype == torch.bool:
+        return shown
+    bias = torch.randn(shown.shape, generator=torch.Generator().manual_seed(1))
+    return bias.masked_fill(~shown, -math.inf).to(dtype)
 
 
 class TestScaledDotProductAttention(AttentionTests, OperatorTest):
@@ -41,9 +79,9 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
         _sample((N,), 1, 2, 1, scale=-0.7),
         _sample((2, 4), 70, 131, 64, (2, 2), enable_gqa=True, is_causal=True),
         _sample((1, 2), 150, 100, 128, is_causal=True),
-        _sample((), 33, 200, 21, value_size=50, attn_mask=_bools(33, 200)),
+        _sample((), 33, 200, 21, value_size=50, attn_mask=Bools(33, 200)),
         _sample((2, 3), 2, 120, 40, attn_mask=T(2, 1, 1, 120), scale=0.1),
-        _sample((3, 1), 20, 30, 24, (2, 1, 4), attn_mask=_bools(30), is_causal=True),
+        _sample((3, 1), 20, 30, 24, (2, 1, 4), attn_mask=Bools(30), is_causal=True),
         _sample((6,), 3, 2100, 8, (2,), enable_gqa=True),
         _sample((1, 2), 4, 4, 8, is_causal=True, scale=-0.7),
         _sample((1, 2), 4, 4, 8, is_causal=True, scale=0.0),
@@ -141,6 +179,61 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
                 tolerance = max(torch.finfo(float_dtype).eps, 2**-11)
                 torch.testing.assert_close(out, expected, rtol=tolerance, atol=0)
 
+    @native_only
+    @each_half
+    @pytest.mark.parametrize("pattern", _MASKS)
+    def test_masks_over_many_tiles(self, op, half, pattern):
+        for queries, keys, size, dtype in [
+            (260, 384, 128, torch.bool),
+            (140, 333, 64, torch.bool),
+            (140, 392, 128, half),
+            (70, 301, 256, half),
+            (140, 299, 64, torch.float32),
+            (1, 1101, 128, torch.bool),
+            (5, 1100, 64, half),
+        ]:
+            sample = _sample((2, 4), queries, keys, size, (2, 2), enable_gqa=True)
+            mask = _as_mask(_MASKS[pattern](queries, keys), dtype)
+            op.check(op.values(sample, half) | dict(attn_mask=mask))
+
+    @native_only
+    @each_half
+    @pytest.mark.parametrize(
+        ("size", "value_size"), [(192, 128), (320, 320), (512, 512)]
+    )
+    def test_large_heads(self, op, half, size, value_size):
+        sample = _sample((1, 2), 150, 270, size, value_size=value_size)
+        for options in ({}, dict(is_causal=True, attn_mask=Bools(150, 270))):
+            op.check(op.values(sample | options, half))
+
+    @native_only
+    @each_half
+    @pytest.mark.parametrize("queries", [2, 130])
+    def test_masks_over_a_long_sequence(self, op, half, queries):
+        values = op.values(_sample((1, 1), queries, 8500, 64), half)
+        shown = _blocks(queries, 8500)[0]
+        shown[:, 300:8200] &= torch.arange(queries)[:, None] == 1
+        for dtype in (torch.bool, half):
+            op.check(values | dict(attn_mask=_as_mask(shown, dtype)))
+
+    @native_only
+    @each_half
+    @pytest.mark.parametrize("queries", [4, 270])
+    def test_rows_of_the_lowest_float_hide_nothing(self, op, half, queries):
+        values = op.values(_sample((2, 2), queries, 400, 64), half)
+        shown = _padded(queries, 400)
+        is_blank = ~shown.any(-1, keepdim=True)
+        for dtype in (half, torch.float32):
+            mask = torch.where(shown, 0, torch.finfo(dtype).min).to(dtype)
+            results = op.results(values | dict(attn_mask=mask))
+            op.check(values | dict(attn_mask=mask), results)
+            if dtype != torch.float16:
+                # It absorbs the scores, so all keys of a blank row weigh the same.
+                query = values["query"].masked_fill(is_blank, 0)
+                op.check(
+                    values | dict(query=query, attn_mask=shown | is_blank), results
+                )
+
     def test_the_reference_is_torchs(self, cpu_op):
         for sample in self.samples[:6]:
             values = cpu_op.values(sample, torch.float64)
@@ -158,7 +251,9 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
         expected = op.results(values)
         op.check(values, expected)
         assert not expected["out"][2].any()
-        for junk in (math.nan, math.inf):
+        # As in torch, a tensor core multiplies a hidden value by 0.
+        is_multiplied = uses_tensor_cores(op, float_dtype)
+        for junk in (1e4, -1e4) if is_multiplied else (math.nan, math.inf):
             spoiled = {
                 k: values[k].masked_fill(hidden.mT, junk) for k in ("key", "value")
             }
