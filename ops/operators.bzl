@@ -25,6 +25,7 @@ OPERATORS = [
     "cutlass_scaled_mm",
     "embedding",
     "fill",
+    "flash_attn_func",
     "flash_attn_varlen_func",
     "flash_attn_with_kvcache",
     "fused_add_rms_norm",

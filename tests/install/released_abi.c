@@ -59,6 +59,16 @@ infini_ops_status infini_ops_fill(const infini_ops_handle* handle,
                                   const infini_ops_config* config,
                                   const DLTensor* input, infini_ops_value value,
                                   const DLTensor* out);
+infini_ops_status infini_ops_flash_attn_func(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* q, const DLTensor* k, const DLTensor* v,
+    const DLTensor* alibi_slopes, const DLTensor* s_aux,
+    const DLTensor* q_descale, const DLTensor* k_descale,
+    const DLTensor* v_descale, double dropout_p, const double* softmax_scale,
+    bool causal, const int64_t* window_size, size_t window_size_count,
+    double softcap, bool deterministic, bool return_attn_probs,
+    bool return_softmax_lse, const DLTensor* out, const DLTensor* softmax_lse,
+    const DLTensor* s_dmask);
 infini_ops_status infini_ops_flash_attn_varlen_func(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* q, const DLTensor* k, const DLTensor* v,
