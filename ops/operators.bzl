@@ -28,6 +28,7 @@ OPERATORS = [
     "flash_attn_func",
     "flash_attn_varlen_func",
     "flash_attn_with_kvcache",
+    "flash_mla_with_kvcache",
     "fused_add_rms_norm",
     "gelu",
     "gelu_and_mul",

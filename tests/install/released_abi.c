@@ -107,6 +107,14 @@ struct infini_ops_flash_attn_with_kvcache_named {
   const DLTensor* v_descale;
   const DLTensor* new_token_mask;
 };
+infini_ops_status infini_ops_flash_mla_with_kvcache(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* q, const DLTensor* k_cache, const DLTensor* block_table,
+    const DLTensor* cache_seqlens, const DLTensor* indices,
+    const DLTensor* topk_length, const DLTensor* attn_sink,
+    const DLTensor* descale_q, const DLTensor* descale_k, int64_t head_dim_v,
+    const double* softmax_scale, bool causal, bool is_fp8_kvcache,
+    const DLTensor* out, const DLTensor* softmax_lse);
 infini_ops_status infini_ops_fused_add_rms_norm(const infini_ops_handle* handle,
                                                 const infini_ops_config* config,
                                                 const DLTensor* input,
