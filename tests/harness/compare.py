@@ -47,7 +47,7 @@ def assert_equal(actual, expected):
 def assert_close(actual, expected):
     """Compares as torch's own tests do, relative to the largest element."""
     actual, expected = actual.cpu(), expected.cpu().to(actual.dtype)
-    if not actual.dtype.is_floating_point or not actual.numel():
+    if not actual.is_floating_point() or actual.itemsize == 1 or not actual.numel():
         return assert_same_bits(actual, expected)
     tolerance = max(
         torch.finfo(actual.dtype).eps, 1e-5 if actual.itemsize < 8 else 1e-12

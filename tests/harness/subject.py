@@ -15,7 +15,7 @@ from infini import ops
 from tests.harness import compare
 from tests.harness.devices import ATEN
 from tests.harness.layouts import Placed, bits
-from tests.harness.record import T
+from tests.harness.record import N, T
 from tools.generator import model
 
 
@@ -49,6 +49,12 @@ def grouped(flat):
         else:
             arguments.setdefault(parameter_of(name), []).append(value)
     return arguments
+
+
+def _picked_along(dim, pick, tensor):
+    if dim == 0:
+        return pick(tensor)
+    return pick(tensor.movedim(dim, 0)).movedim(0, dim).contiguous()
 
 
 def _as_tuple(results):
@@ -155,9 +161,9 @@ class Subject:
         """Returns a sample's values with the rows that `pick(tensor)` gives."""
         specs = {k: v for k, v in (sample or self.specs).items() if isinstance(v, T)}
         picked = {
-            name: spec.rebatched(pick(values[name]))
+            name: spec.rebatched(_picked_along(spec.shape.index(N), pick, values[name]))
             for name, spec in specs.items()
-            if spec.batched
+            if N in spec.shape
         }
         return (
             values
