@@ -38,6 +38,7 @@ OPERATORS = [
     "layer_norm",
     "linear",
     "matmul",
+    "merge_attn_states",
     "moe_align_block_size",
     "moe_gemm",
     "moe_sum",

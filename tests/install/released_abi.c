@@ -265,6 +265,12 @@ infini_ops_status infini_ops_moe_gemm(
     const DLTensor* sorted_token_ids, const DLTensor* expert_ids,
     const DLTensor* num_tokens_post_pad, int64_t top_k, int64_t block_size_m,
     const DLTensor* output);
+infini_ops_status infini_ops_merge_attn_states(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* prefix_output, const DLTensor* prefix_lse,
+    const DLTensor* suffix_output, const DLTensor* suffix_lse,
+    const DLTensor* output_scale, const int64_t* prefill_tokens_with_context,
+    bool return_lse, const DLTensor* output, const DLTensor* output_lse);
 infini_ops_status infini_ops_moe_sum(const infini_ops_handle* handle,
                                      const infini_ops_config* config,
                                      const DLTensor* input,
