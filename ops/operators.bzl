@@ -17,6 +17,7 @@ OPERATORS = [
     "cast",
     "cat",
     "causal_softmax",
+    "concat_and_cache_mla",
     "conv1d",
     "conv2d",
     "conv3d",

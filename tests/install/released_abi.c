@@ -158,6 +158,11 @@ infini_ops_status infini_ops_mul(const infini_ops_handle* handle,
 infini_ops_status infini_ops_relu(const infini_ops_handle* handle,
                                   const infini_ops_config* config,
                                   const DLTensor* input, const DLTensor* out);
+infini_ops_status infini_ops_concat_and_cache_mla(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* kv_c, const DLTensor* k_pe, const DLTensor* slot_mapping,
+    const DLTensor* scale, const char* kv_cache_dtype,
+    const DLTensor* kv_cache);
 infini_ops_status infini_ops_reshape_and_cache(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* key, const DLTensor* value, const DLTensor* key_cache,

@@ -19,9 +19,25 @@ _MAX_DECODES = 256  # More tokens are of prompts.
 Shapes = Callable[[Model, int], Sequence[Sequence[int]]]
 
 
+def pages_for(tokens: int, page: int) -> int:
+    """A prompt fills its pages, and a decode has one of its own."""
+    return tokens if tokens <= _MAX_DECODES else -(-tokens // page)
+
+
+def slot_mapping(tokens: int, page: int) -> Maker:
+    """Pages are shuffled."""
+    pages, decodes = pages_for(tokens, page), tokens <= _MAX_DECODES
+
+    def make(device: str, _: torch.dtype) -> torch.Tensor:
+        places = torch.randint(page, [pages, 1]) if decodes else torch.arange(page)
+        slots = page * torch.randperm(pages)[:, None] + places
+        return slots.view(-1)[:tokens].to(device)
+
+    return make
+
+
 def _case(model: Model, tokens: int, shapes: Shapes, float8: bool) -> Case:
-    decodes = tokens <= _MAX_DECODES
-    pages = tokens if decodes else -(-tokens // PAGE)
+    pages = pages_for(tokens, PAGE)
 
     def cache(which: int) -> Maker:
         def make(device: str, dtype: torch.dtype) -> torch.Tensor:
@@ -31,15 +47,6 @@ def _case(model: Model, tokens: int, shapes: Shapes, float8: bool) -> Case:
 
         return make
 
-    def slots(device: str, _: torch.dtype) -> torch.Tensor:
-        """Pages are shuffled. A prompt fills them, and a decode has one of its own."""
-        places = torch.randint(PAGE, [pages, 1]) if decodes else torch.arange(PAGE)
-        return (
-            (PAGE * torch.randperm(pages)[:, None] + places)
-            .view(-1)[:tokens]
-            .to(device)
-        )
-
     def scale(device: str, _: torch.dtype) -> torch.Tensor | None:
         return torch.tensor(0.3, device=device) if float8 else None
 
@@ -47,7 +54,7 @@ def _case(model: Model, tokens: int, shapes: Shapes, float8: bool) -> Case:
     return Case(
         f"{model.name}, {tokens} x {model.kv_heads} x {model.head_dim}"
         + (", float8" if float8 else ""),
-        [heads, heads, cache(0), cache(1), slots, scale],
+        [heads, heads, cache(0), cache(1), slot_mapping(tokens, PAGE), scale],
         sizes=sizes_of(tokens),
     )
 

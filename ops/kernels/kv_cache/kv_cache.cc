@@ -30,15 +30,9 @@ Loop LoopOverOneToken(const CacheOperands& operands) {
 
 }  // namespace
 
-Status CheckCacheOperands(std::string_view name,
-                          const CacheOperands& operands) {
+Status CheckTokensAndCache(std::string_view name, std::string_view cache_name,
+                           const CacheOperands& operands) {
   const auto& [tokens, cache, scale, slots, kv_cache_dtype] = operands;
-  const std::string cache_name = std::string(name) + "_cache";
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckChoice("kv_cache_dtype", kv_cache_dtype,
-                  {"auto", "float16", "bfloat16", "float32", "fp8", "fp8_e4m3",
-                   "fp8_e5m2"}));
-  INFINI_OPS_RETURN_IF_ERROR(CheckRank(name, tokens, 3));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("slot_mapping", slots, 1));
   if (slots.size(0) > tokens.size(0)) {
     return InvalidArgument("`slot_mapping` must have at most the ",
@@ -58,7 +52,20 @@ Status CheckCacheOperands(std::string_view name,
                        Float8Of(operands), " or uint8 for \"", kv_cache_dtype,
                        "\", got ", cache.dtype());
   }
-  if (!scale.defined() || scale.numel() == 1 ||
+  return {};
+}
+
+Status CheckCacheOperands(std::string_view name,
+                          const CacheOperands& operands) {
+  const Tensor &tokens = operands.tokens, &scale = operands.scale;
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckChoice("kv_cache_dtype", operands.kv_cache_dtype,
+                  {"auto", "float16", "bfloat16", "float32", "fp8", "fp8_e4m3",
+                   "fp8_e5m2"}));
+  INFINI_OPS_RETURN_IF_ERROR(CheckRank(name, tokens, 3));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckTokensAndCache(name, std::string(name) + "_cache", operands));
+  if (!Quantizes(operands) || !scale.defined() || scale.numel() == 1 ||
       (scale.rank() == 1 && scale.size(0) == tokens.size(1)))
     return {};
   return InvalidArgument("`", name[0],

@@ -15,7 +15,7 @@
 
 namespace infini::ops {
 
-// The keys of a call, or its values.
+// The keys of a call, or its values. MLA's have no dimension H.
 struct CacheOperands {
   const Tensor& tokens;  // [T, H, D].
   const Tensor& cache;  // Seen as [blocks, block, H, D]. D may be split in two.
@@ -23,6 +23,10 @@ struct CacheOperands {
   const Tensor& slots;
   std::string_view kv_cache_dtype;
 };
+
+// Checks the slots' shape and the cache's dtype, for a valid `kv_cache_dtype`.
+Status CheckTokensAndCache(std::string_view name, std::string_view cache_name,
+                           const CacheOperands& operands);
 
 // Checks all but the cache's shape. `name` is "key" or "value".
 Status CheckCacheOperands(std::string_view name, const CacheOperands& operands);

@@ -34,7 +34,7 @@ class Slots(Index):
         return blocks * self.block + tensor % self.block
 
 
-def _scale(*shape):
+def scale_spec(*shape):
     return T(*shape, dtype=torch.float32, between=(0.01, 2))
 
 
@@ -49,10 +49,12 @@ def samples(sample):
             16,
             torch.uint8,
             kv_cache_dtype="fp8",
-            k_scale=_scale(4),
-            v_scale=_scale(1),
+            k_scale=scale_spec(4),
+            v_scale=scale_spec(1),
         ),
-        sample(3, 80, 5, k_scale=_scale(), v_scale=_scale(), kv_cache_dtype="auto"),
+        sample(
+            3, 80, 5, k_scale=scale_spec(), v_scale=scale_spec(), kv_cache_dtype="auto"
+        ),
         sample(1, 576, 4),
         sample(5, 20, 3),
         sample(
@@ -61,11 +63,16 @@ def samples(sample):
             16,
             torch.float8_e4m3fn,
             kv_cache_dtype="fp8_e4m3",
-            k_scale=_scale(),
-            v_scale=_scale(2),
+            k_scale=scale_spec(),
+            v_scale=scale_spec(2),
         ),
         sample(
-            3, 20, 3, torch.float8_e5m2, kv_cache_dtype="fp8_e5m2", v_scale=_scale(3)
+            3,
+            20,
+            3,
+            torch.float8_e5m2,
+            kv_cache_dtype="fp8_e5m2",
+            v_scale=scale_spec(3),
         ),
     )
 
@@ -104,12 +111,12 @@ def refused(sample):
         Refused(
             ValueError,
             "`v_scale` must have one element or shape (2,)",
-            **sample(2, 8, 4, torch.uint8, kv_cache_dtype="fp8", v_scale=_scale(3)),
+            **sample(2, 8, 4, torch.uint8, kv_cache_dtype="fp8", v_scale=scale_spec(3)),
         ),
     )
 
 
-def _stored(tokens, scale, kv_cache_dtype):
+def stored(tokens, scale, kv_cache_dtype):
     if kv_cache_dtype not in FLOAT8:
         return tokens
     dtype = FLOAT8[kv_cache_dtype]
@@ -142,9 +149,9 @@ class CacheTests:
         ]:
             slots = cls.slots_of(bits(cache))
             block = slots.shape[1]
-            stored = bits(_stored(tokens[real], scale, kv_cache_dtype))
-            slots[slot_mapping[real] // block, slot_mapping[real] % block] = (
-                stored.view(-1, *slots.shape[2:])
+            rows = bits(stored(tokens[real], scale, kv_cache_dtype))
+            slots[slot_mapping[real] // block, slot_mapping[real] % block] = rows.view(
+                -1, *slots.shape[2:]
             )
         return key_cache, value_cache
 
@@ -175,7 +182,7 @@ class CacheTests:
 
     @pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
     def test_a_plain_dtypes_name_must_be_the_caches(self, op, float_dtype, name):
-        sample = self.sample(2, 8, 4, kv_cache_dtype=name, k_scale=_scale())
+        sample = self.sample(2, 8, 4, kv_cache_dtype=name, k_scale=scale_spec())
         values = op.values(sample, float_dtype)
         if float_dtype == getattr(torch, name):
             return op.check(values)
@@ -190,7 +197,7 @@ class CacheTests:
             1,
             FLOAT8[kv_cache_dtype],
             kv_cache_dtype=kv_cache_dtype,
-            v_scale=_scale(4),
+            v_scale=scale_spec(4),
         )
         tokens = (
             torch.arange(-(2**15), 2**15).short().view(torch.float16).view(64, 4, 256)
