@@ -40,6 +40,7 @@ def test_every_example_has_a_test():
         "README": (1, 1),  # wheel_test and install_test run these.
         "adding-a-kernel": (0, 4),
         "adding-an-operator": (3, 2),
+        "attention": (3, 0),
         "c": (0, 2),
         "cpp": (0, 7),
         "experts": (1, 0),
@@ -100,6 +101,37 @@ def test_migrating():
     after = run("migrating", 0)
     close(after.out, after.a - after.b)
     assert ops.Add.active_implementation_indices("cpu") == [0, 8]
+
+
+def attention(q, k, v, **options):
+    """Takes `[length, heads, size]`, and computes in float32."""
+    out = torch.nn.functional.scaled_dot_product_attention(
+        *(x.float().transpose(0, 1) for x in (q, k, v)), enable_gqa=True, **options
+    )
+    return out.transpose(0, 1).to(q.dtype)
+
+
+def test_attention_over_a_float8_cache():
+    after = run("attention", 0)
+    k, v = 0.5 * after.k.float(), 2 * after.v.float()
+    close(after.out[:5], attention(after.q[:5], k[3, :5], v[3, :5], is_causal=True))
+    decoded = (x[[0, 7, 2]].flatten(0, 1)[:40] for x in (k, v))
+    close(after.out[5:], attention(after.q[5:], *decoded))
+    assert after.lse.shape == (8, 6)
+
+
+def test_sparse_mla():
+    after = run("attention", 1)
+    keys = after.cache.flatten(0, 1)[[3, 200]]
+    expected = attention(after.q[0, :1], keys, keys[..., :512], scale=192**-0.5)
+    close(after.out[0, :1], expected)
+
+
+def test_a_tree_of_drafts():
+    after = run("attention", 2)
+    seen = [*range(48), 49]
+    expected = attention(after.q[0, 2:], after.k[0, seen], after.v[0, seen])
+    close(after.out[0, 2:], expected)
 
 
 def test_tf32():
