@@ -151,6 +151,21 @@ def test_an_overlap_that_eager_refuses_is_refused(function, mode):
             call(torch.ones(4, 4))
 
 
+def test_attention_over_float8_gives_its_lse_and_the_dtype_of_out():
+    def call(q, starts, out):
+        arguments = (q, q, q, starts, starts)
+        return (
+            ops.flash_attn_varlen_func(*arguments, return_softmax_lse=True),
+            ops.flash_attn_varlen_func(*arguments, out=out),
+        )
+
+    q, starts = torch.randn(5, 2, 8).to(torch.float8_e4m3fn), torch.tensor([0, 2, 5])
+    compiled = torch.compile(call, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(
+        compiled(q, starts, torch.empty(5, 2, 8)), call(q, starts, torch.empty(5, 2, 8))
+    )
+
+
 def test_a_fourth_tensor_of_attention_is_read_as_in_eager():
     def function(q, k, fourth):
         return ops.scaled_dot_product_attention(q, k, k, fourth)
