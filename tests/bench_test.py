@@ -31,6 +31,7 @@ from infini.ops.bench import (
     tables,
     timing,
 )
+from infini.ops.bench.attention import Layout, decode, prefill
 from infini.ops.bench.models import DEEPSEEK_V3, GPT_OSS_20B, LLAMA3_1B
 from infini.ops.bench.pool import Pool
 from infini.ops.bench.results import Report, Result
@@ -63,9 +64,9 @@ def report(*rows):
 def measure(monkeypatch):
     """Measures a negation by the given contenders."""
 
-    def measure(device="cpu", peers=tuple(contenders.PEERS), **given):
+    def measure(device="cpu", peers=tuple(contenders.PEERS), peer_slack=1, **given):
         module = types.SimpleNamespace(
-            cases=lambda device: [Case("case", [Random(64)])],
+            cases=lambda device: [Case("case", [Random(64)], peer_slack=peer_slack)],
             reference=torch.neg,
             COMPILES=False,
             CONTENDERS={"infiniops": allocating(torch.neg)}
@@ -80,7 +81,7 @@ def measure(monkeypatch):
 
 def test_writes_a_table_json_and_a_plot_and_a_later_run_adds_to_them(tmp_path):
     common = ["--device=cpu", "--peers=torch", "--json=out.json", "--dtypes=float32"]
-    first = bench(tmp_path, *common, "--ops=rms_norm", "--sizes=odd")
+    first = bench(tmp_path, *common, "--ops=rms_norm", "--cases=, 3+ x")
     assert first.returncode == 0, first.stderr
     (kept,) = results.read(tmp_path / "out.json")["cpu"].results
     assert kept.bytes == (2 * 333 + 1) * 3840 * 4
@@ -104,6 +105,8 @@ def test_writes_a_table_json_and_a_plot_and_a_later_run_adds_to_them(tmp_path):
     ("flag", "message"),
     [
         ("--ops=sub", "choose among add"),
+        ("--cases=(", "no regular expression"),
+        ("--cases=no such model", "matches no case"),
         ("--json=no/out.json", "no folder"),
         ("--json=other.json", "no file of benchmark results"),
     ],
@@ -227,25 +230,52 @@ def test_a_sort_that_gives_a_pair_to_another_expert_is_wrong(op, permutation):
     assert not module.is_right(outputs, *inputs)
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        attention.prefill(GPT_OSS_20B.shard(8), 2, 150, windowed=True),
-        attention.prefill(DEEPSEEK_V3.shard(64), 2, 30, paged=False),
-        attention.decode(DEEPSEEK_V3.shard(64), 3, 100, latent=True),
+_GPT_OSS, _DEEPSEEK = GPT_OSS_20B.shard(8), DEEPSEEK_V3.shard(64)
+_SPARSE = dataclasses.replace(_DEEPSEEK, chosen_keys=40)
+_ATTENTION = {
+    "flash_attn_varlen_func": [
+        prefill(_GPT_OSS, 2, 150, windowed=True),
+        prefill(_GPT_OSS, 2, 150, windowed=True, sinks=True),
+        prefill(_GPT_OSS, 2, 30, padded=True),
+        prefill(_DEEPSEEK, 2, 30, Layout.PACKED),
+        prefill(LLAMA3_1B, 2, 30, Layout.JOINED),
+        prefill(LLAMA3_1B, 2, 30, Layout.JOINED, float8=True),
         attention.case(LLAMA3_1B, "mixed", [1, 20], [33, 50]),
     ],
-    ids=lambda case: case.label,
+    "flash_attn_with_kvcache": [
+        decode(_GPT_OSS, 3, 100, sinks=True),
+        decode(LLAMA3_1B, 3, 100, tokens=4, float8=True),
+    ],
+    "flash_mla_with_kvcache": [
+        decode(_DEEPSEEK, 3, 100, Layout.LATENT, tokens=2),
+        decode(_DEEPSEEK, 3, 100, Layout.LATENT, float8=True),
+        decode(_SPARSE, 3, 100, Layout.SPARSE, tokens=2),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("op", "case"),
+    [(op, case) for op, cases in _ATTENTION.items() for case in cases],
+    ids=lambda value: getattr(value, "label", value),
 )
-def test_attention_s_contenders_agree_on_ragged_batches(case):
-    module, inputs = (
-        module_of("flash_attn_varlen_func"),
-        case.inputs("cpu", torch.float32),
-    )
+def test_attention_s_contenders_agree_on_ragged_batches(op, case):
+    module, inputs = module_of(op), case.inputs("cpu", torch.float32)
     assert len(set(inputs[-1].keys)) > 1
-    for name in ("infiniops", "torch"):
-        computed = module.CONTENDERS[name](*inputs)()
-        torch.testing.assert_close(computed, module.reference(*inputs))
+    expected = module.reference(*inputs)
+    ours = module.CONTENDERS["infiniops"](*inputs)()
+    torch.testing.assert_close(ours, expected.to(ours.dtype))
+    if not any(note in case.label for note in ("sinks", "float8", "sparse")):
+        torch.testing.assert_close(module.CONTENDERS["torch"](*inputs)(), expected)
+
+
+def test_a_case_s_slack_is_for_peers_alone(measure):
+    def rough(x):
+        return -x * (1 + 5e-5)
+
+    assert "torch" in measure(torch=rough).failures
+    assert not measure(peer_slack=4, torch=rough).failures
+    assert "infiniops" in measure(peer_slack=8, infiniops=rough).failures
 
 
 def test_inputs_rotate_until_they_outlast_the_cache(monkeypatch):

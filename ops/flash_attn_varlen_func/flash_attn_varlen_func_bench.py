@@ -3,14 +3,23 @@ import functools
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, attention
-from infini.ops.bench.attention import Batch, case, decode, prefill, ragged, starts_on
+from infini.ops.bench import (
+    Call,
+    Case,
+    attention,
+    attention_flashinfer,
+    attention_reference,
+    attention_torch,
+    attention_vllm,
+)
+from infini.ops.bench.attention import Inputs, Layout, case, decode, prefill, ragged
 from infini.ops.bench.models import (
     DEEPSEEK_V3,
     GEMMA3_12B,
     GPT_OSS_20B,
     LLAMA3_1B,
     LLAMA3_8B,
+    LLAMA3_70B,
     QWEN3_30B,
 )
 
@@ -21,19 +30,23 @@ SLACK = 2
 def cases(device: str) -> list[Case]:
     if device == "cpu":
         return [
-            prefill(LLAMA3_1B, 1, 1024, paged=False),
+            prefill(LLAMA3_1B, 1, 1024, Layout.PACKED),
             prefill(LLAMA3_8B, 3, 200),
             case(LLAMA3_1B, "64 new tokens on 2048", [64], [2048]),
-            decode(DEEPSEEK_V3.shard(8), 4, 1024, latent=True),
         ]
     return [
-        prefill(LLAMA3_8B, 1, 16384, paged=False),
+        prefill(LLAMA3_8B, 1, 16384, Layout.PACKED),
         prefill(LLAMA3_8B, 16, 1024),
+        prefill(LLAMA3_8B, 4, 2048, Layout.JOINED),
+        prefill(LLAMA3_8B, 4, 2048, Layout.JOINED, float8=True),
+        prefill(LLAMA3_8B, 1, 2048, padded=True),
+        prefill(LLAMA3_70B.shard(8), 1, 8192),
         prefill(QWEN3_30B, 3, 200),
         prefill(GPT_OSS_20B, 2, 6000),
+        prefill(GPT_OSS_20B, 2, 6000, windowed=True, sinks=True),
         prefill(GEMMA3_12B, 2, 6000),
         prefill(GEMMA3_12B, 2, 6000, windowed=True),
-        prefill(DEEPSEEK_V3.shard(8), 4, 4096, paged=False),
+        prefill(DEEPSEEK_V3.shard(8), 4, 4096, Layout.PACKED),
         case(LLAMA3_8B, "64 new tokens on 60000", [64], [60000]),
         case(
             LLAMA3_8B,
@@ -41,35 +54,34 @@ def cases(device: str) -> list[Case]:
             [*[1] * 64, 1024, 896],
             [*ragged(64, 2048), 5120, 896],
         ),
-        decode(DEEPSEEK_V3.shard(8), 32, 4096, latent=True),
-        decode(DEEPSEEK_V3, 32, 4096, latent=True),
+        decode(LLAMA3_8B, 64, 4096, Layout.JOINED),
     ]
 
 
-def _ours(
-    q: torch.Tensor,
-    k: torch.Tensor,
-    v: torch.Tensor | None,
-    table: torch.Tensor | None,
-    batch: Batch,
-) -> Call:
+@attention.contender
+def _ours(inputs: Inputs) -> Call:
+    batch, options = inputs.batch, inputs.flash_options()
+    queries, keys = (
+        [*own, *[0] * batch.padding] for own in (batch.queries, batch.keys)
+    )
+    if batch.layout == Layout.PACKED:
+        options["cu_seqlens_k"] = inputs.starts(keys)
+    else:
+        table = torch.nn.functional.pad(inputs.table, [0, 0, 0, batch.padding])
+        options |= {"block_table": table, "seqused_k": inputs.lengths(keys)}
     return functools.partial(
         ops.flash_attn_varlen_func,
-        q,
-        k,
-        attention.values(k, v, batch),
-        starts_on(q.device, batch.queries),
-        starts_on(q.device, batch.keys),
-        block_table=table,
-        causal=True,
-        window_size=batch.window_size,
+        *(inputs.q, inputs.k, inputs.v),
+        cu_seqlens_q=inputs.starts(queries),
+        **options,
     )
 
 
-reference = attention.reference
+reference = attention_reference.reference
 bytes_moved = attention.bytes_moved
 CONTENDERS = {
     "infiniops": _ours,
-    **attention.PEERS,
-    "vllm/flashmla": attention.flashmla,
+    **attention_torch.PEERS,
+    **attention_vllm.PEERS,
+    **attention_flashinfer.PEERS,
 }

@@ -5,7 +5,16 @@ from typing import Any
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Family, Random, attention, vllm
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    Random,
+    attention,
+    attention_torch,
+    vllm,
+)
 from infini.ops.bench.case import sizes_of
 from infini.ops.bench.models import (
     DEEPSEEK_V3,
@@ -26,13 +35,16 @@ _MAX_FLASH_DIM = 256
 def _case(model: Model, batch: int, length: int, kind: str = "causal") -> Case:
     dim, v_dim = model.head_dim, model.v_head_dim or model.head_dim
 
-    def mask(device: str, _: torch.dtype) -> torch.Tensor:
+    def mask(device: str, dtype: torch.dtype) -> torch.Tensor:
         """It is causal, and hides the padding to the left of each prompt."""
         visible = torch.ones(batch, 1, length, length, dtype=torch.bool, device=device)
         for i in range(batch):
             padding = i * length // (2 * batch)
             visible[i, :, padding:, :padding] = False
-        return visible.tril()
+        if kind == "bool mask":
+            return visible.tril()
+        bias = Random(*visible.shape)(device, dtype)
+        return bias.masked_fill_(~visible.tril(), -torch.inf)
 
     pairs = length**2 if kind == "encoder" else length * (length + 1) // 2
     return Case(
@@ -41,7 +53,7 @@ def _case(model: Model, batch: int, length: int, kind: str = "causal") -> Case:
             Random(batch, length, model.heads, dim),
             Random(batch, length, model.kv_heads, dim),
             Random(batch, length, model.kv_heads, v_dim),
-            mask if kind == "bool mask" else None,
+            mask if kind.endswith("mask") else None,
             kind == "causal",
         ],
         flops=2 * batch * model.heads * pairs * (dim + v_dim),
@@ -54,11 +66,13 @@ def cases(device: str) -> list[Case]:
         return [
             _case(LLAMA3_1B, 1, 1024),
             _case(LLAMA3_1B, 2, 256, "bool mask"),
+            _case(LLAMA3_1B, 2, 256, "additive mask"),
             _case(VIT_B, 4, VIT_B.encoder_tokens, "encoder"),
         ]
     return [
         _case(LLAMA3_8B, 16, 1024),
         _case(LLAMA3_8B, 4, 2048, "bool mask"),
+        _case(LLAMA3_8B, 4, 2048, "additive mask"),
         _case(DEEPSEEK_V3.shard(8), 4, 4096),
         _case(GEMMA4_31B.shard(2), 1, 4096),
         _case(WHISPER, 8, WHISPER.encoder_tokens, "encoder"),
@@ -124,6 +138,6 @@ def _fa3(
 CONTENDERS: dict[str, Contender] = {
     "infiniops": functools.partial(_attend, ops.scaled_dot_product_attention),
     "torch": _torch,
-    "cudnn": attention.on_cudnn(_torch),
+    "cudnn": attention_torch.on_cudnn(_torch),
     "vllm/fa3": _fa3,
 }

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -44,6 +45,9 @@ _DEVICE = flags.DEFINE_enum(
     "By default the GPU, if this build can use one.",
 )
 _OPS = _subset("ops", list(_OPERATORS), list(_OPERATORS))
+_CASES = flags.DEFINE_string(
+    "cases", "", "A regular expression that must be found in a row's case."
+)
 _DTYPES = _subset("dtypes", rows.DTYPES[:1], rows.DTYPES)
 _SIZES = _subset("sizes", SIZES, SIZES)
 _PEERS = _subset("peers", list(PEERS), [*PEERS, "unquantized"])
@@ -114,11 +118,17 @@ def _is_complete(result: Result | None) -> bool:
 
 
 def _selected(every: Sequence[Row], earlier: dict[results.Key, Result]) -> list[Row]:
+    try:
+        pattern = re.compile(_CASES.value)
+    except re.error as error:
+        raise app.UsageError(f"--cases is no regular expression: {error}.") from error
+    named = [r for r in every if r.op in _OPS.value and pattern.search(r.label)]
+    if _CASES.value and not named:
+        raise app.UsageError("--cases matches no case of these operators.")
     return [
         row
-        for row in every
-        if row.op in _OPS.value
-        and row.dtype in _DTYPES.value
+        for row in named
+        if row.dtype in _DTYPES.value
         and row.case.sizes in _SIZES.value
         and not (_RESUME.value and _is_complete(earlier.get(row.key)))
     ]

@@ -26,6 +26,7 @@ class Model:
     rope_dim: int = 0
     v_head_dim: int = 0
     kv_lora_rank: int = 0
+    chosen_keys: int = 0  # That a query attends to, in sparse attention.
     encoder_tokens: int = 0  # Of one image, or one clip of audio.
 
     def shard(self, ranks: int) -> "Model":
@@ -53,6 +54,7 @@ class Model:
 
 # fmt: off
 #                                    hidden, intermediate, heads, kv_heads, head_dim, vocab
+LLAMA2_7B =   Model("Llama 2 7B",      4096, 11008,  32,  32, 128,  32000)
 LLAMA3_1B =   Model("Llama 3.2 1B",    2048,  8192,  32,   8,  64, 128256)
 LLAMA3_8B =   Model("Llama 3 8B",      4096, 14336,  32,   8, 128, 128256)
 LLAMA3_70B =  Model("Llama 3 70B",     8192, 28672,  64,   8, 128, 128256)
@@ -63,6 +65,8 @@ MIXTRAL =     Model("Mixtral 8x7B",    4096, 14336,  32,   8, 128,  32000,
                     experts=8, top_k=2, expert_intermediate=14336)
 QWEN3_30B =   Model("Qwen3-30B-A3B",   2048,  6144,  32,   4, 128, 151936,
                     experts=128, top_k=8, expert_intermediate=768)
+QWEN3_235B =  Model("Qwen3-235B-A22B", 4096, 12288,  64,   4, 128, 151936,
+                    experts=128, top_k=8, expert_intermediate=1536)
 GPT_OSS_20B = Model("gpt-oss-20b",     2880,  2880,  64,   8,  64, 201088, window=128,
                     experts=32, top_k=4, expert_intermediate=2880)
 DEEPSEEK_V3 = Model("DeepSeek V3",     7168, 18432, 128, 128, 192, 129280,
@@ -71,6 +75,7 @@ DEEPSEEK_V3 = Model("DeepSeek V3",     7168, 18432, 128, 128, 192, 129280,
 WHISPER =     Model("Whisper large-v3", 1280, 5120,  20,  20,  64,  51866, encoder_tokens=1500)
 VIT_B =       Model("ViT-B/16",         768,  3072,  12,  12,  64, encoder_tokens=197)
 # fmt: on
+DEEPSEEK_V32 = dataclasses.replace(DEEPSEEK_V3, name="DeepSeek V3.2", chosen_keys=2048)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -105,6 +105,7 @@ class _Contest:
     def __init__(self, row: Row, ours: Contender, overlap: bool) -> None:
         self._module, self._device, self._overlap = row.module, row.device, overlap
         self._is_host_time = row.family == Family.HOST
+        self._peer_slack = _PEER_SLACK * row.case.peer_slack
         dtype = getattr(torch, row.dtype)
         self._inputs = row.case.inputs(row.device, dtype)
         self._ours = self._result(ours)
@@ -135,7 +136,7 @@ class _Contest:
             raise ValueError("wrong result")
 
     def check(self, peer: Contender) -> None:
-        self._check(self._result(peer), lambda: self._ours, _PEER_SLACK)
+        self._check(self._result(peer), lambda: self._ours, self._peer_slack)
 
     @functools.cached_property
     def _rotation(self) -> rotation.Rotation:
