@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/attention/attention.h"
 #include "ops/kernels/attention/cpu/schedule.h"
@@ -9,8 +10,10 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/kernels/attention/cpu/attend.cc"
 #include "hwy/foreach_target.h"
+#include "ops/kernels/attention/cpu/amx_gemms-inl.h"
 #include "ops/kernels/attention/cpu/decode-inl.h"
 #include "ops/kernels/attention/cpu/prefill-inl.h"
+#include "ops/kernels/attention/cpu/vector_gemms-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
@@ -52,7 +55,7 @@ Status AttendWith(const Attention& attention, Worker<Sum> decode,
       RunTasks(schedule.task_count(), elements, bytes,
                [&](int64_t index, Arena arena) HWY_ATTR {
                  const AttentionTask task = schedule.TaskAt(index);
-                 (task.rows > kSkinnyRows ? prefill : decode)
+                 (task.sequence_rows() > kSkinnyRows ? prefill : decode)
                      .run(attention, task, results, arena);
                }));
   if (attention.query_starts) {
@@ -76,18 +79,31 @@ DataType OperandType(const Attention& attention) {
              : attention.dtype;
 }
 
+template <class Dot, class Sum = typename Dot::Sum>
+Worker<Sum> DecodeWorker(const Attention& attention) {
+  // float8 is widened once, and not to a half type first.
+  if (IsFloat8(attention.kv_dtype))
+    return Worker<Sum>::template Of<Decode<WideningDot<kDataTypeOf<Sum>>>>(
+        attention);
+  return Worker<Sum>::template Of<Decode<Dot>>(attention);
+}
+
+template <class Dot, class Sum = typename Dot::Sum>
+Worker<Sum> PrefillWorker(const Attention& attention) {
+#if HWY_TARGET == HWY_AVX3 && INFINI_OPS_COMPILES_AMX
+  if constexpr (std::is_same_v<Dot, PairedDot>) {
+    if (HasAmx()) return Worker<Sum>::template Of<Prefill<AmxGemms>>(attention);
+  }
+#endif
+  return Worker<Sum>::template Of<Prefill<VectorGemms<typename Dot::OnWords>>>(
+      attention);
+}
+
 Status Attend(const Attention& attention) {
   return VisitDot(OperandType(attention), [&](auto dot) HWY_ATTR {
     using Dot = decltype(dot);
-    using Sum = typename Dot::Sum;
-    using W = Worker<Sum>;
-    // A decode widens float8 once, and not to a half type first.
-    return AttendWith(
-        attention,
-        IsFloat8(attention.kv_dtype)
-            ? W::template Of<Decode<WideningDot<kDataTypeOf<Sum>>>>(attention)
-            : W::template Of<Decode<Dot>>(attention),
-        W::template Of<Prefill<typename Dot::OnWords>>(attention));
+    return AttendWith(attention, DecodeWorker<Dot>(attention),
+                      PrefillWorker<Dot>(attention));
   });
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 
+#include "ops/kernels/attention/cpu/biases-inl.h"
 #include "ops/kernels/attention/cpu/results-inl.h"
 #include "ops/kernels/attention/cpu/staging-inl.h"
 #include "platforms/cpu/skinny_gemm-inl.h"
@@ -105,12 +106,14 @@ class Decode {
 
   void AddBlock(const AttentionTask& task, const Block& block,
                 const Block& next) {
-    const Biases biases =
-        FindBiases(attention_, task, 0, task.rows,
-                   {block.begin, block.begin + block.count}, biases_);
+    const TileBiases<Sum, kBlockKeys> tile(
+        attention_, task, 0, task.rows,
+        {block.begin, block.begin + block.count});
+    const int64_t count = tile.key_count();
+    const Biases biases = tile.WriteRows(biases_);
     if (biases == Biases::kAllHidden) return;
     const int64_t size = attention_.head_size;
-    for (int64_t i = 0; i < block.count; i += kLines) {
+    for (int64_t i = 0; i < count; i += kLines) {
       const LineGroup<T> keys =
           AsArrays(keys_, block.keys[i / kLines],
                    staged_ + (keeps_keys_ ? i * size : 0));
@@ -123,17 +126,17 @@ class Decode {
       Sum* const scores = scores_ + row * kBlockKeys;
       Score(attention_, task,
             biases == Biases::kNone ? nullptr : biases_ + row * kBlockKeys,
-            block.count, scores);
-      Weigh(scores, block.count, states_[row]);
+            count, scores);
+      Weigh(scores, count, states_[row]);
     }
     // One by one, small terms would vanish in a large sum.
     std::fill_n(block_sums_, task.rows * room_, 0);
-    for (int64_t i = 0; i < block.count; i += kLines) {
+    for (int64_t i = 0; i < count; i += kLines) {
       const LineGroup<T> values =
           keeps_keys_ ? KeptKeys(i)
                       : AsArrays(values_, block.values[i / kLines], staged_);
       AddValues(
-          task.rows, i, std::min<int64_t>(kLines, block.count - i), values,
+          task.rows, i, std::min<int64_t>(kLines, count - i), values,
           i < next.count ? Ahead(keys_, next.keys[i / kLines], values) : values,
           biases == Biases::kSomeHidden);
     }

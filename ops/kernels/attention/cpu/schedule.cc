@@ -10,11 +10,26 @@ namespace {
 
 constexpr int64_t kLeastSplitKeys = 1024;
 constexpr int64_t kMostSplits = 64;
-constexpr int64_t kMostSplitRows = 64;
+constexpr int64_t kMostSplitRows = kRowStep;
+
+// The more rows a task has, the less it costs each to stage the keys. But their
+// queries and sums should fit the L2 cache, and each thread needs a few tasks.
+int64_t TaskRows(const Attention& attention) {
+  constexpr int64_t kMostElements = 1 << 18, kTasksPerThread = 4;
+  int64_t rows = kMostTaskRows;
+  const double all_rows = 1.0 * attention.heads * attention.query_capacity *
+                          (attention.query_starts ? 1 : attention.batch);
+  const int64_t elements = attention.head_size + attention.value_size;
+  while (rows > 2 * kRowStep &&
+         (elements > kMostElements / rows ||
+          all_rows < rows * kTasksPerThread * TeamSize()))
+    rows /= 2;
+  return rows;
+}
 
 // How a sequence is cut, for each head of keys.
 struct Cuts {
-  Cuts(const Attention& attention, const Sequence& sequence)
+  Cuts(const Attention& attention, const Sequence& sequence, int64_t task_rows)
       : rows(sequence.queries * (attention.heads / attention.kv_heads)),
         keys(attention.Visible(sequence, 0, sequence.queries)),
         splits(
@@ -22,7 +37,7 @@ struct Cuts {
                 ? 1
                 : std::clamp<int64_t>((keys.end - keys.begin) / kLeastSplitKeys,
                                       1, kMostSplits)),
-        tasks(DivideUp(rows, kTaskRows) * splits),
+        tasks(DivideUp(rows, task_rows) * splits),
         partials(splits > 1 ? splits * rows : 0) {}
 
   int64_t rows;
@@ -38,11 +53,12 @@ StatusOr<Schedule> Schedule::For(const Attention& attention,
                                  int64_t partial_bytes, Scratch& scratch) {
   Schedule schedule;
   schedule.attention_ = &attention;
+  schedule.task_rows_ = TaskRows(attention);
   int64_t partials = 0;
   for (int64_t i = 0; i < attention.batch; ++i) {
-    const Cuts cuts(attention, attention.SequenceAt(i));
+    const Cuts cuts(attention, attention.SequenceAt(i), schedule.task_rows_);
     partials += attention.kv_heads * cuts.partials;
-    schedule.most_rows_ = std::clamp(cuts.rows, schedule.most_rows_, kTaskRows);
+    schedule.most_rows_ = std::max(cuts.rows, schedule.most_rows_);
     schedule.products_ += 1.0 * attention.kv_heads * cuts.rows *
                           (cuts.keys.end - cuts.keys.begin + 1);
   }
@@ -58,7 +74,7 @@ StatusOr<Schedule> Schedule::For(const Attention& attention,
 
   Start next{};
   for (int64_t i = 0; i < attention.batch; ++i) {
-    const Cuts cuts(attention, attention.SequenceAt(i));
+    const Cuts cuts(attention, attention.SequenceAt(i), schedule.task_rows_);
     schedule.starts_[i] = next;
     next.task += attention.kv_heads * cuts.tasks;
     next.partial += attention.kv_heads * cuts.partials;
@@ -76,7 +92,7 @@ AttentionTask Schedule::TaskAt(int64_t index) const {
   AttentionTask task;
   task.batch = start - starts_;
   task.sequence = attention.SequenceAt(task.batch);
-  const Cuts cuts(attention, task.sequence);
+  const Cuts cuts(attention, task.sequence, task_rows_);
   index -= start->task;
   task.kv_head = index / cuts.tasks;
   task.group = attention.heads / attention.kv_heads;
@@ -85,8 +101,15 @@ AttentionTask Schedule::TaskAt(int64_t index) const {
                FactorOr(attention.k_descale, task.batch, task.kv_head, 1);
   // The last rows come first, since a causal mask makes them the longest.
   const int64_t part = cuts.tasks - 1 - index % cuts.tasks;
-  task.first_row = part / cuts.splits * kTaskRows;
-  task.rows = std::min(kTaskRows, cuts.rows - task.first_row);
+  const int64_t steps = DivideUp(cuts.rows, kRowStep);
+  const int64_t ranges = cuts.tasks / cuts.splits;
+  const auto first_row = [&](int64_t range) {
+    const int64_t step =
+        steps / ranges * range + std::min(range, steps % ranges);
+    return std::min(step * kRowStep, cuts.rows);
+  };
+  task.first_row = first_row(part / cuts.splits);
+  task.rows = first_row(part / cuts.splits + 1) - task.first_row;
   task.split = part % cuts.splits;
   task.splits = cuts.splits;
   task.first_partial = start->partial + task.kv_head * cuts.partials;
@@ -95,6 +118,7 @@ AttentionTask Schedule::TaskAt(int64_t index) const {
   const int64_t length = DivideUp(end - begin, cuts.splits);
   task.keys = {begin + task.split * length,
                std::min(begin + (task.split + 1) * length, end)};
+  task.origin = cuts.splits > 1 ? task.keys.begin : cuts.keys.begin;
   return task;
 }
 

@@ -1,5 +1,6 @@
-// Cuts attention into tasks. The cuts depend on each sequence alone, so its
-// bits are the same in any batch and with any number of threads.
+// Cuts attention into tasks. Where a sequence's keys are cut depends on it
+// alone, and its rows are cut only between panels. So its bits are the same in
+// any batch and with any number of threads.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_SCHEDULE_H_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_SCHEDULE_H_
@@ -12,7 +13,9 @@
 
 namespace infini::ops::cpu {
 
-inline constexpr int64_t kTaskRows = 128;
+// A task starts at a multiple of the first, which every panel's width divides.
+inline constexpr int64_t kRowStep = 64;
+inline constexpr int64_t kMostTaskRows = 1024;
 
 // A row is one head of one query. The rows that share a head of keys are
 // counted query by query, and a task has some of them, over a range of their
@@ -22,6 +25,8 @@ struct AttentionTask {
   int64_t Head(int64_t row) const {
     return kv_head * group + (first_row + row) % group;
   }
+
+  int64_t sequence_rows() const { return sequence.queries * group; }
 
   // The row's first element in `q`, `out` or `lse`.
   char* At(const Strided& tensor, int64_t row) const {
@@ -35,7 +40,8 @@ struct AttentionTask {
   int64_t first_row;
   int64_t rows;
   KeyRange keys;
-  double scale;  // With the descales of the queries and keys.
+  int64_t origin;  // The key that blocks are counted from.
+  double scale;    // With the descales of the queries and keys.
 
   // A few rows over many keys are split. Each split then leaves a partial
   // result for each row, one split after the other.
@@ -54,7 +60,7 @@ class Schedule {
   int64_t task_count() const { return starts_[attention_->batch].task; }
   AttentionTask TaskAt(int64_t index) const;
 
-  int64_t most_rows() const { return most_rows_; }  // Of any task.
+  int64_t most_rows() const { return most_rows_; }  // Of any sequence.
   double products() const { return products_; }     // Of rows with keys.
   bool has_splits() const { return starts_[attention_->batch].partial > 0; }
   char* partials() const { return partials_; }
@@ -68,6 +74,7 @@ class Schedule {
   const Attention* attention_;
   Start* starts_;  // Of each sequence, and of the end.
   char* partials_;
+  int64_t task_rows_;  // At most.
   int64_t most_rows_ = 0;
   double products_ = 0;
 };

@@ -9,11 +9,9 @@
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_SCORES_INL_H_
 #endif
 
-#include <algorithm>
 #include <cstdint>
 #include <limits>
 
-#include "ops/kernels/attention/cpu/factors.h"
 #include "ops/kernels/attention/cpu/schedule.h"
 #include "platforms/cpu/dot-inl.h"
 #include "platforms/cpu/math-inl.h"
@@ -27,103 +25,6 @@ constexpr int64_t kBlockKeys = 96;
 // As a bias, it hides its key, whatever that holds.
 template <class Sum>
 constexpr Sum kHidden = -std::numeric_limits<Sum>::infinity();
-
-// What a block of keys needs beside its dot products.
-enum class Biases { kNone, kFinite, kSomeHidden, kAllHidden };
-
-// The keys of `block` that the mask has columns for.
-inline KeyRange MaskedIn(const Attention& attention, const AttentionTask& task,
-                         KeyRange block) {
-  if (!attention.mask) return {0, 0};
-  const auto [begin, end] = attention.Masked(task.sequence);
-  return {std::max(begin, block.begin), std::min(end, block.end)};
-}
-
-// Returns whether some key of `block` has no slot. If so, each key has a bias.
-template <class Sum>
-bool FindSlotBiases(const Attention& attention, const AttentionTask& task,
-                    KeyRange block, Sum* biases) {
-  if (!attention.slots) return false;
-  std::fill_n(biases, kBlockKeys, 0);
-  bool hides = false;
-  for (int64_t key = block.begin; key < block.end; ++key) {
-    if (attention.Locate(task.sequence, key).page >= 0) continue;
-    biases[key - block.begin] = kHidden<Sum>;
-    hides = true;
-  }
-  return hides;
-}
-
-// Writes the biases of one row, in whole vectors. `of_slots` may be null.
-template <class Sum>
-void WriteBiases(const Attention& attention, const AttentionTask& task,
-                 int64_t row, KeyRange block, const Sum* of_slots,
-                 Sum* biases) {
-  const Tag<Sum> tag;
-  const int64_t query = task.Query(row), head = task.Head(row);
-  const int64_t count = block.end - block.begin;
-  const bool is_bool = attention.mask_dtype == DataType::kBool;
-  const KeyRange masked = MaskedIn(attention, task, block);
-  const int64_t columns = masked.end - masked.begin;
-  if (columns > 0) {
-    if (columns < count) std::fill_n(biases, count, is_bool ? 1 : 0);
-    const char* const mask =
-        attention.MaskAt(task.batch, task.sequence, query, head, masked.begin);
-    Convert({const_cast<char*>(mask), attention.mask.element_stride,
-             attention.mask_dtype},
-            ViewOf(biases + masked.begin - block.begin), columns);
-  }
-  const float slope = FactorOr(attention.slopes, task.batch, head, 0);
-  const auto in_block = [&](int64_t key) HWY_ATTR {
-    return hn::Set(tag, key - block.begin);
-  };
-  const auto [begin, end] = attention.Visible(task.sequence, query);
-  const auto diagonal = in_block(attention.Diagonal(task.sequence, query));
-  const auto hidden = hn::Set(tag, kHidden<Sum>);
-  for (int64_t i = 0; i < count; i += kLanes<Sum>) {
-    const auto keys = hn::Iota(tag, i);
-    auto bias = hn::Set(tag, -slope) * hn::Abs(diagonal - keys);
-    if (columns > 0) {
-      const auto mask = hn::Load(tag, biases + i);
-      bias =
-          is_bool ? Select(mask == hn::Zero(tag), hidden, bias) : bias + mask;
-    }
-    auto is_visible = hn::And(keys >= in_block(begin),
-                              keys < in_block(std::min(end, block.end)));
-    if (of_slots)
-      is_visible = hn::And(is_visible, hn::Load(tag, of_slots + i) != hidden);
-    hn::Store(Select(is_visible, bias, hidden), tag, biases + i);
-  }
-}
-
-// Writes the biases of `rows` rows from `first` on, kBlockKeys apart, unless
-// the block needs none.
-template <class Sum>
-Biases FindBiases(const Attention& attention, const AttentionTask& task,
-                  int64_t first, int64_t rows, KeyRange block, Sum* biases) {
-  const auto visible = [&](int64_t row) {
-    return attention.Visible(task.sequence, task.Query(first + row));
-  };
-  HWY_ALIGN Sum of_slots[kBlockKeys];
-  const bool lacks_slots = FindSlotBiases(attention, task, block, of_slots);
-  const KeyRange masked = MaskedIn(attention, task, block);
-  if (masked.begin >= masked.end && !attention.slopes && !lacks_slots &&
-      visible(rows - 1).begin <= block.begin && block.end <= visible(0).end)
-    return Biases::kNone;
-  const Tag<Sum> tag;
-  const int64_t count = block.end - block.begin;
-  int64_t shown = 0;
-  for (int64_t row = 0; row < rows; ++row, biases += kBlockKeys) {
-    WriteBiases(attention, task, first + row, block,
-                lacks_slots ? of_slots : nullptr, biases);
-    for (int64_t i = 0; i < count; i += kLanes<Sum>) {
-      shown += kLanes<Sum> - hn::CountTrue(tag, hn::Load(tag, biases + i) ==
-                                                    hn::Set(tag, kHidden<Sum>));
-    }
-  }
-  if (shown == rows * count) return Biases::kFinite;
-  return shown == 0 ? Biases::kAllHidden : Biases::kSomeHidden;
-}
 
 // Turns `count` dot products into scores, in whole vectors.
 template <class Sum>
@@ -152,14 +53,32 @@ HWY_INLINE V Baseline(V maximum) {
   return hn::IfThenZeroElse(maximum == Splat<V>(kHidden<double>), maximum);
 }
 
-// Returns exp(score - baseline), or 0 where that would be subnormal, which some
-// processors multiply a hundred times slower.
+// Below this, exp would be subnormal, which some processors multiply a hundred
+// times slower.
+template <class V>
+constexpr double kLeastExponent = kIsDouble<V> ? -708 : -87;
+
+// Returns exp(score - baseline), or 0 below kLeastExponent.
 template <class V>
 HWY_INLINE V Weight(V score, V baseline) {
   const V x = score - baseline;
-  const auto is_tiny = x < Splat<V>(kIsDouble<V> ? -708 : -87);
+  const auto is_tiny = x < Splat<V>(kLeastExponent<V>);
   return hn::IfThenZeroElse(is_tiny, FastExp(hn::IfThenZeroElse(is_tiny, x)));
 }
+
+#if HWY_TARGET == HWY_AVX3
+// FastExp's steps without its clamps, which a masked scaling makes needless.
+HWY_INLINE Vector<float> Weight(Vector<float> score, Vector<float> baseline) {
+  using V = Vector<float>;
+  const V x = score - baseline, log2e = Splat<V>(1.44269504);
+  const V n = MulAdd(x, log2e, Splat<V>(0x1.8p23)) - Splat<V>(0x1.8p23);
+  const V rest = Polynomial(hn::MulSub(x, log2e, n), 1, 0.693146978, 0.24022242,
+                            0.0555073375, 0.00967151585, 0.0013264736);
+  const __mmask16 counts =
+      _mm512_cmp_ps_mask(x.raw, Splat<V>(kLeastExponent<V>).raw, _CMP_NLT_UQ);
+  return V{_mm512_maskz_scalef_ps(counts, rest.raw, n.raw)};
+}
+#endif
 
 INFINI_OPS_END_KERNEL
 

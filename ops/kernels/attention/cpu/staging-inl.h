@@ -99,6 +99,13 @@ class CacheLines {
   HWY_INLINE void StageLine(char* line, const View1D& to) const {
     if (!line) {
       std::memset(to.data, 0, size_ * to.stride);
+    } else if (AreArraysOf(to.dtype)) {
+      const auto* const from = reinterpret_cast<uint8_t*>(line);
+      auto* const bytes = reinterpret_cast<uint8_t*>(to.data);
+      ForEachVector<kLanes<uint8_t>>(
+          bytes_, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+            Store(Load(from + i, lanes), bytes + i, lanes);
+          });
     } else if (are_latents_) {
       StageLatent(line, tensor_.element_stride, to, size_);
     } else {
