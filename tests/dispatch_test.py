@@ -52,6 +52,23 @@ def decodes_and_a_chunk():
     return ops.FlashAttnVarlenFunc, (q, k, v, *starts), dict(causal=True)
 
 
+def masked():
+    qkv = [half(1, 4, 512, 64) for _ in range(3)]
+    return ops.ScaledDotProductAttention, qkv, dict(attn_mask=half(512, 512) > 0)
+
+
+def packed_float8_decodes(max_seqlen_q=None):
+    k, v = half(2, 600, 2, 128).to(torch.float8_e4m3fn)
+    starts = torch.arange(301), torch.arange(0, 601, 2)
+    arguments = half(300, 8, 128), k, v, *starts
+    return ops.FlashAttnVarlenFunc, arguments, dict(max_seqlen_q=max_seqlen_q)
+
+
+def mla():
+    arguments = half(1, 1, 16, 576), half(16, 64, 1, 576), torch.arange(16)[None]
+    return ops.FlashMlaWithKvcache, (*arguments, int32(1000)), {}
+
+
 def conv(channels, filters, dtype=torch.bfloat16, groups=1, side=28):
     input, weight = (
         half(8, channels, side, side),
@@ -70,6 +87,7 @@ FUNCTIONS = {
     ops.Linear: ops.linear,
     ops.FlashAttnWithKvcache: ops.flash_attn_with_kvcache,
     ops.FlashAttnVarlenFunc: ops.flash_attn_varlen_func,
+    ops.FlashMlaWithKvcache: lambda *a, **k: ops.flash_mla_with_kvcache(*a, **k)[0],
     ops.ScaledDotProductAttention: ops.scaled_dot_product_attention,
     ops.Conv2d: ops.conv2d,
     ops.CutlassScaledMm: ops.cutlass_scaled_mm,
@@ -85,7 +103,12 @@ CASES = {
     "decode": (decode, "flash_attention", ["split_kv_decode", "split_kv_decode", "simt"]),
     "prefill": (prefill, "flash_attention", ["hopper_prefill", "ampere_prefill", "simt"]),
     "odd heads": (lambda: prefill(20), "flash_attention", ["simt"]),
-    "mixed": (decodes_and_a_chunk, "flash_attention", ["hopper_prefill+split_kv_decode", "ampere_prefill+split_kv_decode"]),
+    "mixed": (decodes_and_a_chunk, "flash_attention", ["hopper_prefill", "ampere_prefill"]),
+    "heads of 512": (lambda: prefill(512), "flash_attention", ["hopper_prefill", "ampere_prefill"]),
+    "a mask": (masked, "flash_attention", ["hopper_prefill", "ampere_prefill"]),
+    "packed decodes": (lambda: packed_float8_decodes(1), "flash_attention", ["split_kv_decode"]),
+    "maybe a prompt": (packed_float8_decodes, "flash_attention", ["hopper_prefill"]),
+    "mla": (mla, "flash_attention", ["hopper_prefill", "ampere_prefill", "simt"]),
     "depthwise": (lambda: conv(8, 8, groups=8), "im2col+skinny_gemm", ["depthwise", "depthwise"]),
     "half conv": (lambda: conv(64, 64), "im2col+blocked_gemm", ["implicit_gemm", "direct"]),
     "float32 conv": (lambda: conv(16, 64, torch.float32, side=112), "im2col+blocked_gemm", ["float32_implicit_gemm"]),

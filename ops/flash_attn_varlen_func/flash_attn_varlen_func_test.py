@@ -591,6 +591,25 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         table[:10] = 2**31 - 1
         assert_same_bits(op.results(values), expected)
 
+    @native_only
+    def test_the_threads_that_size_the_tasks_change_no_bit(self, cpu_op):
+        sample = _sample([330, 40], [400, 300], 8, 2, causal=True)
+        values = cpu_op.values(sample, torch.bfloat16)
+        before, results = ops.get_num_threads(), []
+        try:
+            for count in (1, 16):
+                ops.set_num_threads(count)
+                results.append(cpu_op.results(values))
+        finally:
+            ops.set_num_threads(before)
+        assert_same_bits(*results)
+
+    def test_a_wrong_hint_only_chooses_the_kernel(self, op):
+        queries, keys = [150, 1, 40, *[0] * 300], [1300, 70, 40, *[0] * 300]
+        sample = _sample(queries, keys, page=16, causal=True)
+        values = op.values(sample, torch.bfloat16)
+        op.check(values, op.run_guarded(values | dict(max_seqlen_q=1)))
+
     def test_the_longest_lengths_are_not_trusted(self, op):
         values = op.values(self.samples[2], torch.bfloat16)
         for longest in (1, 2**40, torch.tensor(3, dtype=torch.int32)):

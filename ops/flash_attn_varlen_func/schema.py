@@ -97,9 +97,9 @@ def flash_attn_varlen_func(
 
     `s_aux`, `[H]`, has the sinks: `exp(s_aux)` is added to the softmax's denominator,
     and so counts in `softmax_lse`. `alibi_slopes` is `[H]` or `[B, H]`. `softmax_scale`
-    is finite, and `1 / sqrt(D)` by default. `dropout_p` must be 0. `max_seqlen_q`,
-    `max_seqlen_k`, `num_splits` and `deterministic` change nothing: the lengths are read
-    on the device.
+    is finite, and `1 / sqrt(D)` by default. `dropout_p` must be 0. The lengths are
+    read on the device, so `max_seqlen_q` only helps to choose a kernel. `max_seqlen_k`,
+    `num_splits` and `deterministic` change nothing.
 
     A query with no key gets zeros, and its sink or else -inf as `softmax_lse`. A token
     in no sequence gets zeros and -inf. `softmax_lse` is `[H, total_q]`, and `s_dmask` is

@@ -118,7 +118,7 @@ StatusOr<FlashAttnWithKvcache::Outputs> FlashAttnWithKvcache::Check(
 
 Status FlashAttnWithKvcache::CheckValues(const Args& args) {
   const bool is_cpu = args.q.device().is_cpu();
-  if (!is_cpu && !IsOneLength(args.cache_seqlens.tensor())) return {};
+  if (!is_cpu && !IsHostNumber(args.cache_seqlens.tensor())) return {};
   const Attention attention = ProblemOf(args);
   INFINI_OPS_RETURN_IF_ERROR(
       CheckIndexes("cache_seqlens", args.cache_seqlens.tensor(), 0,

@@ -7,11 +7,6 @@
 
 namespace infini::ops {
 
-// Whether `cache_seqlens` is one number that the host can read.
-inline bool IsOneLength(const Tensor& lengths) {
-  return lengths.defined() && lengths.rank() == 0 && lengths.device().is_cpu();
-}
-
 inline Attention ProblemOf(const FlashAttnWithKvcache::Args& args) {
   Attention attention =
       FlashArguments(args, args.k_cache, args.v_cache).Problem(args.q.size(0));
@@ -21,7 +16,7 @@ inline Attention ProblemOf(const FlashAttnWithKvcache::Args& args) {
   attention.key_begins = IndexArray::Of(args.cache_leftpad);
   attention.new_keys = args.k.defined() ? args.k.size(1) : 0;
   const Tensor& lengths = args.cache_seqlens.tensor();
-  if (IsOneLength(lengths)) {
+  if (IsHostNumber(lengths)) {
     attention.key_end = ReadIndex(lengths.data(), lengths.dtype());
   } else {
     attention.key_ends = IndexArray::Of(lengths);

@@ -281,7 +281,8 @@ class TestFlashMlaWithKvcache(AttentionTests, OperatorTest):
     def check(cls, op, values, results, float_dtype):
         assert results["out"].dtype == output_dtype(values, "q", "k_cache")
         lse = results["softmax_lse"].mT[..., None]
-        check_results(op, op.exact(values, float_dtype), results["out"], lse)
+        exact = op.exact(values, float_dtype)
+        check_results(op, exact, results["out"], lse, values["q"].shape[-1])
 
     @each_half
     @pytest.mark.parametrize("page", [64, 16])

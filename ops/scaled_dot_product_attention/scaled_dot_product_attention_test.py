@@ -14,7 +14,6 @@ from ops.kernels.attention.attention_testing import (
     check_extreme_factors,
     check_results,
     each_half,
-    uses_tensor_cores,
 )
 from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_same_bits
@@ -240,7 +239,7 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
             expected = torch.nn.functional.scaled_dot_product_attention(**values)
             torch.testing.assert_close(cpu_op.exact(values).out, expected)
 
-    @pytest.mark.parametrize("queries", [1, 40])
+    @pytest.mark.parametrize("queries", [1, 40, 200])
     @pytest.mark.parametrize("is_bool", [True, False])
     def test_hidden_keys_may_hold_anything(self, op, float_dtype, queries, is_bool):
         values = op.values(_sample((3, 2), queries, 250, 24), float_dtype)
@@ -251,9 +250,7 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
         expected = op.results(values)
         op.check(values, expected)
         assert not expected["out"][2].any()
-        # As in torch, a tensor core multiplies a hidden value by 0.
-        is_multiplied = uses_tensor_cores(op, float_dtype)
-        for junk in (1e4, -1e4) if is_multiplied else (math.nan, math.inf):
+        for junk in (math.nan, math.inf):
             spoiled = {
                 k: values[k].masked_fill(hidden.mT, junk) for k in ("key", "value")
             }

@@ -17,14 +17,11 @@ HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
 // Both kinds of float8 are a float16 with fewer bits.
-HWY_INLINE Vector<float> LoadFloat8(const uint8_t* from, DataType dtype,
-                                    size_t count) {
-  const hn::Rebind<uint8_t, Tag<float>> bytes;
+template <class Bytes>
+HWY_INLINE Vector<float> FromFloat8(Bytes codes, DataType dtype) {
   const hn::Rebind<int16_t, Tag<float>> words;
   const hn::Rebind<hwy::float16_t, Tag<float>> halves;
-  const auto bits = hn::ShiftLeft<8>(hn::PromoteTo(
-      words, count == kLanes<float> ? hn::LoadU(bytes, from)
-                                    : hn::LoadN(bytes, from, count)));
+  const auto bits = hn::ShiftLeft<8>(hn::PromoteTo(words, codes));
   if (dtype == DataType::kFloat8E5M2)
     return Widen<hwy::float16_t>(hn::BitCast(halves, bits));
   // The exponent gains a top bit, which only NaN's carry sets.
@@ -33,6 +30,14 @@ HWY_INLINE Vector<float> LoadFloat8(const uint8_t* from, DataType dtype,
   const auto half = hn::OrAnd(rest, rest + hn::Set(words, 0x80), top);
   return Widen<hwy::float16_t>(hn::BitCast(halves, half)) *
          hn::Set(Tag<float>(), 256);
+}
+
+HWY_INLINE Vector<float> LoadFloat8(const uint8_t* from, DataType dtype,
+                                    size_t count) {
+  const hn::Rebind<uint8_t, Tag<float>> bytes;
+  return FromFloat8(count == kLanes<float> ? hn::LoadU(bytes, from)
+                                           : hn::LoadN(bytes, from, count),
+                    dtype);
 }
 
 // Stores `count` float8 values, each times `scale`.

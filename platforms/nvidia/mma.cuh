@@ -31,6 +31,11 @@ __device__ __forceinline__ T Shuffle(T value, int lane) {
   return __shfl_sync(0xffffffff, value, lane);
 }
 
+// Returns a bit for each lane's `condition`.
+__device__ __forceinline__ uint32_t Ballot(bool condition) {
+  return __ballot_sync(0xffffffff, condition);
+}
+
 // Within 2 ulp. Results below 2^-126 become zero.
 __device__ __forceinline__ float Exp2(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -17,6 +17,11 @@ __device__ __forceinline__ uint4 LoadOnce(const void* from) {
   return pack;
 }
 
+// Asks the card's cache for the line of 128 bytes that `from` lies in.
+__device__ __forceinline__ void PrefetchLine(const void* from) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
+}
+
 // From Hopper on, asks the card's cache for whole aligned packs. That cache
 // sees every write, so this may come before GridDependencySync.
 __device__ __forceinline__ void Prefetch(const void* from, int bytes) {

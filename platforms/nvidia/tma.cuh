@@ -42,6 +42,10 @@ inline std::optional<TensorMap> MapTensor(int device, void* data,
   return map;
 }
 
+__device__ __forceinline__ void PrefetchMap(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map));
+}
+
 // Starts to copy the box whose corner is at the four indexes, with zeros for
 // what lies outside the tensor. All of its bytes count towards `barrier`.
 __device__ __forceinline__ void TmaLoad(uint32_t to, const TensorMap& map,
@@ -53,6 +57,15 @@ __device__ __forceinline__ void TmaLoad(uint32_t to, const TensorMap& map,
           to),
       "l"(&map), "r"(i0), "r"(i1), "r"(i2), "r"(i3), "r"(barrier.address())
       : "memory");
+}
+
+// Asks the L2 cache for such a box.
+__device__ __forceinline__ void TmaPrefetch(const TensorMap& map, int i0,
+                                            int i1, int i2, int i3) {
+  asm volatile(
+      "cp.async.bulk.prefetch.tensor.4d.L2.global.tile [%0, {%1, %2, %3, "
+      "%4}];" ::"l"(&map),
+      "r"(i0), "r"(i1), "r"(i2), "r"(i3));
 }
 
 }  // namespace infini::ops::gpu::vendor

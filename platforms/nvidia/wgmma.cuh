@@ -90,7 +90,7 @@ __device__ __forceinline__ void GrowRegistersTo() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kCount));
 }
 
-// The sums are the first operands, 32 for 64 columns and 64 for 128.
+// The sums are the first operands, one for each two columns.
 #define INFINI_OPS_SUMS_8(as, i)                                  \
   as(sums[i]), as(sums[i + 1]), as(sums[i + 2]), as(sums[i + 3]), \
       as(sums[i + 4]), as(sums[i + 5]), as(sums[i + 6]), as(sums[i + 7])
@@ -101,10 +101,13 @@ __device__ __forceinline__ void GrowRegistersTo() {
   "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
   "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, " \
   "%30, %31"
-#define INFINI_OPS_NAMES_64                                                  \
-  INFINI_OPS_NAMES_32                                                        \
-  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, " \
-  "%46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, "   \
+#define INFINI_OPS_NAMES_40 \
+  INFINI_OPS_NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39"
+#define INFINI_OPS_NAMES_48 \
+  INFINI_OPS_NAMES_40 ", %40, %41, %42, %43, %44, %45, %46, %47"
+#define INFINI_OPS_NAMES_64                                        \
+  INFINI_OPS_NAMES_48                                              \
+  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, " \
   "%60, %61, %62, %63"
 
 // `adds` says whether the sums are kept. The operands end in that, the signs of
@@ -127,13 +130,24 @@ __device__ __forceinline__ void GrowRegistersTo() {
 template <class T, int kColumns>
 __device__ __forceinline__ void Wgmma(float* sums, Operand a, Operand b,
                                       bool adds) {
-  static_assert(kColumns == 64 || kColumns == 128);
   if constexpr (kColumns == 64) {
     INFINI_OPS_WGMMA("m64n64k16", "%34",
         "{" INFINI_OPS_NAMES_32 "}, %32, %33, adds, 1, 1, 0, 0",
         INFINI_OPS_SUMS_32("+f", 0)
         : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
+  } else if constexpr (kColumns == 80) {
+    INFINI_OPS_WGMMA("m64n80k16", "%42",
+        "{" INFINI_OPS_NAMES_40 "}, %40, %41, adds, 1, 1, 0, 0",
+        INFINI_OPS_SUMS_32("+f", 0), INFINI_OPS_SUMS_8("+f", 32)
+        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
+  } else if constexpr (kColumns == 96) {
+    INFINI_OPS_WGMMA("m64n96k16", "%50",
+        "{" INFINI_OPS_NAMES_48 "}, %48, %49, adds, 1, 1, 0, 0",
+        INFINI_OPS_SUMS_32("+f", 0), INFINI_OPS_SUMS_8("+f", 32),
+        INFINI_OPS_SUMS_8("+f", 40)
+        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
   } else {
+    static_assert(kColumns == 128);
     INFINI_OPS_WGMMA("m64n128k16", "%66",
         "{" INFINI_OPS_NAMES_64 "}, %64, %65, adds, 1, 1, 0, 0",
         INFINI_OPS_SUMS_32("+f", 0), INFINI_OPS_SUMS_32("+f", 32)
@@ -184,6 +198,8 @@ __device__ __forceinline__ void Wgmma(float* sums, const uint32_t (&a)[4],
 #undef INFINI_OPS_SUMS_8
 #undef INFINI_OPS_SUMS_32
 #undef INFINI_OPS_NAMES_32
+#undef INFINI_OPS_NAMES_40
+#undef INFINI_OPS_NAMES_48
 #undef INFINI_OPS_NAMES_64
 #undef INFINI_OPS_WGMMA
 #undef INFINI_OPS_WGMMA_OF

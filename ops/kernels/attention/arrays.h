@@ -62,6 +62,31 @@ struct IndexArray {
     return IndexAt(data + row * row_stride + column * column_stride, dtype);
   }
 
+  // An element in two halves. A GPU goes on until it is used, which lets
+  // several loads overlap.
+  struct Loaded {
+    uint32_t low;
+    int32_t high;
+  };
+
+  // Reads nothing unless it `is_wanted` and there is an array.
+  INFINI_OPS_HOST_DEVICE Loaded Load(int64_t row, int64_t column = 0,
+                                     bool is_wanted = true) const {
+    const char* const at =
+        data + (data ? row * row_stride + column * column_stride : 0);
+    const bool reads = data && is_wanted;
+    return {reads ? ReadAt<uint32_t>(at) : 0,
+            reads && dtype == DataType::kInt64 ? ReadAt<int32_t>(at + 4) : 0};
+  }
+
+  INFINI_OPS_HOST_DEVICE int64_t ValueOr(Loaded loaded,
+                                         int64_t otherwise) const {
+    const int32_t high = dtype == DataType::kInt64
+                             ? loaded.high
+                             : static_cast<int32_t>(loaded.low) >> 31;
+    return data ? int64_t{high} * (int64_t{1} << 32) + loaded.low : otherwise;
+  }
+
   const char* data;
   int64_t row_stride;
   int64_t column_stride;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "infini/ops/runtime/status.h"
 #include "ops/kernels/attention/arrays.h"
@@ -15,8 +16,9 @@
 namespace infini::ops {
 
 // std::clamp returns a reference, for which a GPU puts the numbers in memory.
-INFINI_OPS_HOST_DEVICE int64_t Clamped(int64_t number, int64_t low,
-                                       int64_t high) {
+template <class Int>
+INFINI_OPS_HOST_DEVICE Int Clamped(Int number, std::common_type_t<Int> low,
+                                   std::common_type_t<Int> high) {
   return number < low ? low : number > high ? high : number;
 }
 
@@ -35,20 +37,33 @@ inline DataType AttentionComputeType(DataType dtype, double scale,
 
 // One member of the batch. Its tokens are `queries` positions of `q` and `out`,
 // and `keys` positions of one row of the cache.
-struct Sequence {
-  int64_t first_query;
-  int64_t queries;
-  int64_t row;
-  int64_t first_key;
-  int64_t keys;
+// Tensor-core kernels count them in 32 bits.
+template <class Int>
+struct BasicSequence {
+  template <class To>
+  INFINI_OPS_HOST_DEVICE BasicSequence<To> As() const {
+    return {static_cast<To>(first_query), static_cast<To>(queries),
+            static_cast<To>(row),         static_cast<To>(first_key),
+            static_cast<To>(keys),        is_valid};
+  }
+
+  Int first_query;
+  Int queries;
+  Int row;
+  Int first_key;
+  Int keys;
   bool is_valid;  // If its indexes are out of range, it has no keys.
 };
 
 // From `begin` up to, but not including, `end`.
-struct KeyRange {
-  int64_t begin;
-  int64_t end;
+template <class Int>
+struct BasicKeyRange {
+  Int begin;
+  Int end;
 };
+
+using Sequence = BasicSequence<int64_t>;
+using KeyRange = BasicKeyRange<int64_t>;
 
 // Where a key and its value are, along the first two dimensions of `k` and `v`.
 struct KeyPlace {
@@ -68,7 +83,8 @@ struct KeyPlace {
 // bool mask hides and that have a slot. A query with none gets zeros, and its
 // sink or else -inf as `lse`. The packed tokens that belong to no sequence get
 // zeros and -inf. A key that no query of its sequence sees may hold anything,
-// and so may its entry in the page table.
+// and so may its entry in the page table. But on tensor cores, new tokens are
+// finite.
 //
 // `out` may be the very same view as `q`. It is trivially copyable, so that a
 // GPU kernel can take it as a parameter.
@@ -76,17 +92,19 @@ struct Attention {
   static constexpr int64_t kOpen = int64_t{1} << 60;  // As a window's side.
 
   INFINI_OPS_HOST_DEVICE Sequence SequenceAt(int64_t index) const {
-    Sequence sequence{0, query_capacity, index, 0, 0, true};
-    if (query_starts) {
-      const int64_t begin = query_starts(index), end = query_starts(index + 1);
-      sequence.is_valid = 0 <= begin && begin <= end && end <= query_capacity;
-      sequence.first_query = Clamped(begin, 0, query_capacity);
-      sequence.queries = Clamped(end, sequence.first_query, query_capacity) -
-                         sequence.first_query;
-    }
-    if (cache_rows) sequence.row = cache_rows(index);
-    int64_t begin = key_begins ? key_begins(index) : 0;
-    int64_t end = key_ends ? key_ends(index) : key_end;
+    const IndexArray::Loaded loaded[] = {
+        query_starts.Load(index), query_starts.Load(index + 1),
+        cache_rows.Load(index), key_begins.Load(index), key_ends.Load(index)};
+    const int64_t first = query_starts.ValueOr(loaded[0], 0);
+    const int64_t last = query_starts.ValueOr(loaded[1], query_capacity);
+    Sequence sequence{};
+    sequence.is_valid = 0 <= first && first <= last && last <= query_capacity;
+    sequence.first_query = Clamped(first, 0, query_capacity);
+    sequence.queries = Clamped(last, sequence.first_query, query_capacity) -
+                       sequence.first_query;
+    sequence.row = cache_rows.ValueOr(loaded[2], index);
+    int64_t begin = key_begins.ValueOr(loaded[3], 0);
+    int64_t end = key_ends.ValueOr(loaded[4], key_end);
     if (ends_are_lengths)
       end = Clamped(end, -1, kOpen) + Clamped(begin, 0, kOpen);
     sequence.is_valid &= 0 <= begin && begin <= end;
@@ -104,22 +122,28 @@ struct Attention {
   }
 
   // The key that `query` lines up with. It may lie outside the sequence.
-  INFINI_OPS_HOST_DEVICE int64_t Diagonal(const Sequence& sequence,
-                                          int64_t query) const {
+  template <class Int>
+  INFINI_OPS_HOST_DEVICE Int Diagonal(const BasicSequence<Int>& sequence,
+                                      std::common_type_t<Int> query) const {
     return from_top_left ? query : query + sequence.keys - sequence.queries;
   }
 
   // Neither end falls as `query` rises, and neighbours' ranges leave no gap.
-  INFINI_OPS_HOST_DEVICE KeyRange Visible(const Sequence& sequence,
-                                          int64_t query) const {
-    const int64_t diagonal = Diagonal(sequence, query);
-    return {Clamped(diagonal - window_left, 0, sequence.keys),
-            Clamped(diagonal + window_right + 1, 0, sequence.keys)};
+  // `Int` must hold the window's sides.
+  template <class Int>
+  INFINI_OPS_HOST_DEVICE BasicKeyRange<Int> Visible(
+      const BasicSequence<Int>& sequence, std::common_type_t<Int> query) const {
+    const Int diagonal = Diagonal(sequence, query);
+    return {Clamped(diagonal - static_cast<Int>(window_left), 0, sequence.keys),
+            Clamped(diagonal + static_cast<Int>(window_right) + 1, 0,
+                    sequence.keys)};
   }
 
   // The keys that some query from `begin` up to `end` sees.
-  INFINI_OPS_HOST_DEVICE KeyRange Visible(const Sequence& sequence,
-                                          int64_t begin, int64_t end) const {
+  template <class Int>
+  INFINI_OPS_HOST_DEVICE BasicKeyRange<Int> Visible(
+      const BasicSequence<Int>& sequence, std::common_type_t<Int> begin,
+      std::common_type_t<Int> end) const {
     if (begin >= end) return {0, 0};
     return {Visible(sequence, begin).begin, Visible(sequence, end - 1).end};
   }
@@ -138,15 +162,18 @@ struct Attention {
   }
 
   // The keys that the mask has columns for. It may begin before key 0.
-  INFINI_OPS_HOST_DEVICE KeyRange Masked(const Sequence& sequence) const {
-    const int64_t first =
-        masks_new_tokens ? sequence.keys - sequence.queries : 0;
-    return {first, first + mask_width};
+  // `Int` must hold its width.
+  template <class Int>
+  INFINI_OPS_HOST_DEVICE BasicKeyRange<Int> Masked(
+      const BasicSequence<Int>& sequence) const {
+    const Int first = masks_new_tokens ? sequence.keys - sequence.queries : 0;
+    return {first, first + static_cast<Int>(mask_width)};
   }
 
   // For a key in Masked(sequence), where `sequence` is member `index`.
+  template <class Int>
   INFINI_OPS_HOST_DEVICE const char* MaskAt(int64_t index,
-                                            const Sequence& sequence,
+                                            const BasicSequence<Int>& sequence,
                                             int64_t query, int64_t head,
                                             int64_t key) const {
     return mask.At(index, sequence.first_query + query, head,
@@ -170,7 +197,8 @@ struct Attention {
   }
   // If not, there is nothing to do, however large the other sizes are.
   bool writes() const {
-    return has_results() || (new_keys > 0 && kv_heads > 0 && head_size > 0);
+    return has_results() ||
+           (new_keys > 0 && kv_heads > 0 && head_size + value_size > 0);
   }
 
   DataType dtype;    // Of `out`.
@@ -188,6 +216,9 @@ struct Attention {
   Strided lse;  // The same, in float32 with one element. May be left out.
   int64_t query_capacity;
   IndexArray query_starts;  // [batch + 1], for packed queries.
+  // The caller's word for the most in a packed sequence, or 0. It is not
+  // trusted, and only helps to choose a kernel.
+  int64_t max_queries_hint;
 
   // [rows, key_capacity, kv_heads, size], or [pages, page_size, kv_heads, size]
   // with a page table or slots. Packed ones have a first stride of 0.

@@ -201,11 +201,14 @@ def uses_tensor_cores(op, dtype):
     return op.device != "cpu" and dtype.itemsize == 2 and op.implementation < _SIMT
 
 
-def check_results(op, exact, out, lse=None):
+def check_results(op, exact, out, lse=None, head_size=0):
     """`lse` is laid out like `out`, with one element for each head."""
     magnitude = exact.value_size * (1 + exact.score_size)
-    expected = exact.out
+    expected, score_size = exact.out, exact.score_size
     if uses_tensor_cores(op, out.dtype):
+        # They cut a score off after each 16 products, which may lose an epsilon. The
+        # usual bound covers 8 of those.
+        score_size = score_size * max(1, head_size / 16 / 8)
         # They round each weight to the half type. Over many keys those errors cancel as
         # the values do, but for the part that equal weights share.
         spread = exact.value_size.fmin(expected.abs() + 4 * exact.value_norm)
@@ -219,7 +222,7 @@ def check_results(op, exact, out, lse=None):
     if lse is not None:
         # A score of +inf makes the softmax NaN, and so perhaps its sum.
         sums = torch.where(exact.lse.isposinf() & lse.isnan(), math.nan, exact.lse)
-        compare.assert_rounds_from(lse, sums, 1 + exact.score_size)
+        compare.assert_rounds_from(lse, sums, 1 + score_size)
 
 
 def assert_close_by_head(result, expected):
@@ -229,8 +232,9 @@ def assert_close_by_head(result, expected):
         return
     tolerance = max(2 * torch.finfo(expected.dtype).eps, 1e-5)
     sizes = expected.abs()
-    # In a short head, all the sums may cancel.
-    largest = sizes.amax(-1, keepdim=True) if sizes.shape[-1] >= 8 else sizes.amax()
+    # In a head of few different columns, all the sums may cancel.
+    is_varied = sizes.shape[-1] >= 8 and not (expected == expected[..., :1]).all()
+    largest = sizes.amax(-1, keepdim=True) if is_varied else sizes.amax()
     errors = (result - expected).abs()
     wrong = ~(errors <= tolerance * (sizes + largest.clamp(max=4)))
     assert not wrong.any(), f"{wrong.sum()} differ, by up to {errors[wrong].max()}"

@@ -14,6 +14,11 @@
 
 namespace infini::ops {
 
+// Whether it is one number that the host can read.
+inline bool IsHostNumber(const Tensor& tensor) {
+  return tensor.defined() && tensor.rank() == 0 && tensor.device().is_cpu();
+}
+
 // The arguments that all have. Heads and their elements are the last two
 // dimensions of `q`, `k`, `v` and `out`.
 struct FlashArguments {

@@ -1,11 +1,10 @@
-#include <algorithm>
 #include <cstdint>
 
 #include "ops/kernels/attention/attention.h"
 #include "ops/kernels/attention/gpu/kernels.h"
-#include "ops/kernels/attention/gpu/tiles.cuh"
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/math.cuh"
+#include "platforms/portable/float8.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -22,6 +21,8 @@ struct Move {
   int64_t to_stride;
   int64_t size;
   int64_t position;  // Negative if it is not to be rotated.
+  DataType to_dtype;
+  float descale;
 };
 
 // A sequence has its keys' moves, then its values', then its queries'.
@@ -47,7 +48,9 @@ INFINI_OPS_INLINE Move FindMove(const Attention& attention,
             attention.out.At(index, query, head),
             attention.out.element_stride,
             attention.head_size,
-            tokens.queries_advance ? position + query : position};
+            tokens.queries_advance ? position + query : position,
+            attention.dtype,
+            1};
   }
   if (!sequence.is_valid) return {};
   const bool is_key = number < key_moves;
@@ -56,26 +59,41 @@ INFINI_OPS_INLINE Move FindMove(const Attention& attention,
   const int64_t head = number % attention.kv_heads;
   const KeyPlace place = attention.Locate(sequence, old_keys + token);
   if (place.page < 0) return {};
-  const auto move = [&](const Strided& from, const Strided& to, int64_t size) {
-    return Move{from.At(index, token, head),
-                from.element_stride,
-                to.At(place.page, place.position, head),
-                to.element_stride,
-                size,
-                is_key ? position + token : -1};
+  const auto move = [&](const Strided& from, const Strided& to, int64_t size,
+                        const Strided& descale) {
+    return Move{
+        from.At(index, token, head),
+        from.element_stride,
+        to.At(place.page, place.position, head),
+        to.element_stride,
+        size,
+        is_key ? position + token : -1,
+        attention.kv_dtype,
+        descale ? *reinterpret_cast<const float*>(descale.At(index, 0, head))
+                : 1};
   };
-  return is_key ? move(tokens.k, attention.k, attention.head_size)
-                : move(tokens.v, attention.v, attention.value_size);
+  return is_key ? move(tokens.k, attention.k, attention.head_size,
+                       attention.k_descale)
+                : move(tokens.v, attention.v, attention.value_size,
+                       attention.v_descale);
 }
 
 // A thread takes both elements of a pair, so a query may be rotated in place.
 template <class T>
 INFINI_OPS_INLINE void Make(const Move& move, const NewTokens& tokens) {
   const auto from = [&](int64_t i) {
-    return *reinterpret_cast<const T*>(move.from + i * move.from_stride);
+    return CastTo<float>(
+        *reinterpret_cast<const T*>(move.from + i * move.from_stride));
   };
-  const auto to = [&](int64_t i) -> T& {
-    return *reinterpret_cast<T*>(move.to + i * move.to_stride);
+  const auto store = [&](int64_t i, float value) {
+    char* const to = move.to + i * move.to_stride;
+    if (move.descale != 1) value /= move.descale;
+    if (move.to_dtype == DataType::kFloat8E4M3 ||
+        move.to_dtype == DataType::kFloat8E5M2) {
+      *to = Float8Format::Saturating(move.to_dtype).Encode(value);
+    } else {
+      *reinterpret_cast<T*>(to) = CastTo<T>(value);
+    }
   };
   const bool has_angles =
       tokens.cosines && 0 <= move.position && move.position < tokens.positions;
@@ -88,13 +106,13 @@ INFINI_OPS_INLINE void Make(const Move& move, const NewTokens& tokens) {
     };
     const int64_t i = tokens.interleaved ? 2 * pair : pair;
     const int64_t j = tokens.interleaved ? i + 1 : i + pairs;
-    const float first = CastTo<float>(from(i)), second = CastTo<float>(from(j));
+    const float first = from(i), second = from(j);
     const float cosine = angle(tokens.cosines), sine = angle(tokens.sines);
-    to(i) = CastTo<T>(MulAdd(-second, sine, first * cosine));
-    to(j) = CastTo<T>(MulAdd(first, sine, second * cosine));
+    store(i, MulAdd(-second, sine, first * cosine));
+    store(j, MulAdd(first, sine, second * cosine));
   }
   for (int64_t i = 2 * pairs + member; i < move.size; i += kTeam)
-    to(i) = from(i);
+    store(i, from(i));
 }
 
 template <class T>
@@ -124,8 +142,7 @@ Status AppendToCache(const Attention& attention, const NewTokens& tokens) {
   VisitDataType<kHalfAndSingle>(attention.dtype, [&](auto dtype) {
     status =
         Launch(attention.device, AppendKernel<Element<decltype(dtype)::value>>,
-               std::min(DivideUp(moves, kTeams), kMaxGridBlocks), kThreads,
-               attention, tokens);
+               GridFor(DivideUp(moves, kTeams)), kThreads, attention, tokens);
   });
   return status;
 }

@@ -3,6 +3,8 @@
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_KERNELS_H_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_KERNELS_H_
 
+#include <cstddef>
+
 #include "infini/ops/runtime/status.h"
 #include "ops/kernels/attention/attention.h"
 
@@ -17,6 +19,7 @@ Status ClearPaddingTokens(const Attention& attention);
 // Each `kWidestPass` columns of the values are a pass that reads the queries
 // again, so with more, `q` must not lie in `out`.
 inline constexpr int kWidestPass = 1024;
+size_t SimtWorkspace(const Attention& attention);
 Status RunSimtAttention(const Attention& attention);
 
 }  // namespace infini::ops::gpu

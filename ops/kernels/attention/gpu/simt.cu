@@ -1,41 +1,61 @@
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/attention/gpu/kernels.h"
 #include "ops/kernels/attention/gpu/simt_block.cuh"
-#include "ops/kernels/attention/gpu/tiles.cuh"
+#include "ops/kernels/attention/gpu/tile_scheduler.cuh"
 
 namespace infini::ops::gpu {
 namespace {
 
+constexpr int kSpanKeys = 128;
+
 template <class V, int kColumns, class Block = SimtBlock<V, kColumns>>
-__global__ void __launch_bounds__(Block::kThreads)
-    SimtKernel(Attention attention, Tiling<Block::kRows> tiling) {
+__global__ void __launch_bounds__(kSimtThreads, kIsDouble<V> ? 1 : 2)
+    SimtKernel(Attention attention, Schedule schedule) {
   __shared__ typename Block::Shared shared;
+  __shared__ Census<int64_t> census;
+  __shared__ BasicTile<int64_t> tile;
   vendor::GridDependencySync();
-  Walk walk;
-  for (int64_t number = blockIdx.x;; number += gridDim.x) {
-    const Tile tile = tiling.Find(attention, number, walk);
+  TileScheduler<int64_t, Block::kRows, kSpanKeys> scheduler(attention, schedule,
+                                                            census, blockIdx.x);
+  for (;;) {
+    const BasicTile<int64_t> next = scheduler.Next();
+    __syncthreads();
+    if (threadIdx.x == 0) tile = next;
+    __syncthreads();
     if (tile.rows == 0) return;
     // Values with no columns still have an `lse`.
     for (int64_t first = 0; first == 0 || first < attention.value_size;
          first += kColumns)
-      Block(attention, tile, shared).Pass(tiling.group(), first);
+      Block(attention, tile, shared).Pass(schedule.group, first);
   }
 }
 
-template <class V, int kColumns>
-Status LaunchPasses(const Attention& attention) {
-  using Block = SimtBlock<V, kColumns>;
-  const Tiling<Block::kRows> tiling(attention);
-  return Launch(attention.device, SimtKernel<V, kColumns>,
-                tiling.Blocks(attention), Block::kThreads, attention, tiling);
+// Returns `visit(kernel, schedule)`.
+template <class V, class Visit>
+auto VisitKernelAs(const Attention& attention, Visit visit) {
+  const auto with = [&](auto columns) {
+    Workers workers{};
+    workers.count = 256;
+    workers.tile_rows = SimtBlock<V, columns>::kRows;
+    workers.span_keys = kSpanKeys;
+    workers.key_alignment = workers.least_split = 1;
+    workers.unsplit_spans = workers.max_band = 4;
+    return visit(SimtKernel<V, columns>, Schedule(attention, workers));
+  };
+  if (attention.value_size <= 128)
+    return with(std::integral_constant<int, 128>());
+  if (attention.value_size <= 256)
+    return with(std::integral_constant<int, 256>());
+  return with(std::integral_constant<int, kWidestPass>());
 }
 
-template <class V>
-Status AttendAs(const Attention& attention) {
-  if (attention.value_size <= 128) return LaunchPasses<V, 128>(attention);
-  if (attention.value_size <= 256) return LaunchPasses<V, 256>(attention);
-  return LaunchPasses<V, kWidestPass>(attention);
+template <class Visit>
+auto VisitKernel(const Attention& attention, Visit visit) {
+  return attention.compute_type() == DataType::kFloat64
+             ? VisitKernelAs<double>(attention, visit)
+             : VisitKernelAs<float>(attention, visit);
 }
 
 }  // namespace
@@ -51,14 +71,24 @@ Status CheckComputeType([[maybe_unused]] const Attention& attention) {
   return {};
 }
 
+size_t SimtWorkspace(const Attention& attention) {
+  if (attention.batch == 0) return 0;
+  return VisitKernel(attention, [](auto*, const Schedule& schedule) {
+    return Workspace::SizeFor(schedule.bytes());
+  });
+}
+
 Status RunSimtAttention(const Attention& attention) {
   INFINI_OPS_RETURN_IF_ERROR(CheckComputeType(attention));
   if (attention.query_starts)
     INFINI_OPS_RETURN_IF_ERROR(ClearPaddingTokens(attention));
   if (attention.batch == 0) return {};
-  return attention.compute_type() == DataType::kFloat64
-             ? AttendAs<double>(attention)
-             : AttendAs<float>(attention);
+  return VisitKernel(attention, [&](auto* kernel, Schedule schedule) {
+    return schedule.Run(attention, [&] {
+      return Launch(attention.device, kernel, schedule.grid, kSimtThreads,
+                    attention, schedule);
+    });
+  });
 }
 
 }  // namespace infini::ops::gpu

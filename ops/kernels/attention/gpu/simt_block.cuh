@@ -7,11 +7,12 @@
 
 #include <cmath>
 #include <cstdint>
-#include <type_traits>
 
 #include "ops/kernels/attention/gpu/kernels.h"
-#include "ops/kernels/attention/gpu/tiles.cuh"
+#include "ops/kernels/attention/gpu/simt_stage.cuh"
+#include "ops/kernels/attention/gpu/tile.cuh"
 #include "platforms/gpu/element.cuh"
+#include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/math.cuh"
 
 namespace infini::ops::gpu {
@@ -23,8 +24,7 @@ class SimtBlock {
   // A team has some rows to itself. Each member scores one key for them, and
   // then sums every 32nd column of the values.
   static constexpr int kTeam = 32;
-  static constexpr int kTeams = 8;
-  static constexpr int kThreads = kTeam * kTeams;
+  static constexpr int kTeams = kSimtThreads / kTeam;
   static constexpr int kTeamRows = kWidestPass / kColumns;
   static constexpr int kRows = kTeamRows * kTeams;
   static constexpr int kChunk = 256 / sizeof(V);
@@ -38,10 +38,11 @@ class SimtBlock {
     const char* value_rows[kTeam];
     int64_t query[kRows];
     int64_t head[kRows];
+    bool is_absent[kTeam];
   };
 
-  INFINI_OPS_INLINE SimtBlock(const Attention& attention, const Tile& tile,
-                              Shared& shared)
+  INFINI_OPS_INLINE SimtBlock(const Attention& attention,
+                              const BasicTile<int64_t>& tile, Shared& shared)
       : attention_(attention), tile_(tile), shared_(shared) {}
 
   INFINI_OPS_INLINE void Pass(int64_t group, int64_t first_column) {
@@ -52,6 +53,7 @@ class SimtBlock {
     for (int64_t key = tile_.keys.begin; key < tile_.keys.end; key += kTeam) {
       __syncthreads();
       if (threadIdx.x < kTeam) FindKey(key + member_);
+      __syncthreads();
       V products[kTeamRows] = {};
       MultiplyKeys(products);
 #pragma unroll
@@ -83,54 +85,44 @@ class SimtBlock {
                  ? nullptr
                  : array.At(place.page, place.position, tile_.kv_head);
     };
+    shared_.is_absent[member_] =
+        key >= tile_.keys.end || (attention_.slots && place.page < 0);
     shared_.key_rows[member_] = row_in(attention_.k);
     shared_.value_rows[member_] = row_in(attention_.v);
   }
 
-  // Copies the chunk from column `first`. Null rows, and columns from `size`
-  // on, become zeros.
-  template <int kCount, int kPitch>
-  INFINI_OPS_INLINE void Stage(const char* const (&rows)[kCount],
-                               int64_t stride, int64_t first, int64_t size,
-                               V (&to)[kCount][kPitch]) const {
-    constexpr DataTypeSet::Mask kDtypes =
-        kIsDouble<V> ? kFloats : kHalfAndSingle;
-    constexpr int kAtOnce = kThreads / kChunk;
-    const int column = threadIdx.x % kChunk, row = threadIdx.x / kChunk;
-    VisitElement<kDtypes>(attention_.dtype, [&](auto* type) {
-      using T = std::remove_pointer_t<decltype(type)>;
-      T loaded[kCount / kAtOnce] = {};
-#pragma unroll
-      for (int i = 0; i < kCount / kAtOnce; ++i) {
-        const char* from = rows[row + i * kAtOnce];
-        if (from && first + column < size)
-          loaded[i] =
-              *reinterpret_cast<const T*>(from + (first + column) * stride);
-      }
-#pragma unroll
-      for (int i = 0; i < kCount / kAtOnce; ++i)
-        to[row + i * kAtOnce][column] = CastTo<V>(loaded[i]);
-    });
+  // Keys or values.
+  INFINI_OPS_INLINE void StageCache(const char* const (&rows)[kTeam],
+                                    int64_t stride, int64_t first,
+                                    int64_t size) const {
+    StageChunk<kChunk>(
+        rows, {attention_.kv_dtype, attention_.are_scaled_latents, stride},
+        first, size, shared_.keys);
   }
 
   INFINI_OPS_INLINE void MultiplyKeys(V (&products)[kTeamRows]) {
     const int64_t size = attention_.head_size;
     for (int64_t first = 0; first < size; first += kChunk) {
-      __syncthreads();
-      Stage(shared_.query_rows, attention_.q.element_stride, first, size,
-            shared_.queries);
-      Stage(shared_.key_rows, attention_.k.element_stride, first, size,
-            shared_.keys);
+      if (first > 0) __syncthreads();
+      StageChunk<kChunk>(
+          shared_.query_rows,
+          {attention_.q_dtype, false, attention_.q.element_stride}, first, size,
+          shared_.queries);
+      StageCache(shared_.key_rows, attention_.k.element_stride, first, size);
       __syncthreads();
       if (first_row_ >= tile_.rows) continue;
+      // Summed by itself, a chunk keeps its small terms beside a large sum.
+      V sums[kTeamRows] = {};
 #pragma unroll 8
       for (int i = 0; i < kChunk; ++i) {
 #pragma unroll
         for (int r = 0; r < kTeamRows; ++r) {
-          products[r] = MulAdd(shared_.queries[first_row_ + r][i],
-                               shared_.keys[member_][i], products[r]);
+          sums[r] = MulAdd(shared_.queries[first_row_ + r][i],
+                           shared_.keys[member_][i], sums[r]);
         }
       }
+#pragma unroll
+      for (int r = 0; r < kTeamRows; ++r) products[r] += sums[r];
     }
   }
 
@@ -141,15 +133,17 @@ class SimtBlock {
 
   // Turns a product into a score. Returns whether the row sees the key.
   INFINI_OPS_INLINE bool Score(int row, int64_t key, V& score) const {
-    if (row >= tile_.rows) return false;
+    if (row >= tile_.rows || shared_.is_absent[member_]) return false;
     const int64_t query = shared_.query[row], head = shared_.head[row];
     const KeyRange visible = attention_.Visible(tile_.sequence, query);
     if (key < visible.begin || key >= visible.end) return false;
-    score *= static_cast<V>(attention_.scale);
+    score *= static_cast<V>(attention_.scale) * tile_.score_descale;
     if (const V softcap = attention_.softcap; softcap > 0)
       score = softcap * std::tanh(Divide(score, softcap));
-    if (attention_.mask) {
-      const V bias = BiasAt(attention_.mask.At(tile_.index, query, head, key));
+    const KeyRange masked = attention_.Masked(tile_.sequence);
+    if (attention_.mask && masked.begin <= key && key < masked.end) {
+      const V bias = BiasAt(
+          attention_.MaskAt(tile_.index, tile_.sequence, query, head, key));
       if (bias == -INFINITY) return false;
       score += bias;
     }
@@ -166,7 +160,7 @@ class SimtBlock {
     const bool is_seen = Score(first_row_ + r, key, score);
     if (!is_seen) score = -INFINITY;
     const V largest = Maximum(largest_[r], AcrossLanes<kTeam>(score, Larger()));
-    const V offset = largest == -INFINITY ? 0 : largest;
+    const V offset = OffsetFor(largest);
     const V weight = Exp(score - offset), shrink = Exp(largest_[r] - offset);
     shared_.weights[first_row_ + r][member_] = is_seen ? weight : -1;
     largest_[r] = largest;
@@ -180,8 +174,8 @@ class SimtBlock {
     for (int first = 0; first < kColumns; first += kChunk) {
       if (first_column + first >= attention_.value_size) break;
       __syncthreads();
-      Stage(shared_.value_rows, attention_.v.element_stride,
-            first_column + first, attention_.value_size, shared_.keys);
+      StageCache(shared_.value_rows, attention_.v.element_stride,
+                 first_column + first, attention_.value_size);
       __syncthreads();
       if (first_row_ >= tile_.rows) continue;
       // One by one, small terms would vanish in a large sum.
@@ -213,23 +207,19 @@ class SimtBlock {
     const V total = AcrossLanes<kTeam>(totals_[r], Plus());
     if (row >= tile_.rows) return;
     const int64_t query = shared_.query[row], head = shared_.head[row];
-    char* out = tile_.RowIn(attention_.out, query, head);
+    const V factor = CloseRow<V>(attention_, tile_, row, query, head,
+                                 {largest_[r], total}, member_ == 0);
+    const View1D to = tile_.SumsOf(attention_, row, query, head);
 #pragma unroll
     for (int i = 0; i < kColumns / kTeam; ++i) {
       const int64_t column = first_column + i * kTeam + member_;
       if (column >= attention_.value_size) break;
-      StoreAs<kFloats>(Divide(sums_[r][i], total == 0 ? 1 : total),
-                       out + column * attention_.out.element_stride,
-                       attention_.dtype);
-    }
-    if (attention_.lse && member_ == 0) {
-      *reinterpret_cast<float*>(tile_.RowIn(attention_.lse, query, head)) =
-          largest_[r] + std::log(total);
+      StoreAs<kFloats>(sums_[r][i] * factor, to.From(column).data, to.dtype);
     }
   }
 
   const Attention& attention_;
-  const Tile& tile_;
+  const BasicTile<int64_t>& tile_;
   Shared& shared_;
   const int member_ = threadIdx.x % kTeam;
   const int first_row_ = threadIdx.x / kTeam * kTeamRows;

@@ -15,14 +15,14 @@ KernelTable<Attention> AttentionKernels() {
   static constexpr KernelEntry<Attention> kKernels[] = {
       {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
-      {kSplitKvDecode, kAmpereVariant, SupportsDecode, DecodeWorkspace,
+      {"split_kv_decode", kAmpereVariant, SupportsDecode, DecodeWorkspace,
        RunDecode},
       {"hopper_prefill", kNativeImplementation, SupportsHopperPrefill,
        HopperPrefillWorkspace, RunHopperPrefill},
-      {"ampere_prefill", kAmpereVariant, SupportsAmperePrefill, DecodeWorkspace,
-       RunAmperePrefill},
+      {"ampere_prefill", kAmpereVariant, SupportsAmperePrefill,
+       AmperePrefillWorkspace, RunAmperePrefill},
 #endif
-      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtAttention},
+      {"simt", kAnyVariant, AnyProblem, SimtWorkspace, RunSimtAttention},
   };
   return kKernels;
 }

@@ -3,108 +3,67 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "infini/ops/runtime/trace.h"
 #include "ops/kernels/attention/sm80/problem.cuh"
-#include "platforms/gpu/launch.cuh"
 #include "platforms/gpu/pack.cuh"
-#include "platforms/gpu/workspace.h"
 
 namespace infini::ops::gpu {
 namespace {
 
-bool IsInPacks(const Strided& array, int64_t size) {
+bool IsInPacks(const Strided& array, DataType dtype, int64_t size) {
   const int64_t offsets = reinterpret_cast<intptr_t>(array.data) |
                           array.outer_stride | array.position_stride |
-                          array.head_stride | size * 2;
-  return array.element_stride == 2 && offsets % kPackBytes == 0 && 0 < size &&
-         size <= kMaxHeadSize;
+                          array.head_stride | size * SizeOf(dtype);
+  return array.element_stride == SizeOf(dtype) && offsets % kPackBytes == 0 &&
+         size > 0;
 }
 
-// Decode reads the keys again for every 16 rows, but splits them across the
-// card. So it takes longer sequences too, while prefill would leave room.
-int64_t DecodeRows(const Problem& problem,
-                   vendor::DeviceProperties properties) {
-  const int64_t room = properties.sm_count / (problem.batch * problem.kv_heads);
-  const int64_t rows =
-      std::clamp<int64_t>(kMmaRows * room, kMmaRows, kHopperRows);
-  // With one token a sequence on average, a prefill would most likely be idle.
-  const bool is_one_step = problem.query_starts && problem.group <= rows &&
-                           problem.query_capacity <= problem.batch;
-  if (is_one_step) return kMaxLength;
-  // Beside a prefill, short sequences are not worth two more launches unless
-  // they may be many, or have many keys.
-  constexpr int64_t kFewKeys = 1024;
-  const int64_t mean_rows =
-      problem.query_capacity * problem.group / problem.batch;
-  const bool are_few = room > 0 || mean_rows >= kHopperRows;
-  // Of packed keys, each sequence most likely has its own tokens'.
-  const bool keys_are_packed = problem.query_starts && !problem.page_table;
-  const int64_t earlier_keys =
-      problem.key_capacity - (keys_are_packed ? problem.query_capacity : 0);
-  const bool joins = are_few && earlier_keys <= kFewKeys;
-  return joins && problem.NeedsPrefill(rows) ? 0 : rows;
+bool HasFittingHeads(const Attention& a) {
+  return SizeOf(a.dtype) == 2 && a.value_size <= 512 &&
+         a.head_size <= (a.values_are_keys() ? 576 : 512) &&
+         (!a.are_scaled_latents || a.dtype == DataType::kBFloat16) &&
+         IsInPacks(a.q, a.q_dtype, a.head_size) &&
+         IsInPacks(a.k, a.kv_dtype, a.head_size) &&
+         IsInPacks(a.v, a.kv_dtype, a.value_size) &&
+         IsInPacks(a.out, a.dtype, a.value_size);
 }
 
-bool SuitsTensorCores(const Attention& attention) {
-  const int64_t rows =
-      attention.query_capacity * (attention.heads / attention.kv_heads);
-  return attention.batch > 0 && SizeOf(attention.dtype) == 2 &&
-         attention.compute_type() == DataType::kFloat32 && !attention.mask &&
-         IsInPacks(attention.q, attention.head_size) &&
-         IsInPacks(attention.k, attention.head_size) &&
-         IsInPacks(attention.v, attention.value_size) &&
-         IsInPacks(attention.out, attention.value_size) &&
-         std::max({rows, attention.heads, attention.key_capacity}) <=
+bool HasFittingMask(const Attention& a) {
+  const bool is_additive =
+      a.mask_dtype == a.kv_dtype ||
+      (a.mask_dtype == DataType::kFloat32 && a.kv_dtype == a.dtype);
+  return !a.mask ||
+         ((a.mask_dtype == DataType::kBool || is_additive) &&
+          (a.mask_width <= 1 || a.mask.element_stride == SizeOf(a.mask_dtype)));
+}
+
+bool HasFittingCounts(const Attention& a) {
+  const int64_t rows = a.query_capacity * (a.heads / a.kv_heads);
+  const int64_t entries =
+      a.slots ? a.pages * a.page_size : std::max(a.pages, a.rows);
+  return a.batch > 0 &&
+         std::max({rows, a.batch, a.heads, a.key_capacity, entries}) <=
              kMaxLength &&
-         vendor::PropertiesOf(attention.device).has_mma;
+         MostTiles(a, kMmaRows) <= 4 * int64_t{kMaxLength};
 }
 
-// Which sequences go to which kernel.
-struct Split {
-  explicit Split(const Attention& attention)
-      : problem(attention),
-        properties(vendor::PropertiesOf(problem.device)),
-        decode_rows(DecodeRows(problem, properties)),
-        prefills(problem.NeedsPrefill(decode_rows)),
-        decodes(!prefills ||
-                (problem.query_starts && problem.group <= decode_rows)) {}
-
-  size_t decode_bytes() const {
-    return decodes ? DecodeBytes(problem, properties) : 0;
-  }
-
-  size_t hopper_bytes() const {
-    return HopperPrefillBytes(problem, properties);
-  }
-
-  Status DecodeAny(const Workspace& workspace) const {
-    INFINI_OPS_RETURN_IF_ERROR(workspace.status());
-    if (!decodes) return {};
-    TraceKernel(kSplitKvDecode);
-    return Decode(problem, decode_rows, properties,
-                  decode_bytes() > 0 ? workspace.data() : nullptr);
-  }
-
-  Problem problem;
-  vendor::DeviceProperties properties;
-  int64_t decode_rows;
-  bool prefills;
-  bool decodes;
-};
+// Only the device knows a packed batch's lengths, and a wrong guess costs time.
+// A batch with no more tokens than sequences may be one prompt and padding.
+int64_t LikelyQueries(const Attention& a) {
+  constexpr int64_t kShortPrompt = 256;
+  if (!a.query_starts) return a.query_capacity;
+  if (a.max_queries_hint > 0)
+    return std::min(a.max_queries_hint, a.query_capacity);
+  return a.query_capacity <= std::min(a.batch, kShortPrompt) ? 1
+                                                             : a.query_capacity;
+}
 
 }  // namespace
 
-bool SupportsDecode(const Attention& attention) {
-  return SuitsTensorCores(attention) && !Split(attention).prefills;
-}
-
-size_t DecodeWorkspace(const Attention& attention) {
-  return Workspace::SizeFor(Split(attention).decode_bytes());
-}
-
-Status RunDecode(const Attention& attention) {
-  const Split split(attention);
-  return split.DecodeAny(Workspace(attention.device, split.decode_bytes()));
+bool SupportsAmperePrefill(const Attention& attention) {
+  return attention.compute_type() == DataType::kFloat32 &&
+         HasFittingHeads(attention) && HasFittingMask(attention) &&
+         HasFittingCounts(attention) &&
+         vendor::PropertiesOf(attention.device).has_mma;
 }
 
 bool SupportsHopperPrefill(const Attention& attention) {
@@ -112,32 +71,18 @@ bool SupportsHopperPrefill(const Attention& attention) {
          vendor::PropertiesOf(attention.device).has_wgmma;
 }
 
-// Each kernel waits for the one before it, so they share the workspace.
-size_t HopperPrefillWorkspace(const Attention& attention) {
-  const Split split(attention);
-  return Workspace::SizeFor(
-      std::max(split.decode_bytes(), split.hopper_bytes()));
-}
-
-Status RunHopperPrefill(const Attention& attention) {
-  const Split split(attention);
-  const size_t bytes = split.hopper_bytes();
-  const Workspace workspace(attention.device,
-                            std::max(split.decode_bytes(), bytes));
-  INFINI_OPS_RETURN_IF_ERROR(split.DecodeAny(workspace));
-  return HopperPrefill(split.problem, split.decode_rows, split.properties,
-                       bytes > 0 ? workspace.data() : nullptr);
-}
-
-bool SupportsAmperePrefill(const Attention& attention) {
-  return SuitsTensorCores(attention) && Split(attention).prefills;
-}
-
-Status RunAmperePrefill(const Attention& attention) {
-  const Split split(attention);
-  INFINI_OPS_RETURN_IF_ERROR(
-      split.DecodeAny(Workspace(attention.device, split.decode_bytes())));
-  return AmperePrefill(split.problem, split.decode_rows);
+// Each further 16 rows read the keys again, from the L2 cache. For a few that
+// still beats a prefill that dequantizes, or keeps only one or two warps busy.
+bool SupportsDecode(const Attention& attention) {
+  const int64_t rows =
+      LikelyQueries(attention) * (attention.heads / attention.kv_heads);
+  int most_rows = IsFloat8(attention.kv_dtype) ? 2 * kMmaRows : kMmaRows;
+  if (!vendor::PropertiesOf(attention.device).has_wgmma)
+    most_rows = 4 * kMmaRows;
+  return rows <= most_rows &&
+         std::max(attention.head_size, attention.value_size) <=
+             kMaxDecodeSize &&
+         SupportsAmperePrefill(attention);
 }
 
 }  // namespace infini::ops::gpu

@@ -1,252 +1,217 @@
-// The online softmax of a warp's 16 rows, on the registers that tensor cores
-// leave their sums in.
+// The online softmax of a warp's 16 rows. Any offset near a row's largest score
+// gives the same result, so a row keeps the one that it has until a weight
+// would overflow. Most steps then need neither a maximum nor a rescaling of the
+// sums.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM80_SOFTMAX_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM80_SOFTMAX_CUH_
 
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
 
+#include "ops/kernels/attention/sm80/fragment.cuh"
 #include "ops/kernels/attention/sm80/problem.cuh"
-#include "ops/kernels/attention/sm80/shared_rows.cuh"
+#include "ops/kernels/attention/sm80/score_hooks.cuh"
+#include "ops/kernels/attention/sm80/task.cuh"
 #include "platforms/nvidia/mma.cuh"
 
 namespace infini::ops::gpu {
 
-// A thread's part of 16 rows. Four lanes share an upper row and a lower one.
-template <int kColumns>
-struct Fragment {
-  static constexpr int kCount = kColumns / 2;
-
-  // Value i is in the row `RowOf(HalfOf(i))`, at `ColumnOf(i) + FirstColumn()`.
-  static constexpr int HalfOf(int i) { return i / 2 % 2; }
-  static constexpr int ColumnOf(int i) { return i / 4 * 8 + i % 2; }
-  static INFINI_OPS_INLINE int RowOf(int half) { return half * 8 + Lane() / 4; }
-  static INFINI_OPS_INLINE int FirstColumn() { return Lane() % 4 * 2; }
-
-  INFINI_OPS_INLINE float* From(int column) { return values + column / 2; }
-
-  INFINI_OPS_INLINE void Scale(const float (&factors)[2]) {
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) values[i] *= factors[HalfOf(i)];
-  }
-
-  // Rounds each 16 columns to the left operand of a product.
-  template <class T>
-  INFINI_OPS_INLINE void Round(uint32_t (&to)[kColumns / 16][4]) const {
-#pragma unroll
-    for (int i = 0; i < kCount; i += 2)
-      to[i / 8][i / 2 % 4] = vendor::RoundPair<T>(values[i], values[i + 1]);
-  }
-
-  float values[kCount];
-};
-
-// The log2 of a row's largest weight. With a largest of 1, float16 would round
-// all below 2^-25 to zero, and a long row may have enough of those to count.
+// For the rows of a tile from `first_row`, with weights that suit `T`. A row's
+// bits do not depend on the other rows.
 template <class T>
-inline constexpr int kTopExponent = std::is_same_v<T, vendor::Float16> ? 15 : 0;
-
-// What is taken from a row's scores before 2 is raised to them.
-INFINI_OPS_INLINE float OffsetFor(float largest) {
-  return largest == -INFINITY ? 0 : largest;
-}
-
-// What a row's sums are multiplied by at the end. With no key they stay zero.
-INFINI_OPS_INLINE float InverseOf(float total) {
-  return total == 0 ? 0 : Divide(1.0f, total);
-}
-
-template <class T>
-INFINI_OPS_INLINE void StoreLse(const Problem& problem, const Tile& tile,
-                                int row, float largest, float total) {
-  if (!problem.lse || row >= tile.rows) return;
-  // Each term sheds the top exponent by itself, or the sum would cancel.
-  constexpr float kInverseTop = 1.0f / (1 << kTopExponent<T>);
-  *reinterpret_cast<float*>(problem.RowIn(problem.lse, tile, row)) =
-      (largest + kTopExponent<T> + log2f(total * kInverseTop)) *
-      static_cast<float>(1 / kLog2E);
-}
-
 class OnlineSoftmax {
  public:
-  // For the rows of `tile` from `first_row`. Those past its last repeat that
-  // one's keys, so that they cause no masking of their own.
+  // The log2 of the weight of the score that sets a row's offset. With a weight
+  // of 1, float16 would round all below 2^-25 to zero, and a long row may have
+  // enough of those to count.
+  static constexpr int kTopExponent =
+      std::is_same_v<T, vendor::Float16> ? 12 : 0;
+  static constexpr float kInverseTop = 1.0f / (1 << kTopExponent);
+
   INFINI_OPS_INLINE void Begin(const Problem& problem, const Tile& tile,
                                int first_row) {
+    // The rows' ranges rise.
+    common_keys_ = {problem.KeysOf(tile, first_row + kMmaRows - 1).begin,
+                    problem.KeysOf(tile, first_row).end};
+    scale_[0] = scale_[1] = problem.log2_scale * tile.score_descale;
+    is_plain_ = problem.is_plain && scale_[0] > 0;
+    offsets_[0] = offsets_[1] = -FLT_MAX;
+    totals_[0] = totals_[1] = 0;
+    has_huge_ = true;
+  }
+
+  // For a row whose query was stored divided by `factor`.
+  INFINI_OPS_INLINE void ScaleRow(int half, float factor) {
+    scale_[half] *= factor;
+  }
+
+  INFINI_OPS_INLINE bool NeedsHooks(int first_key, int count) const {
+    return !is_plain_ || first_key < common_keys_.begin ||
+           first_key + count > common_keys_.end;
+  }
+
+  // Turns the products with the keys from `first_key` into `weights`. It may
+  // call `rescale(factors)`, for the sums of the earlier ones.
+  template <int kKeys, class Rescale>
+  INFINI_OPS_INLINE void Weigh(const Problem& problem, const Task& task,
+                               int first_row, int first_key,
+                               Fragment<kKeys>& scores,
+                               uint32_t (&weights)[kKeys / 16][4],
+                               Rescale rescale) {
+    float factors[2] = {scale_[0], scale_[1]}, totals[2];
+    if (__builtin_expect(NeedsHooks(first_key, kKeys), false))
+      RunHooks(problem, task, first_row, first_key, scores, factors);
+#pragma unroll 1
+    for (bool looks = has_huge_;; looks = true) {
+      if (__builtin_expect(looks, false)) MoveOffsets(scores, factors, rescale);
+      const float peak = Exponentiate(scores, factors, weights, totals);
+      if (__builtin_expect(!vendor::AnyLane(peak > kPeakLimit) || looks, true))
+        break;
+    }
+    totals_[0] += totals[0];
+    totals_[1] += totals[1];
+  }
+
+  // They suit sums that are multiplied by kInverseTop. All lanes call it.
+  INFINI_OPS_INLINE RowTotals<float> Totals(int half) const {
+    return {(offsets_[half] + kTopExponent) * static_cast<float>(1 / kLog2E),
+            AcrossLanes<4>(totals_[half], Plus()) * kInverseTop};
+  }
+
+  // Writes the rows' `lse`, and gives the last `factors` for their sums.
+  INFINI_OPS_INLINE void Close(const Problem& problem, const Tile& tile,
+                               int first_row, float (&factors)[2]) const {
+    const RowTotals<float> totals[] = {Totals(0), Totals(1)};
+    // Without branches between them, the rows hide each other's latency.
+    if (!tile.partial && !problem.sinks && !problem.lse) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half)
+        factors[half] =
+            kInverseTop * DivideByTotal(tile.value_descale, totals[half]);
+      return;
+    }
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const int row = first_row + Fragment<8>::RowOf(half);
       const auto [query, head] = problem.RowOf(tile, min(row, tile.rows - 1));
-      const KeyRange visible = problem.Visible(tile.sequence, query);
-      begin_[half] = visible.begin;
-      end_[half] = visible.end;
-      diagonal_[half] = problem.Diagonal(tile.sequence, query);
-      slope_[half] = 0;
-      if (problem.slopes) {
-        slope_[half] = static_cast<float>(kLog2E) *
-                       *reinterpret_cast<const float*>(
-                           problem.slopes.At(tile.index, 0, head));
-      }
-      largest_[half] = -INFINITY;
-      total_[half] = 0;
+      const bool stores = Fragment<8>::FirstColumn() == 0 && row < tile.rows;
+      factors[half] = kInverseTop * CloseRow(problem, tile, row, query, head,
+                                             totals[half], stores);
     }
-  }
-
-  // Turns the products with the keys from `first_key` into weights that suit
-  // `T`. The sums of earlier weights are then to be multiplied by `shrink`.
-  template <class T, int kKeys>
-  INFINI_OPS_INLINE void Weigh(const Problem& problem, int first_key,
-                               Fragment<kKeys>& scores, float (&shrink)[2]) {
-    const bool hides_some =
-        vendor::AnyLane(first_key < begin_[1] || first_key + kKeys > end_[0]);
-    if (__builtin_expect(hides_some || !problem.is_plain, false)) {
-      if (!problem.is_plain) Adjust(problem, first_key, scores);
-      if (hides_some) Mask(first_key, scores);
-    }
-
-    const float scale = problem.is_plain ? problem.log2_scale : 1;
-    float offsets[2], factors[2] = {scale, scale};
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const float own = Reduce(scores, half, Larger());
-      float largest = AcrossLanes<4>(own, Larger()) * scale;
-      // Rounded up, so that no weight passes the top beside a huge score.
-      if constexpr (kTopExponent<T> > 0)
-        largest = __fadd_ru(largest, -kTopExponent<T>);
-      largest = Maximum(largest_[half], largest);
-      offsets[half] = OffsetFor(largest);
-      shrink[half] = vendor::Exp2(largest_[half] - offsets[half]);
-      largest_[half] = largest;
-    }
-    const bool has_huge =
-        vendor::AnyLane(IsHuge(offsets[0]) || IsHuge(offsets[1]));
-    if (__builtin_expect(has_huge, false))
-      ScaleHugeRows(offsets, factors, scores);
-#pragma unroll
-    for (int i = 0; i < scores.kCount; ++i) {
-      const int half = scores.HalfOf(i);
-      scores.values[i] =
-          vendor::Exp2(MulAdd(scores.values[i], factors[half], -offsets[half]));
-    }
-#pragma unroll
-    for (int half = 0; half < 2; ++half)
-      total_[half] =
-          MulAdd(total_[half], shrink[half], Reduce(scores, half, Plus()));
-  }
-
-  // A row's largest score less the top exponent, and the sum of its weights.
-  // All lanes ask for the second.
-  INFINI_OPS_INLINE float largest(int half) const { return largest_[half]; }
-  INFINI_OPS_INLINE float Total(int half) const {
-    return AcrossLanes<4>(total_[half], Plus());
-  }
-
-  // Writes the rows' results, by way of the same rows of `staging`.
-  template <class T, int kRows, int kSize>
-  INFINI_OPS_INLINE void Finish(const Problem& problem, const Tile& tile,
-                                int first_row, const Fragment<kSize>& sums,
-                                SharedRows<kRows, kSize>& staging) const {
-    float inverses[2];
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const float total = Total(half);
-      inverses[half] = InverseOf(total);
-      if (sums.FirstColumn() == 0)
-        StoreLse<T>(problem, tile, first_row + sums.RowOf(half), largest_[half],
-                    total);
-    }
-#pragma unroll
-    for (int i = 0; i < sums.kCount; i += 2) {
-      const int half = sums.HalfOf(i);
-      staging.Store(vendor::RoundPair<T>(sums.values[i] * inverses[half],
-                                         sums.values[i + 1] * inverses[half]),
-                    first_row + 8 * half, sums.ColumnOf(i));
-    }
-    __syncwarp();
-    staging.template Scatter<kMmaRows>(
-        first_row, problem.RowIn(problem.out, tile, first_row + Lane()),
-        problem.value_size);
   }
 
  private:
-  // Over a thread's values in one row, in two chains that hide each other's
-  // latency.
-  template <int kKeys, class Combine>
-  static INFINI_OPS_INLINE float Reduce(const Fragment<kKeys>& scores, int half,
-                                        Combine combine) {
-    float even = scores.values[2 * half], odd = scores.values[2 * half + 1];
-#pragma unroll
-    for (int i = 4 + 2 * half; i < scores.kCount; i += 4) {
-      even = combine(even, scores.values[i]);
-      odd = combine(odd, scores.values[i + 1]);
+  // An offset moves if a weight would pass 2 to this power, which float16
+  // holds. Any such weight also takes a sum of a few past the second limit.
+  static constexpr float kMostExponent = 15.9f;
+  static constexpr float kPeakLimit = 0x1.cp15f;
+
+  // If it multiplies the scores by their `factors`, it sets those to 1.
+  template <int kKeys>
+  INFINI_OPS_INLINE void RunHooks(const Problem& problem, const Task& task,
+                                  int first_row, int first_key,
+                                  Fragment<kKeys>& scores,
+                                  float (&factors)[2]) const {
+    const ScoreHooks<kKeys> hooks(problem, task, first_row, first_key, scores);
+    // Only with positive factors is -inf still -inf, and the largest product
+    // the largest score.
+    const bool are_positive =
+        !vendor::AnyLane(!(factors[0] > 0 && factors[1] > 0));
+    if (!is_plain_ || !are_positive) {
+      const bool is_masked = task.IsMasked(problem, first_key, kKeys);
+      if (problem.log2_softcap > 0 || problem.slopes || !are_positive ||
+          (is_masked && problem.mask_dtype != DataType::kBool)) {
+        scores.Scale(factors);
+        factors[0] = factors[1] = 1;
+        if (problem.log2_softcap > 0) hooks.Softcap();
+        if (problem.slopes) hooks.AddAlibi();
+      }
+      if (is_masked) hooks.template ApplyMask<T>();
+      if (problem.slots) hooks.HideKeysWithNoSlot();
     }
-    return combine(even, odd);
+    if (first_key < common_keys_.begin) hooks.HideBefore();
+    if (first_key + kKeys > common_keys_.end) hooks.HideAfter();
   }
 
+  // Returns the largest sum of up to 8 of the thread's weights.
   template <int kKeys>
-  INFINI_OPS_INLINE void Adjust(const Problem& problem, int first_key,
-                                Fragment<kKeys>& scores) const {
-    if (problem.log2_softcap > 0) {
+  INFINI_OPS_INLINE float Exponentiate(const Fragment<kKeys>& scores,
+                                       const float (&factors)[2],
+                                       uint32_t (&weights)[kKeys / 16][4],
+                                       float (&totals)[2]) const {
+    float peak = 0, runs[2];
 #pragma unroll
-      for (float& score : scores.values)
-        score =
-            problem.log2_softcap * tanhf(score * problem.scale_over_softcap);
-    } else {
-      scores.Scale({problem.log2_scale, problem.log2_scale});
-    }
-    if (!problem.slopes) return;
-    const int key = first_key + scores.FirstColumn();
-    const float ahead[2] = {static_cast<float>(diagonal_[0] - key),
-                            static_cast<float>(diagonal_[1] - key)};
-#pragma unroll
-    for (int i = 0; i < scores.kCount; ++i) {
+    for (int i = 0; i < scores.kCount; i += 2) {
       const int half = scores.HalfOf(i);
-      scores.values[i] =
-          MulAdd(-slope_[half], Abs(ahead[half] - scores.ColumnOf(i)),
-                 scores.values[i]);
+      const auto weight = [&](float score) {
+        return vendor::Exp2(MulAdd(score, factors[half], -offsets_[half]));
+      };
+      const float first = weight(scores.values[i]),
+                  second = weight(scores.values[i + 1]);
+      weights[i / 8][i / 2 % 4] = vendor::RoundPair<T>(first, second);
+      runs[half] = i % 16 < 4 ? first + second : runs[half] + first + second;
+      if (i % 16 < 12 && i + 4 < scores.kCount) continue;
+      peak = Maximum(peak, runs[half]);
+      totals[half] = i < 16 ? runs[half] : totals[half] + runs[half];
     }
+    return peak;
   }
 
-  template <int kKeys>
-  INFINI_OPS_INLINE void Mask(int first_key, Fragment<kKeys>& scores) const {
-    const int key = first_key + scores.FirstColumn();
+  template <int kKeys, class Rescale>
+  INFINI_OPS_INLINE void MoveOffsets(Fragment<kKeys>& scores,
+                                     float (&factors)[2], Rescale rescale) {
+    float shrink[2], early[2];
 #pragma unroll
-    for (int i = 0; i < scores.kCount; ++i) {
-      const int half = scores.HalfOf(i), column = scores.ColumnOf(i);
-      if (column < begin_[half] - key || column >= end_[half] - key)
-        scores.values[i] = -INFINITY;
+    for (int half = 0; half < 2; ++half) {
+      const float largest =
+          AcrossLanes<4>(Largest(scores, half), Larger()) * factors[half];
+      // Rounded up, so that no weight passes the top beside a huge score.
+      const float offset = largest - offsets_[half] > kMostExponent
+                               ? __fadd_ru(largest, -kTopExponent)
+                               : offsets_[half];
+      shrink[half] = vendor::Exp2(offsets_[half] - offset);
+      offsets_[half] = offset;
+      totals_[half] *= shrink[half];
+      early[half] = IsHuge(offset) ? factors[half] : 1;
+      factors[half] = IsHuge(offset) ? 1 : factors[half];
     }
+    has_huge_ = vendor::AnyLane(IsHuge(offsets_[0]) || IsHuge(offsets_[1]));
+    if (__builtin_expect(has_huge_, false)) scores.Scale(early);
+    rescale(shrink);
+  }
+
+  // Of a thread's values in one row, in chains that hide each other's latency.
+  template <int kKeys>
+  static INFINI_OPS_INLINE float Largest(const Fragment<kKeys>& scores,
+                                         int half) {
+    float chains[4];
+#pragma unroll
+    for (int i = 0; i < scores.kCount / 2; ++i) {
+      const float value = scores.values[i / 2 * 4 + 2 * half + i % 2];
+      chains[i % 4] = i < 4 ? value : Maximum(chains[i % 4], value);
+    }
+    return Maximum(Maximum(chains[0], chains[1]),
+                   Maximum(chains[2], chains[3]));
   }
 
   // The largest score is rounded, and a fused multiplication is not. What they
-  // differ by grows with the score, until 2 to its power would overflow.
+  // differ by grows with the score, until 2 to its power would overflow. So
+  // such a row's scores are rounded first.
   static INFINI_OPS_INLINE bool IsHuge(float offset) {
     return Abs(offset) > 0x1p12f;
   }
 
-  template <int kKeys>
-  static INFINI_OPS_INLINE void ScaleHugeRows(const float (&offsets)[2],
-                                              float (&factors)[2],
-                                              Fragment<kKeys>& scores) {
-    float early[2] = {1, 1};
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      if (!IsHuge(offsets[half])) continue;
-      early[half] = factors[half];
-      factors[half] = 1;
-    }
-    scores.Scale(early);
-  }
+  BasicKeyRange<int> common_keys_;  // That all rows see.
+  bool is_plain_;
+  bool has_huge_;  // As has a row with no key yet.
 
   // For the upper row and the lower.
-  int begin_[2];
-  int end_[2];
-  int diagonal_[2];
-  float slope_[2];
-  float largest_[2];
-  float total_[2];  // Of this thread's weights.
+  float scale_[2];
+  float offsets_[2];
+  float totals_[2];  // Of this thread's weights.
 };
 
 }  // namespace infini::ops::gpu

@@ -3,120 +3,181 @@
 
 #include <cstdint>
 
-#include "ops/kernels/attention/sm80/outer_accumulator.cuh"
+#include "ops/kernels/attention/sm80/accumulator.cuh"
+#include "ops/kernels/attention/sm80/epilogue.cuh"
 #include "ops/kernels/attention/sm80/problem.cuh"
 #include "ops/kernels/attention/sm80/shared_rows.cuh"
 #include "ops/kernels/attention/sm80/softmax.cuh"
+#include "platforms/nvidia/float8.cuh"
 #include "platforms/nvidia/mma.cuh"
 
 namespace infini::ops::gpu {
 
 // The attention of `kBands` times 16 rows, by one warp with mma.sync. It takes
 // `kKeys` at a step. Two bands read shared memory half as often for a product.
-template <class T, int kSize, int kKeys, int kBands = 1>
+//
+// With a `kFormat` of float8, shared memory holds the cache's bytes, and they
+// are widened in registers. ldmatrix then gives a lane four neighbouring
+// columns: the queries' columns are permuted to match, and of each 16 columns
+// of the sums, the even ones come first.
+template <class Heads, int kKeys, int kBands = 1,
+          Format kFormat = Format::kHalf>
 class WarpRows {
  public:
-  using Keys = SharedRows<kKeys, kSize>;
+  using T = typename Heads::T;
+  static constexpr int kColumns = Heads::kWarpColumns;
 
-  INFINI_OPS_INLINE WarpRows(const Problem& problem, const Tile& tile,
-                             int first_row,
-                             OuterAccumulator<kSize> (&earlier)[kBands])
-      : problem_(problem), first_row_(first_row), earlier_(earlier) {
+  INFINI_OPS_INLINE WarpRows(const Problem& problem, const Task& task,
+                             int first_row, int first_column,
+                             OuterSums<kColumns> (&outer)[kBands])
+      : problem_(problem),
+        task_(task),
+        first_row_(first_row),
+        first_column_(first_column) {
 #pragma unroll
-    for (int band = 0; band < kBands; ++band)
-      softmax_[band].Begin(problem, tile, first_row + band * kMmaRows);
+    for (int band = 0; band < kBands; ++band) {
+      softmax_[band].Begin(problem, task, RowOf(band));
+      accumulators_[band] = Accumulator<kColumns>(outer[band]);
+    }
   }
 
-  template <int kRows>
-  INFINI_OPS_INLINE void WeighKeys(const SharedRows<kRows, kSize>& queries,
-                                   const Keys& keys, int first_key) {
+  template <class Queries, class Keys>
+  INFINI_OPS_INLINE void WeighKeys(const Queries& queries, const Keys& keys,
+                                   int first_key) {
     Fragment<kKeys> scores[kBands] = {};
 #pragma unroll
-    for (int column = 0; column < kSize; column += 16) {
-      uint32_t q[kBands][4], k[4];
+    for (int column = 0; column < Heads::kHead; column += 16 * kParts) {
+      uint32_t q[kParts][kBands][4], k[4];
 #pragma unroll
-      for (int band = 0; band < kBands; ++band)
-        queries.Load(q[band], first_row_ + band * kMmaRows, column);
+      for (int i = 0; i < kParts * kBands; ++i)
+        queries.Load(q[i / kBands][i % kBands], RowOf(i % kBands),
+                     column + i / kBands * 16);
 #pragma unroll
       for (int key = 0; key < kKeys; key += 16) {
-        keys.Load(k, key, column);
+        keys.Load(k, key, column / kParts);
 #pragma unroll
-        for (int band = 0; band < kBands; ++band) {
-          vendor::Mma<T>(scores[band].From(key), q[band], k[0], k[2]);
-          vendor::Mma<T>(scores[band].From(key + 8), q[band], k[1], k[3]);
+        for (int i = 0; i < 2 * kParts; ++i) {
+          const uint2 b =
+              kParts == 1 ? uint2{k[i], k[i % 2 + 2]} : Widened(k[i]);
+#pragma unroll
+          for (int band = 0; band < kBands; ++band)
+            vendor::Mma<T>(scores[band].From(key + i % 2 * 8), q[i / 2][band],
+                           b.x, b.y);
         }
       }
     }
 #pragma unroll
     for (int band = 0; band < kBands; ++band) {
-      float shrink[2];
-      softmax_[band].template Weigh<T>(problem_, first_key, scores[band],
-                                       shrink);
-      scores[band].template Round<T>(weights_[band]);
-      sums_[band].Scale(shrink);
+      softmax_[band].Weigh(problem_, task_, RowOf(band), first_key,
+                           scores[band], weights_[band],
+                           [&](const float (&factors)[2]) {
+                             accumulators_[band].Scale(factors);
+                           });
     }
   }
 
-  INFINI_OPS_INLINE void AddValues(const Keys& values) {
+  template <class Values>
+  INFINI_OPS_INLINE void AddValues(const Values& values) {
 #pragma unroll
     for (int key = 0; key < kKeys; key += 16) {
 #pragma unroll
-      for (int column = 0; column < kSize; column += 16) {
+      for (int column = 0; column < kColumns; column += 16 * kParts) {
         uint32_t v[4];
-        values.template Load</*kTransposed=*/true>(v, key, column);
+        values.template Load</*kTransposed=*/true>(
+            v, key, column / kParts, first_column_ / kPanelColumns);
+        const auto add = [&](int offset, uint32_t b0, uint32_t b1) {
 #pragma unroll
-        for (int band = 0; band < kBands; ++band) {
-          const auto& weights = weights_[band][key / 16];
-          vendor::Mma<T>(sums_[band].From(column), weights, v[0], v[1]);
-          vendor::Mma<T>(sums_[band].From(column + 8), weights, v[2], v[3]);
+          for (int band = 0; band < kBands; ++band)
+            vendor::Mma<T>(accumulators_[band].sums.From(column + offset),
+                           weights_[band][key / 16], b0, b1);
+        };
+#pragma unroll
+        for (int i = 0; i < 2; ++i) {
+          if constexpr (kParts == 1) {
+            add(8 * i, v[2 * i], v[2 * i + 1]);
+          } else {
+            const uint2 b0 = Widened(__byte_perm(v[2 * i], 0, 0x3120));
+            const uint2 b1 = Widened(__byte_perm(v[2 * i + 1], 0, 0x3120));
+            add(16 * i, b0.x, b1.x);
+            add(16 * i + 8, b0.y, b1.y);
+          }
         }
       }
     }
-    if (__builtin_expect(++steps_ % kStretch == 0, false)) EndStretch();
+    if (__builtin_expect(++steps_ % (kStretchKeys<T> / kKeys) == 0, false))
+      EndStretch();
   }
 
-  // Follows the last step, and makes the sums whole.
-  INFINI_OPS_INLINE void End() {
-    if (steps_ < kStretch) return;
-#pragma unroll
-    for (int band = 0; band < kBands; ++band)
-      earlier_[band].AddTo(softmax_[band], sums_[band]);
-  }
-
-  // Writes the results, over the warp's own rows of `queries`.
-  template <int kRows>
-  INFINI_OPS_INLINE void Finish(const Tile& tile,
-                                SharedRows<kRows, kSize>& queries) const {
+  // One of these two follows the last step. The first writes the results.
+  INFINI_OPS_INLINE void Store() {
 #pragma unroll
     for (int band = 0; band < kBands; ++band) {
-      softmax_[band].template Finish<T>(
-          problem_, tile, first_row_ + band * kMmaRows, sums_[band], queries);
+      float factors[2];
+      softmax_[band].Close(problem_, task_, RowOf(band), factors);
+      StoreSums<T>(problem_, task_, RowOf(band), first_column_,
+                   accumulators_[band], factors);
     }
   }
 
-  // Of the first band.
-  INFINI_OPS_INLINE const OnlineSoftmax& softmax() const { return softmax_[0]; }
-  INFINI_OPS_INLINE const Fragment<kSize>& sums() const { return sums_[0]; }
+  // Writes a PartialRow for each row of the first band.
+  template <int kFloats>
+  INFINI_OPS_INLINE void StorePartial(float (&rows)[kMmaRows][kFloats]) {
+    using Chunk = typename Accumulator<kColumns>::Chunk;
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const RowTotals<float> totals = softmax_[0].Totals(half);
+      if (Chunk::FirstColumn() == 0)
+        PartialRow::Totals(rows[Chunk::RowOf(half)]) = totals;
+    }
+    constexpr float kFactor = OnlineSoftmax<T>::kInverseTop;
+    accumulators_[0].End();
+    accumulators_[0].ForEachChunk({kFactor, kFactor}, [&](int first,
+                                                          const Chunk& chunk) {
+#pragma unroll
+      for (int i = 0; i < Chunk::kCount; i += 2) {
+        const float* const from = chunk.values + i;
+        float* const to = rows[Chunk::RowOf(Chunk::HalfOf(i))] +
+                          PartialRow::kSums + first + Chunk::ColumnOf(i) +
+                          kParts * Chunk::FirstColumn();
+        if constexpr (kParts == 1) {
+          *reinterpret_cast<float2*>(to) = {from[0], from[1]};
+        } else if (Chunk::ColumnOf(i) % 16 == 0) {
+          *reinterpret_cast<float4*>(to) = {from[0], from[4], from[1], from[5]};
+        }
+      }
+    });
+  }
+
+  INFINI_OPS_INLINE OnlineSoftmax<T>& softmax() { return softmax_[0]; }
 
  private:
-  static constexpr unsigned kStretch = kStretchKeys<T> / kKeys;
+  // The elements in 16 bits of shared memory.
+  static constexpr int kParts = kFormat == Format::kHalf ? 1 : 2;
+
+  static INFINI_OPS_INLINE uint2 Widened(uint32_t codes) {
+    return vendor::WidenFloat8<T, kFormat == Format::kE4M3>(codes);
+  }
+
+  INFINI_OPS_INLINE int RowOf(int band) const {
+    return first_row_ + band * kMmaRows;
+  }
 
   INFINI_OPS_INLINE void EndStretch() {
 #pragma unroll
     for (int band = 0; band < kBands; ++band) {
-      if (steps_ > kStretch) earlier_[band].AddTo(softmax_[band], sums_[band]);
-      earlier_[band].Set(softmax_[band], sums_[band]);
-      sums_[band] = {};
+      accumulators_[band].EndStretch();
+      accumulators_[band].Clear(/*keeps_outer=*/true);
     }
   }
 
   const Problem& problem_;
-  int first_row_;
-  OuterAccumulator<kSize> (&earlier_)[kBands];
+  const Task& task_;
+  const int first_row_;
+  const int first_column_;
   unsigned steps_ = 0;
-  OnlineSoftmax softmax_[kBands];
+  OnlineSoftmax<T> softmax_[kBands];
   uint32_t weights_[kBands][kKeys / 16][4];
-  Fragment<kSize> sums_[kBands] = {};
+  Accumulator<kColumns> accumulators_[kBands];
 };
 
 }  // namespace infini::ops::gpu

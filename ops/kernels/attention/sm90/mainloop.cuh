@@ -6,174 +6,307 @@
 
 #include <cstdint>
 
-#include "ops/kernels/attention/sm80/outer_accumulator.cuh"
+#include "ops/kernels/attention/sm80/accumulator.cuh"
+#include "ops/kernels/attention/sm80/epilogue.cuh"
 #include "ops/kernels/attention/sm80/problem.cuh"
 #include "ops/kernels/attention/sm80/softmax.cuh"
-#include "ops/kernels/attention/sm90/pipeline.cuh"
+#include "ops/kernels/attention/sm90/shared.cuh"
 #include "platforms/nvidia/barrier.cuh"
 #include "platforms/nvidia/wgmma.cuh"
 
 namespace infini::ops::gpu {
 
-// One of the two warpgroups that multiply. A step's softmax runs while the step
-// before has its values added. The two also take turns to issue wgmmas, so that
-// the tensor cores serve one while the other is in its softmax.
-template <class T, int kSize>
+// One of the warpgroups that multiply. In its turn it issues a step's first
+// GEMM and the second GEMM of the step before, even if that one ended another
+// tile. The tensor cores then serve the others while it is in its softmax.
+//
+// With wide values, each of two has half of the columns. The first computes the
+// weights, and hands them over.
+template <class Shared>
 class Consumer {
  public:
-  using Shared = HopperShared<kSize>;
-
-  INFINI_OPS_INLINE Consumer(const Problem& problem, Shared& shared, int index)
-      : problem_(problem), shared_(shared), index_(index) {}
+  INFINI_OPS_INLINE Consumer(const Problem& problem, const Schedule& schedule,
+                             Shared& shared, int warp)
+      : problem_(problem),
+        schedule_(schedule),
+        shared_(shared),
+        index_(warp / 4),
+        warp_(warp % 4) {}
 
   INFINI_OPS_INLINE void Run() {
-    if (index_ == 1) EndTurn();
-    for (unsigned n = 0;; ++n) {
-      const int slot = shared_.query_pipeline.AwaitFilled(n);
-      const Task& task = shared_.tasks[slot];
-      // The shuffles tell the compiler that the lanes agree.
-      if (vendor::Shuffle(task.tile.rows, 0) == 0) return;
-      if (const int steps = vendor::Shuffle(task.steps, 0); steps > 0) {
-        Attend(task, shared_.queries[slot], steps);
+    if (!kIsWide && index_ == Shared::kConsumers - 1) EndTurn();
+    OuterSums<kColumns> outer;
+    accumulator_ = Accumulator<kColumns>(outer);
+    for (AwaitTask(); rows_ > 0;) {
+      if constexpr (kIsWide) {
+        WideMainloop();
       } else {
-        softmax_.Begin(problem_, task.tile, FirstRow());
-        sums_ = {};
+        HasRows() ? Mainloop() : SkipTask();
       }
-      // No warp's wgmma may still read the queries.
-      vendor::NamedBarrierSync(kFirstMeeting + index_,
-                               vendor::kWarpgroupThreads);
-      softmax_.Finish<T>(problem_, task.tile, FirstRow(), sums_,
-                         shared_.queries[slot]);
-      shared_.query_pipeline.Release(n);
     }
   }
 
  private:
+  using Heads = typename Shared::Heads;
+  using T = typename Heads::T;
   using Queries = typename Shared::Queries;
   using Keys = typename Shared::Keys;
 
-  static constexpr int kRows = kHopperRows / 2;
   static constexpr int kKeys = Shared::kKeys;
-
-  // Each consumer has two named barriers.
-  static constexpr int kFirstTurn = 1;
-  static constexpr int kFirstMeeting = 3;
+  static constexpr int kColumns = Heads::kWarpColumns;
+  static constexpr bool kIsWide = Heads::kIsWide;
+  static constexpr unsigned kStretchSteps =
+      kStretchKeys<T> / (kKeys > 64 ? 128 : 64);
 
   INFINI_OPS_INLINE void AwaitTurn() const {
-    vendor::NamedBarrierSync(kFirstTurn + index_,
-                             2 * vendor::kWarpgroupThreads);
+    vendor::NamedBarrierSync(1 + index_, 2 * vendor::kWarpgroupThreads);
   }
 
   INFINI_OPS_INLINE void EndTurn() const {
-    vendor::NamedBarrierArrive(kFirstTurn + 1 - index_,
+    vendor::NamedBarrierArrive(index_ + 1 < Shared::kConsumers ? 2 + index_ : 1,
                                2 * vendor::kWarpgroupThreads);
   }
 
+  INFINI_OPS_INLINE bool Scores() const { return !kIsWide || index_ == 0; }
+  INFINI_OPS_INLINE int GroupRow() const {
+    return kIsWide ? 0 : index_ * kWarpgroupRows;
+  }
+  INFINI_OPS_INLINE int FirstColumn() const {
+    return kIsWide ? index_ * kColumns : 0;
+  }
+  INFINI_OPS_INLINE bool HasRows() const { return rows_ > GroupRow(); }
+
   // Of this warp.
   INFINI_OPS_INLINE int FirstRow() const {
-    return index_ * kRows + threadIdx.x / vendor::kWarpWidth % 4 * kMmaRows;
+    return GroupRow() + warp_ * kMmaRows;
   }
 
-  INFINI_OPS_INLINE void Attend(const Task& task, const Queries& queries,
-                                int steps) {
-    constexpr int kStretch = kStretchKeys<T> / kKeys;
-    OuterAccumulator<kSize> earlier;
-#pragma unroll 1
-    for (int done = 0;; done += kStretch) {
-      Mainloop(task, queries, done, min(steps - done, kStretch));
-      if (done > 0) earlier.AddTo(softmax_, sums_);
-      if (steps - done <= kStretch) return;
-      earlier.Set(softmax_, sums_);
-    }
+  // The shuffles tell the compiler that the lanes agree.
+  INFINI_OPS_INLINE void AwaitTask() {
+    const Task& task = shared_.tasks[shared_.task_pipeline.AwaitFilled(task_)];
+    rows_ = vendor::Shuffle(task.rows, 0);
+    key_ = vendor::Shuffle(task.AlignedKey(schedule_.workers.key_alignment), 0);
+    end_ = vendor::Shuffle(task.keys.end, 0);
+    if (rows_ > 0 && Scores()) shared_.query_pipeline.AwaitFilled(task_);
   }
 
-  // Sets the sums to those of the `steps` that follow the ones `done`.
-  INFINI_OPS_INLINE void Mainloop(const Task& task, const Queries& queries,
-                                  int done, int steps) {
-    Fragment<kKeys> scores;
-    float shrink[2];
-    int key = task.first_key + done * kKeys;
-    shared_.key_pipeline.AwaitFilled(step_);
-    IssueQk(queries, step_, scores);
-    if (done == 0) softmax_.Begin(problem_, task.tile, FirstRow());
-    sums_ = {};
-    WaitQk<0>(step_, scores);
-    softmax_.Weigh<T>(problem_, key, scores, shrink);
-    scores.template Round<T>(weights_);
-#pragma unroll 1
-    for (; steps > 1; --steps) {
-      key += kKeys;
-      shared_.key_pipeline.AwaitFilled(step_ + 1);
+  INFINI_OPS_INLINE bool IsLastStep() const { return key_ + kKeys >= end_; }
+
+  INFINI_OPS_INLINE void NextStep() {
+    ++step_;
+    key_ += kKeys;
+    if (__builtin_expect(static_cast<bool>(problem_.summary), false))
+      key_ =
+          vendor::Shuffle(shared_.TaskAt(task_).SkipHidden(problem_, key_), 0);
+  }
+
+  // Goes on until a task has no rows for this warpgroup.
+  INFINI_OPS_INLINE void Mainloop() {
+    bool has_weights = false;
+    for (unsigned done = 0;; has_weights = true) {
+      Fragment<kKeys> scores;
+      // ptxas serializes wgmmas that may be skipped. So a first step takes its
+      // keys for values, and drops the sums.
+      const uint32_t keys = AwaitKeys();
+      const uint32_t values = has_weights ? AwaitValues(step_ - 1) : keys;
       AwaitTurn();
-      IssueQk(queries, step_ + 1, scores);
-      IssuePv();
+      IssueQk(keys, scores);
+      IssuePv(values);
       EndTurn();
-      WaitQk<1>(step_ + 1, scores);
-      softmax_.Weigh<T>(problem_, key, scores, shrink);
-      // ptxas moves this wait up among the powers, and hides the rest in them.
-      WaitPv();
+      WaitForGemms();
       vendor::FenceOperands(scores.values);
-      scores.template Round<T>(weights_);
-      sums_.Scale(shrink);
+      shared_.key_pipeline.Release(step_);
+      shared_.value_pipeline().Release(step_ - 1, has_weights);
+      shared_.query_pipeline.Release(task_, IsLastStep());
+      if (__builtin_expect(done % kStretchSteps == 0, false)) {
+        if (done > 0) {
+          accumulator_.EndStretch();
+        } else {
+          if (has_weights) Finish(task_ - 1);
+          softmax_.Begin(problem_, shared_.TaskAt(task_), FirstRow());
+        }
+        accumulator_.Clear(/*keeps_outer=*/done > 0);
+      }
+      Weigh(scores, [&](const float (&factors)[2]) {
+        if (done > 0) accumulator_.Scale(factors);
+      });
+      NextStep();
+      ++done;
+      if (__builtin_expect(key_ < end_, true)) continue;
+      ++task_, done = 0;
+      AwaitTask();
+      if (!HasRows()) break;
     }
-    IssuePv();
-    WaitPv();
+    IssuePv(AwaitValues(step_ - 1));
+    WaitForGemms();
+    shared_.value_pipeline().Release(step_ - 1);
+    Finish(task_ - 1);
   }
 
-  INFINI_OPS_INLINE void IssueQk(const Queries& queries, unsigned step,
-                                 Fragment<kKeys>& scores) {
-    const vendor::Operand q(queries.address() +
-                            Queries::Offset(index_ * kRows, 0));
-    const vendor::Operand k(
-        shared_.keys[shared_.key_pipeline.SlotOf(step)].address());
+  // Keeps the pipelines and the turns going.
+  INFINI_OPS_INLINE void SkipTask() {
+    shared_.query_pipeline.Release(task_);
+    do {
+      AwaitTurn();
+      EndTurn();
+      AwaitKeys();
+      shared_.key_pipeline.Release(step_);
+      AwaitValues(step_);
+      shared_.value_pipeline().Release(step_);
+      NextStep();
+    } while (key_ < end_);
+    shared_.task_pipeline.Release(task_++);
+    AwaitTask();
+  }
+
+  // Takes one task. Values are added at once, which frees their slot sooner.
+  INFINI_OPS_INLINE void WideMainloop() {
+    if (Scores()) softmax_.Begin(problem_, shared_.TaskAt(task_), FirstRow());
+    accumulator_.Clear(/*keeps_outer=*/false);
+    for (unsigned done = 1;; ++done) {
+      float shrink[2] = {1, 1};
+      if (Scores()) {
+        Fragment<kKeys> scores;
+        IssueQk(AwaitKeys(), scores);
+        WaitForGemms();
+        vendor::FenceOperands(scores.values);
+        if (!Heads::kValuesAreKeys) shared_.key_pipeline.Release(step_);
+        shared_.query_pipeline.Release(task_, IsLastStep());
+        Weigh(scores, [&](const float (&factors)[2]) {
+          shrink[0] = factors[0], shrink[1] = factors[1];
+        });
+      }
+      HandOver</*kWithWeights=*/true>(shrink);
+      if (__builtin_expect(
+              done > 1 && vendor::AnyLane(shrink[0] != 1 || shrink[1] != 1),
+              false))
+        accumulator_.Scale(shrink);
+      IssuePv(AwaitValues(step_));
+      WaitForGemms();
+      shared_.value_pipeline().Release(step_);
+      NextStep();
+      if (key_ >= end_) break;
+      if (__builtin_expect(done % kStretchSteps > 0, true)) continue;
+      accumulator_.EndStretch();
+      accumulator_.Clear(/*keeps_outer=*/true);
+    }
+    Finish(task_);
+    ++task_;
+    AwaitTask();
+  }
+
+  template <class Rescale>
+  INFINI_OPS_INLINE void Weigh(Fragment<kKeys>& scores, Rescale rescale) {
+    softmax_.Weigh(problem_, shared_.TaskAt(task_), FirstRow(), key_, scores,
+                   weights_, rescale);
+  }
+
+  INFINI_OPS_INLINE void Finish(unsigned n) {
+    float factors[2];
+    if (Scores())
+      softmax_.Close(problem_, shared_.TaskAt(n), FirstRow(), factors);
+    if constexpr (kIsWide) HandOver</*kWithWeights=*/false>(factors);
+    StoreSums<T>(problem_, shared_.TaskAt(n), FirstRow(), FirstColumn(),
+                 accumulator_, factors);
+    shared_.task_pipeline.Release(n);
+  }
+
+  // Each thread of the first warpgroup gives to its twin in the second, once
+  // for each step and each task.
+  template <bool kWithWeights>
+  INFINI_OPS_INLINE void HandOver(float (&factors)[2]) {
+    const int thread = threadIdx.x % vendor::kWarpgroupThreads;
+    Handover<kKeys>& handover = shared_.handover;
+    auto& pipeline = handover.pipelines[warp_];
+    const unsigned n = step_ + task_;
+    if (Scores()) {
+      pipeline.AwaitEmpty(n);
+#pragma unroll
+      for (int i = 0; kWithWeights && i < kKeys / 16; ++i)
+        handover.weights[i][thread] = {weights_[i][0], weights_[i][1],
+                                       weights_[i][2], weights_[i][3]};
+      handover.factors[thread] = {factors[0], factors[1]};
+      pipeline.Publish(n);
+    } else {
+      pipeline.AwaitFilled(n);
+#pragma unroll
+      for (int i = 0; kWithWeights && i < kKeys / 16; ++i) {
+        const auto [x, y, z, w] = handover.weights[i][thread];
+        weights_[i][0] = x, weights_[i][1] = y, weights_[i][2] = z,
+        weights_[i][3] = w;
+      }
+      factors[0] = handover.factors[thread].x;
+      factors[1] = handover.factors[thread].y;
+      pipeline.Release(n);
+    }
+  }
+
+  // These two return the slot's address.
+  INFINI_OPS_INLINE uint32_t AwaitKeys() const {
+    return shared_.keys[shared_.key_pipeline.AwaitFilled(step_)].address();
+  }
+
+  INFINI_OPS_INLINE uint32_t AwaitValues(unsigned step) const {
+    return shared_.values()[shared_.value_pipeline().AwaitFilled(step)]
+        .address();
+  }
+
+  INFINI_OPS_INLINE void IssueQk(uint32_t keys, Fragment<kKeys>& scores) {
+    const vendor::Operand q(
+        shared_.queries[shared_.query_pipeline.SlotOf(task_)].address() +
+        Queries::Offset(GroupRow(), 0));
+    const vendor::Operand k(keys);
     vendor::WgmmaFence();
 #pragma unroll
-    for (int column = 0; column < kSize; column += 16) {
+    for (int column = 0; column < Heads::kHead; column += 16) {
       vendor::Wgmma<T, kKeys>(scores.values, q + Queries::Offset(0, column),
                               k + Keys::Offset(0, column), /*adds=*/column > 0);
     }
     vendor::WgmmaCommit();
   }
 
-  template <int kPending>
-  INFINI_OPS_INLINE void WaitQk(unsigned step, Fragment<kKeys>& scores) {
-    vendor::WgmmaWait<kPending>();
-    vendor::FenceOperands(scores.values);
-    shared_.key_pipeline.Release(step);
-  }
-
-  INFINI_OPS_INLINE void IssuePv() {
-    constexpr int kColumns = kSize % 128 == 0 ? 128 : 64;
-    const int slot = shared_.value_pipeline.AwaitFilled(step_);
-    const vendor::Operand v(shared_.values[slot].address(), Keys::kPanelBytes);
-    vendor::FenceOperands(sums_.values);
+  INFINI_OPS_INLINE void IssuePv(uint32_t values) {
+    constexpr int kAtOnce = kColumns % 128 == 0 ? 128 : 64;
+    const vendor::Operand v(
+        values + FirstColumn() / kPanelColumns * Keys::kPanelBytes,
+        Keys::kPanelBytes);
+    vendor::FenceOperands(accumulator_.sums.values);
     vendor::FenceOperands(weights_);
     vendor::WgmmaFence();
 #pragma unroll
     for (int key = 0; key < kKeys; key += 16) {
 #pragma unroll
-      for (int column = 0; column < kSize; column += kColumns) {
-        vendor::Wgmma<T, kColumns>(sums_.From(column), weights_[key / 16],
-                                   v + Keys::Offset(key, column));
+      for (int column = 0; column < kColumns; column += kAtOnce) {
+        vendor::Wgmma<T, kAtOnce>(accumulator_.sums.From(column),
+                                  weights_[key / 16],
+                                  v + Keys::Offset(key, column));
       }
     }
     vendor::WgmmaCommit();
   }
 
-  INFINI_OPS_INLINE void WaitPv() {
+  INFINI_OPS_INLINE void WaitForGemms() {
     vendor::WgmmaWait<0>();
-    vendor::FenceOperands(sums_.values);
+    vendor::FenceOperands(accumulator_.sums.values);
     vendor::FenceOperands(weights_);
-    shared_.value_pipeline.Release(step_++);
   }
 
   const Problem& problem_;
+  const Schedule& schedule_;
   Shared& shared_;
   const int index_;
-  unsigned step_ = 0;  // Whose values are next, counted over all tiles.
-  OnlineSoftmax softmax_;
-  uint32_t weights_[kKeys / 16][4];
-  Fragment<kSize> sums_;
+  const int warp_;
+
+  // These two count from the kernel's start.
+  unsigned task_ = 0;
+  unsigned step_ = 0;
+  int rows_;
+  int key_;
+  int end_;
+
+  OnlineSoftmax<T> softmax_;
+  uint32_t weights_[kKeys / 16][4] = {};
+  Accumulator<kColumns> accumulator_;
 };
 
 }  // namespace infini::ops::gpu

@@ -1,80 +1,97 @@
 // `q`, `k` and `v` as TMA sees them. Where there is no map, the kernel gathers
-// the rows by itself. An outer dimension that is broadcast has only index 0.
+// the rows by itself.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_TMA_MAPS_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_TMA_MAPS_CUH_
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
-#include <numeric>
 
 #include "ops/kernels/attention/sm80/problem.cuh"
-#include "ops/kernels/attention/sm90/pipeline.cuh"
 #include "platforms/nvidia/tma.cuh"
 
 namespace infini::ops::gpu {
 
-// A box is a tile's rows. Those past its last are computed and never stored.
-struct QueryMap {
-  vendor::TensorMap tensor;
-  bool exists;
-  int last_sequence;
-};
+// Its dimensions are columns, positions or heads, the other of those two, and
+// sequences or pages. One that is broadcast has only index 0.
+struct RowMap {
+  INFINI_OPS_HOST_DEVICE explicit operator bool() const { return box_rows > 0; }
 
-// A box never crosses the end of a page.
-struct KeyMap {
   vendor::TensorMap tensor;
-  int box_keys;  // 0 if there is no map.
+  int box_rows;
   int last_head;
-  int last_page;
+  int last_outer;
 };
 
-inline bool HasRisingRows(const Strided& array) {
-  return array.position_stride > 0 && array.head_stride >= 0 &&
-         array.outer_stride >= 0;
-}
+// A box of queries is a tile's rows. Those past its last are computed and never
+// stored. A box of keys never crosses the end of a page.
+struct RowMaps {
+  RowMap queries, keys, values;
+};
 
-// TMA takes no stride of 0, even for one element.
-inline Strided WithNonzeroStrides(Strided array) {
-  if (!array.head_stride) array.head_stride = array.position_stride;
-  if (!array.outer_stride) array.outer_stride = array.position_stride;
-  return array;
-}
+struct Axis {
+  int64_t size;
+  int64_t stride;
+  int box;
+};
 
-inline QueryMap MapQueries(const Problem& problem) {
-  const int64_t sequences = problem.q.outer_stride ? problem.batch : 1;
-  const bool has_boxes = kHopperRows % problem.group == 0 &&
-                         (problem.q.head_stride || problem.heads == 1);
-  if (!has_boxes || !HasRisingRows(problem.q) || sequences > kMaxLength)
-    return {};
-  const Strided q = WithNonzeroStrides(problem.q);
-  const auto tensor = vendor::MapTensor(
-      problem.device, q.data,
-      {problem.head_size, problem.heads, problem.query_capacity, sequences},
-      {q.head_stride, q.position_stride, q.outer_stride}, problem.group,
-      kHopperRows / problem.group);
+inline RowMap MapRows(const Problem& problem, const Strided& array,
+                      RowFormat rows, std::array<Axis, 3> axes) {
+  if (rows.format != Format::kHalf) return {};
+  for (Axis& axis : axes) {
+    const bool is_broadcast = axis.stride == 0 && axis.size > 1;
+    if (axis.stride < 0 || axis.size < 1 || axis.size > kMaxLength ||
+        is_broadcast)
+      return {};
+    // TMA takes no stride of 0, even for one element.
+    axis.stride = std::max<int64_t>(axis.stride, 16);
+  }
+  const auto tensor =
+      vendor::MapTensor(problem.device, array.data,
+                        {rows.size, axes[0].size, axes[1].size, axes[2].size},
+                        {axes[0].stride, axes[1].stride, axes[2].stride},
+                        axes[0].box, axes[1].box);
   if (!tensor) return {};
-  return {*tensor, true, static_cast<int>(sequences - 1)};
+  return {*tensor, axes[0].box * axes[1].box,
+          static_cast<int>(axes[1].size - 1),
+          static_cast<int>(axes[2].size - 1)};
 }
 
-inline KeyMap MapKeys(const Problem& problem, const Strided& array,
-                      int64_t size, int step_keys) {
+// An axis that the kernel clamps its index to.
+inline Axis OrBroadcast(int64_t size, int64_t stride) {
+  return {stride ? size : std::min<int64_t>(size, 1), stride, 1};
+}
+
+inline RowMap MapQueries(const Problem& problem, int tile_rows) {
+  const int heads = std::min(problem.group, tile_rows);
+  if (std::max(problem.group, tile_rows) % heads != 0) return {};
+  const Strided& q = problem.q;
+  return MapRows(
+      problem, q, problem.q_rows,
+      {Axis{problem.heads, q.head_stride, heads},
+       Axis{problem.query_capacity, q.position_stride, tile_rows / heads},
+       OrBroadcast(problem.batch, q.outer_stride)});
+}
+
+// The keys in a box, of which steps start at a multiple.
+inline int PagedBoxKeys(const Attention& attention, int step_keys) {
+  const int64_t both = attention.page_size | step_keys;
+  return attention.page_table ? both & -both : 1;
+}
+
+inline RowMap MapKeys(const Problem& problem, const Strided& array,
+                      RowFormat rows, int step_keys) {
   const bool paged = static_cast<bool>(problem.page_table);
-  const int64_t positions = paged ? problem.page_size : problem.key_capacity;
-  const int64_t pages = paged ? problem.pages : problem.rows;
-  const int box_keys = paged ? std::gcd(positions, step_keys) : step_keys;
+  const int box_keys = paged ? PagedBoxKeys(problem, step_keys) : step_keys;
   // The swizzle repeats every 8 rows.
-  const bool has_boxes = box_keys >= 8 && positions >= box_keys;
-  if (!has_boxes || !HasRisingRows(array) || pages == 0 || pages > kMaxLength)
-    return {};
-
-  const int own_heads = array.head_stride ? problem.kv_heads : 1;
-  const int own_pages = array.outer_stride ? pages : 1;
-  const Strided keys = WithNonzeroStrides(array);
-  const auto tensor = vendor::MapTensor(
-      problem.device, keys.data, {size, positions, own_heads, own_pages},
-      {keys.position_stride, keys.head_stride, keys.outer_stride}, box_keys, 1);
-  if (!tensor) return {};
-  return {*tensor, box_keys, own_heads - 1, own_pages - 1};
+  if (box_keys < 8 || problem.slots) return {};
+  return MapRows(
+      problem, array, rows,
+      {Axis{paged ? problem.page_size : problem.key_capacity,
+            array.position_stride, box_keys},
+       OrBroadcast(problem.kv_heads, array.head_stride),
+       OrBroadcast(paged ? problem.pages : problem.rows, array.outer_stride)});
 }
 
 }  // namespace infini::ops::gpu

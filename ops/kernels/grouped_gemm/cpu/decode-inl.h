@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
+#include "platforms/cpu/float8-inl.h"
 #include "platforms/cpu/panel-inl.h"
 #include "platforms/portable/kernel.h"
 
@@ -109,22 +110,6 @@ HWY_INLINE void MapNibbles(const char* from, int64_t count, hwy::bfloat16_t* to,
 }
 #endif
 
-// Both kinds of float8 are a float16 with fewer bits.
-template <class Bytes>
-HWY_INLINE Floats FromFloat8(Bytes bytes, bool is_e4m3) {
-  const hn::Rebind<int16_t, Tag<float>> words;
-  auto bits = hn::ShiftLeft<8>(hn::PromoteTo(words, bytes));
-  if (is_e4m3) {
-    const auto nan = hn::Set(words, 0x7F00);
-    bits = hn::IfThenElse(
-        (bits & nan) == nan, nan,
-        hn::AndNot(hn::Set(words, 0x4000), hn::ShiftRight<1>(bits)));
-  }
-  const hn::Rebind<hwy::float16_t, Tag<float>> halves;
-  return Widen<hwy::float16_t>(hn::BitCast(halves, bits)) *
-         Splat<Floats>(is_e4m3 ? 256 : 1);
-}
-
 // As Convert, to an array, and faster from numbers of one byte. Unless `ahead`
 // is 0, it asks the cache for as long a run, that many bytes further on.
 HWY_NOINLINE void Decode(const View1D& from, const View1D& to, int64_t count,
@@ -141,10 +126,9 @@ HWY_NOINLINE void Decode(const View1D& from, const View1D& to, int64_t count,
             return AsFloats(hn::BitCast(hn::RebindToSigned<ByteTag>(), bytes));
           });
     }
-    const bool is_e4m3 = from.dtype == DataType::kFloat8E4M3;
-    MapQuantized(from.data, count, ahead, array, [=](auto bytes) HWY_ATTR {
-      return FromFloat8(bytes, is_e4m3);
-    });
+    MapQuantized(from.data, count, ahead, array,
+                 [dtype = from.dtype](auto bytes)
+                     HWY_ATTR { return FromFloat8(bytes, dtype); });
   });
 }
 

@@ -1,0 +1,38 @@
+// A search among the lanes of a warp. All of them make each call.
+
+#ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_WARP_SEARCH_CUH_
+#define INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_WARP_SEARCH_CUH_
+
+#include "platforms/gpu/lanes.cuh"
+#include "platforms/gpu/math.cuh"
+
+namespace infini::ops::gpu {
+
+template <class T>
+INFINI_OPS_INLINE T FromLane(T value, int lane) {
+  return vendor::ShuffleXor(value, Lane() ^ lane);
+}
+
+template <class Count>
+struct FoundUnit {
+  int lane;    // The warp's width for a unit past the last.
+  Count unit;  // Counted from that lane's first, or from the end of all.
+};
+
+// Each lane has `own` units, and they are laid end to end.
+template <class Count>
+INFINI_OPS_INLINE FoundUnit<Count> FindUnit(Count own, Count unit) {
+  Count end = own;
+#pragma unroll
+  for (int distance = 1; distance < vendor::kWarpWidth; distance *= 2) {
+    const Count below = vendor::ShuffleUp(end, distance);
+    if (Lane() >= distance) end += below;
+  }
+  const bool is_passed = end <= unit;
+  return {AcrossLanes(int{is_passed}, Plus()),
+          unit - AcrossLanes(is_passed ? own : 0, Plus())};
+}
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_WARP_SEARCH_CUH_

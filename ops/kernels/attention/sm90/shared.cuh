@@ -1,0 +1,111 @@
+// The Hopper kernel's tile sizes, and its shared memory.
+
+#ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_SHARED_CUH_
+#define INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_SHARED_CUH_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ops/kernels/attention/gpu/tile_scheduler.cuh"
+#include "ops/kernels/attention/sm80/problem.cuh"
+#include "ops/kernels/attention/sm80/shared_rows.cuh"
+#include "ops/kernels/attention/sm80/task.cuh"
+#include "ops/kernels/attention/sm90/pipeline.cuh"
+#include "platforms/nvidia/wgmma.cuh"
+
+namespace infini::ops::gpu {
+
+inline constexpr int kWarpgroupRows = 64;
+
+// A thread's weights of one step, and the factors for its earlier sums.
+template <int kKeys>
+struct Handover {
+  uint4 weights[kKeys / 16][vendor::kWarpgroupThreads];
+  float2 factors[vendor::kWarpgroupThreads];
+  Pipeline<1, vendor::kWarpWidth> pipelines[4];  // One for each pair of warps.
+};
+
+template <class HeadsType>
+struct HopperShared {
+  using Heads = HeadsType;
+  static constexpr int kHead = Heads::kHead;
+  struct None {};
+
+  // The consumers divide a tile's rows, or else the columns of wide values.
+  // With heads of 64 the softmax outlasts the GEMMs, and a third fills the gap.
+  static constexpr int kConsumers = kHead == 64 ? 3 : 2;
+  static constexpr int kScorers = Heads::kIsWide ? 1 : kConsumers;
+  static constexpr int kRows = kScorers * kWarpgroupRows;
+  static constexpr int kThreads = (1 + kConsumers) * vendor::kWarpgroupThreads;
+
+  // The rows come to at most 224 KiB. A step's values are used after its keys,
+  // so they have more use for a further slot.
+  static constexpr int kKeys = kHead == 64    ? 96
+                               : kHead <= 192 ? 128
+                               : kHead == 256 ? 80
+                                              : 64;
+  static constexpr int kTaskSlots = 4;
+  static constexpr int kQuerySlots = kHead <= 128 ? 2 : 1;
+  static constexpr int kKeySlots = kHead == 64 ? 4 : kHead == 512 ? 1 : 2;
+  static constexpr int kValueSlots = kHead == 128 ? 3 : kKeySlots;
+
+  using Queries = SharedRows<kRows, kHead>;
+  using Keys = SharedRows<kKeys, kHead>;
+  using Values = std::conditional_t<Heads::kValuesAreKeys, Keys,
+                                    SharedRows<kKeys, Heads::kValue>>;
+
+  // Of the warps that load keys and values, `writers` fill each slot.
+  INFINI_OPS_INLINE void Open(int loaders, int writers) {
+    task_pipeline.Open(1, loaders + 4 * kConsumers);
+    query_pipeline.Open(1, 4 * kScorers);
+    if (!Heads::kValuesAreKeys) key_pipeline.Open(writers, 4 * kScorers);
+    value_pipeline().Open(writers, 4 * kConsumers);
+    wants_task.Open(1);
+    values_to_clear.Open(1, 1);
+    if constexpr (Heads::kIsWide) {
+      for (auto& pipeline : handover.pipelines) pipeline.Open(1, 1);
+    }
+    vendor::FenceAsyncProxy();
+  }
+
+  // Where the values are the keys, so are their slots and their pipeline.
+  INFINI_OPS_INLINE Values* values() {
+    if constexpr (Heads::kValuesAreKeys) {
+      return keys;
+    } else {
+      return own_values;
+    }
+  }
+
+  INFINI_OPS_INLINE Pipeline<kValueSlots>& value_pipeline() {
+    if constexpr (Heads::kValuesAreKeys) {
+      return key_pipeline;
+    } else {
+      return own_value_pipeline;
+    }
+  }
+
+  INFINI_OPS_INLINE const Task& TaskAt(unsigned n) const {
+    return tasks[task_pipeline.SlotOf(n)];
+  }
+
+  Queries queries[kQuerySlots];
+  Keys keys[kKeySlots];
+  std::conditional_t<Heads::kValuesAreKeys, None, Values[kValueSlots]>
+      own_values;
+  std::conditional_t<Heads::kIsWide, Handover<kKeys>, None> handover;
+  Task tasks[kTaskSlots];  // One with no rows ends the kernel.
+  Census<int> census;
+
+  Pipeline<kTaskSlots, vendor::kWarpWidth> task_pipeline;
+  Pipeline<kQuerySlots> query_pipeline;
+  Pipeline<kKeySlots> key_pipeline;
+  Pipeline<kValueSlots> own_value_pipeline;
+  Pipeline<kValueSlots> values_to_clear;  // Only ever filled.
+  // Its phase n ends near the end of task n's loads.
+  vendor::Barrier wants_task;
+};
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_SHARED_CUH_
