@@ -98,7 +98,12 @@ StatusOr<Attribute> ReadAttribute(const Parameter& parameter,
                        "` must be a bool, integer or float dtype, got ",
                        nb::repr(object).c_str());
   }
-  if (parameter.kind == Kind::kIntegers) return ReadIntegers(parameter, object);
+  if (parameter.kind == Kind::kIntegers) {
+    // A checkpoint stores a shape as a tensor.
+    if (IsTensor(object) && nb::hasattr(object, "tolist"))
+      return ReadIntegers(parameter, object.attr("ravel")().attr("tolist")());
+    return ReadIntegers(parameter, object);
+  }
   const bool is_named =
       parameter.kind == Kind::kPadding && PyUnicode_Check(object.ptr());
   if (!is_named &&

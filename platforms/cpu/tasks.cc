@@ -4,7 +4,7 @@ namespace infini::ops::cpu {
 
 char* Scratch::Reserve(int64_t bytes) {
   constexpr int64_t kMostKept = 16 << 20;
-  thread_local Buffer kept[2];
+  thread_local Buffer kept[kOfOperator + 1];
   Buffer& buffer = bytes <= kMostKept ? kept[use_] : large_;
   if (!buffer.memory || bytes > buffer.bytes) {
     buffer.memory.reset();

@@ -41,8 +41,10 @@ class Scratch {
  public:
   // A thread has at most one of each at a time.
   enum Use {
-    kOfTasks,  // What this thread's tasks get.
-    kOfCall,   // What the tasks of this thread's call share.
+    kOfTasks,     // What this thread's tasks get.
+    kOfCall,      // What the tasks of this thread's call share.
+    kOfKernel,    // What the call's passes hand on.
+    kOfOperator,  // What the kernels of a composed operator hand on.
   };
 
   explicit Scratch(Use use) : use_(use) {}

@@ -67,9 +67,10 @@ class Draw:
         self.unspoiled = dict(self.values)
         self._plain = [name for name, spec in resized.items() if _is_data(spec)]
         self.is_valid = resized is sample
-        if self._random.random() < 0.3:
+        names = [name for name in self.values if name not in op.record.opaque]
+        if self._random.random() < 0.3 and names:
             self.is_valid = False
-            name = self._random.choice(list(self.values))
+            name = self._random.choice(names)
             self.values[name] = self._spoiled(self.values[name])
 
     def __repr__(self):

@@ -203,10 +203,9 @@ class Subject:
         Outputs start as the complement of those in `like`, so all must be written.
         """
         values = values | self._spoiled(values, like or self.results(values))
+        layouts = (layouts or {}) | dict.fromkeys(self.record.opaque, "contiguous")
         placed = {
-            name: Placed(
-                values[name], self.device, (layouts or {}).get(name, "contiguous")
-            )
+            name: Placed(values[name], self.device, layouts.get(name, "contiguous"))
             for name in tensor_names(values)
         }
         results = self.invoke(values | {k: v.argument for k, v in placed.items()})

@@ -51,6 +51,7 @@ class OperatorTest(
         any_rank: False if the batch can only be one dimension.
         whole_batch: The results in which a row of the batch has no row of its own.
         any_length: The outputs that may be longer than they need be.
+        opaque: The tensors that have one layout, and whose bytes mean nothing apart.
         largest: The largest finite special value to try.
         promotes: The result's dtype may differ from its inputs', as its own tests show.
         is_fused_in_torch: Implementation 8 is one kernel of torch's, with its error.
@@ -67,6 +68,7 @@ class OperatorTest(
     any_rank = True
     whole_batch = ()
     any_length = ()
+    opaque = ()
     largest = math.inf
     promotes = False
     is_fused_in_torch = False

@@ -220,9 +220,7 @@ class Parser:
                     f"`{node.arg}` is out of order: inputs, attributes, *, outputs, Named",
                 )
             role = roles[0]
-        if not any(
-            p.is_tensor and not p.is_output and not p.named for p in parameters.values()
-        ):
+        if not any(p.is_tensor and not p.is_output for p in parameters.values()):
             self.fail(function, "an operator needs an input")
         if len(parameters) > _MOST_PARAMETERS:
             self.fail(

@@ -8,6 +8,8 @@
 #include <cstdint>
 
 #include "infini/ops/runtime/status.h"
+#include "ops/kernels/activation/gate.h"
+#include "ops/kernels/packed_weight/packed_weight.h"
 #include "platforms/portable/arrays.h"
 #include "platforms/portable/copy.h"
 #include "platforms/portable/kernel_table.h"
@@ -54,7 +56,7 @@ struct QuantScheme {
 };
 
 // Slots, in blocks of one expert each, that name the rows of the result. With
-// no `pairs`, there is one block, and each slot names its own row.
+// no `pairs`, each slot names its own row. With no `experts`, there is one.
 struct RowMap {
   // These three take any values in memory.
   INFINI_OPS_HOST_DEVICE int64_t UsedSlots() const {
@@ -65,13 +67,15 @@ struct RowMap {
 
   // Negative if the block has none.
   INFINI_OPS_HOST_DEVICE int64_t ExpertOf(int64_t block) const {
-    const int64_t expert = used.data ? IndexAt(experts, block) : 0;
+    int64_t expert = experts.data ? IndexAt(experts, block) : 0;
+    if (expert_map.data && expert >= 0)
+      expert = expert < map_size ? IndexAt(expert_map, expert) : -1;
     return expert < expert_count ? expert : -1;
   }
 
   // Negative for padding.
   INFINI_OPS_HOST_DEVICE int64_t RowOf(int64_t slot) const {
-    const int64_t row = used.data ? IndexAt(pairs, slot) : slot;
+    const int64_t row = pairs.data ? IndexAt(pairs, slot) : slot;
     return row < rows ? row : -1;
   }
 
@@ -81,6 +85,8 @@ struct RowMap {
   int64_t expert_count = 1;
   int top_k = 1;  // Rows that share a token.
   View1D pairs = {}, experts = {}, used = {};
+  View1D expert_map = {};  // Replaces each of `experts`.
+  int64_t map_size = 0;
 };
 
 // For each row that a slot names, with the weights of that slot's expert:
@@ -88,19 +94,31 @@ struct RowMap {
 //   out[row] = weights @ input[row / top_k] * row_factor * column_factors +
 //   bias
 //
-// The last three may have null data. Other rows are zero.
+// The last three may have null data. With a gate, each two such results give
+// one of `out`.
 struct GroupedGemm {
   constexpr View1D InputOf(int64_t row) const {
     return input[row_map.top_k == 1 ? row : row / row_map.top_k];
   }
 
   INFINI_OPS_HOST_DEVICE float FactorOf(int64_t row) const {
-    return row_factors.defined() ? ReadAt<float>(row_factors[row].data) : 1;
+    return row_factors.defined()
+               ? ReadFloat(row_factors[row].data, row_factors.outer.first.dtype)
+               : 1;
+  }
+
+  constexpr View1D BiasOf(int64_t expert) const {
+    return View2D{bias, bias_stride}[expert];
+  }
+
+  // GPU kernels count columns so that a gate and what it scales are neighbours.
+  constexpr int64_t WeightRowOf(int64_t column) const {
+    return gate.has_halves() ? column / 2 + column % 2 * (n / 2) : column;
   }
 
   // A kernel calls this first, with its backend's RunCopies.
   Status ClearIfRouted(Status (*run)(Span<CopyJob>)) const {
-    if (!row_map.used.data) return {};
+    if (!row_map.used.data || keeps_other_rows) return {};
     int64_t zero = 0;
     const CopyPlan plan(*whole_out, Tensor(&zero, {}, whole_out->dtype()));
     const CopyJob job{&plan, whole_out->data(), &zero};
@@ -111,16 +129,24 @@ struct GroupedGemm {
   int64_t n;
   int64_t k;
   View2D input;
-  View3D weights;  // [experts, n, k]
-  QuantScheme quant;
-  FlatView2D row_factors;  // These two are float32.
-  View1D column_factors;
-  View1D bias;
-  FlatView2D out;
-  const Tensor* whole_out;
+  View3D weights = {};  // [experts, n, k]
+  QuantScheme quant = {};
+  FlatView2D row_factors = {};
+  View1D column_factors = {};  // float32
+  View1D bias = {};
+  FlatView2D out = {};
+  const Tensor* whole_out = nullptr;
+  PackedWeight packed = {};       // In place of `weights`.
+  int64_t bias_stride = 0;        // From one expert's to the next.
+  bool scales_bias = false;       // The row's factor multiplies it too.
+  bool keeps_other_rows = false;  // Else those that no slot names become zero.
+  Gate gate = {};
 };
 
 inline bool IsEmpty(const GroupedGemm& p) { return p.whole_out->numel() == 0; }
+
+inline bool IsGated(const GroupedGemm& p) { return p.gate.defined(); }
+inline bool IsPacked(const GroupedGemm& p) { return p.packed.defined(); }
 
 namespace cpu {
 KernelTable<GroupedGemm> GroupedGemmKernels();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/kernels/grouped_gemm/cpu/kernels.h"
 #include "platforms/cpu/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -85,6 +86,8 @@ Status RunGroupedGemm(const GroupedGemm& p) {
 
 constexpr KernelEntry<GroupedGemm> kKernels[] = {
     {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+    {"gate", kAnyVariant, IsGated, NoWorkspace, RunGatedGemm},
+    {"packed_gemm", kAnyVariant, IsPacked, NoWorkspace, RunPackedGemm},
     {"grouped_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunGroupedGemm},
 };
 

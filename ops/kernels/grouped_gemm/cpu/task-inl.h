@@ -41,7 +41,7 @@ class GroupedGemmTask {
            : MultiplyPanels(job, left, columns);
     float factors[kMostColumns], bias[kMostColumns], results[kMostColumns];
     ReadOr(p_.column_factors, left, columns, 1, factors);
-    ReadOr(p_.bias, left, columns, -0.0f, bias);
+    ReadOr(p_.BiasOf(job.expert), left, columns, -0.0f, bias);
     for (int64_t i = 0; i < job.count; ++i) {
       Convert(is_few ? ViewOf(sums_ + i * kMostColumns) : SumsOf(job, i),
               ViewOf(results), columns);

@@ -1,11 +1,18 @@
-// The grouped GEMM kernel that every vendor has.
+// The grouped GEMM kernels that every vendor has.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_GPU_KERNELS_H_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_GPU_KERNELS_H_
 
+#include <cstddef>
+
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
 
 namespace infini::ops::gpu {
+
+// One packed matrix is dequantized to the workspace, for a dense GEMM.
+bool SupportsDequantizingGemm(const GroupedGemm& grouped_gemm);
+size_t DequantizingGemmWorkspace(const GroupedGemm& grouped_gemm);
+Status RunDequantizingGemm(const GroupedGemm& grouped_gemm);
 
 // Takes any layout and dtype.
 Status RunSimtGroupedGemm(const GroupedGemm& grouped_gemm);

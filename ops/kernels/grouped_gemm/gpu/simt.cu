@@ -19,6 +19,7 @@ INFINI_OPS_INLINE float FloatAt(View1D view, int64_t i) {
 
 INFINI_OPS_INLINE float WeightAt(const GroupedGemm& p, int64_t expert,
                                  int64_t column, int64_t k) {
+  if (p.packed.defined()) return p.packed.At(expert, column, k);
   const QuantScheme& quant = p.quant;
   const View1D line = p.weights[expert][column];
   if (quant.bits == 0) return FloatAt(line, k);
@@ -53,12 +54,15 @@ __global__ void __launch_bounds__(SimtMainloop::kThreads)
     __syncthreads();
     SimtMainloop::Run<float>(
         p.k,
-        SimtMainloop::Of(
-            tile.count, IsAlongLines(p.input),
-            [&](int i, int64_t k) { return FloatAt(inputs[i], k); }),
+        SimtMainloop::Of(tile.count, IsAlongLines(p.input),
+                         [&](int i, int64_t k) {
+                           return FloatAt(inputs[i],
+                                          p.packed.ColumnAt(tile.expert, k));
+                         }),
         SimtMainloop::Of(p.n - tile.left, IsAlongLines(p.weights.first),
                          [&](int j, int64_t k) {
-                           return WeightAt(p, tile.expert, tile.left + j, k);
+                           return WeightAt(p, tile.expert,
+                                           p.WeightRowOf(tile.left + j), k);
                          }),
         [&](int i, int j, float sum) { sums[i][j] = sum; });
     __syncthreads();

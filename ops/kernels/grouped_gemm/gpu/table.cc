@@ -12,7 +12,11 @@ KernelTable<GroupedGemm> GroupedGemmKernels() {
        RunFp8Gemm},
       {"multistage", kNativeImplementation, SupportsMultistage, NoWorkspace,
        RunMultistage},
+      {"streaming", kNativeImplementation, SupportsStreamingGemm,
+       StreamingGemmWorkspace, RunStreamingGemm},
 #endif
+      {"dequantize", kNativeImplementation, SupportsDequantizingGemm,
+       DequantizingGemmWorkspace, RunDequantizingGemm},
       {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGroupedGemm},
   };
   return kKernels;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "ops/kernels/activation/functors.h"
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/pack.cuh"
@@ -72,12 +73,40 @@ struct RowResults {
   float factor;
 };
 
+template <class Sum>
+INFINI_OPS_INLINE void GatedEpilogue(const GroupedGemm& p, const Tile& tile,
+                                     int width, const RowResults* rows,
+                                     Sum sum) {
+  const int across = width / 2, j = threadIdx.x % across * 2;
+  const int64_t column = tile.left + j;
+  if (column >= p.n) return;
+  const auto bias_of = [&](int64_t column) {
+    return p.bias.data
+               ? ReadFloat(
+                     p.BiasOf(tile.expert).From(p.WeightRowOf(column)).data,
+                     p.bias.dtype)
+               : -0.0f;
+  };
+  const float gate_bias = bias_of(column), up_bias = bias_of(column + 1);
+  const View1D& out = p.out.outer.first;
+#pragma unroll 1
+  for (int i = threadIdx.x / across; i < tile.count; i += blockDim.x / across) {
+    const RowResults row = rows[i];
+    if (!row.data) continue;
+    StoreAs<kHalfAndSingle>(
+        ApplyGate<float>(p.gate, sum(i, j) * row.factor + gate_bias,
+                         sum(i, j + 1) * row.factor + up_bias),
+        row.data + column / 2 * out.stride, out.dtype);
+  }
+}
+
 // Writes a tile from `sum(i, j)`, its dot products, which may also be asked for
 // columns past the last. `width` is a power of two, and each thread keeps the
 // same few columns.
 template <class Sum>
 INFINI_OPS_INLINE void Epilogue(const GroupedGemm& p, const Tile& tile,
                                 int width, const RowResults* rows, Sum sum) {
+  if (p.gate.defined()) return GatedEpilogue(p, tile, width, rows, sum);
   constexpr int kSize = 4;
   const int across = width / kSize, j = threadIdx.x % across * kSize;
   const int top = threadIdx.x / across;
@@ -90,16 +119,18 @@ INFINI_OPS_INLINE void Epilogue(const GroupedGemm& p, const Tile& tile,
           : Pack<float, kSize>::Filled(1);
   VisitElement<kHalfAndSingle>(out.dtype, [&](auto* type) {
     using T = std::remove_pointer_t<decltype(type)>;
-    const auto biases = p.bias.data
-                            ? LoadFirst<T, kSize>(p.bias.From(column), rest)
-                            : Pack<T, kSize>::Filled(CastTo<T>(-0.0f));
+    const auto biases =
+        p.bias.data
+            ? LoadFirst<T, kSize>(p.BiasOf(tile.expert).From(column), rest)
+            : Pack<T, kSize>::Filled(CastTo<T>(-0.0f));
     for (int i = top; i < tile.count; i += blockDim.x / across) {
       const RowResults row = rows[i];
       if (!row.data) continue;
+      const float of_bias = p.scales_bias ? row.factor : 1;
       const auto results = Pack<T, kSize>::From([&](int k) {
         return CastTo<T>(static_cast<float>(sum(i, j + k)) * row.factor *
                              factors[k] +
-                         CastTo<float>(biases[k]));
+                         CastTo<float>(biases[k]) * of_bias);
       });
       StoreFirst(results, View1D{row.data, out.stride}.From(column), rest);
     }

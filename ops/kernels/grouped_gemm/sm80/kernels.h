@@ -10,7 +10,8 @@
 
 namespace infini::ops::gpu {
 
-// Both kernels need the operands in whole aligned packs of 16 bytes along K.
+// The first two kernels need the operands in whole aligned packs of 16 bytes
+// along K.
 inline bool IsInPacks(const GroupedGemm& p) {
   const auto fits = [](const View2D& matrix, int64_t length, int64_t stride) {
     const View1D& first = matrix.first;
@@ -32,6 +33,11 @@ Status RunFp8Gemm(const GroupedGemm& grouped_gemm);
 // A half type with plain, int4 or int8 weights, or int8 with int8.
 bool SupportsMultistage(const GroupedGemm& grouped_gemm);
 Status RunMultistage(const GroupedGemm& grouped_gemm);
+
+// A half type with packed weights, for experts or few rows.
+bool SupportsStreamingGemm(const GroupedGemm& grouped_gemm);
+size_t StreamingGemmWorkspace(const GroupedGemm& grouped_gemm);
+Status RunStreamingGemm(const GroupedGemm& grouped_gemm);
 
 }  // namespace infini::ops::gpu
 

@@ -27,7 +27,8 @@ INFINI_OPS_INLINE void MultiplyTile(const GroupedGemm& p, Tile tile,
   const multistage::LineLoader<typename Mainloop::TileA> weights(
       bytes / Decoder::kCompression, [&](int line) {
         const int64_t column = tile.left + line;
-        return column < p.n ? p.weights[tile.expert][column].data : nullptr;
+        return column < p.n ? p.weights[tile.expert][p.WeightRowOf(column)].data
+                            : nullptr;
       });
   const multistage::LineLoader<typename Mainloop::TileB> rows(
       bytes, [&](int line) {
@@ -83,7 +84,8 @@ bool SupportsMultistage(const GroupedGemm& p) {
   // Up to here, no sum of products of int8 overflows an int32.
   constexpr int64_t kMostInt8K = (1 << 17) - 1;
   const DataType dtype = p.input.first.dtype;
-  return (kHalves.contains(dtype) ||
+  return !IsPacked(p) &&
+         (kHalves.contains(dtype) ||
           (dtype == DataType::kInt8 && p.k <= kMostInt8K)) &&
          IsInPacks(p) && p.quant.ByteOf(p.quant.group_size) % kPackBytes == 0 &&
          vendor::PropertiesOf(p.whole_out->device().index()).has_mma;

@@ -1,24 +1,14 @@
-#ifndef INFINI_OPS_OPS_MOE_ALIGN_BLOCK_SIZE_WRITER_H_
-#define INFINI_OPS_OPS_MOE_ALIGN_BLOCK_SIZE_WRITER_H_
+#ifndef INFINI_OPS_OPS_KERNELS_MOE_BLOCKS_H_
+#define INFINI_OPS_OPS_KERNELS_MOE_BLOCKS_H_
 
 #include <cstdint>
 
-#include "infini/ops/moe_align_block_size.h"
 #include "ops/kernels/moe/choices.h"
 
 namespace infini::ops {
 
+// Sorts pairs into blocks of `unit` slots, of one expert each.
 struct BlockWriter {
-  static BlockWriter Of(const MoeAlignBlockSize::Args& args) {
-    return {{args.topk_ids, args.expert_map, args.num_experts},
-            static_cast<int>(args.block_size),
-            View1D::Along(args.sorted_token_ids),
-            View1D::Along(args.experts_ids),
-            View1D::Along(args.num_tokens_post_pad),
-            args.sorted_token_ids.size(0),
-            args.experts_ids.size(0)};
-  }
-
   INFINI_OPS_HOST_DEVICE void Place(int pair, int bucket, int /*start*/,
                                     int slot) const {
     if (bucket < choices.experts) SetIndex(pairs, slot, pair);
@@ -46,6 +36,14 @@ struct BlockWriter {
   int64_t slots, blocks;
 };
 
+namespace cpu {
+Status SortIntoBlocks(const BlockWriter& writer);
+}  // namespace cpu
+
+namespace gpu {
+Status SortIntoBlocks(const BlockWriter& writer);
+}  // namespace gpu
+
 }  // namespace infini::ops
 
-#endif  // INFINI_OPS_OPS_MOE_ALIGN_BLOCK_SIZE_WRITER_H_
+#endif  // INFINI_OPS_OPS_KERNELS_MOE_BLOCKS_H_

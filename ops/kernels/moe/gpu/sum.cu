@@ -1,11 +1,12 @@
 #include <array>
 #include <cstdint>
 
-#include "ops/moe_sum/terms.h"
+#include "ops/kernels/moe/sum.h"
 #include "platforms/gpu/tasks.cuh"
 #include "platforms/portable/kernel.h"
 
-INFINI_OPS_BEGIN_KERNEL
+namespace infini::ops::gpu {
+namespace {
 
 enum Operand { kOutput, kInput, kIds };
 
@@ -57,42 +58,34 @@ struct SumTerms {
 };
 
 template <class T>
-Status SumPiece(int device, const Terms& terms, const Piece& piece) {
+Status SumPiece(const Terms& terms, const Piece& piece) {
   constexpr int kSize = kPackSize<T>;
   // A token's worth ends sooner with a thread for each element.
   constexpr int64_t kFew = 1 << 14;
   if (piece.size() > kFew && terms.width % kSize == 0 &&
       terms.term_stride % kPackBytes == 0 && piece.HasPacks<T>(kOutput) &&
       piece.HasPacks<T>(kInput))
-    return LaunchTask(device, SumTerms<T, kSize>{terms},
+    return LaunchTask(terms.device, SumTerms<T, kSize>{terms},
                       piece.InPacksOf(kSize));
-  return LaunchTask(device, SumTerms<T, 1>{terms}, piece);
+  return LaunchTask(terms.device, SumTerms<T, 1>{terms}, piece);
 }
 
-class MoeSumKernel final : public Kernel<MoeSum> {
- public:
-  explicit MoeSumKernel(const Args& args) {
-    VisitDataType<MoeSum::kDataTypes>(args.input.dtype(), [&](auto dtype) {
-      sum_ = SumPiece<Element<decltype(dtype)::value>>;
-    });
-  }
+}  // namespace
 
-  Status Run(const Args& args) const override {
-    if (args.output.numel() == 0) return {};
-    const Terms terms(args);
-    const View2D &output = terms.output, &input = terms.input;
-    const Piece whole{
-        {output.first.data, input.first.data, terms.ids.first.data},
-        /*rank=*/2,
-        {{terms.width, {output.first.stride, input.first.stride}},
-         {terms.tokens, {output.stride, input.stride, terms.ids.stride}}}};
-    return SplitPiece(whole, [&](const Piece& piece) {
-      return sum_(args.output.device().index(), terms, piece);
-    });
-  }
+Status SumChoices(const Terms& terms) {
+  if (terms.tokens == 0 || terms.width == 0) return {};
+  const View2D &output = terms.output, &input = terms.input;
+  auto* sum = SumPiece<float>;
+  VisitDataType<kHalves>(input.first.dtype, [&](auto dtype) {
+    sum = SumPiece<Element<decltype(dtype)::value>>;
+  });
+  const Piece whole{
+      {output.first.data, input.first.data, terms.ids.first.data},
+      /*rank=*/2,
+      {{terms.width, {output.first.stride, input.first.stride}},
+       {terms.tokens, {output.stride, input.stride, terms.ids.stride}}}};
+  return SplitPiece(whole,
+                    [&](const Piece& piece) { return sum(terms, piece); });
+}
 
- private:
-  Status (*sum_)(int, const Terms&, const Piece&) = nullptr;
-};
-
-INFINI_OPS_END_KERNEL
+}  // namespace infini::ops::gpu

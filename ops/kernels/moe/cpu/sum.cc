@@ -1,9 +1,15 @@
+#include "ops/kernels/moe/sum.h"
+
 #include <algorithm>
 #include <cstdint>
 
-#include "ops/moe_sum/terms.h"
-#include "platforms/cpu/dot-inl.h"
 #include "platforms/cpu/parallel.h"
+#include "platforms/cpu/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/kernels/moe/cpu/sum.cc"
+#include "hwy/foreach_target.h"
+#include "platforms/cpu/dot-inl.h"
 #include "platforms/portable/kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -59,25 +65,27 @@ void SumToken(const Terms& terms, int64_t token) {
   }
 }
 
-class MoeSumKernel final : public Kernel<MoeSum> {
- public:
-  explicit MoeSumKernel(const Args& args) {
-    VisitDataType<MoeSum::kDataTypes>(
-        args.input.dtype(), [&](auto dtype) { sum_ = SumToken<dtype()>; });
-  }
-
-  Status Run(const Args& args) const override {
-    if (args.output.numel() == 0) return {};
-    const Terms terms(args);
+Status SumTokens(const Terms& terms) {
+  VisitDataType<kHalfAndSingle>(terms.input.first.dtype, [&](auto dtype) {
     ParallelFor(terms.tokens, terms.count * terms.width,
                 [&](int64_t begin, int64_t end) {
-                  for (int64_t i = begin; i < end; ++i) sum_(terms, i);
+                  for (int64_t i = begin; i < end; ++i)
+                    SumToken<decltype(dtype)::value>(terms, i);
                 });
-    return {};
-  }
-
- private:
-  void (*sum_)(const Terms&, int64_t) = nullptr;
-};
+  });
+  return {};
+}
 
 INFINI_OPS_END_KERNEL
+
+#if HWY_ONCE
+namespace infini::ops::cpu {
+
+Status SumChoices(const Terms& terms) {
+  if (terms.tokens == 0 || terms.width == 0) return {};
+#define INFINI_OPS_IN_TARGET(space) space::SumTokens(terms)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+}
+
+}  // namespace infini::ops::cpu
+#endif  // HWY_ONCE

@@ -1,0 +1,47 @@
+#include <cstddef>
+#include <cstdint>
+
+#include "ops/fused_experts/layer.h"
+#include "platforms/gpu/workspace.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+// The height of a kernel's tile that holds most experts' rows.
+inline int64_t BlockSizeFor(const ExpertWeights& weights, double pairs_each) {
+  if (!weights.packed.defined())
+    return pairs_each <= 12 ? 16 : pairs_each <= 64 ? 64 : 128;
+  return pairs_each <= 4    ? 8
+         : pairs_each <= 11 ? 16
+         : pairs_each <= 26 ? 32
+                            : 64;
+}
+
+constexpr ExpertLayer::Backend kBackend = {/*most_pairs=*/1 << 16, BlockSizeFor,
+                                           SortIntoBlocks, SumChoices};
+
+class FusedExpertsKernel final : public Kernel<FusedExperts> {
+ public:
+  FusedExpertsKernel(const Config& config, const Args&)
+      : multiply_(GroupedGemmKernels(), config.implementation_index().value_or(
+                                            kNativeImplementation)) {}
+
+  Status Run(const Args& args) const override {
+    if (args.out.numel() == 0) return {};
+    const ExpertLayer layer(args, kBackend);
+    const Workspace workspace(args.out.device().index(), layer.bytes(),
+                              layer.SpareBytes(multiply_));
+    INFINI_OPS_RETURN_IF_ERROR(workspace.status());
+    return layer.Run(workspace.data(), multiply_);
+  }
+
+  size_t WorkspaceSize(const Args& args) const override {
+    if (args.out.numel() == 0) return 0;
+    const ExpertLayer layer(args, kBackend);
+    return Workspace::SizeFor(layer.bytes(), layer.SpareBytes(multiply_));
+  }
+
+ private:
+  Dispatcher<GroupedGemm> multiply_;
+};
+
+INFINI_OPS_END_KERNEL

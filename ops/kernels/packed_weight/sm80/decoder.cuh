@@ -1,0 +1,126 @@
+// From a tile in shared memory to the operands of mma.sync.
+
+#ifndef INFINI_OPS_OPS_KERNELS_PACKED_WEIGHT_SM80_DECODER_CUH_
+#define INFINI_OPS_OPS_KERNELS_PACKED_WEIGHT_SM80_DECODER_CUH_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ops/kernels/packed_weight/packed_weight.h"
+#include "platforms/gpu/lanes.cuh"
+#include "platforms/nvidia/float8.cuh"
+#include "platforms/nvidia/mma.cuh"
+
+namespace infini::ops::gpu {
+
+// Rows `2 * i` and `2 * i + 1` of the tile are the MMA's rows `i` and `i + 8`.
+// `T` holds every `code - zero` exactly, and the scales apply to the sums.
+template <int kIndex, class T>
+class TileDecoder {
+ public:
+  // The tile is aligned to 16 bytes.
+  INFINI_OPS_INLINE explicit TileDecoder(const char* tile) : tile_(tile) {}
+
+  // Gives operand A of the chunk's two MMAs.
+  INFINI_OPS_INLINE void Decode(int chunk, uint32_t (&a)[2][4]) const {
+    constexpr WeightLayout kLayout = layouts::kAll[kIndex];
+    const int zeros = kLayout.offset == Offset::kZeroPoint
+                          ? Field<uint16_t>(kLayout.offset_at())
+                          : kLayout.fixed_zero() * 0x101;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int row = i % 2, mma = i / 2;
+      const auto word = [&](int index) {
+        const uint2 rows = Field<uint2>(4 * (chunk * kBits + index));
+        return row ? rows.y : rows.x;
+      };
+      uint2 pairs;
+      if constexpr (kLayout.codes == Codes::kE4M3) {
+        pairs = vendor::WidenFloat8<T, /*kE4M3=*/true>(
+            __byte_perm(word(4 * mma + Lane() % 4), 0, 0x3120));
+      } else {
+        const int zero = zeros >> 8 * row & 255;
+        pairs = {Numbers(kLayout.PairOf(word, Lane() % 4, 2 * mma), zero),
+                 Numbers(kLayout.PairOf(word, Lane() % 4, 2 * mma + 1), zero)};
+      }
+      a[mma][row] = pairs.x;
+      a[mma][row + 2] = pairs.y;
+    }
+  }
+
+  // These two are of the lane's rows.
+  INFINI_OPS_INLINE float2 Scales(int group) const {
+    constexpr WeightLayout kLayout = layouts::kAll[kIndex];
+    constexpr int kAt = kLayout.tile_scale_at();
+    const int at = kLayout.group_scales_at() + group;
+    float2 of_tile = {1, 1}, of_group = {1, 1};
+    if constexpr (kLayout.tile_scale == TileScale::kFloat16)
+      of_tile = __half22float2(Field<__half2>(kAt));
+    if constexpr (kLayout.tile_scale == TileScale::kFloat32)
+      of_tile = Field<float2>(kAt);
+    if constexpr (kLayout.group_scale == GroupScale::kInt8) {
+      const char2 codes = Field<char2>(at);
+      of_group = make_float2(codes.x, codes.y);
+    } else if constexpr (kLayout.group_scale == GroupScale::kE8M0) {
+      const uchar2 codes = Field<uchar2>(at);
+      of_group = {FromE8M0(codes.x), FromE8M0(codes.y)};
+    } else if constexpr (kLayout.group_scale == GroupScale::kE4M3) {
+      of_group = __half22float2(
+          vendor::AsHalves(vendor::Float8PairAsHalves</*kE4M3=*/true, false>(
+              Field<uint16_t>(at))));
+    }
+    return {of_tile.x * of_group.x, of_tile.y * of_group.y};
+  }
+
+  INFINI_OPS_INLINE float2 Minimums(int group) const {
+    constexpr WeightLayout kLayout = layouts::kAll[kIndex];
+    const float2 of_tile = __half22float2(Field<__half2>(kLayout.offset_at()));
+    const uchar2 codes = Field<uchar2>(kLayout.group_minimums_at() + group);
+    return {of_tile.x * codes.x, of_tile.y * codes.y};
+  }
+
+ private:
+  static constexpr bool kIsFloat16 = std::is_same_v<T, vendor::Float16>;
+  static constexpr int kBits = layouts::kAll[kIndex].bits;
+  static constexpr bool kIsE2M1 = layouts::kAll[kIndex].codes == Codes::kE2M1;
+  using Pair = std::conditional_t<kIsFloat16, __half2, __nv_bfloat162>;
+
+  // The lane's two rows of a field.
+  template <class Two>
+  INFINI_OPS_INLINE Two Field(int start) const {
+    return reinterpret_cast<const Two*>(tile_ + start * kPanelRows)[Lane() / 4];
+  }
+
+  static INFINI_OPS_INLINE Pair AsPair(uint32_t bits) {
+    return reinterpret_cast<const Pair&>(bits);
+  }
+
+  // Takes a code in each half.
+  static INFINI_OPS_INLINE uint32_t Numbers(uint32_t codes, int zero) {
+    // A number whose last bit counts 1.
+    constexpr uint32_t kBase = kIsFloat16 ? 0x64006400 : 0x43004300;
+    Pair numbers;
+    if constexpr (kIsE2M1) {
+      // It is a float of `T` but for the exponent's bias.
+      const uint32_t bits = kIsFloat16 ? (codes << 9 | codes << 12) & 0x8E008E00
+                                       : codes * 0x1040 & 0x81C081C0;
+      numbers =
+          __hmul2(AsPair(bits), AsPair(kIsFloat16 ? 0x74007400 : 0x7E807E80));
+    } else if constexpr (kIsFloat16 || kBits < 8) {
+      numbers = __hsub2(AsPair(codes | kBase), AsPair(zero * 0x10001 | kBase));
+    } else {
+      // The fraction has seven bits. With the eighth, this is `code - 128`.
+      const Pair centred = __hsub2(AsPair((codes & 0x007F007F) | kBase),
+                                   AsPair((~codes & 0x00800080) | kBase));
+      numbers = __hsub2(centred,
+                        AsPair(vendor::RoundPair<T>(zero - 128, zero - 128)));
+    }
+    return reinterpret_cast<const uint32_t&>(numbers);
+  }
+
+  const char* tile_;
+};
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_KERNELS_PACKED_WEIGHT_SM80_DECODER_CUH_

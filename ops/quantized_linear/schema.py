@@ -1,0 +1,20 @@
+from tools.generator.schema import HALF_AND_SINGLE, Output, Tensor, operator
+
+
+@operator(dtypes=HALF_AND_SINGLE, dtypes_of={"weight": ["uint8"]})
+def quantized_linear(
+    input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Output
+) -> None:
+    """Computes `input @ dequantize(weight).T + bias`, for a result of `pack_weight`.
+
+    `input` is `[..., K]`. `bias` is `[N]`, of its dtype. Sums are in float32. A kernel
+    may round the weights to that dtype first.
+
+    The CPU multiplies integers, in every format but "fp8". It quantizes each input to
+    16 bits, and so moves it by at most 2^-15 of the largest size within 127 columns, in
+    the order of `g_idx`. A GPU does not quantize inputs.
+
+    A row with an infinity may give NaN where torch gives an infinity.
+    """
+    rows = weight.shape[0] - 32 if weight.shape[2] == 1 else weight.shape[0] * 16
+    out.shape = (*input.shape[:-1], rows)
