@@ -45,6 +45,7 @@ OPERATORS = [
     "moe_sum",
     "moe_wna16_gemm",
     "mul",
+    "per_token_group_quant_fp8",
     "relu",
     "reshape_and_cache",
     "reshape_and_cache_flash",

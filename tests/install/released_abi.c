@@ -290,6 +290,11 @@ infini_ops_status infini_ops_moe_wna16_gemm(
     const DLTensor* num_tokens_post_pad, int64_t top_k, int64_t block_size_m,
     int64_t block_size_n, int64_t block_size_k, int64_t bit,
     const DLTensor* output);
+infini_ops_status infini_ops_per_token_group_quant_fp8(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* x, int64_t group_size, double eps, const DLDataType* dtype,
+    bool column_major_scales, bool tma_aligned_scales, bool use_ue8m0,
+    const DLTensor* out_q, const DLTensor* out_s);
 infini_ops_status infini_ops_scaled_fp8_quant(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* input, const DLTensor* scale, const DLTensor* scale_ub,

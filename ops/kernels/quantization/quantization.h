@@ -23,11 +23,13 @@ struct Quantization {
 
 // As integers, these compare as the sizes do, and put NaN above all.
 inline constexpr int32_t kSizeBits = 0x7FFFFFFF;
+inline constexpr int32_t kExponentBits = 0x7F800000;
 
 inline constexpr float kLargestInt8 = 127;
 inline constexpr float kLargestFloat8 =
     Float8Format::Saturating(DataType::kFloat8E4M3).limit;
 inline constexpr float kLeastFloat8Scale = 1 / (kLargestFloat8 * 512);
+inline constexpr float kLeastUe8m0Scale = 0x1p-33f;  // 1e-10, rounded up.
 
 Status CheckQuantization(const Quantization& call);
 
