@@ -83,6 +83,10 @@ def scaled_mm(dtype):
     return ops.CutlassScaledMm, (a, b, *scales), dict(out_dtype=torch.bfloat16)
 
 
+def tensor_scale():
+    return ops.ScaledFp8Quant, (half(64, 256),), dict(use_per_token_if_dynamic=False)
+
+
 FUNCTIONS = {
     ops.Linear: ops.linear,
     ops.FlashAttnWithKvcache: ops.flash_attn_with_kvcache,
@@ -91,6 +95,7 @@ FUNCTIONS = {
     ops.ScaledDotProductAttention: ops.scaled_dot_product_attention,
     ops.Conv2d: ops.conv2d,
     ops.CutlassScaledMm: ops.cutlass_scaled_mm,
+    ops.ScaledFp8Quant: lambda *a, **k: ops.scaled_fp8_quant(*a, **k)[1],
 }
 
 # A call, its kernel on the CPU, and that on Hopper for each implementation index.
@@ -115,6 +120,7 @@ CASES = {
     "rgb conv": (lambda: conv(3, 64), "im2col+blocked_gemm", ["im2col+blas"]),
     "int8": (lambda: scaled_mm(torch.int8), "grouped_gemm", ["multistage", "simt"]),
     "float8": (lambda: scaled_mm(torch.float8_e4m3fn), "grouped_gemm", ["fp8_blas", "simt"]),
+    "a tensor's scale": (tensor_scale, "native", ["native"]),
 }  # fmt: skip
 
 

@@ -7,8 +7,13 @@
 namespace infini::ops {
 
 inline Quantization QuantizationOf(const ScaledFp8Quant::Args& args) {
-  return {DataType::kFloat8E4M3, args.input, args.scale,
-          args.scale_ub,         args.out,   args.scale_out};
+  return {DataType::kFloat8E4M3,
+          args.input,
+          args.scale,
+          args.scale_ub,
+          args.out,
+          args.scale_out,
+          !args.scale.defined() && !args.use_per_token_if_dynamic};
 }
 
 }  // namespace infini::ops

@@ -20,22 +20,36 @@ FAMILY = Family.QUANTIZATION
 
 def cases(device: str) -> list[Case]:
     batches = {LLAMA3_8B: [1, PREFILL], DEEPSEEK_V3: [45]}
-    return row_cases(device, lambda *shape: [Random(*shape)], batches)
+    return [
+        *row_cases(device, lambda *shape: [Random(*shape), True], batches),
+        *row_cases(
+            device, lambda *shape: [Random(*shape), False], batches, note=", one scale"
+        ),
+    ]
 
 
-def reference(input: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    scale = input.abs().amax(-1, keepdim=True).float() / 448
+def reference(
+    input: torch.Tensor, per_token: bool
+) -> tuple[torch.Tensor, torch.Tensor]:
+    sizes = input.abs() if per_token else input.abs().flatten()
+    scale = sizes.amax(-1, keepdim=True).float() / 448
     return (input / scale).to(torch.float8_e4m3fn), scale
 
 
-def _vllm(input: torch.Tensor) -> Call:
+def _ours(input: torch.Tensor, per_token: bool) -> Call:
     return functools.partial(
-        vllm().scaled_fp8_quant, input, use_per_token_if_dynamic=True
+        ops.scaled_fp8_quant, input, use_per_token_if_dynamic=per_token
+    )
+
+
+def _vllm(input: torch.Tensor, per_token: bool) -> Call:
+    return functools.partial(
+        vllm().scaled_fp8_quant, input, use_per_token_if_dynamic=per_token
     )
 
 
 CONTENDERS: dict[str, Contender] = {
-    "infiniops": allocating(ops.scaled_fp8_quant),
+    "infiniops": _ours,
     "torch": allocating(reference),
     "vllm": _vllm,
 }

@@ -1,4 +1,4 @@
-from tools.generator.schema import HALF_AND_SINGLE, Output, Tensor, operator
+from tools.generator.schema import HALF_AND_SINGLE, Named, Output, Tensor, operator
 
 
 @operator(
@@ -18,13 +18,20 @@ def scaled_fp8_quant(
     *,
     out: Output,
     scale_out: Output,
+    use_per_token_if_dynamic: Named[bool] = True,
 ) -> None:
     """Rounds `input / scale` to float8_e4m3fn, as vLLM does. Results saturate.
 
     `input` is `[..., d]`, and `scale` is one value or `[..., 1]`. Left out, it is found
-    for each row, as with vLLM's `use_per_token_if_dynamic`: the largest size, at most
-    `scale_ub`, over 448, and no less than 1 / (448 * 512). A row with NaN then has the
-    scale NaN. `scale_out`, `[..., 1]`, gets each row's scale.
+    for each row: the largest size, at most `scale_ub`, over 448, and no less than
+    1 / (448 * 512). A row with NaN then has the scale NaN. `scale_out`, `[..., 1]`, gets
+    each row's scale.
+
+    With no `scale` and `use_per_token_if_dynamic=False`, which is vLLM's default, the
+    same rule finds one scale for the whole tensor, and `scale_out` is `[1]`. NaN does not
+    count for it, so rows of padding may hold NaN or zeros, and nothing else.
     """
     out.shape = input.shape
-    scale_out.shape = (*input.shape[:-1], 1)
+    rows = (*input.shape[:-1], 1)
+    found = rows if use_per_token_if_dynamic else (1,)
+    scale_out.shape = found if scale is None else rows

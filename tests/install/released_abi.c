@@ -299,6 +299,9 @@ infini_ops_status infini_ops_scaled_fp8_quant(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* input, const DLTensor* scale, const DLTensor* scale_ub,
     const DLTensor* out, const DLTensor* scale_out);
+struct infini_ops_scaled_fp8_quant_named {
+  const bool* use_per_token_if_dynamic;
+};
 infini_ops_status infini_ops_scaled_int8_quant(const infini_ops_handle* handle,
                                                const infini_ops_config* config,
                                                const DLTensor* input,

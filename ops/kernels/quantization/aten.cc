@@ -5,9 +5,11 @@ namespace infini::ops::aten {
 namespace {
 
 Value ScalesOf(const Quantization& call, const Value& x) {
+  const Value rows =
+      call.is_per_tensor ? Where(x == x, x, 0)("reshape", Integers{-1}) : x;
   // The padding gives a row of no elements a largest one.
   Value largest =
-      x("abs")("constant_pad_nd", Integers{0, 1})("amax", kLast, true);
+      rows("abs")("constant_pad_nd", Integers{0, 1})("amax", kLast, true);
   // On a GPU, torch would multiply by the inverse of a number.
   const auto over = [&](float divisor) {
     return largest / x("new_full", Integers(), divisor);

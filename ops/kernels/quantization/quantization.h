@@ -18,7 +18,8 @@ struct Quantization {
       scale;  // One value or [..., 1]. Left out, each row has its own.
   const Tensor& scale_ub;  // One value, or left out.
   const Tensor& out;
-  const Tensor& scale_out;  // [..., 1]
+  const Tensor& scale_out;     // [..., 1], or [1] if `is_per_tensor`.
+  bool is_per_tensor = false;  // Whether one scale is found for all rows.
 };
 
 // As integers, these compare as the sizes do, and put NaN above all.

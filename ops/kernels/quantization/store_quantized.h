@@ -23,6 +23,13 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
+// `bound` is null, or the address of `scale_ub`. NaN stays NaN.
+INFINI_OPS_INLINE float Float8Scale(float largest, const char* bound) {
+  if (bound && ReadAt<float>(bound) < largest) largest = ReadAt<float>(bound);
+  const float scale = largest / kLargestFloat8;
+  return scale < kLeastFloat8Scale ? kLeastFloat8Scale : scale;
+}
+
 // Divides a row's results by its scale, and rounds them to int8 or
 // float8_e4m3fn. The operands are as in Quantization.
 template <DataType kDtype>
@@ -54,13 +61,9 @@ class StoreQuantized {
   }
 
  private:
-  // NaN stays NaN.
   INFINI_OPS_INLINE float ScaleFor(float largest) const {
-    if (kDtype == DataType::kInt8) return largest / kLargestInt8;
-    if (bound_ && ReadAt<float>(bound_) < largest)
-      largest = ReadAt<float>(bound_);
-    const float scale = largest / kLargestFloat8;
-    return scale < kLeastFloat8Scale ? kLeastFloat8Scale : scale;
+    return kDtype == DataType::kInt8 ? largest / kLargestInt8
+                                     : Float8Scale(largest, bound_);
   }
 
   const char* bound_;

@@ -1,4 +1,4 @@
-// The CPU's side of StoreQuantized.
+// The CPU's side of StoreQuantized and QuantizeKernel.
 
 #if defined(INFINI_OPS_OPS_KERNELS_QUANTIZATION_CPU_ROWS_INL_H_) == \
     defined(HWY_TARGET_TOGGLE)
@@ -8,11 +8,13 @@
 #define INFINI_OPS_OPS_KERNELS_QUANTIZATION_CPU_ROWS_INL_H_
 #endif
 
+#include <cstddef>
 #include <cstdint>
 
 #include "ops/kernels/quantization/quantization.h"
 #include "platforms/cpu/quantize-inl.h"
 #include "platforms/cpu/rows-inl.h"
+#include "platforms/cpu/tasks.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
@@ -58,6 +60,15 @@ HWY_INLINE void WriteQuantized(Row& row, Function function, float scale) {
         });
     if (!is_direct) Convert(buffer.As(kDtype), out, count);
   });
+}
+
+constexpr size_t WorkspaceForScratch(size_t) { return 0; }
+
+template <class Use>
+Status WithScratch(Device, size_t bytes, Use use) {
+  Scratch scratch(Scratch::kOfCall);
+  char* const memory = scratch.Reserve(bytes);
+  return memory ? use(memory) : OutOfMemory(bytes);
 }
 
 INFINI_OPS_END_KERNEL

@@ -1,13 +1,15 @@
-// The GPU's side of StoreQuantized.
+// The GPU's side of StoreQuantized and QuantizeKernel.
 
 #ifndef INFINI_OPS_OPS_KERNELS_QUANTIZATION_GPU_ROWS_CUH_
 #define INFINI_OPS_OPS_KERNELS_QUANTIZATION_GPU_ROWS_CUH_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "ops/kernels/quantization/quantization.h"
 #include "platforms/gpu/quantize.cuh"
+#include "platforms/gpu/workspace.h"
 
 namespace infini::ops::gpu {
 
@@ -53,6 +55,16 @@ INFINI_OPS_INLINE void WriteQuantized(Row& row, Function function,
       store(Encoded(Divided(results, scale), Float8Format::Saturating(kDtype)));
     }
   });
+}
+
+constexpr size_t WorkspaceForScratch(size_t bytes) {
+  return Workspace::SizeFor(bytes);
+}
+
+template <class Use>
+Status WithScratch(Device device, size_t bytes, Use use) {
+  const Workspace workspace(device.index(), bytes);
+  return workspace.status().ok() ? use(workspace.data()) : workspace.status();
 }
 
 }  // namespace infini::ops::gpu
