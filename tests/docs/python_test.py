@@ -43,7 +43,7 @@ def test_every_example_has_a_test():
         "attention": (3, 0),
         "c": (0, 2),
         "cpp": (0, 7),
-        "experts": (1, 0),
+        "experts": (2, 0),
         "migrating": (1, 0),
         "operators": (2, 0),
         "python": (3, 0),
@@ -159,6 +159,13 @@ def test_quantized_products():
     factors = after.x_fp8.float() * after.scales, weight.float().T * after.weight_scales
     close(factors[0], after.x, rtol=2**-4, atol=1e-3)
     close(after.y, torch.mm(*factors))
+
+
+def test_scales_aligned_for_tma():
+    after = run("experts", 1, x=torch.randn(5, 256))
+    assert after.scales.stride() == (1, 8)
+    scales = after.scales.repeat_interleave(128, 1)
+    close(after.x_fp8.float() * scales, after.x, rtol=2**-4, atol=1e-3)
 
 
 def test_autograd():
