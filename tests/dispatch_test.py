@@ -32,6 +32,11 @@ def linear(tokens):
     return ops.Linear, (half(tokens, 4096), half(512, 4096)), {}
 
 
+def router(tokens, *bias):
+    arguments = half(tokens, 4096), half(512, 4096), *bias
+    return ops.Linear, arguments, dict(out_dtype=torch.float32)
+
+
 def strided_linear():
     return ops.Linear, (half(32, 128)[:, ::2], half(128, 128)[::2, ::2]), {}
 
@@ -103,6 +108,11 @@ CASES = {
     "one token": (lambda: linear(1), "skinny_gemm", ["gemv", "simt"]),
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
+    "route one token": (lambda: router(1), "skinny_gemm", ["gemv", "simt"]),
+    "route four tokens": (lambda: router(4), "skinny_gemm", ["skinny_gemm", "simt"]),
+    "route a prompt": (lambda: router(256), "blocked_gemm", ["blas", "simt"]),
+    "route with a bias": (lambda: router(256, half(512)), "blocked_gemm", ["blas"]),
+    "route with a float32 bias": (lambda: router(256, torch.randn(512)), "blocked_gemm", ["blas"]),
     "strided": (strided_linear, "blocked_gemm", ["simt"]),
     "no tokens": (lambda: linear(0), "native", ["native"]),
     "decode": (decode, "flash_attention", ["split_kv_decode", "split_kv_decode", "simt"]),

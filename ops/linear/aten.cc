@@ -4,7 +4,12 @@
 namespace infini::ops::aten {
 
 Status Compose(const Linear::Args& args) {
-  const Value input = ForBlas(args.input), weight = ForBlas(args.weight);
+  // torch has no GEMM from one dtype to another that every device runs.
+  const auto as_out = [&](const Value& tensor) {
+    return As(tensor, args.out.dtype());
+  };
+  const Value input = as_out(ForBlas(args.input)),
+              weight = as_out(ForBlas(args.weight));
   if (!args.bias.defined())
     return Into(args.out, "linear.out", input, weight, Value());
   // Only addmm adds the bias before it rounds.
@@ -12,7 +17,7 @@ Status Compose(const Linear::Args& args) {
     return tensor("reshape", AsMatrix(like));
   };
   Tensor::Shape shape = args.out.shape();
-  const Value bias = Call("expand", args.bias, shape);
+  const Value bias = as_out(args.bias)("expand", shape);
   if (args.weight.rank() == 1) shape.push_back(1);
   const Value sum = rows(bias, {nullptr, shape})(
       "addmm", rows(input, args.input), rows(weight, args.weight)("t"));

@@ -14,8 +14,16 @@ StatusOr<Linear::Outputs> Linear::Check(const Args& args) {
                            weight.shape());
   }
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("weight", weight, input.dtype()));
-  INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, input.dtype()));
-  Outputs outputs = OutputsOf(args, input.dtype());
+  const DataType dtype = args.out_dtype.value_or(input.dtype());
+  if (dtype != input.dtype() &&
+      (dtype != DataType::kFloat32 || SizeOf(input.dtype()) != 2)) {
+    return InvalidType(
+        "`out_dtype` must be that of `input`, or float32 for a half type; got ",
+        dtype, " for ", input.dtype());
+  }
+  if (args.bias.dtype() != input.dtype())
+    INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, dtype));
+  Outputs outputs = OutputsOf(args, dtype);
   INFINI_OPS_RETURN_IF_ERROR(
       CheckBroadcasts("bias", args.bias, outputs[0].shape));
   return outputs;

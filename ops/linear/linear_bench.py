@@ -1,8 +1,12 @@
+import dataclasses
+import functools
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, Random, allocating, gemms
+from infini.ops.bench import Call, Case, Contender, Random, gemms, vllm
 from infini.ops.bench.models import (
+    DEEPSEEK_V3,
     GPT_OSS_20B,
     LLAMA3_1B,
     LLAMA3_8B,
@@ -27,12 +31,61 @@ _ON_CPU: gemms.Layers = {
     (LLAMA3_1B, "down"): [32],
     (LLAMA3_1B, "qkv"): [45, 512],
 }
+_TO_FLOAT32_ON_GPU: gemms.Layers = {
+    (DEEPSEEK_V3, "router"): [1, 16, PREFILL],
+    (QWEN3_30B, "lm_head"): [8],
+}
+_TO_FLOAT32_ON_CPU: gemms.Layers = {(QWEN3_30B, "router"): [1, 512]}
 
 
 def cases(device: str) -> list[Case]:
-    layers = _ON_CPU if device == "cpu" else _ON_GPU
-    return gemms.cases(layers, lambda m, k, n: [Random(m, k), Random(n, k)])
+    def of(layers: gemms.Layers, *out_dtype: torch.dtype) -> list[Case]:
+        return gemms.cases(
+            layers, lambda m, k, n: [Random(m, k), Random(n, k), *out_dtype]
+        )
+
+    wide = _TO_FLOAT32_ON_CPU if device == "cpu" else _TO_FLOAT32_ON_GPU
+    return of(_ON_CPU if device == "cpu" else _ON_GPU) + [
+        dataclasses.replace(
+            case, label=f"{case.label}, to float32", takes_float32=False
+        )
+        for case in of(wide, torch.float32)
+    ]
 
 
-reference = torch.nn.functional.linear
-CONTENDERS = {"infiniops": allocating(ops.linear), "torch": allocating(reference)}
+def reference(
+    input: torch.Tensor, weight: torch.Tensor, out_dtype: torch.dtype | None = None
+) -> torch.Tensor:
+    return torch.nn.functional.linear(input.to(out_dtype), weight.to(out_dtype))
+
+
+def _ours(
+    input: torch.Tensor, weight: torch.Tensor, out_dtype: torch.dtype | None = None
+) -> Call:
+    return functools.partial(ops.linear, input, weight, out_dtype=out_dtype)
+
+
+def _torch(
+    input: torch.Tensor, weight: torch.Tensor, out_dtype: torch.dtype | None = None
+) -> Call:
+    if not out_dtype:
+        return functools.partial(torch.nn.functional.linear, input, weight)
+    if input.is_cuda:
+        return functools.partial(torch.mm, input, weight.T, out_dtype=out_dtype)
+    return functools.partial(reference, input, weight, out_dtype)
+
+
+def _vllm(
+    input: torch.Tensor, weight: torch.Tensor, out_dtype: torch.dtype | None = None
+) -> Call:
+    is_router = weight.shape == (DEEPSEEK_V3.experts, DEEPSEEK_V3.hidden)
+    if not (
+        out_dtype and is_router and len(input) <= 16 and input.dtype == torch.bfloat16
+    ):
+        raise NotImplementedError(
+            "it takes DeepSeek V3's router, in bfloat16, up to 16 rows"
+        )
+    return functools.partial(vllm().dsv3_router_gemm, input, weight, out_dtype)
+
+
+CONTENDERS: dict[str, Contender] = {"infiniops": _ours, "torch": _torch, "vllm": _vllm}

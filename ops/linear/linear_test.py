@@ -1,12 +1,20 @@
+import importlib
+
 import pytest
 import torch
 
+from infini import ops
 from ops.kernels.gemm.gemm_testing import Exact, GemmTests
 from tests.harness import N, OperatorTest, Refused, T, native_only
+from tests.harness.compare import assert_same_bits
+from tests.harness.layouts import LAYOUTS
 
 # Rows, depth and columns for each way that a GPU adds a bias.
 _SIZES = [(1, 192, 200), (70, 192, 200), (900, 64, 200), (24, 2048, 200)]
 _SIZES += [(70, 77, 200), (70, 192, 37), (1, 3072, 800), (13, 1040, 200), (35, 1032, 3)]
+
+_WIDE = dict(out_dtype=torch.float32)
+_each_half = pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], ids=str)
 
 
 class TestLinear(GemmTests, OperatorTest):
@@ -41,6 +49,28 @@ class TestLinear(GemmTests, OperatorTest):
             bias=T(3, dtype=torch.float64),
         ),
         Refused(
+            TypeError,
+            "or float32 for a half type; got bfloat16 for float32",
+            input=T(N, 4),
+            weight=T(3, 4),
+            out_dtype=torch.bfloat16,
+        ),
+        Refused(
+            TypeError,
+            "or float32 for a half type; got float32 for float64",
+            input=T(N, 4, dtype=torch.float64),
+            weight=T(3, 4, dtype=torch.float64),
+            out_dtype=torch.float32,
+        ),
+        Refused(
+            TypeError,
+            "`bias` must have dtype float32",
+            input=T(N, 4, dtype=torch.float16),
+            weight=T(3, 4, dtype=torch.float16),
+            bias=T(3, dtype=torch.bfloat16),
+            out_dtype=torch.float32,
+        ),
+        Refused(
             ValueError,
             "`bias` must broadcast to (5, 3)",
             input=T(N, 4),
@@ -50,7 +80,7 @@ class TestLinear(GemmTests, OperatorTest):
     )
 
     @staticmethod
-    def reference(input, weight, bias=0):
+    def reference(input, weight, bias=0, out_dtype=None):
         return torch.nn.functional.linear(input, weight) + bias
 
     @staticmethod
@@ -80,3 +110,44 @@ class TestLinear(GemmTests, OperatorTest):
             bias = T(*(width if size == -1 else size for size in shape))
             sample = dict(input=T(N, depth), weight=T(width, depth), bias=bias)
             op.check(op.values(sample, float_dtype, rows))
+
+    @_each_half
+    def test_a_float32_output_in_every_layout(self, op, half):
+        for sample in op.samples:
+            values = op.values(sample | _WIDE, half)
+            expected = op.results(values)
+            op.check(values, expected)
+            for layout in LAYOUTS:
+                for names in (["out"], [*sample, "out"]):
+                    layouts = dict.fromkeys(names, layout)
+                    op.assert_alike(op.run_guarded(values, expected, layouts), expected)
+
+    @_each_half
+    @pytest.mark.parametrize("shape", [None, (), (-1,), (N, 1), (N, -1)], ids=str)
+    def test_a_float32_output_is_never_rounded_to_a_half(self, op, half, shape):
+        for rows, depth, width in [*_SIZES, (4, 1040, 200), (300, 512, 256)]:
+            sample = dict(input=T(N, depth), weight=T(width, depth), **_WIDE)
+            sizes = [width if size == -1 else size for size in shape or ()]
+            biases = [dict(bias=T(*sizes, dtype=d)) for d in (half, torch.float32)]
+            for bias in [{}] if shape is None else biases:
+                values = op.values(sample | bias, half, rows)
+                op.check(values, op.run_guarded(values))
+
+    @_each_half
+    def test_a_float32_output_adds_to_a_residual_in_place(self, op, half):
+        for rows, depth, width in _SIZES:
+            bias = T(N, width, dtype=torch.float32)
+            sample = dict(input=T(N, depth), weight=T(width, depth), bias=bias)
+            values = op.values(sample | _WIDE, half, rows)
+            arguments = op.on_device(values)
+            op.check(values, op.invoke(arguments | {"out": arguments["bias"]}))
+
+    def test_a_float32_output_compiles(self):
+        importlib.import_module("infini.ops.torch")
+        x = torch.randn(3, 8, dtype=torch.bfloat16)
+
+        def doubled(x):
+            return 2 * ops.linear(x, x, **_WIDE)
+
+        compiled = torch.compile(doubled, fullgraph=True, backend="aot_eager")
+        assert_same_bits(compiled(x), doubled(x))

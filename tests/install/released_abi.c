@@ -147,6 +147,9 @@ infini_ops_status infini_ops_linear(const infini_ops_handle* handle,
                                     const DLTensor* input,
                                     const DLTensor* weight,
                                     const DLTensor* bias, const DLTensor* out);
+struct infini_ops_linear_named {
+  const DLDataType* out_dtype;
+};
 infini_ops_status infini_ops_matmul(const infini_ops_handle* handle,
                                     const infini_ops_config* config,
                                     const DLTensor* input,

@@ -48,6 +48,7 @@ class Model:
             "up": (self.hidden, self.intermediate),
             "gate_up": (self.hidden, 2 * self.intermediate),
             "down": (self.intermediate, self.hidden),
+            "router": (self.hidden, self.experts),
             "lm_head": (self.hidden, self.vocab),
         }[name]
 

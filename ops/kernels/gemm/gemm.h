@@ -51,6 +51,13 @@ struct GemmProblem {
     return is_column_major ? Transposed() : *this;
   }
 
+  constexpr DataType c_dtype() const {
+    return is_c_wide ? DataType::kFloat32 : dtype;
+  }
+  constexpr DataType out_dtype() const {
+    return is_out_wide ? DataType::kFloat32 : dtype;
+  }
+
   DataType dtype;
   int device;
   int64_t batch;
@@ -64,6 +71,10 @@ struct GemmProblem {
   double alpha;
   double beta;
   bool allow_tf32;
+  // Whether these are float32, where `dtype` is a half type. `c` is so only if
+  // `out` is.
+  bool is_c_wide;
+  bool is_out_wide;
 };
 
 namespace cpu {

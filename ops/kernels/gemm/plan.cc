@@ -43,26 +43,28 @@ GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry)
   const std::array<Tensor, 4> all = AsMatrices(geometry);
   const Batches::Dimension rows = batches_.TakeLongest(/*repeated=*/kB);
   const Batches::Dimension batch = batches_.TakeLongest();
-  gemm_.dtype = all[kOut].dtype();
+  gemm_.dtype = all[kA].dtype();
+  gemm_.is_c_wide = all[kC].defined() && all[kC].dtype() != gemm_.dtype;
+  gemm_.is_out_wide = all[kOut].dtype() != gemm_.dtype;
   gemm_.device = all[kOut].device().index();
   gemm_.batch = batch.size;
   gemm_.m = rows.size;
   gemm_.n = all[kOut].size(-1);
   gemm_.k = all[kA].size(-1);
 
-  const int64_t element = SizeOf(gemm_.dtype);
-  const auto along = [&](int64_t size, int64_t stride) {
-    return size > 1 ? stride : element;
+  const auto along = [&](Index i, int64_t size, int64_t stride) -> int64_t {
+    return size > 1 ? stride : SizeOf(all[i].dtype());
   };
   const auto matrices = [&](Index i, int64_t columns) {
     const int64_t stride = all[i].rank() > 0 ? ByteStride(all[i], -1) : 0;
     return Matrices{nullptr, batch.strides[i],
-                    along(rows.size, rows.strides[i]), along(columns, stride)};
+                    along(i, rows.size, rows.strides[i]),
+                    along(i, columns, stride)};
   };
   gemm_.out = matrices(kOut, gemm_.n);
   gemm_.a = matrices(kA, gemm_.k);
   gemm_.b = matrices(kB, gemm_.n);
-  gemm_.b.row_stride = along(gemm_.k, ByteStride(all[kB], -2));
+  gemm_.b.row_stride = along(kB, gemm_.k, ByteStride(all[kB], -2));
   gemm_.c = matrices(kC, gemm_.n);
 
   const auto* options = dynamic_cast<const MatmulConfig*>(&config);

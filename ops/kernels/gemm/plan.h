@@ -12,7 +12,8 @@
 namespace infini::ops {
 
 // The tensors of `out = a @ b + c`, by the rules of torch.matmul. `c`
-// broadcasts to `out`, and may be undefined.
+// broadcasts to `out`, and may be undefined. Their dtypes are as in
+// GemmProblem.
 struct GemmTensors {
   const Tensor& a;
   const Tensor& b;

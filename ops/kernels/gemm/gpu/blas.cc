@@ -42,13 +42,14 @@ bool IsAlignedForBias(const BlasCall& call, int64_t element) {
 }
 
 std::optional<BlasCall> AsItStands(const GemmProblem& p) {
-  const int64_t element = SizeOf(p.dtype);
-  const auto a = Operand(p.a, p.m, p.k, element);
-  const auto b = Operand(p.b, p.k, p.n, element);
+  const auto a = Operand(p.a, p.m, p.k, SizeOf(p.dtype));
+  const auto b = Operand(p.b, p.k, p.n, SizeOf(p.dtype));
+  const int64_t element = SizeOf(p.out_dtype());
   const auto out = ColumnMajor(p.out, p.m, p.n, element);
   if (!a || !b || !out) return std::nullopt;
   BlasCall call{p, *a, *b, *out, std::nullopt, nullptr};
-  if (!p.c.data) return call;
+  // BLAS adds only what has the dtype of `out`.
+  if (!p.c.data || p.c_dtype() != p.out_dtype()) return call;
   if (p.beta == 1 && p.c.data != p.out.data && p.c.row_stride == element &&
       p.c.batch_stride == 0 && (p.n == 1 || p.c.column_stride == 0) &&
       IsAlignedForBias(call, element)) {

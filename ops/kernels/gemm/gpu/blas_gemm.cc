@@ -16,7 +16,7 @@ bool HasUnitBeta(const GemmProblem& gemm) {
 // To add to `out` as it stands, cuBLASLt may round the GEMM first, and have the
 // memory add it.
 bool MayRoundTwice(const GemmProblem& gemm) {
-  return SizeOf(gemm.dtype) == 2 && gemm.c.data == gemm.out.data &&
+  return SizeOf(gemm.out_dtype()) == 2 && gemm.c.data == gemm.out.data &&
          HasUnitBeta(gemm);
 }
 
@@ -28,6 +28,7 @@ StatusOr<GemmProblem> WithAddendInPlace(GemmProblem gemm) {
   copy.beta = HasUnitBeta(gemm) ? -1 : 1;
   INFINI_OPS_RETURN_IF_ERROR(RunSimtGemm(copy));
   gemm.c = gemm.out;
+  gemm.is_c_wide = gemm.is_out_wide;
   gemm.beta *= copy.beta;
   return gemm;
 }

@@ -110,5 +110,18 @@ TEST(BlasCallTest, FusesABiasOfHalvesOnlyIfAllOperandsAreAligned) {
   }
 }
 
+TEST(BlasCallTest, AddsOnlyAFloat32BiasToAFloat32OutputOfHalves) {
+  GemmProblem gemm =
+      GemmOf(5, 8, 17, kRowMajor, kColumnMajor, kOneRow, kRowMajor);
+  gemm.dtype = DataType::kBFloat16;
+  gemm.a = {memory[0], 0, 34, 2};
+  gemm.b = {memory[1], 0, 2, 34};
+  gemm.is_c_wide = gemm.is_out_wide = true;
+  EXPECT_EQ(BlasCall::For(gemm)->out.column_stride, 9);
+  EXPECT_TRUE(BlasCall::For(gemm)->bias == gemm.c.data);
+  gemm.is_c_wide = false;
+  EXPECT_TRUE(BlasCall::For(gemm)->lacks_addend());
+}
+
 }  // namespace
 }  // namespace infini::ops::gpu

@@ -16,10 +16,18 @@ INFINI_OPS_INLINE void ApplyEpilogue(const GemmProblem& p, int64_t batch,
   if (row >= p.m || column >= p.n) return;
   if (p.k > 0) sum *= static_cast<Sum>(p.alpha);
   if (p.c.data) {
-    const T addend = *reinterpret_cast<const T*>(p.c.At(batch, row, column));
-    sum = MulAdd(static_cast<Sum>(p.beta), CastTo<Sum>(addend), sum);
+    const char* const c = p.c.At(batch, row, column);
+    const Sum addend = p.is_c_wide
+                           ? *reinterpret_cast<const Sum*>(c)
+                           : CastTo<Sum>(*reinterpret_cast<const T*>(c));
+    sum = MulAdd(static_cast<Sum>(p.beta), addend, sum);
   }
-  *reinterpret_cast<T*>(p.out.At(batch, row, column)) = CastTo<T>(sum);
+  char* const out = p.out.At(batch, row, column);
+  if (p.is_out_wide) {
+    *reinterpret_cast<Sum*>(out) = sum;
+  } else {
+    *reinterpret_cast<T*>(out) = CastTo<T>(sum);
+  }
 }
 
 }  // namespace infini::ops::gpu

@@ -51,10 +51,12 @@ int Create(BlasHandle& handle) {
 int Multiply(BlasHandle handle, const BlasCall& call) {
   const GemmProblem& p = call.gemm;
   const bool is_double = p.dtype == DataType::kFloat64;
-  const auto type =
-      vendor::kBlasTypes[p.dtype == DataType::kFloat16    ? 0
-                         : p.dtype == DataType::kBFloat16 ? 1
-                                                          : 2 + is_double];
+  const auto type_of = [&](DataType dtype) {
+    return vendor::kBlasTypes[dtype == DataType::kFloat16    ? 0
+                              : dtype == DataType::kBFloat16 ? 1
+                                                             : 2 + is_double];
+  };
+  const auto type = type_of(p.dtype), out_type = type_of(p.out_dtype());
   const double doubles[] = {p.alpha, call.c ? p.beta : 0};
   const float floats[] = {static_cast<float>(doubles[0]),
                           static_cast<float>(doubles[1])};
@@ -69,7 +71,7 @@ int Multiply(BlasHandle handle, const BlasCall& call) {
   return INFINI_OPS_BLAS(GemmStridedBatchedEx)(
       handle, operation(a), operation(b), p.m, p.n, p.k, operand(0), a.data,
       type, a.column_stride, a.batch_stride, b.data, type, b.column_stride,
-      b.batch_stride, operand(1), out.data, type, out.column_stride,
+      b.batch_stride, operand(1), out.data, out_type, out.column_stride,
       out.batch_stride, p.batch, vendor::kBlasSumTypes[is_double],
       INFINI_OPS_BLAS_CONSTANT(GEMM_DEFAULT));
 }

@@ -47,13 +47,14 @@ class Multiplication {
     // The other schemes round partial sums to the output's dtype.
     Wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
          uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
-    const DataType dtype = call.gemm.dtype;
+    const DataType dtype = call.gemm.dtype, out_dtype = call.gemm.out_dtype();
     Describe(call.a, call.float8 ? call.float8->a_dtype : dtype,
              CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a_layout_);
     Describe(call.b, call.float8 ? call.float8->b_dtype : dtype,
              CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, b_layout_);
-    Describe(c_, dtype, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, c_layout_);
-    Describe(call.out, dtype, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
+    Describe(c_, out_dtype, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,
+             c_layout_);
+    Describe(call.out, out_dtype, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
              out_layout_);
   }
 
