@@ -49,6 +49,7 @@ OPERATORS = [
     "mul",
     "pack_weight",
     "quantized_linear",
+    "per_token_group_quant_fp8",
     "relu",
     "reshape_and_cache",
     "reshape_and_cache_flash",

@@ -32,6 +32,11 @@ def linear(tokens):
     return ops.Linear, (half(tokens, 4096), half(512, 4096)), {}
 
 
+def router(tokens, *bias):
+    arguments = half(tokens, 4096), half(512, 4096), *bias
+    return ops.Linear, arguments, dict(out_dtype=torch.float32)
+
+
 def strided_linear():
     return ops.Linear, (half(32, 128)[:, ::2], half(128, 128)[::2, ::2]), {}
 
@@ -83,6 +88,10 @@ def scaled_mm(dtype):
     return ops.CutlassScaledMm, (a, b, *scales), dict(out_dtype=torch.bfloat16)
 
 
+def tensor_scale():
+    return ops.ScaledFp8Quant, (half(64, 256),), dict(use_per_token_if_dynamic=False)
+
+
 FUNCTIONS = {
     ops.Linear: ops.linear,
     ops.FlashAttnWithKvcache: ops.flash_attn_with_kvcache,
@@ -91,6 +100,7 @@ FUNCTIONS = {
     ops.ScaledDotProductAttention: ops.scaled_dot_product_attention,
     ops.Conv2d: ops.conv2d,
     ops.CutlassScaledMm: ops.cutlass_scaled_mm,
+    ops.ScaledFp8Quant: lambda *a, **k: ops.scaled_fp8_quant(*a, **k)[1],
 }
 
 # A call, its kernel on the CPU, and that on Hopper for each implementation index.
@@ -98,6 +108,11 @@ CASES = {
     "one token": (lambda: linear(1), "skinny_gemm", ["gemv", "simt"]),
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
+    "route one token": (lambda: router(1), "skinny_gemm", ["gemv", "simt"]),
+    "route four tokens": (lambda: router(4), "skinny_gemm", ["skinny_gemm", "simt"]),
+    "route a prompt": (lambda: router(256), "blocked_gemm", ["blas", "simt"]),
+    "route with a bias": (lambda: router(256, half(512)), "blocked_gemm", ["blas"]),
+    "route with a float32 bias": (lambda: router(256, torch.randn(512)), "blocked_gemm", ["blas"]),
     "strided": (strided_linear, "blocked_gemm", ["simt"]),
     "no tokens": (lambda: linear(0), "native", ["native"]),
     "decode": (decode, "flash_attention", ["split_kv_decode", "split_kv_decode", "simt"]),
@@ -115,6 +130,7 @@ CASES = {
     "rgb conv": (lambda: conv(3, 64), "im2col+blocked_gemm", ["im2col+blas"]),
     "int8": (lambda: scaled_mm(torch.int8), "grouped_gemm", ["multistage", "simt"]),
     "float8": (lambda: scaled_mm(torch.float8_e4m3fn), "grouped_gemm", ["fp8_blas", "simt"]),
+    "a tensor's scale": (tensor_scale, "native", ["native"]),
 }  # fmt: skip
 
 

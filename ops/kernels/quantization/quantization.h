@@ -18,16 +18,19 @@ struct Quantization {
       scale;  // One value or [..., 1]. Left out, each row has its own.
   const Tensor& scale_ub;  // One value, or left out.
   const Tensor& out;
-  const Tensor& scale_out;  // [..., 1]
+  const Tensor& scale_out;     // [..., 1], or [1] if `is_per_tensor`.
+  bool is_per_tensor = false;  // Whether one scale is found for all rows.
 };
 
 // As integers, these compare as the sizes do, and put NaN above all.
 inline constexpr int32_t kSizeBits = 0x7FFFFFFF;
+inline constexpr int32_t kExponentBits = 0x7F800000;
 
 inline constexpr float kLargestInt8 = 127;
 inline constexpr float kLargestFloat8 =
     Float8Format::Saturating(DataType::kFloat8E4M3).limit;
 inline constexpr float kLeastFloat8Scale = 1 / (kLargestFloat8 * 512);
+inline constexpr float kLeastUe8m0Scale = 0x1p-33f;  // 1e-10, rounded up.
 
 Status CheckQuantization(const Quantization& call);
 
