@@ -42,6 +42,14 @@ class TestDequantize(OperatorTest):
         weight = T(*Packed(layout, 64, 1024).shape, dtype=U8)
         op.check(op.values(dict(weight=weight, dtype=float_dtype)))
 
+    def test_disjoint_slices_of_one_buffer(self, op):
+        arguments = op.with_outputs(op.values())
+        rows = [arguments[name].view(U8).view(5, -1) for name in ("weight", "out")]
+        weight, out = torch.cat(rows, 1).split([row.shape[1] for row in rows], 1)
+        weight, out = weight.view_as(arguments["weight"]), out.view(torch.bfloat16)
+        op(weight=weight, out=out.view_as(arguments["out"]))
+        assert torch.equal(out, op(**arguments).view(5, -1))
+
     def test_the_output_shows_the_dtype(self, op, float_dtype):
         weight = op.on_device(op.values())["weight"]
         out = torch.empty(5, 32, 256, dtype=float_dtype, device=op.device)

@@ -61,8 +61,7 @@ class ExpertLayer {
             DivideUp(backend.most_pairs, std::max<int64_t>(top_k_, 1)))),
         block_size_(
             backend.block_size(w1_, 1.0 * tokens_ * top_k_ / IdsOf(args))),
-        blocks_(DivideUp(tokens_ * top_k_, block_size_) +
-                std::min(tokens_ * top_k_, IdsOf(args))) {}
+        blocks_(BlocksFor(tokens_ * top_k_, IdsOf(args))) {}
 
   int64_t bytes() const { return results_at() + RowsBytes(w2_.n); }
 
@@ -137,6 +136,12 @@ class ExpertLayer {
     BlockWriter writer;
     bool is_sorted;  // One token's choices are blocks as they stand.
   };
+
+  // The most: as many experts as can be have one pair in their last block.
+  int64_t BlocksFor(int64_t pairs, int64_t experts) const {
+    const int64_t used = std::min(pairs, experts);
+    return used + (pairs - used) / block_size_;
+  }
 
   int64_t RowsBytes(int64_t width) const {
     return RoundUp(tokens_ * top_k_ * width * SizeOf(args_.out.dtype()),

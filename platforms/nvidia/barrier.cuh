@@ -74,6 +74,14 @@ __device__ __forceinline__ void ClusterSync() {
 #endif
 }
 
+// They meet, and do not wait for their writes to be seen.
+__device__ __forceinline__ void RelaxedClusterSync() {
+#if __CUDA_ARCH__ >= 900
+  __cluster_barrier_arrive_relaxed();
+  __cluster_barrier_wait();
+#endif
+}
+
 // Returns the copy of a shared variable that a `block` of the cluster has.
 template <class T>
 __device__ __forceinline__ const T* InBlock(const T* variable, int block) {

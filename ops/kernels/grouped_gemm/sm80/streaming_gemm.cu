@@ -12,48 +12,73 @@ namespace {
 using streaming::kColumns;
 using streaming::kThreads;
 
-// Above this, one matrix is faster dequantized.
-constexpr int64_t kMostDenseRows = 256;
+// Of a block of slots. For more, a matrix is faster dequantized.
+constexpr int64_t kMostRows = 256;
+
+int64_t BlocksOf(const RowMap& row_map) {
+  return DivideUp(row_map.slots, row_map.block_size);
+}
 
 constexpr int BlocksPerSm(int rows) { return rows <= 16 ? 4 : 2; }
 
-// The blocks of a cluster split K. Each then adds up and writes some of the
-// rows. All of the kernels share this code.
-__device__ __noinline__ void Finish(const GroupedGemm& p, Tile tile,
-                                    const float (*sums)[kColumns + 4],
-                                    const RowResults* results) {
-  const int own = (tile.count + gridDim.y - 1) / gridDim.y,
-            first = blockIdx.y * own;
-  tile.count = min(tile.count - first, own);
-  Epilogue(p, tile, kColumns, results + first, [&](int i, int j) {
-    const float* const sum = &sums[first + i][j];
-    if (gridDim.y == 1) return *sum;
-    float parts[vendor::kMaxClusterBlocks] = {}, total = 0;
+// The blocks of a cluster split K, and then take the rows in turn. A thread
+// adds up and writes one column.
+template <class T>
+INFINI_OPS_INLINE void ReduceAndWrite(const GroupedGemm& p, const Tile& tile,
+                                      const float (*sums)[kColumns + 4],
+                                      const RowResults* rows) {
+  static_assert(kThreads == kColumns);
+  const int64_t column = tile.left + threadIdx.x;
+  const bool is_real = column < p.n, is_gated = p.gate.defined();
+  const float bias =
+      p.bias.data && is_real
+          ? CastTo<float>(ReadAt<T>(
+                p.BiasOf(tile.expert).From(p.WeightRowOf(column)).data))
+          : -0.0f;
+  const int64_t offset = (column >> is_gated) * p.out.outer.first.stride;
+#pragma unroll 1
+  for (int i = blockIdx.y; i < tile.count; i += gridDim.y) {
+    const RowResults row = rows[i];
+    if (!row.data) continue;
+    const float* const own = &sums[i][threadIdx.x];
+    float parts[vendor::kMaxClusterBlocks] = {*own}, result = 0;
 #pragma unroll
     for (int block = 0; block < vendor::kMaxClusterBlocks; ++block) {
-      if (block < gridDim.y) parts[block] = *vendor::InBlock(sum, block);
+      if (gridDim.y > 1 && block < gridDim.y)
+        parts[block] = *vendor::InBlock(own, block);
     }
 #pragma unroll
-    for (const float part : parts) total += part;
-    return total;
-  });
+    for (const float part : parts) result += part;
+    result = result * row.factor + (p.scales_bias ? bias * row.factor : bias);
+    if (is_gated)
+      result = ApplyGate(p.gate, result, vendor::ShuffleXor(result, 1));
+    if (is_real && !(is_gated && column % 2))
+      WriteAt(row.data + offset, CastTo<T>(result));
+  }
 }
 
+// A block takes one tile. Along z lie the blocks of slots, and along x each
+// one's `parts` of kRows, for every range of columns.
 template <int kLayout, class T, int kRows>
 __global__ void __launch_bounds__(kThreads, BlocksPerSm(kRows))
-    StreamingKernel(const __grid_constant__ GroupedGemm p) {
+    StreamingKernel(const __grid_constant__ GroupedGemm p,
+                    const unsigned parts) {
   using Mainloop = streaming::Mainloop<kLayout, T, kRows>;
   auto& shared = vendor::DynamicShared<typename Mainloop::Shared>();
-  const auto meet = [] {
-    gridDim.y > 1 ? vendor::ClusterSync() : __syncthreads();
-  };
+  const int size = p.row_map.block_size, top = blockIdx.x % parts * kRows;
+  Tile tile{0, int64_t{blockIdx.z} * size + top,
+            int64_t{blockIdx.x / parts} * kColumns, 0};
+  vendor::GridDependencySync();
+  tile.expert = p.row_map.ExpertOf(blockIdx.z);
+  tile.count = min(p.row_map.UsedSlots() - tile.first_slot,
+                   int64_t{min(kRows, size - top)});
+  if (tile.expert < 0 || tile.count <= 0) return;
   if constexpr (vendor::kHasMma) {
-    ForEachTile(p, kRows, kColumns, [&](const Tile& tile) {
-      Mainloop::Run(p, tile, shared);
-      meet();
-      Finish(p, tile, shared.sums, shared.results);
-      meet();
-    });
+    Mainloop::Run(p, tile, shared);
+    gridDim.y > 1 ? vendor::ClusterSync() : __syncthreads();
+    ReduceAndWrite<T>(p, tile, shared.sums, shared.results);
+    // The others may still be reading this block's sums.
+    if (gridDim.y > 1) vendor::RelaxedClusterSync();
   }
 }
 
@@ -87,16 +112,18 @@ Status LaunchWithRows(const GroupedGemm& p) {
         kBytes > properties.MaxSharedBytes())
       return LaunchWithRows<kLayout, T, kRows / 2>(p);
   }
-  const int64_t tiles = GridOfTiles(p, kRows, kColumns);
+  const unsigned parts = DivideUp(p.row_map.block_size, kRows);
+  dim3 grid(parts * DivideUp(p.n, kColumns), 1, BlocksOf(p.row_map));
+  const int64_t tiles =
+      int64_t{grid.x} * std::min<int64_t>(grid.z, p.row_map.rows);
   const int room = properties.sm_count *
                    std::min(BlocksPerSm(kRows),
                             properties.sm_shared_bytes / (kBytes + 1024));
   const int64_t most = std::min<int64_t>(
       {vendor::MaxClusterBlocks(device), room / tiles, p.k / (2 * kDepth)});
-  int splits = 1;
-  while (2 * splits <= most) splits *= 2;
-  return LaunchWithShared(device, StreamingKernel<kLayout, T, kRows>,
-                          dim3(tiles, splits), kThreads, kBytes, p);
+  while (2 * grid.y <= most) grid.y *= 2;
+  return LaunchWithShared(device, StreamingKernel<kLayout, T, kRows>, grid,
+                          kThreads, kBytes, p, parts);
 }
 
 Status LaunchStreaming(const GroupedGemm& p) {
@@ -125,11 +152,13 @@ size_t GatheredBytes(const GroupedGemm& p) {
 }  // namespace
 
 bool SupportsStreamingGemm(const GroupedGemm& p) {
+  const RowMap& rows = p.row_map;
+  const bool fits_grid = 0 < p.k && std::max(p.n, p.k) < 1 << 27 &&
+                         rows.block_size <= kMostRows && 0 < rows.slots &&
+                         BlocksOf(rows) < 1 << 16;
   return IsPacked(p) && kHalves.contains(p.input.first.dtype) &&
          p.packed.layout.codes != Codes::kFloat32 && p.packed.IsAligned() &&
-         0 < p.k && p.k < 1 << 27 &&
-         (p.row_map.experts.data || p.row_map.rows <= kMostDenseRows) &&
-         (!p.gate.has_halves() || p.n % (2 * kPanelRows) == 0) &&
+         fits_grid && (!p.gate.has_halves() || p.n % (2 * kPanelRows) == 0) &&
          vendor::PropertiesOf(p.whole_out->device().index()).has_mma;
 }
 

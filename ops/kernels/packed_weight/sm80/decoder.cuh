@@ -40,8 +40,8 @@ class TileDecoder {
             __byte_perm(word(4 * mma + Lane() % 4), 0, 0x3120));
       } else {
         const int zero = zeros >> 8 * row & 255;
-        pairs = {Numbers(kLayout.PairOf(word, Lane() % 4, 2 * mma), zero),
-                 Numbers(kLayout.PairOf(word, Lane() % 4, 2 * mma + 1), zero)};
+        pairs = {Numbers(word, 2 * mma, zero),
+                 Numbers(word, 2 * mma + 1, zero)};
       }
       a[mma][row] = pairs.x;
       a[mma][row + 2] = pairs.y;
@@ -95,23 +95,37 @@ class TileDecoder {
     return reinterpret_cast<const Pair&>(bits);
   }
 
-  // Takes a code in each half.
-  static INFINI_OPS_INLINE uint32_t Numbers(uint32_t codes, int zero) {
+  // The lane's pair of one step, as WeightLayout::PairOf finds it.
+  template <class Word>
+  static INFINI_OPS_INLINE uint32_t Numbers(Word word, int step, int zero) {
     // A number whose last bit counts 1.
     constexpr uint32_t kBase = kIsFloat16 ? 0x64006400 : 0x43004300;
+    const int lane = Lane() % 4;
+    const uint32_t codes = kBits == 8
+                               ? word(step / 2 * 4 + lane) >> step % 2 * 8
+                               : word(lane) >> 4 * step;
     Pair numbers;
     if constexpr (kIsE2M1) {
       // It is a float of `T` but for the exponent's bias.
-      const uint32_t bits = kIsFloat16 ? (codes << 9 | codes << 12) & 0x8E008E00
-                                       : codes * 0x1040 & 0x81C081C0;
+      const uint32_t bits = kIsFloat16
+                                ? vendor::MaskAndSet(codes << 9, 0x0E000E00,
+                                                     codes << 12 & 0x80008000)
+                                : (codes & 0x000F000F) * 0x1040 & 0x81C081C0;
       numbers =
           __hmul2(AsPair(bits), AsPair(kIsFloat16 ? 0x74007400 : 0x7E807E80));
     } else if constexpr (kIsFloat16 || kBits < 8) {
-      numbers = __hsub2(AsPair(codes | kBase), AsPair(zero * 0x10001 | kBase));
+      uint32_t bits = vendor::MaskAndSet(
+          codes, kBits == 8 ? 0x00FF00FF : 0x000F000F, kBase);
+#pragma unroll
+      for (int bit = 4; bit < kBits % 8; ++bit)
+        bits = vendor::MaskAndSet(word(bit) >> 4 * lane << (bit - step),
+                                  0x10001 << bit, bits);
+      numbers = __hsub2(AsPair(bits), AsPair(zero * 0x10001 + kBase));
     } else {
       // The fraction has seven bits. With the eighth, this is `code - 128`.
-      const Pair centred = __hsub2(AsPair((codes & 0x007F007F) | kBase),
-                                   AsPair((~codes & 0x00800080) | kBase));
+      const Pair centred =
+          __hsub2(AsPair(vendor::MaskAndSet(codes, 0x007F007F, kBase)),
+                  AsPair(vendor::MaskAndSet(~codes, 0x00800080, kBase)));
       numbers = __hsub2(centred,
                         AsPair(vendor::RoundPair<T>(zero - 128, zero - 128)));
     }
