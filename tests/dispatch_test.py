@@ -113,7 +113,7 @@ CASES = {
     "half conv": (lambda: conv(64, 64), "im2col+blocked_gemm", ["implicit_gemm", "direct"]),
     "float32 conv": (lambda: conv(16, 64, torch.float32, side=112), "im2col+blocked_gemm", ["float32_implicit_gemm"]),
     "rgb conv": (lambda: conv(3, 64), "im2col+blocked_gemm", ["im2col+blas"]),
-    "int8": (lambda: scaled_mm(torch.int8), "grouped_gemm", ["multistage", "simt"]),
+    "int8": (lambda: scaled_mm(torch.int8), "int8_gemm", ["multistage", "simt"]),
     "float8": (lambda: scaled_mm(torch.float8_e4m3fn), "grouped_gemm", ["fp8_blas", "simt"]),
 }  # fmt: skip
 

@@ -4,7 +4,7 @@ import torch
 from infini import ops
 from ops.kernels.gemm.gemm_testing import Exact, SumsOfProducts
 from ops.kernels.grouped_gemm.experts_testing import Halving
-from tests.harness import N, OperatorTest, Refused, T
+from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_equal
 
 E4M3, E5M2 = torch.float8_e4m3fn, torch.float8_e5m2
@@ -39,7 +39,17 @@ def _refused(error, message, **change):
     return Refused(error, message, **sample(N, 16, 4, **change))
 
 
+def _assert_rounds_once(op, a, b):
+    one, expected = torch.ones(()), (a.double() @ b.double()).float()
+    a, b = a.to(torch.int8), b.to(torch.int8)
+    values = dict(a=a, b=b, scale_a=one, scale_b=one, out_dtype=torch.float32)
+    for layout in ["contiguous", "transposed"]:
+        (result,) = op.run_guarded(values, layouts=dict(b=layout)).values()
+        assert_equal(result, expected)
+
+
 class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
+    uses_amx = True
     samples = (
         sample(N, 192, 80),
         sample(N, 256, 48, E4M3),
@@ -131,6 +141,25 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         a[:, ::32] = 126  # Any 32 neighbours then have an odd sum.
         values = dict(a=a, b=a.T, scale_a=one, scale_b=one, out_dtype=torch.float32)
         assert_equal(cpu_op.run(values), (a.long() @ a.T.long()).float())
+
+    @pytest.mark.parametrize("rows", [1, 4, 5, 8, 9, 33, 131])
+    @native_only
+    def test_int8_sums_round_once_on_the_cpu(self, cpu_op, rows):
+        generator = torch.Generator().manual_seed(rows)
+        for depth, columns in [(3, 5), (67, 401), (2052, 33), (4099, 98)]:
+            for low, high in [(-128, 128), (-128, -120), (120, 128)]:
+                a = torch.randint(low, high, [rows, depth], generator=generator)
+                b = torch.randint(low, high, [depth, columns], generator=generator)
+                _assert_rounds_once(cpu_op, a, b)
+
+    @pytest.mark.parametrize("rows", [3, 9])
+    @pytest.mark.parametrize("depth", [2**16, 2**18 + 5])
+    @native_only
+    def test_long_sums_of_extreme_int8_are_exact_on_the_cpu(self, cpu_op, rows, depth):
+        lines = torch.tensor([[-128], [127], [127]]).repeat(1, depth)
+        lines[2, depth // 2 :] = -127  # Its large partial sums cancel.
+        lines[2, 0] = 126
+        _assert_rounds_once(cpu_op, lines.repeat(rows // 3, 1), lines.T)
 
     @pytest.mark.parametrize("code_dtype", [E4M3, E5M2], ids=str)
     def test_every_float8_code(self, op, code_dtype):

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "platforms/cpu/simd.h"
 
@@ -45,10 +46,18 @@ void Clear() {
   asm volatile("tilezero %%tmm%c0" ::"i"(kTile));
 }
 
-template <int kDown, int kAcross>
+// Of bfloat16 to a float, or of int8 to an int32.
+template <int kDown, int kAcross, class Sum = float>
 void AddProduct() {
-  asm volatile("tdpbf16ps %%tmm%c0, %%tmm%c1, %%tmm%c2" ::"i"(kPanel + kAcross),
-               "i"(kRows + kDown), "i"(kSums + 2 * kDown + kAcross));
+  constexpr int kTo = kSums + 2 * kDown + kAcross;
+  if constexpr (std::is_same_v<Sum, float>) {
+    asm volatile(
+        "tdpbf16ps %%tmm%c0, %%tmm%c1, %%tmm%c2" ::"i"(kPanel + kAcross),
+        "i"(kRows + kDown), "i"(kTo));
+  } else {
+    asm volatile("tdpbssd %%tmm%c0, %%tmm%c1, %%tmm%c2" ::"i"(kPanel + kAcross),
+                 "i"(kRows + kDown), "i"(kTo));
+  }
 }
 
 // Shapes the registers for `row_count` rows, and steps of `words`.

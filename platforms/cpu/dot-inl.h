@@ -67,9 +67,76 @@ struct PairedDot {
 };
 #endif
 
+// A word is two int8, widened to 16 bits. AVX2's product of bytes would
+// saturate.
+struct Int16Dot {
+  using T = int8_t;
+  using Sum = int32_t;
+  using V = Vector<Sum>;
+  using OnWords = Int16Dot;
+
+  static constexpr DataType kInMemory = DataType::kInt8;
+  static constexpr DataType kInWord = DataType::kInt16;
+  static constexpr int64_t kPerWord = 2;
+  static constexpr int64_t kPerVector = kLanes<int16_t>;
+
+  static HWY_INLINE V LoadWords(const T* from, size_t count = kPerVector) {
+    const hn::Rebind<T, Tag<int16_t>> stored;
+    const auto bytes = count == kPerVector ? hn::LoadU(stored, from)
+                                           : hn::LoadN(stored, from, count);
+    return hn::BitCast(Tag<Sum>(), hn::PromoteTo(Tag<int16_t>(), bytes));
+  }
+  static HWY_INLINE V MulAdd(V a, V b, V sum) {
+    const Tag<int16_t> halves;
+    return sum + hn::WidenMulPairwiseAdd(Tag<Sum>(), hn::BitCast(halves, a),
+                                         hn::BitCast(halves, b));
+  }
+};
+
+#if HWY_TARGET == HWY_AVX3
+// A word is four int8. VNNI takes one operand unsigned, so MulAdd multiplies
+// `a + 128` by `b`, and the caller subtracts Excess. AMX has no such excess.
+struct VnniDot {
+  using T = int8_t;
+  using Sum = int32_t;
+  using V = Vector<Sum>;
+  using OnWords = VnniDot;
+
+  static constexpr DataType kInMemory = DataType::kInt8;
+  static constexpr DataType kInWord = DataType::kInt8;
+  static constexpr int64_t kPerWord = 4;
+  static constexpr int64_t kPerVector = kLanes<T>;
+
+  static HWY_INLINE V LoadWords(const T* from, size_t count = kPerVector) {
+    return hn::BitCast(Tag<Sum>(), Load(from, count));
+  }
+  static HWY_INLINE V MulAdd(V a, V b, V sum) {
+    a ^= hn::BitCast(Tag<Sum>(), hn::SignBit(Tag<T>()));
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+
+  // What a dot product with `b` has too much: its product with zeros.
+  static Sum Excess(const T* b, int64_t length) {
+    const V zero = hn::Zero(Tag<Sum>());
+    V sum = zero;
+    ForEachVector<kPerVector>(
+        length, [&](int64_t i, int64_t count) INFINI_OPS_INLINE_LAMBDA {
+          sum += MulAdd(zero, LoadWords(b + i, count), zero);
+        });
+    return hn::ReduceSum(Tag<Sum>(), sum);
+  }
+};
+#endif
+
+// Whether AMX takes such words.
+template <class Dot>
+inline constexpr bool kSuitsAmx =
+    Dot::kInWord == DataType::kBFloat16 || Dot::kInWord == DataType::kInt8;
+
 template <class Dot>
 bool UsesAmx() {
-  return Dot::kInWord == DataType::kBFloat16 && HasAmx();
+  return kSuitsAmx<Dot> && HasAmx();
 }
 
 // Returns `visit(dot)`, with the fastest dot for a float `dtype`.

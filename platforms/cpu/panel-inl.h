@@ -12,7 +12,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
 
 #include "platforms/cpu/amx.h"
 #include "platforms/cpu/cache.h"
@@ -100,28 +99,29 @@ HWY_NOINLINE void MultiplyTile(Words words, int64_t row_count, const Sum* panel,
 
 // As in MultiplyTile, a step's products are summed apart and then added, so
 // that a large total rounds only once a step.
-inline void MultiplyPanelOnAmx(Words words, int64_t row_count,
-                               Panel<float> panel, Sums mode, float* sums) {
-  const Tag<float> tag;
-  HWY_ALIGN float apart[kAmxRows * kPanelWidth<float>];
+template <class Sum>
+void MultiplyPanelOnAmx(Words words, int64_t row_count, Panel<Sum> panel,
+                        Sums mode, Sum* sums) {
+  const Tag<Sum> tag;
+  HWY_ALIGN Sum apart[kAmxRows * kPanelWidth<Sum>];
   for (int64_t top = 0; top < row_count; top += kAmxRows) {
     const int64_t rows = std::min(kAmxRows, row_count - top);
-    float* const to = sums + top * panel.width;
+    Sum* const to = sums + top * panel.width;
     MultiplyOnAmx({words.From(top).data, words.stride, rows, panel.data,
                    panel.depth, panel.width, mode == Sums::kAdd ? apart : to});
     if (mode == Sums::kSet) continue;
-    for (int64_t i = 0; i < rows * panel.width; i += kLanes<float>)
+    for (int64_t i = 0; i < rows * panel.width; i += kLanes<Sum>)
       hn::Store(hn::Load(tag, apart + i) + hn::Load(tag, to + i), tag, to + i);
   }
 }
 
-// Multiplies `row_count` rows of `words` by the panel. The sums are laid out as
-// a panel too, with room for a multiple of kTileRows rows.
+// Multiplies `row_count` rows of `words`, as MulAdd's `a`, by the panel. The
+// sums are laid out as a panel too, with room for a multiple of kTileRows rows.
 template <class Dot, class Sum = typename Dot::Sum>
 HWY_INLINE void MultiplyPanel(Words words, int64_t row_count, Panel<Sum> panel,
                               Sums mode, Sum* sums) {
-  if constexpr (std::is_same_v<Sum, float>) {
-    if (UsesAmx<Dot>() && words.step == sizeof(Sum))
+  if constexpr (kSuitsAmx<Dot>) {
+    if (HasAmx() && words.step == sizeof(Sum))
       return MultiplyPanelOnAmx(words, row_count, panel, mode, sums);
   }
   VisitCount<kTileVectors>(panel.width / kLanes<Sum>, [&](auto count) HWY_ATTR {

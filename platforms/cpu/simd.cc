@@ -35,10 +35,10 @@ std::string_view Limit() {
 bool RequestAmx() {
 #if INFINI_OPS_COMPILES_AMX
   constexpr int kRequestPermission = 0x1023, kTileData = 18;
-  constexpr unsigned kAmxBFloat16 = 1 << 22;
+  constexpr unsigned kBFloat16AndInt8 = 1 << 22 | 1 << 25;
   unsigned a, b, c, features;
   return __get_cpuid_count(7, 0, &a, &b, &c, &features) &&
-         features & kAmxBFloat16 &&
+         (features & kBFloat16AndInt8) == kBFloat16AndInt8 &&
          syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
 #else
   return false;
@@ -72,6 +72,14 @@ int64_t SimdTarget() {
 bool HasBFloat16Dot() {
 #if HWY_ARCH_X86
   return SimdTarget() == HWY_AVX3 && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+bool HasVnni() {
+#if HWY_ARCH_X86
+  return SimdTarget() == HWY_AVX3 && __builtin_cpu_supports("avx512vnni");
 #else
   return false;
 #endif

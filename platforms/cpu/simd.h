@@ -30,6 +30,9 @@ std::string_view SimdTargetName();
 // Whether that target is AVX-512, on a processor with bfloat16 dot products.
 bool HasBFloat16Dot();
 
+// The same for dot products of bytes.
+bool HasVnni();
+
 // Whether the processor also has AMX, and INFINI_OPS_SIMD sets no limit. The
 // first call asks Linux to let this process use it.
 bool HasAmx();

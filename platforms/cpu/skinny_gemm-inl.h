@@ -77,7 +77,7 @@ HWY_NOINLINE void DotTile(Rows<const T> rows, const LineGroup<T>& lines,
   V tile[kRows][kLines];
   HWY_UNROLL(16)
   for (int i = 0; i < kRows * kLines; ++i)
-    tile[i / kLines][i % kLines] = hn::Zero(Tag<T>());
+    tile[i / kLines][i % kLines] = hn::Zero(hn::DFromV<V>());
   ForEachVector<Dot::kPerVector>(
       length, [&](int64_t offset, int64_t count) INFINI_OPS_INLINE_LAMBDA {
         V words[kRows];
@@ -90,7 +90,7 @@ HWY_NOINLINE void DotTile(Rows<const T> rows, const LineGroup<T>& lines,
           const V line = Dot::LoadWords(lines[j] + offset, count);
           HWY_UNROLL(4)
           for (int i = 0; i < kRows; ++i)
-            tile[i][j] = Dot::MulAdd(words[i], line, tile[i][j]);
+            tile[i][j] = Dot::MulAdd(line, words[i], tile[i][j]);
         }
       });
   HWY_UNROLL(4)
@@ -98,7 +98,7 @@ HWY_NOINLINE void DotTile(Rows<const T> rows, const LineGroup<T>& lines,
 }
 
 // Sets `sums[i][j]` to the dot product of `rows[i]` and `lines[j]`, and asks
-// the cache for the `next` lines meanwhile.
+// the cache for the `next` lines meanwhile. The lines are MulAdd's `a`.
 template <class Dot, class T = typename Dot::T>
 HWY_INLINE void DotLines(Rows<const T> rows, int64_t row_count,
                          const LineGroup<T>& lines, const LineGroup<T>& next,

@@ -143,7 +143,7 @@ class ProcessPromises:
             ["cpu-", "cpu-8", "opcheck", "symbolic", "compiles", *left_out]
         )
         if target == "avx512":
-            selection += " and bfloat16"
+            selection += " and (bfloat16 or int8)"
         options = ["-q", "--import-mode=importlib", "-k", selection]
         options += ["-p", "no:cacheprovider", "-p", "no:unraisableexception"]
         result = subprocess.run(

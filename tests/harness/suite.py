@@ -55,7 +55,8 @@ class OperatorTest(
         promotes: The result's dtype may differ from its inputs', as its own tests show.
         is_fused_in_torch: Implementation 8 is one kernel of torch's, with its error.
         aten_waits: Implementation 8 waits for the device.
-        uses_amx: Its bfloat16 cases run again without AMX. One of a family sets it.
+        uses_amx: Its bfloat16 and int8 cases run again without AMX. A family needs one
+            such record for each.
 
     The dtypes and the inputs that may be written in place come from the schema.
     """

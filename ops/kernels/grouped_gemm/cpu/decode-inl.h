@@ -1,4 +1,4 @@
-// From quantized operands to floats or bfloat16, a line at a time.
+// From quantized operands to what a dot product reads, a line at a time.
 
 // No include guard: grouped_gemm.cc reads this once per instruction set.
 
@@ -110,22 +110,30 @@ HWY_INLINE void MapNibbles(const char* from, int64_t count, hwy::bfloat16_t* to,
 }
 #endif
 
+HWY_INLINE void WidenInt8(const int8_t* from, int64_t count, int64_t ahead,
+                          int16_t* to) {
+  ForEachVector<Int16Dot::kPerVector>(
+      count, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+        if (ahead) __builtin_prefetch(from + i + ahead, 0, 2);
+        Store(hn::BitCast(Tag<int16_t>(), Int16Dot::LoadWords(from + i, lanes)),
+              to + i, lanes);
+      });
+}
+
 // As Convert, to an array, and faster from numbers of one byte. Unless `ahead`
 // is 0, it asks the cache for as long a run, that many bytes further on.
 HWY_NOINLINE void Decode(const View1D& from, const View1D& to, int64_t count,
                          int64_t ahead = 0) {
-  if (SizeOf(from.dtype) > 1 || from.stride != 1) {
+  if (from.IsArrayOf(DataType::kInt8) && to.dtype == DataType::kInt16) {
+    return WidenInt8(reinterpret_cast<const int8_t*>(from.data), count, ahead,
+                     reinterpret_cast<int16_t*>(to.data));
+  }
+  if (!IsFloat8(from.dtype) || from.stride != 1) {
     if (ahead && from.IsArrayOf(from.dtype))
       PrefetchRun(from.data + ahead, count * from.stride);
     return Convert(from, to, count);
   }
   VisitArray(to, [&](auto* array) HWY_ATTR {
-    if (from.dtype == DataType::kInt8) {
-      return MapQuantized(
-          from.data, count, ahead, array, [](auto bytes) HWY_ATTR {
-            return AsFloats(hn::BitCast(hn::RebindToSigned<ByteTag>(), bytes));
-          });
-    }
     MapQuantized(from.data, count, ahead, array,
                  [dtype = from.dtype](auto bytes)
                      HWY_ATTR { return FromFloat8(bytes, dtype); });

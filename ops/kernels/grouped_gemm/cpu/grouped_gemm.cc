@@ -46,7 +46,8 @@ StatusOr<Span<Job>> JobsOf(const RowMap& row_map, Scratch& scratch) {
 }
 
 template <class Dot>
-Status RunWithDecoder(const GroupedGemm& p) {
+Status RunWithDot(const GroupedGemm& p) {
+  INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
   Scratch scratch(Scratch::kOfCall);
   INFINI_OPS_ASSIGN_OR_RETURN(jobs, JobsOf(p.row_map, scratch));
   // Few rows take little to prepare, so narrow ranges can even out the threads.
@@ -67,24 +68,34 @@ DataType DotTypeOf(const GroupedGemm& p) {
   const DataType weights = p.weights.first.first.dtype;
   const DataType input = p.input.first.dtype;
   if (kHalves.contains(weights)) return weights;
-  // bfloat16 holds every int8 and float8. Packed weights round to the input's
-  // dtype.
-  const bool fits = SizeOf(input) == 1 || input == DataType::kBFloat16;
+  // bfloat16 holds every float8. Packed weights round to the input's dtype.
+  const bool fits = IsFloat8(input) || input == DataType::kBFloat16;
   return fits && HasBFloat16Dot() ? DataType::kBFloat16 : DataType::kFloat32;
 }
 
 Status RunGroupedGemm(const GroupedGemm& p) {
-  INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
   return VisitDot(DotTypeOf(p), [&](auto dot) HWY_ATTR -> Status {
     using Dot = decltype(dot);
     if constexpr (std::is_same_v<typename Dot::Sum, float>)
-      return RunWithDecoder<Dot>(p);
+      return RunWithDot<Dot>(p);
     return {};
   });
 }
 
+bool IsInt8(const GroupedGemm& p) {
+  return p.input.first.dtype == DataType::kInt8;
+}
+
+Status RunInt8Gemm(const GroupedGemm& p) {
+#if HWY_TARGET == HWY_AVX3
+  if (HasVnni()) return RunWithDot<VnniDot>(p);
+#endif
+  return RunWithDot<Int16Dot>(p);
+}
+
 constexpr KernelEntry<GroupedGemm> kKernels[] = {
     {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+    {"int8_gemm", kAnyVariant, IsInt8, NoWorkspace, RunInt8Gemm},
     {"grouped_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunGroupedGemm},
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/grouped_gemm/cpu/decode-inl.h"
 #include "platforms/cpu/pack-inl.h"
@@ -23,84 +24,140 @@ struct Job {
   int64_t rows[kMostRows];
 };
 
+// How many products of int8 an int32 can sum, even with VnniDot's excess.
+constexpr int64_t kMostInt8Terms = 1 << 16;
+
+// Writes `count` columns from `left`, of any row, from their dot products.
+class Epilogue {
+ public:
+  HWY_NOINLINE Epilogue(const GroupedGemm& p, int64_t left, int64_t count)
+      : p_(p), left_(left), count_(count) {
+    ReadOr(p.column_factors, 1, factors_);
+    ReadOr(p.bias, -0.0f, bias_);
+  }
+
+  HWY_NOINLINE void Write(int64_t row, const float* sums) const {
+    float results[kMostColumns];
+    const auto own = Splat<Floats>(p_.FactorOf(row));
+    Transform([&](Floats sum, Floats factor, Floats addend)
+                  HWY_ATTR { return sum * own * factor + addend; },
+              count_, Stores::kCached, results, sums, factors_, bias_);
+    Convert(ViewOf(results), p_.out[row].From(left_), count_);
+  }
+
+ private:
+  void ReadOr(View1D view, float otherwise, float* to) const {
+    view.data ? Convert(view.From(left_), ViewOf(to), count_)
+              : void(std::fill_n(to, count_, otherwise));
+  }
+
+  const GroupedGemm& p_;
+  int64_t left_, count_;
+  float factors_[kMostColumns], bias_[kMostColumns];
+};
+
 template <class Dot>
 class GroupedGemmTask {
   using T = typename Dot::T;
+  using Sum = typename Dot::Sum;
 
  public:
   GroupedGemmTask(const GroupedGemm& p, Arena& arena)
       : p_(p),
-        sums_(arena.Take<float>(kMostRows * kMostColumns)),
-        panels_(arena.Take<float>(kMostDeepRows * WordsIn<Dot>(kMostK))),
-        words_(arena.Take<float>(kWidth * kStagedStride)),
-        lines_(arena.Take<T>((kSkinnyRows + kLines) * p.k)) {}
+        sums_(arena.Take<Sum>(kMostRows * kMostColumns)),
+        panels_(arena.Take<Sum>(kMostDeepRows * WordsIn<Dot>(kMostK))),
+        words_(arena.Take<Sum>(kWidth * kStagedStride)),
+        lines_(arena.Take<T>((kSkinnyRows + kLines) * p.k)),
+        totals_(arena.Take<double>(kIsInt8 ? kMostRows * kMostColumns : 0)) {}
 
+  // K is one part, unless an int32 could overflow.
   void Run(const Job& job, int64_t left, int64_t columns) {
-    const bool is_few = job.count <= MostSkinnyRows<Dot>();
-    is_few ? MultiplyLines(job, left, columns)
-           : MultiplyPanels(job, left, columns);
-    float factors[kMostColumns], bias[kMostColumns], results[kMostColumns];
-    ReadOr(p_.column_factors, left, columns, 1, factors);
-    ReadOr(p_.bias, left, columns, -0.0f, bias);
-    for (int64_t i = 0; i < job.count; ++i) {
-      Convert(is_few ? ViewOf(sums_ + i * kMostColumns) : SumsOf(job, i),
-              ViewOf(results), columns);
-      const auto own = Splat<Floats>(p_.FactorOf(job.rows[i]));
-      Transform([&](Floats sum, Floats factor, Floats addend)
-                    HWY_ATTR { return sum * own * factor + addend; },
-                columns, Stores::kCached, results, results, factors, bias);
-      Convert(ViewOf(results), p_.out[job.rows[i]].From(left), columns);
-    }
+    const Epilogue epilogue(p_, left, columns);
+    const int64_t most = kIsInt8 ? kMostInt8Terms : p_.k;
+    int64_t start = 0;
+    do {
+      const Line part{job.expert, left, start, std::min(most, p_.k - start)};
+      start += part.length;
+      std::fill_n(excess_, job.count, 0);
+      IsSkinny(job) ? MultiplyLines(job, part, columns)
+                    : MultiplyPanels(job, part, columns);
+      for (int64_t i = 0; i < job.count; ++i) {
+        const float* totals = AddUp(i, SumsOf(job, i, columns), part, columns);
+        if (start == p_.k) epilogue.Write(job.rows[i], totals);
+      }
+    } while (start < p_.k);
   }
 
  private:
-  static constexpr int64_t kWidth = kPanelWidth<float>;
-  // A step along K. Memory is read fastest in long runs, and a float holds the
-  // exact sum of this many int8 products.
-  static constexpr int64_t kMostK = 1024;
+  static constexpr bool kIsInt8 = std::is_same_v<T, int8_t>;
+  static constexpr int64_t kWidth = kPanelWidth<Sum>;
+  // A step along K. Memory is read fastest in long runs.
+  static constexpr int64_t kMostK = Dot::kPerWord > 2 ? 2048 : 1024;
   // The most rows whose panels stay in the L2 cache at that K. For more, it is
   // halved.
-  static constexpr int64_t kMostDeepRows = kMostRows / 2 * Dot::kPerWord;
+  static constexpr int64_t kMostDeepRows =
+      kMostRows / (Dot::kPerWord > 1 ? 1 : 2);
   static_assert(kMostDeepRows % kWidth == 0);
   // A power of two would put all lines in the same set of a cache.
-  static constexpr int64_t kStagedStride = kMostK + 16;
-  static constexpr int64_t kWordBytes = sizeof(float);
-
-  static void ReadOr(View1D view, int64_t left, int64_t count, float otherwise,
-                     float* to) {
-    view.data ? Convert(view.From(left), ViewOf(to), count)
-              : void(std::fill_n(to, count, otherwise));
-  }
+  static constexpr int64_t kStagedStride = WordsIn<Dot>(kMostK) + 16;
+  static_assert(kStagedStride >= kMostColumns);  // For SumsOf.
+  static constexpr int64_t kWordBytes = sizeof(Sum);
 
   static View1D ArrayOf(DataType dtype, void* data) {
     return {static_cast<char*>(data), SizeOf(dtype), dtype};
   }
 
+  static bool IsSkinny(const Job& job) {
+    return job.count <= MostSkinnyRows<Dot>();
+  }
+
+  // Also notes what VnniDot will add to this row's sums.
+  void ReadInput(const Job& job, int64_t i, int64_t start, int64_t length,
+                 const View1D& to) {
+    Decode(p_.InputOf(job.rows[i]).From(start), to, length);
+    if constexpr (Dot::kInWord == DataType::kInt8) {
+      if (IsSkinny(job) || !UsesAmx<Dot>())
+        excess_[i] += Dot::Excess(reinterpret_cast<T*>(to.data), length);
+    }
+  }
+
   // Reads each column once, where it lies if it can.
-  void MultiplyLines(const Job& job, int64_t left, int64_t columns) {
-    const auto line = [&](int64_t i) { return lines_ + i * p_.k; };
+  void MultiplyLines(const Job& job, const Line& part, int64_t columns) {
+    const int64_t length = part.length;
+    const auto line = [&](int64_t i) { return lines_ + i * length; };
     for (int64_t i = 0; i < job.count; ++i)
-      Decode(p_.InputOf(job.rows[i]), ArrayOf(Dot::kInMemory, line(i)), p_.k);
+      ReadInput(job, i, part.start, length, ArrayOf(Dot::kInMemory, line(i)));
     const View2D weights = p_.weights[job.expert];
     const bool is_direct = weights.first.IsArrayOf(Dot::kInMemory);
     const auto column = [&](int64_t i) {
-      return left + std::min(i, columns - 1);
+      return part.column + std::min(i, columns - 1);
     };
-    for (int64_t first = 0; first < columns; first += kLines) {
+    const auto in_place = [&](int64_t i) {
+      return reinterpret_cast<T*>(weights[column(i)].data) + part.start;
+    };
+    // Memory is read fastest in a few long runs, so the lines of a group are
+    // far apart if they are read in place.
+    const int64_t groups = DivideUp(columns, kLines);
+    const int64_t apart = is_direct ? groups : 1, step = is_direct ? 1 : kLines;
+    for (int64_t first = 0; first < groups * step; first += step) {
       LineGroup<T> group, next;
       for (int j = 0; j < kLines; ++j) {
         if (is_direct) {
-          group[j] = reinterpret_cast<T*>(weights[column(first + j)].data);
-          next[j] =
-              reinterpret_cast<T*>(weights[column(first + kLines + j)].data);
+          group[j] = in_place(first + j * apart);
+          next[j] = in_place(first + j * apart + 1);
           continue;
         }
         group[j] = next[j] = line(kSkinnyRows + j);
-        ReadWeights(p_, {job.expert, column(first + j), 0, p_.k},
+        ReadWeights(p_, {job.expert, column(first + j), part.start, length},
                     ArrayOf(Dot::kInMemory, line(kSkinnyRows + j)));
       }
-      DotLines<Dot>({lines_, p_.k * SizeOf(Dot::kInMemory)}, job.count, group,
-                    next, p_.k, {sums_ + first, kMostColumns * kWordBytes});
+      Sum dots[kSkinnyRows][kLines];
+      DotLines<Dot>({lines_, length * SizeOf(Dot::kInMemory)}, job.count, group,
+                    next, length, {dots[0], sizeof(dots[0])});
+      for (int64_t i = 0; i < job.count; ++i) {
+        for (int j = 0; j < kLines; ++j)
+          sums_[i * kMostColumns + first + j * apart] = dots[i][j];
+      }
     }
   }
 
@@ -114,23 +171,24 @@ class GroupedGemmTask {
   }
 
   static int64_t WidthAt(const Job& job, int64_t top) {
-    return std::min(kWidth, RoundUp(job.count - top, kLanes<float>));
+    return std::min(kWidth, RoundUp(job.count - top, kLanes<Sum>));
   }
 
   // The rows are packed in panels, and the weights pass them a tile at a time.
-  void MultiplyPanels(const Job& job, int64_t left, int64_t columns) {
+  void MultiplyPanels(const Job& job, const Line& part, int64_t columns) {
     const int64_t step = kMostK / (job.count <= kMostDeepRows ? 1 : 2);
     const int64_t group = RowsAtOnce<Dot>();
-    for (int64_t start = 0; start == 0 || start < p_.k; start += step) {
-      const int64_t length = std::min(step, p_.k - start);
+    for (int64_t done = 0; done == 0 || done < part.length; done += step) {
+      const int64_t start = part.start + done;
+      const int64_t length = std::min(step, part.length - done);
       const auto panel = [&](int64_t top) {
-        return Panel<float>{panels_ + top * WordsIn<Dot>(step),
-                            WordsIn<Dot>(length), WidthAt(job, top)};
+        return Panel<Sum>{panels_ + top * WordsIn<Dot>(step),
+                          WordsIn<Dot>(length), WidthAt(job, top)};
       };
       for (int64_t top = 0; top < job.count; top += kWidth) {
         const int64_t count = std::min(kWidth, job.count - top);
         const Words rows = Stage(count, length, [&](int64_t i, View1D to) {
-          Decode(p_.InputOf(job.rows[top + i]).From(start), to, length);
+          ReadInput(job, top + i, start, length, to);
         });
         Transpose(rows, count, panel(top).depth, panel(top).data,
                   panel(top).width);
@@ -138,10 +196,10 @@ class GroupedGemmTask {
       for (int64_t first = 0; first < columns; first += group) {
         const int64_t count = std::min(group, columns - first);
         const Words tile =
-            TileAt({job.expert, left + first, start, length}, count);
+            TileAt({job.expert, part.column + first, start, length}, count);
         for (int64_t top = 0; top < job.count; top += kWidth) {
           MultiplyPanel<Dot>(
-              tile, count, panel(top), start == 0 ? Sums::kSet : Sums::kAdd,
+              tile, count, panel(top), done == 0 ? Sums::kSet : Sums::kAdd,
               sums_ + top * kMostColumns + first * panel(top).width);
         }
       }
@@ -160,16 +218,44 @@ class GroupedGemmTask {
     });
   }
 
-  // One row's results from MultiplyPanels.
-  View1D SumsOf(const Job& job, int64_t i) const {
-    const int64_t top = i / kWidth * kWidth;
-    return {reinterpret_cast<char*>(sums_ + top * kMostColumns + i - top),
-            WidthAt(job, top) * kWordBytes, DataType::kFloat32};
+  // Returns a row's sums. Those of panels are transposed, a vector's worth of
+  // rows at a time, so the rows must be asked for in order.
+  Sum* SumsOf(const Job& job, int64_t i, int64_t columns) {
+    if (IsSkinny(job)) return sums_ + i * kMostColumns;
+    const int64_t top = i / kWidth * kWidth, lane = i % kLanes<Sum>;
+    if (lane == 0) {
+      Transpose({reinterpret_cast<char*>(sums_ + top * kMostColumns + i - top),
+                 WidthAt(job, top) * kWordBytes, kWordBytes},
+                columns, kLanes<Sum>, words_, kMostColumns);
+    }
+    return words_ + lane * kMostColumns;
+  }
+
+  // Adds a row's sums to those of the earlier parts, which doubles hold
+  // exactly, and returns the totals as floats, in place of the sums.
+  float* AddUp(int64_t i, Sum* sums, const Line& part, int64_t columns) {
+    auto* const floats = reinterpret_cast<float*>(sums);
+    if constexpr (kIsInt8) {
+      const Tag<double> tag;
+      const hn::Rebind<Sum, Tag<double>> of_sums;
+      const hn::Rebind<float, Tag<double>> of_floats;
+      const auto excess = hn::Set(of_sums, excess_[i]);
+      double* const totals = totals_ + i * kMostColumns;
+      for (int64_t j = 0; j < columns; j += kLanes<double>) {
+        auto total = hn::PromoteTo(tag, hn::Load(of_sums, sums + j) - excess);
+        if (part.start > 0) total += hn::Load(tag, totals + j);
+        if (part.length < p_.k) hn::Store(total, tag, totals + j);
+        hn::Store(hn::DemoteTo(of_floats, total), of_floats, floats + j);
+      }
+    }
+    return floats;
   }
 
   const GroupedGemm& p_;
-  float *sums_, *panels_, *words_;
+  Sum *sums_, *panels_, *words_;
   T* lines_;
+  double* totals_;
+  Sum excess_[kMostRows];
 };
 
 INFINI_OPS_END_KERNEL
