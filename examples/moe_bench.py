@@ -1,7 +1,7 @@
 """Times the layer of moe.py beside transformers' block of Mixtral.
 
 Both are called from Python with no CUDA graph, and timed by the clock until the result
-is ready. The benchmark's `moe_layer` compares the kernels alone.
+is ready. The benchmark's `fused_experts` compares the kernels alone.
 """
 
 import functools

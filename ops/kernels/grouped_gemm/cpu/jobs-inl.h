@@ -87,15 +87,14 @@ class Epilogue {
     ReadOr(p.BiasOf(expert), -0.0f, bias_);
   }
 
-  HWY_NOINLINE void Write(int64_t row, const View1D& sums) const {
+  HWY_NOINLINE void Write(int64_t row, const float* sums) const {
     using Floats = Vector<float>;
     float results[kMostColumns];
-    Convert(sums, ViewOf(results), count_);
     const auto own = Splat<Floats>(p_.FactorOf(row));
     const auto of_bias = p_.scales_bias ? own : Splat<Floats>(1);
     Transform([&](Floats sum, Floats factor, Floats addend)
                   HWY_ATTR { return sum * own * factor + addend * of_bias; },
-              count_, Stores::kCached, results, results, factors_, bias_);
+              count_, Stores::kCached, results, sums, factors_, bias_);
     Convert(ViewOf(results), p_.out[row].From(left_), count_);
   }
 

@@ -95,7 +95,7 @@ class PackedGemmTask {
       const int count = std::min<int64_t>(kDotRows, job.count - top);
       DotRows(job, top, count, left, columns);
       for (int i = 0; i < count; ++i)
-        epilogue.Write(job.rows[top + i], ViewOf(sums_ + i * kMostColumns));
+        epilogue.Write(job.rows[top + i], sums_ + i * kMostColumns);
     }
   }
 
@@ -155,8 +155,7 @@ class PackedGemmTask {
       const Epilogue epilogue(p_, job.expert, left + j,
                               std::min(kWidth, columns - j));
       for (int64_t i = 0; i < job.count; ++i)
-        epilogue.Write(job.rows[i],
-                       ViewOf(sums_ + j * kMostRows + i * width_at(j)));
+        epilogue.Write(job.rows[i], sums_ + j * kMostRows + i * width_at(j));
     }
   }
 #endif
