@@ -83,14 +83,7 @@ def packed(format: str, codes: torch.Tensor, scales: torch.Tensor) -> Any:
 
 def plain(format: str, codes: torch.Tensor, scales: torch.Tensor) -> Any:
     """Returns the matrix. The tests check this decoding, and so do the peers."""
-    if not format:
-        return codes
-    # A reference gets every float as float32.
-    if format == "float8":
-        codes = codes.to(torch.float8_e4m3fn)
-    if format == "nvfp4":
-        scales = scales.to(torch.float8_e4m3fn)
-    return ops.dequantize(packed(format, codes, scales))
+    return ops.dequantize(packed(format, codes, scales)) if format else codes
 
 
 def with_slack(case: Case, format: str) -> Case:
