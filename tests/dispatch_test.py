@@ -92,7 +92,25 @@ def tensor_scale():
     return ops.ScaledFp8Quant, (half(64, 256),), dict(use_per_token_if_dynamic=False)
 
 
+def q4_0(*shape):
+    *rows, k = shape
+    blocks = torch.randint(4, 32, [*rows, k // 32 * 18], dtype=torch.uint8)
+    return ops.pack_weight("q4_0", blocks=blocks)
+
+
+def quantized(tokens, n=512):
+    return ops.QuantizedLinear, (half(tokens, 1024), q4_0(n, 1024)), {}
+
+
+def experts(weight):
+    weights, ids = torch.rand(40, 8).topk(2)
+    arguments = half(40, 256), weight(8, 128, 256), weight(8, 256, 64), weights, ids
+    return ops.FusedExperts, arguments, {}
+
+
 FUNCTIONS = {
+    ops.QuantizedLinear: ops.quantized_linear,
+    ops.FusedExperts: ops.fused_experts,
     ops.Linear: ops.linear,
     ops.FlashAttnWithKvcache: ops.flash_attn_with_kvcache,
     ops.FlashAttnVarlenFunc: ops.flash_attn_varlen_func,
@@ -130,6 +148,11 @@ CASES = {
     "rgb conv": (lambda: conv(3, 64), "im2col+blocked_gemm", ["im2col+blas"]),
     "int8": (lambda: scaled_mm(torch.int8), "int8_gemm", ["multistage", "simt"]),
     "float8": (lambda: scaled_mm(torch.float8_e4m3fn), "grouped_gemm", ["fp8_blas", "simt"]),
+    "quantized decode": (lambda: quantized(3), "packed_gemm", ["streaming", "simt"]),
+    "an odd vocabulary": (lambda: quantized(3, 1001), "packed_gemm", ["streaming"]),
+    "quantized prompt": (lambda: quantized(300), "packed_gemm", ["dequantize+blas", "simt"]),
+    "experts": (lambda: experts(half), "gate+grouped_gemm", ["multistage", "simt"]),
+    "quantized experts": (lambda: experts(q4_0), "gate+packed_gemm", ["streaming", "simt"]),
     "a tensor's scale": (tensor_scale, "native", ["native"]),
 }  # fmt: skip
 
@@ -180,6 +203,7 @@ def captured(call, handle):
 @pytest.mark.parametrize("name", CASES)
 def test_the_kernel_on_the_cpu(name, kernels):
     call, workspace_size = make(name, "cpu")
+    kernels()  # Those that made the arguments.
     assert workspace_size() == 0
     call()
     assert kernels() == [CASES[name][1]]
@@ -189,6 +213,7 @@ def test_the_kernel_on_the_cpu(name, kernels):
 @pytest.mark.parametrize("name", CASES)
 def test_the_kernel_on_a_gpu(name, kernels):
     call, _ = make(name, "cuda")
+    kernels()
     for index in range(len(CASES[name][2])):
         call(implementation_index=index)
     assert kernels() == CASES[name][2]
@@ -198,6 +223,7 @@ def test_the_kernel_on_a_gpu(name, kernels):
 @pytest.mark.parametrize("name", CASES)
 def test_a_gpu_takes_the_same_kernel_with_too_little_workspace(name, kernels):
     call, _ = make(name, "cuda")
+    kernels()
     assert_same_bits(call(handle=with_workspace(4)), call())
     assert kernels() == [CASES[name][2][0]] * 2
 

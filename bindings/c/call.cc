@@ -45,6 +45,25 @@ Status Run(const Function& function, const Request& request, const void* args) {
   return function.run(request, grown);
 }
 
+Status CopyShape(const std::vector<TensorSpec>& outputs, int32_t output,
+                 int64_t* shape, int32_t* ndim) {
+  if (!shape || !ndim)
+    return InvalidArgument("`shape` and `ndim` must not be null");
+  if (static_cast<size_t>(output) >= outputs.size()) {
+    return Failure(StatusCode::kOutOfRange, "`output` must count one of the ",
+                   outputs.size(), " outputs from 0, got ", output);
+  }
+  const Tensor::Shape& found = outputs[output].shape;
+  const int32_t rank = found.size();
+  if (*ndim < rank) {
+    return InvalidArgument("`ndim` must give `shape` room for ", rank,
+                           " sizes, got ", *ndim);
+  }
+  *ndim = rank;
+  std::copy(found.begin(), found.end(), shape);
+  return {};
+}
+
 }  // namespace
 
 infini_ops_status Call(const Function& function,
@@ -64,6 +83,18 @@ infini_ops_status WorkspaceSize(const Function& function,
           .In(function.name);
     return Run(function, {HandleOf(nullptr), ConfigOf(config), size_in_bytes},
                args);
+  });
+}
+
+infini_ops_status OutputShape(const Function& function, const void* args,
+                              int32_t output, int64_t* shape, int32_t* ndim) {
+  return Guarded([&] {
+    std::vector<TensorSpec> outputs;
+    INFINI_OPS_RETURN_IF_ERROR(
+        Run(function, {HandleOf(nullptr), ConfigOf(nullptr), nullptr, &outputs},
+            args));
+    const Status status = CopyShape(outputs, output, shape, ndim);
+    return status.ok() ? status : status.In(function.name);
   });
 }
 

@@ -4,7 +4,9 @@
 #define INFINI_OPS_BINDINGS_C_CALL_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "bindings/c/reader.h"
 #include "infini/ops/c/core.h"
@@ -16,7 +18,9 @@ namespace infini::ops::c {
 struct Request {
   const Handle& handle;
   const Config& config;
-  size_t* workspace_size = nullptr;  // If it wants this, and no call.
+  // If it wants one of these, and no call.
+  size_t* workspace_size = nullptr;
+  std::vector<TensorSpec>* outputs = nullptr;
 };
 
 // An operator, and the struct of its arguments.
@@ -34,12 +38,19 @@ infini_ops_status Call(const Function& function,
 infini_ops_status WorkspaceSize(const Function& function,
                                 const infini_ops_config* config,
                                 const void* args, size_t* size_in_bytes);
+infini_ops_status OutputShape(const Function& function, const void* args,
+                              int32_t output, int64_t* shape, int32_t* ndim);
 
 // Runs `Op` on the `args` that `reader` made, unless it refused one.
 template <class Op>
 Status RunAs(const Request& request, const Reader& reader,
              const typename Op::Args& args) {
   if (!reader.status().ok()) return reader.status().In(Schema<Op>::kName);
+  if (request.outputs) {
+    INFINI_OPS_ASSIGN_OR_RETURN(specs, Op::Infer(args));
+    request.outputs->assign(specs.begin(), specs.end());
+    return {};
+  }
   if (!request.workspace_size)
     return Op::Call(request.handle, request.config, args);
   INFINI_OPS_ASSIGN_OR_RETURN(size, Op::WorkspaceSize(request.config, args));

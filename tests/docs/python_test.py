@@ -43,10 +43,11 @@ def test_every_example_has_a_test():
         "attention": (3, 0),
         "c": (0, 2),
         "cpp": (0, 7),
-        "experts": (2, 0),
+        "experts": (3, 0),
         "migrating": (1, 0),
         "operators": (2, 0),
         "python": (3, 0),
+        "quantized-weights": (1, 0),
         "torch": (3, 1),  # bridge_test runs the C++.
         "transformers": (1, 0),
         "triton": (3, 0),
@@ -153,16 +154,32 @@ def test_sampling_in_a_graph():
     assert draws[0] != draws[1] and after.steps.tolist() == [2] * 64
 
 
+def test_quantized_weights():
+    qweight, qzeros = torch.full([8, 2], 0x55555555), torch.full([1, 2], 0x33333333)
+    tensors = dict(qweight=qweight.int(), qzeros=qzeros.int(), scales=torch.rand(1, 16))
+    after = run("quantized-weights", 0, **tensors)
+    close(after.matrix, 2 * after.scales.T.expand(16, 8))
+    close(after.y, after.x @ after.matrix.T)
+
+
+def test_a_layer_of_experts():
+    w1, w2 = torch.randn(6, 8), torch.randn(8, 3)
+    stacks = dict(w1=w1.expand(4, 6, 8), w2=w2.expand(4, 8, 3))
+    after = run("experts", 0, logits=torch.randn(8, 4), **stacks)
+    gate, up = (after.x @ w1.T).chunk(2, 1)
+    close(after.y, (gate * gate.sigmoid() * up) @ w2.T)
+
+
 def test_quantized_products():
     weight = torch.randn(5, 8).to(torch.float8_e4m3fn)
-    after = run("experts", 0, weight=weight, weight_scales=torch.rand(1, 5))
+    after = run("experts", 1, weight=weight, weight_scales=torch.rand(1, 5))
     factors = after.x_fp8.float() * after.scales, weight.float().T * after.weight_scales
     close(factors[0], after.x, rtol=2**-4, atol=1e-3)
     close(after.y, torch.mm(*factors))
 
 
 def test_scales_aligned_for_tma():
-    after = run("experts", 1, x=torch.randn(5, 256))
+    after = run("experts", 2, x=torch.randn(5, 256))
     assert after.scales.stride() == (1, 8)
     scales = after.scales.repeat_interleave(128, 1)
     close(after.x_fp8.float() * scales, after.x, rtol=2**-4, atol=1e-3)

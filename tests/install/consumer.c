@@ -210,6 +210,37 @@ static void RefusesBadInput(void) {
   EXPECT(Holds(7, 7));
 }
 
+// One block of Q8_0, with a scale of 0.5 and the codes 3, 4 and zeros.
+static void PacksAWeight(void) {
+  uint8_t block[34] = {0x00, 0x38, 3, 4}, bytes[33 * 34];
+  float row[32] = {10, 1};
+  int64_t block_shape[] = {1, 34}, row_shape[] = {32}, one[] = {1}, shape[8];
+  DLTensor blocks = View(block, 2, block_shape);
+  blocks.dtype = (DLDataType){kDLUInt, 8, 1};
+  infini_ops_pack_weight_args args = infini_ops_pack_weight_defaults();
+  args.format = "q8_0";
+  args.blocks = &blocks;
+  DLTensor packed = View(bytes, 3, shape);
+  packed.dtype = blocks.dtype;
+  EXPECT_FAILURE(
+      infini_ops_pack_weight_output_shape(&args, 0, shape, &packed.ndim),
+      INFINI_OPS_INVALID_ARGUMENT, "room for 4 sizes, got 3");
+  packed.ndim = 8;
+  EXPECT_FAILURE(
+      infini_ops_pack_weight_output_shape(&args, 1, shape, &packed.ndim),
+      INFINI_OPS_OUT_OF_RANGE, "one of the 1 outputs");
+  EXPECT(!infini_ops_pack_weight_output_shape(&args, 0, shape, &packed.ndim));
+  EXPECT(packed.ndim == 4 &&
+         shape[0] * shape[1] * shape[2] * shape[3] == sizeof(bytes));
+  args.out = &packed;
+  const DLTensor input = View(row, 1, row_shape),
+                 result = View(out_data, 1, one);
+  EXPECT(!infini_ops_pack_weight_call(NULL, NULL, &args));
+  EXPECT(!infini_ops_quantized_linear(NULL, NULL, &input, &packed, NULL,
+                                      &result) &&
+         out_data[0] == 17);
+}
+
 int main(void) {
   x = View(x_data, 1, two);
   y = View(y_data, 1, two);
@@ -225,5 +256,6 @@ int main(void) {
   TakesAHandleAndAConfig();
   StructsStartWithTheDefaults();
   RefusesBadInput();
+  PacksAWeight();
   return failures;
 }

@@ -53,4 +53,8 @@ def with_struct_functions(released):
             f"infini_ops_status {name}_workspace_size("
             f"const infini_ops_config* config, {args}, size_t* size_in_bytes);"
         )
+        derived[f"{name}_output_shape"] = (
+            f"infini_ops_status {name}_output_shape("
+            f"{args}, int32_t output, int64_t* shape, int32_t* ndim);"
+        )
     return released | derived

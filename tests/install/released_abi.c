@@ -323,6 +323,50 @@ infini_ops_status infini_ops_topk_softmax(
     const DLTensor* is_padding, bool renormalize, const int64_t* topk,
     const DLTensor* topk_weights, const DLTensor* topk_indices,
     const DLTensor* token_expert_indices);
+infini_ops_status infini_ops_dequantize(const infini_ops_handle* handle,
+                                        const infini_ops_config* config,
+                                        const DLTensor* weight,
+                                        const DLDataType* dtype,
+                                        const DLTensor* out);
+infini_ops_status infini_ops_fused_experts(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* hidden_states, const DLTensor* w1, const DLTensor* w2,
+    const DLTensor* topk_weights, const DLTensor* topk_ids,
+    const DLTensor* expert_map, const DLTensor* w1_bias,
+    const DLTensor* w2_bias, const char* activation,
+    bool apply_router_weight_on_input, int64_t global_num_experts,
+    double swiglu_alpha, double swiglu_limit, const DLTensor* out);
+infini_ops_status infini_ops_pack_weight(const infini_ops_handle* handle,
+                                         const infini_ops_config* config,
+                                         const char* format,
+                                         const DLTensor* out);
+struct infini_ops_pack_weight_named {
+  const DLTensor* qweight;
+  const DLTensor* qzeros;
+  const DLTensor* scales;
+  const DLTensor* g_idx;
+  const DLTensor* weight_packed;
+  const DLTensor* weight;
+  const DLTensor* weight_scale;
+  const DLTensor* weight_zero_point;
+  const DLTensor* weight_g_idx;
+  const int64_t* weight_shape;
+  size_t weight_shape_count;
+  const DLTensor* weight_scale_inv;
+  const DLTensor* weight_scale_2;
+  const DLTensor* weight_global_scale;
+  const DLTensor* input_scale;
+  const DLTensor* input_global_scale;
+  const DLTensor* blocks;
+  const int64_t* bits;
+  const int64_t* group_size;
+};
+infini_ops_status infini_ops_quantized_linear(const infini_ops_handle* handle,
+                                              const infini_ops_config* config,
+                                              const DLTensor* input,
+                                              const DLTensor* weight,
+                                              const DLTensor* bias,
+                                              const DLTensor* out);
 
 int main(void) {
   EXPECT(INFINI_OPS_ABI_VERSION == 1 && sizeof(infini_ops_status) == 4);

@@ -122,3 +122,10 @@ class Functions:
     def workspace_size(self) -> str:
         args = f"const infini_ops_config* config, const {self.struct}* args"
         return f"infini_ops_status {self.prefix}_workspace_size({args}, size_t* size_in_bytes)"
+
+    @property
+    def output_shape(self) -> str:
+        return (
+            f"infini_ops_status {self.prefix}_output_shape(const {self.struct}* args, "
+            "int32_t output, int64_t* shape, int32_t* ndim)"
+        )

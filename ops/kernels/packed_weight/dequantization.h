@@ -6,7 +6,7 @@
 #include "ops/kernels/packed_weight/packed_weight.h"
 #include "platforms/portable/arrays.h"
 
-#ifdef INFINI_OPS_GPU_ADAPTER
+#ifdef __CUDA_ARCH__
 #define INFINI_OPS_UNROLL _Pragma("unroll")
 #else
 #define INFINI_OPS_UNROLL _Pragma("GCC unroll 8")

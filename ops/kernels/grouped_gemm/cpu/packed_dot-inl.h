@@ -9,6 +9,7 @@
 
 #include "ops/kernels/packed_weight/cpu/decoder-inl.h"
 #include "platforms/cpu/cache.h"
+#include "platforms/cpu/dot-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
@@ -51,74 +52,100 @@ HWY_NOINLINE void QuantizeRow(const InputRow& row, int64_t k, int group) {
   }
 }
 
-// Adds one group's products to `totals`. `first` is its place along K.
+// Adds the dot product of each lane's two int16.
+HWY_INLINE Vector<int32_t> DotPairs(Vector<int32_t> a, Vector<int32_t> b,
+                                    Vector<int32_t> sum) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  return Int16Dot::MulAdd(a, b, sum);
+#endif
+}
+
+// Calls `visit(chunk, pair, place)` for a group whose place along K is `first`.
+template <int kGroup, class Visit>
+HWY_INLINE void ForEachPair(int group, int64_t first, Visit visit) {
+  constexpr int kPairs = std::min(kGroup, kChunk) / 2;
+  const int start = group * kGroup;
+  for (int chunk = 0; chunk < DivideUp(kGroup, kChunk); ++chunk) {
+    HWY_UNROLL(16)
+    for (int i = 0; i < kPairs; ++i)
+      visit(start / kChunk + chunk, start % kChunk / 2 + i,
+            first + chunk * kChunk + 2 * i);
+  }
+}
+
+// These two add one group's products to `totals`.
 template <int kLayout, int kRows>
-HWY_INLINE void AddGroup(const TileDecoder<kLayout>& tile, int group,
-                         const InputRow* rows, int64_t first,
-                         Vector<float> (&totals)[kRows]) {
-  constexpr WeightLayout kL = TileDecoder<kLayout>::kLayout;
-  constexpr int kPairs = std::min(kL.group, kChunk) / 2;  // Of a chunk.
+HWY_INLINE void AddIntegers(const TileDecoder<kLayout>& tile, int group,
+                            const InputRow* rows, int64_t first,
+                            Vector<float> (&totals)[kRows]) {
+  constexpr WeightLayout kL = layouts::kAll[kLayout];
+  constexpr int kChains = kDotRows / kRows;  // They hide each other's latency.
   const Tag<float> floats;
   const Tag<int32_t> ints;
-  const Tag<int16_t> shorts;
-  const auto for_each_pair = [&](auto visit) INFINI_OPS_INLINE_LAMBDA {
-    const int start = group * kL.group;
-    for (int chunk = 0; chunk < DivideUp(kL.group, kChunk); ++chunk) {
-      HWY_UNROLL(16)
-      for (int i = 0; i < kPairs; ++i)
-        visit(start / kChunk + chunk, start % kChunk / 2 + i,
-              first + chunk * kChunk + 2 * i);
-    }
-  };
-  if constexpr (TileDecoder<kLayout>::kHasIntegers) {
-    const int64_t index = static_cast<uint64_t>(first) / kL.group;
-    Vector<int32_t> sums[kRows];
-    HWY_UNROLL(4)
-    for (int i = 0; i < kRows; ++i) {
-      sums[i] = kL.offset == Offset::kMinimum
-                    ? hn::Zero(ints)
-                    : tile.Zeros() * hn::Set(ints, -rows[i].sums[index]);
-    }
-    for_each_pair(
-        [&](int chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
-          const auto weights = hn::BitCast(shorts, tile.Pairs(chunk, pair));
-          HWY_UNROLL(4)
-          for (int i = 0; i < kRows; ++i) {
-            int32_t inputs;
-            std::memcpy(&inputs, rows[i].integers + place, sizeof(inputs));
-            sums[i] += hn::WidenMulPairwiseAdd(
-                ints, weights, hn::BitCast(shorts, hn::Set(ints, inputs)));
-          }
-        });
-    const auto scales = tile.Scales(group);
-    HWY_UNROLL(4)
-    for (int i = 0; i < kRows; ++i) {
-      auto sum = hn::ConvertTo(floats, sums[i]) * scales;
-      if constexpr (kL.offset == Offset::kMinimum)
-        sum = hn::NegMulAdd(tile.Minimums(group),
-                            hn::Set(floats, rows[i].sums[index]), sum);
-      totals[i] =
-          hn::MulAdd(sum, hn::Set(floats, rows[i].steps[index]), totals[i]);
-    }
-  } else {
-    Vector<float> sums[kRows][2];
-    HWY_UNROLL(4)
-    for (int i = 0; i < kRows; ++i) sums[i][0] = sums[i][1] = hn::Zero(floats);
-    for_each_pair([&](int chunk, int pair,
-                      int64_t place) INFINI_OPS_INLINE_LAMBDA {
-      Vector<float> weights[2];
-      tile.Numbers(chunk, pair, weights[0], weights[1]);
-      HWY_UNROLL(8)
-      for (int n = 0; n < 2 * kRows; ++n) {
-        const int i = n / 2, j = n % 2;
-        sums[i][j] = hn::MulAdd(
-            weights[j], hn::Set(floats, rows[i].floats[place + j]), sums[i][j]);
-      }
-    });
-    HWY_UNROLL(4)
-    for (int i = 0; i < kRows; ++i)
-      totals[i] =
-          hn::MulAdd(sums[i][0] + sums[i][1], tile.Scales(group), totals[i]);
+  const int64_t index = static_cast<uint64_t>(first) / kL.group;
+  Vector<int32_t> sums[kDotRows];
+  HWY_UNROLL(4)
+  for (int i = 0; i < kDotRows; ++i) {
+    sums[i] = i >= kRows || kL.offset == Offset::kMinimum
+                  ? hn::Zero(ints)
+                  : tile.Zeros() * hn::Set(ints, -rows[i].sums[index]);
+  }
+  ForEachPair<kL.group>(
+      group, first,
+      [&](int chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
+        const auto weights = tile.Pairs(chunk, pair);
+        HWY_UNROLL(4)
+        for (int i = 0; i < kRows; ++i) {
+          int32_t inputs;
+          std::memcpy(&inputs, rows[i].integers + place, sizeof(inputs));
+          auto& sum = sums[pair % kChains * kRows + i];
+          sum = DotPairs(weights, hn::Set(ints, inputs), sum);
+        }
+      });
+  HWY_UNROLL(4)
+  for (int i = kRows; i < kDotRows; ++i) sums[i % kRows] += sums[i];
+  const auto scales = tile.Scales(group);
+  HWY_UNROLL(4)
+  for (int i = 0; i < kRows; ++i) {
+    auto sum = hn::ConvertTo(floats, sums[i]) * scales;
+    if constexpr (kL.offset == Offset::kMinimum)
+      sum = hn::NegMulAdd(tile.Minimums(group),
+                          hn::Set(floats, rows[i].sums[index]), sum);
+    totals[i] =
+        hn::MulAdd(sum, hn::Set(floats, rows[i].steps[index]), totals[i]);
+  }
+}
+
+template <int kLayout, int kRows>
+HWY_INLINE void AddFloat8(const TileDecoder<kLayout>& tile, int group,
+                          const InputRow* rows, int64_t first,
+                          Vector<float> (&totals)[kRows]) {
+  const Tag<float> floats;
+  Vector<float> lows[kRows], highs[kRows];
+  HWY_UNROLL(4)
+  for (int i = 0; i < kRows; ++i) lows[i] = highs[i] = hn::Zero(floats);
+  ForEachPair<layouts::kAll[kLayout].group>(
+      group, first,
+      [&](int chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
+        Vector<float> low, high;
+        tile.Float8Pairs(chunk, pair, low, high);
+        HWY_UNROLL(4)
+        for (int i = 0; i < kRows; ++i) {
+          double both;
+          std::memcpy(&both, rows[i].floats + place, sizeof(both));
+          const auto inputs = hn::BitCast(floats, hn::Set(Tag<double>(), both));
+          lows[i] = hn::MulAdd(low, inputs, lows[i]);
+          highs[i] = hn::MulAdd(high, inputs, highs[i]);
+        }
+      });
+  HWY_UNROLL(4)
+  for (int i = 0; i < kRows; ++i) {
+    const auto sum = hn::ConcatEven(floats, highs[i], lows[i]) +
+                     hn::ConcatOdd(floats, highs[i], lows[i]);
+    totals[i] = hn::MulAdd(sum, tile.Scales(group), totals[i]);
   }
 }
 
@@ -154,8 +181,12 @@ HWY_NOINLINE void DotPanel(const char* tile, int64_t tiles,
           HWY_UNROLL(2)
           for (int i = 0; i < kTogether; ++i) {
             const int group = part * kTogether + i;
-            AddGroup<kLayout>({tile, lane}, group, rows,
-                              first + group * kL.group, totals);
+            const int64_t place = first + group * kL.group;
+            if constexpr (TileDecoder<kLayout>::kHasIntegers) {
+              AddIntegers<kLayout>({tile, lane}, group, rows, place, totals);
+            } else {
+              AddFloat8<kLayout>({tile, lane}, group, rows, place, totals);
+            }
           }
         }
       }

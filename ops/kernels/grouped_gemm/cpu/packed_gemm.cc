@@ -180,6 +180,10 @@ INFINI_OPS_END_KERNEL
 namespace infini::ops::cpu {
 
 Status RunPackedGemm(const GroupedGemm& p) {
+#if HWY_TARGETS & HWY_AVX3
+  // The kernels for AVX-512 need VNNI, which only its first processors lack.
+  if (SimdTarget() == HWY_AVX3 && !HasVnni()) return N_AVX2::RunPackedTasks(p);
+#endif
 #define INFINI_OPS_IN_TARGET(space) space::RunPackedTasks(p)
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }

@@ -50,25 +50,34 @@ class TileDecoder {
                    table, hn::BitCast(bytes, pairs | BothHalves(0x8000))));
   }
 
+  // The same columns of float8, before Scales(): the pairs of the first half of
+  // the rows, and those of the second.
+  HWY_INLINE void Float8Pairs(int chunk, int pair, Floats& low,
+                              Floats& high) const {
+    const Tag<int16_t> shorts;
+    const int word = chunk * kLayout.bits + pair / 8 * 4 + pair % 4;
+    auto codes = hn::BitCast(shorts, Field<uint32_t>(4 * word));
+    if (pair / 4 % 2 == 0) codes = hn::ShiftLeft<8>(codes);
+    // As in FromFloat8, but Scales() has the factor of 256.
+    const auto rest = hn::ShiftRight<1>(codes) & hn::Set(shorts, ~0x407F);
+    const auto halves = hn::BitCast(
+        hn::ScalableTag<hwy::float16_t>(),
+        hn::OrAnd(rest, rest + hn::Set(shorts, 0x80), hn::Set(shorts, 0x4000)));
+    const hn::Rebind<hwy::float16_t, Tag<float>> half;
+    low = Widen<hwy::float16_t>(hn::LowerHalf(half, halves));
+    high = Widen<hwy::float16_t>(hn::UpperHalf(half, halves));
+  }
+
   // The same columns as floats, before Scales() and Minimums().
   HWY_INLINE void Numbers(int chunk, int pair, Floats& first,
                           Floats& second) const {
-    const Ints pairs = Pairs(chunk, pair);
     if constexpr (kHasIntegers) {
+      const Ints pairs = Pairs(chunk, pair);
       first = hn::ConvertTo(kFloats, (pairs & hn::Set(kInts, 255)) - Zeros());
       second = hn::ConvertTo(kFloats, hn::ShiftRight<16>(pairs) - Zeros());
     } else {
-      // As in FromFloat8, but Scales() has the factor of 256.
-      const Tag<int16_t> shorts;
-      const auto top = hn::Set(shorts, 0x4000);
-      const auto rest = hn::AndNot(
-          top, hn::ShiftRight<1>(hn::ShiftLeft<8>(hn::BitCast(shorts, pairs))));
-      const auto halves =
-          hn::BitCast(hn::ScalableTag<hwy::float16_t>(),
-                      hn::OrAnd(rest, rest + hn::Set(shorts, 0x80), top));
-      const hn::Rebind<hwy::float16_t, Tag<float>> half;
-      const Floats low = Widen<hwy::float16_t>(hn::LowerHalf(half, halves));
-      const Floats high = Widen<hwy::float16_t>(hn::UpperHalf(half, halves));
+      Floats low, high;
+      Float8Pairs(chunk, pair, low, high);
       first = hn::ConcatEven(kFloats, high, low);
       second = hn::ConcatOdd(kFloats, high, low);
     }
