@@ -27,6 +27,14 @@ struct Fragment {
     for (int i = 0; i < kCount; ++i) values[i] *= factors[HalfOf(i)];
   }
 
+  // Rounds each 16 columns to the left operand of a product.
+  template <class T>
+  INFINI_OPS_INLINE void Round(uint32_t (&to)[kColumns / 16][4]) const {
+#pragma unroll
+    for (int i = 0; i < kCount; i += 2)
+      to[i / 8][i / 2 % 4] = vendor::RoundPair<T>(values[i], values[i + 1]);
+  }
+
   float values[kCount];
 };
 

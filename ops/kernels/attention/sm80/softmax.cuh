@@ -1,6 +1,6 @@
 // The online softmax of a warp's 16 rows. Any offset near a row's largest score
 // gives the same result, so a row keeps the one that it has until a weight
-// would overflow. Most steps then need neither a maximum nor a rescaling of the
+// would overflow. Most steps then neither compare across lanes nor rescale the
 // sums.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM80_SOFTMAX_CUH_
@@ -53,26 +53,31 @@ class OnlineSoftmax {
            first_key + count > common_keys_.end;
   }
 
-  // Turns the products with the keys from `first_key` into `weights`. It may
-  // call `rescale(factors)`, for the sums of the earlier ones.
+  // Turns the products with the keys from `first_key` into weights. It may call
+  // `rescale(factors)`, for the sums of the earlier ones.
   template <int kKeys, class Rescale>
   INFINI_OPS_INLINE void Weigh(const Problem& problem, const Task& task,
                                int first_row, int first_key,
-                               Fragment<kKeys>& scores,
-                               uint32_t (&weights)[kKeys / 16][4],
-                               Rescale rescale) {
-    float factors[2] = {scale_[0], scale_[1]}, totals[2];
+                               Fragment<kKeys>& scores, Rescale rescale) {
+    float factors[2] = {scale_[0], scale_[1]}, largest[2];
     if (__builtin_expect(NeedsHooks(first_key, kKeys), false))
       RunHooks(problem, task, first_row, first_key, scores, factors);
-#pragma unroll 1
-    for (bool looks = has_huge_;; looks = true) {
-      if (__builtin_expect(looks, false)) MoveOffsets(scores, factors, rescale);
-      const float peak = Exponentiate(scores, factors, weights, totals);
-      if (__builtin_expect(!vendor::AnyLane(peak > kPeakLimit) || looks, true))
-        break;
+#pragma unroll
+    for (int half = 0; half < 2; ++half)
+      largest[half] = Reduce(scores, half, Larger()) * factors[half];
+    const bool overflows =
+        vendor::AnyLane(Overflows(0, largest[0]) || Overflows(1, largest[1]));
+    if (__builtin_expect(overflows || has_huge_, false))
+      MoveOffsets(largest, scores, factors, rescale);
+#pragma unroll
+    for (int i = 0; i < scores.kCount; ++i) {
+      const int half = scores.HalfOf(i);
+      scores.values[i] = vendor::Exp2(
+          MulAdd(scores.values[i], factors[half], -offsets_[half]));
     }
-    totals_[0] += totals[0];
-    totals_[1] += totals[1];
+#pragma unroll
+    for (int half = 0; half < 2; ++half)
+      totals_[half] += Reduce(scores, half, Plus());
   }
 
   // They suit sums that are multiplied by kInverseTop. All lanes call it.
@@ -104,10 +109,10 @@ class OnlineSoftmax {
   }
 
  private:
-  // An offset moves if a weight would pass 2 to this power, which float16
-  // holds. Any such weight also takes a sum of a few past the second limit.
-  static constexpr float kMostExponent = 15.9f;
-  static constexpr float kPeakLimit = 0x1.cp15f;
+  // Whether the weight of `score` would come near the end of float16's range.
+  INFINI_OPS_INLINE bool Overflows(int half, float score) const {
+    return score - offsets_[half] > 15.9f;
+  }
 
   // If it multiplies the scores by their `factors`, it sets those to 1.
   template <int kKeys>
@@ -136,40 +141,17 @@ class OnlineSoftmax {
     if (first_key + kKeys > common_keys_.end) hooks.HideAfter();
   }
 
-  // Returns the largest sum of up to 8 of the thread's weights.
-  template <int kKeys>
-  INFINI_OPS_INLINE float Exponentiate(const Fragment<kKeys>& scores,
-                                       const float (&factors)[2],
-                                       uint32_t (&weights)[kKeys / 16][4],
-                                       float (&totals)[2]) const {
-    float peak = 0, runs[2];
-#pragma unroll
-    for (int i = 0; i < scores.kCount; i += 2) {
-      const int half = scores.HalfOf(i);
-      const auto weight = [&](float score) {
-        return vendor::Exp2(MulAdd(score, factors[half], -offsets_[half]));
-      };
-      const float first = weight(scores.values[i]),
-                  second = weight(scores.values[i + 1]);
-      weights[i / 8][i / 2 % 4] = vendor::RoundPair<T>(first, second);
-      runs[half] = i % 16 < 4 ? first + second : runs[half] + first + second;
-      if (i % 16 < 12 && i + 4 < scores.kCount) continue;
-      peak = Maximum(peak, runs[half]);
-      totals[half] = i < 16 ? runs[half] : totals[half] + runs[half];
-    }
-    return peak;
-  }
-
+  // `own` has the largest of this thread's scores in each row.
   template <int kKeys, class Rescale>
-  INFINI_OPS_INLINE void MoveOffsets(Fragment<kKeys>& scores,
+  INFINI_OPS_INLINE void MoveOffsets(const float (&own)[2],
+                                     Fragment<kKeys>& scores,
                                      float (&factors)[2], Rescale rescale) {
     float shrink[2], early[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const float largest =
-          AcrossLanes<4>(Largest(scores, half), Larger()) * factors[half];
+      const float largest = AcrossLanes<4>(own[half], Larger());
       // Rounded up, so that no weight passes the top beside a huge score.
-      const float offset = largest - offsets_[half] > kMostExponent
+      const float offset = Overflows(half, largest)
                                ? __fadd_ru(largest, -kTopExponent)
                                : offsets_[half];
       shrink[half] = vendor::Exp2(offsets_[half] - offset);
@@ -183,18 +165,19 @@ class OnlineSoftmax {
     rescale(shrink);
   }
 
-  // Of a thread's values in one row, in chains that hide each other's latency.
-  template <int kKeys>
-  static INFINI_OPS_INLINE float Largest(const Fragment<kKeys>& scores,
-                                         int half) {
+  // Over a thread's values in one row, in chains that hide each other's
+  // latency.
+  template <int kKeys, class Combine>
+  static INFINI_OPS_INLINE float Reduce(const Fragment<kKeys>& scores, int half,
+                                        Combine combine) {
     float chains[4];
 #pragma unroll
     for (int i = 0; i < scores.kCount / 2; ++i) {
       const float value = scores.values[i / 2 * 4 + 2 * half + i % 2];
-      chains[i % 4] = i < 4 ? value : Maximum(chains[i % 4], value);
+      chains[i % 4] = i < 4 ? value : combine(chains[i % 4], value);
     }
-    return Maximum(Maximum(chains[0], chains[1]),
-                   Maximum(chains[2], chains[3]));
+    return combine(combine(chains[0], chains[1]),
+                   combine(chains[2], chains[3]));
   }
 
   // The largest score is rounded, and a fused multiplication is not. What they

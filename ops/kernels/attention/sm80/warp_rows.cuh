@@ -69,10 +69,10 @@ class WarpRows {
 #pragma unroll
     for (int band = 0; band < kBands; ++band) {
       softmax_[band].Weigh(problem_, task_, RowOf(band), first_key,
-                           scores[band], weights_[band],
-                           [&](const float (&factors)[2]) {
+                           scores[band], [&](const float (&factors)[2]) {
                              accumulators_[band].Scale(factors);
                            });
+      scores[band].template Round<T>(weights_[band]);
     }
   }
 

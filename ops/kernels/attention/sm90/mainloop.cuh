@@ -18,7 +18,8 @@ namespace infini::ops::gpu {
 
 // One of the warpgroups that multiply. In its turn it issues a step's first
 // GEMM and the second GEMM of the step before, even if that one ended another
-// tile. The tensor cores then serve the others while it is in its softmax.
+// tile. Its softmax starts beside the second, and goes on while the tensor
+// cores serve the others.
 //
 // With wide values, each of two has half of the columns. The first computes the
 // weights, and hands them over.
@@ -90,8 +91,6 @@ class Consumer {
     if (rows_ > 0 && Scores()) shared_.query_pipeline.AwaitFilled(task_);
   }
 
-  INFINI_OPS_INLINE bool IsLastStep() const { return key_ + kKeys >= end_; }
-
   INFINI_OPS_INLINE void NextStep() {
     ++step_;
     key_ += kKeys;
@@ -113,12 +112,13 @@ class Consumer {
       IssueQk(keys, scores);
       IssuePv(values);
       EndTurn();
-      WaitForGemms();
-      vendor::FenceOperands(scores.values);
-      shared_.key_pipeline.Release(step_);
-      shared_.value_pipeline().Release(step_ - 1, has_weights);
-      shared_.query_pipeline.Release(task_, IsLastStep());
-      if (__builtin_expect(done % kStretchSteps == 0, false)) {
+      WaitQk</*kPending=*/1>(scores);
+      const bool begins_stretch = done % kStretchSteps == 0;
+      shared_.key_pipeline.Release(step_, has_weights);
+      if (__builtin_expect(begins_stretch, false)) {
+        WaitPv();
+        shared_.key_pipeline.Release(step_, !has_weights);
+        shared_.value_pipeline().Release(step_ - 1, has_weights);
         if (done > 0) {
           accumulator_.EndStretch();
         } else {
@@ -128,9 +128,15 @@ class Consumer {
         accumulator_.Clear(/*keeps_outer=*/done > 0);
       }
       Weigh(scores, [&](const float (&factors)[2]) {
+        WaitPv();
         if (done > 0) accumulator_.Scale(factors);
       });
+      // The branch in here keeps ptxas from moving the wait above the powers.
+      vendor::FenceOperands(scores.values);
       NextStep();
+      WaitPv();
+      shared_.value_pipeline().Release(step_ - 2, !begins_stretch);
+      scores.template Round<T>(weights_);
       ++done;
       if (__builtin_expect(key_ < end_, true)) continue;
       ++task_, done = 0;
@@ -138,7 +144,7 @@ class Consumer {
       if (!HasRows()) break;
     }
     IssuePv(AwaitValues(step_ - 1));
-    WaitForGemms();
+    WaitPv();
     shared_.value_pipeline().Release(step_ - 1);
     Finish(task_ - 1);
   }
@@ -168,13 +174,12 @@ class Consumer {
       if (Scores()) {
         Fragment<kKeys> scores;
         IssueQk(AwaitKeys(), scores);
-        WaitForGemms();
-        vendor::FenceOperands(scores.values);
+        WaitQk</*kPending=*/0>(scores);
         if (!Heads::kValuesAreKeys) shared_.key_pipeline.Release(step_);
-        shared_.query_pipeline.Release(task_, IsLastStep());
         Weigh(scores, [&](const float (&factors)[2]) {
           shrink[0] = factors[0], shrink[1] = factors[1];
         });
+        scores.template Round<T>(weights_);
       }
       HandOver</*kWithWeights=*/true>(shrink);
       if (__builtin_expect(
@@ -182,7 +187,7 @@ class Consumer {
               false))
         accumulator_.Scale(shrink);
       IssuePv(AwaitValues(step_));
-      WaitForGemms();
+      WaitPv();
       shared_.value_pipeline().Release(step_);
       NextStep();
       if (key_ >= end_) break;
@@ -198,7 +203,7 @@ class Consumer {
   template <class Rescale>
   INFINI_OPS_INLINE void Weigh(Fragment<kKeys>& scores, Rescale rescale) {
     softmax_.Weigh(problem_, shared_.TaskAt(task_), FirstRow(), key_, scores,
-                   weights_, rescale);
+                   rescale);
   }
 
   INFINI_OPS_INLINE void Finish(unsigned n) {
@@ -285,7 +290,14 @@ class Consumer {
     vendor::WgmmaCommit();
   }
 
-  INFINI_OPS_INLINE void WaitForGemms() {
+  template <int kPending>
+  INFINI_OPS_INLINE void WaitQk(Fragment<kKeys>& scores) {
+    vendor::WgmmaWait<kPending>();
+    vendor::FenceOperands(scores.values);
+    shared_.query_pipeline.Release(task_, key_ + kKeys >= end_);
+  }
+
+  INFINI_OPS_INLINE void WaitPv() {
     vendor::WgmmaWait<0>();
     vendor::FenceOperands(accumulator_.sums.values);
     vendor::FenceOperands(weights_);
