@@ -53,7 +53,9 @@ def test_a_layer(name, device):
     packed = ops.pack_weight(**made(CHECKPOINTS[name], device))
     assert torch.equal(ops.dequantize(packed).cpu(), weights)
     assert_same_bits(packed, ops.pack_weight(**made(CHECKPOINTS[name])))
-    for dtype, bound in [(torch.bfloat16, 2**-8), (torch.float32, 2**-14)]:
+    # In bfloat16 the weights and the result are rounded. In float32 the CPU moves each
+    # input by up to 2^-15 of the largest, which is within four deviations.
+    for dtype, bound in [(torch.bfloat16, 2 * 2**-8), (torch.float32, 4 * 2**-15)]:
         for tokens in [1, 20, 300]:
             x = torch.randn(tokens, _K).to(dtype)
             result = ops.quantized_linear(x.to(device), packed)

@@ -111,7 +111,12 @@ StatusOr<Attribute> ReadAttribute(const Parameter& parameter,
     return ReadSizes(parameter, object);
   if (!is_named && parameter.kind != Kind::kText)
     return ReadNumber(parameter, object);
-  if (!PyUnicode_Check(object.ptr())) return WrongType(parameter, object);
+  if (!PyUnicode_Check(object.ptr())) {
+    // A member of an enum stands for its value, which it keeps alive.
+    const nb::object value = nb::getattr(object, "_value_", nb::none());
+    if (!PyUnicode_Check(value.ptr())) return WrongType(parameter, object);
+    object = value;
+  }
   Py_ssize_t size = 0;
   Attribute text("");
   const char* bytes = PyUnicode_AsUTF8AndSize(object.ptr(), &size);

@@ -1,3 +1,4 @@
+import enum
 import math
 
 import pytest
@@ -208,6 +209,13 @@ class TestFusedExperts(OperatorTest):
     def test_weights_in_the_tokens_dtype(self, op, float_dtype, tokens):
         given = sample(tokens, 64, 32, 4, 2, topk_weights=T(tokens, 2, between=(0, 1)))
         op.check(op.values(given, float_dtype))
+
+    def test_the_activation_may_be_an_enum(self, op):
+        values, kinds = op.values(), enum.Enum("Activation", {"GELU": "gelu"})
+        assert_same_bits(
+            op.run(values | dict(activation=kinds.GELU)),
+            op.run(values | dict(activation="gelu")),
+        )
 
     @native_only
     def test_the_devices_results_add_up(self, op):

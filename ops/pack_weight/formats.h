@@ -34,14 +34,25 @@ inline StatusOr<int> BitsOf(const StoredTensors& t, Name name, int64_t words,
                          t[name].shape());
 }
 
-// Groups are of equal size, or a power of two with a shorter last one.
+// Groups are of equal size, or a power of two with a shorter last one. Only
+// GPTQ has real checkpoints that both rules fit.
 inline StatusOr<int64_t> GroupSizeOf(const StoredTensors& t, Name scales,
                                      int64_t k, int64_t groups) {
   const int64_t whole = std::max<int64_t>(k, 1),
                 count = std::max<int64_t>(groups, 1);
-  int64_t size = t.args.group_size.value_or(whole % count ? 1 : whole / count);
-  if (size == -1) size = whole;
-  while (!t.args.group_size && DivideUp(k, size) > count) size *= 2;
+  int64_t power = 1;
+  while (DivideUp(k, power) > count) power *= 2;
+  int64_t size = whole % count ? power : whole / count;
+  if (!t.args.group_size && t.args.format.substr(0, 4) == "gptq" && count > 1 &&
+      size != power && DivideUp(k, power) == count) {
+    if (!t.Has("g_idx")) {
+      return InvalidArgument(
+          "`group_size` or `g_idx` must be given, since groups of ", size,
+          " and of ", power, " both fit `scales`");
+    }
+    size = power;
+  }
+  size = t.args.group_size == -1 ? whole : t.args.group_size.value_or(size);
   if (k == 0 || (size > 0 && (k - 1) / size + 1 == groups))
     return std::clamp<int64_t>(size, 1, whole);
   return InvalidArgument("`", scales, "` must have a scale for each group of ",
@@ -72,9 +83,10 @@ inline StatusOr<Checkpoint> Integers(const StoredTensors& t, int bits,
 
 inline Status ReadGroupsOfColumns(const StoredTensors& t, Name name,
                                   Checkpoint& c) {
+  if (!t.Has(name)) return {};
   INFINI_OPS_ASSIGN_OR_RETURN(groups, t.ReadTransposed(name, kIndexes, {c.k}));
   c.column_groups = groups;
-  c.is_reordered = t.Has(name);
+  c.is_reordered = true;
   return {};
 }
 
@@ -130,8 +142,8 @@ inline StatusOr<Checkpoint> CompressedTensors(StoredTensors& t) {
   const bool is_packed = !t.Has("weight");
   const Name name = is_packed ? "weight_packed" : "weight";
   INFINI_OPS_RETURN_IF_ERROR(
-      t.Expect({name, "weight_scale"},
-               {"weight_zero_point", "weight_g_idx", "input_scale"}));
+      t.Expect({name, "weight_scale"}, {"weight_zero_point", "weight_g_idx",
+                                        "input_scale", "input_zero_point"}));
   const int64_t n = t.SizeOf(name, -2), words = t.SizeOf(name, -1);
   const int64_t k = !is_packed ? words
                     : t.args.weight_shape.empty()
@@ -145,12 +157,14 @@ inline StatusOr<Checkpoint> CompressedTensors(StoredTensors& t) {
                               Integers(t, bits, n, k, "weight_scale", groups));
   INFINI_OPS_ASSIGN_OR_RETURN(
       codes, t.Read(name, is_packed ? kWords : kSignedBytes, {n, words}));
-  INFINI_OPS_ASSIGN_OR_RETURN(scales, t.ReadScales("weight_scale", n, groups));
+  INFINI_OPS_ASSIGN_OR_RETURN(scales, t.ReadFactors("weight_scale", n, groups));
   // Early releases left the zero points unpacked.
   const bool are_words = t["weight_zero_point"].dtype() == DataType::kInt32;
   INFINI_OPS_ASSIGN_OR_RETURN(
-      zeros, t.Read("weight_zero_point", are_words ? kWords : kSignedBytes,
-                    {are_words ? DivideUp(n, 32 / bits) : n, groups}));
+      zeros, are_words
+                 ? t.Read("weight_zero_point", kWords,
+                          {DivideUp(n, 32 / bits), groups})
+                 : t.ReadFactors("weight_zero_point", n, groups, kSignedBytes));
   c.codes = {codes, bits, StoredCodes::kAlongK};
   c.scales = scales;
   c.zeros = {zeros, are_words ? bits : 8, StoredCodes::kAlongN};
@@ -175,7 +189,7 @@ inline StatusOr<Checkpoint> Fp8(StoredTensors& t) {
   c.scale_rows = has_blocks ? kBlock : 1;
   INFINI_OPS_ASSIGN_OR_RETURN(codes, t.Read("weight", kE4M3, {n, k}));
   INFINI_OPS_ASSIGN_OR_RETURN(
-      scales, t.ReadScales(name, DivideUp(n, c.scale_rows), c.groups));
+      scales, t.ReadFactors(name, DivideUp(n, c.scale_rows), c.groups));
   c.codes = {codes, 8, StoredCodes::kAlongK};
   c.scales = scales;
   return c;
@@ -217,7 +231,7 @@ inline StatusOr<Checkpoint> Nvfp4(StoredTensors& t) {
                                       {"input_scale", "input_global_scale"}));
   INFINI_OPS_ASSIGN_OR_RETURN(
       c, Fp4(t, layouts::kNvfp4, codes, "weight_scale", kE4M3));
-  INFINI_OPS_ASSIGN_OR_RETURN(scales, t.ReadScales(scale, c.n, 1));
+  INFINI_OPS_ASSIGN_OR_RETURN(scales, t.ReadFactors(scale, c.n, 1));
   c.scales = scales;
   c.divides = divides;
   return c;
@@ -246,7 +260,12 @@ inline StatusOr<Checkpoint> Read(StoredTensors& t) {
        "q4_0", "q5_0", "q8_0", "q4_k", "q5_k", "q6_k"}));
   if (format == "awq") return Awq(t);
   if (format == "gptq" || format == "gptq_v2") return Gptq(t);
-  if (format == "compressed-tensors") return CompressedTensors(t);
+  if (format == "compressed-tensors") {  // It has the float formats too.
+    if (t["weight"].dtype() == DataType::kFloat8E4M3) return Fp8(t);
+    if (t["weight_packed"].dtype() != DataType::kUInt8)
+      return CompressedTensors(t);
+    return t["weight_scale"].dtype() == DataType::kUInt8 ? Mxfp4(t) : Nvfp4(t);
+  }
   if (format == "fp8") return Fp8(t);
   if (format == "mxfp4") return Mxfp4(t);
   if (format == "nvfp4") return Nvfp4(t);

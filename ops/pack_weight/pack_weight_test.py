@@ -44,6 +44,13 @@ class TestPackWeight(OperatorTest):
             weight=T(16, 96, dtype=I8),
             weight_scale=Scales(16, 1),
         ),
+        dict(
+            format="compressed-tensors",
+            weight=T(16, 32, dtype=I8),
+            weight_scale=Scales(1),
+            weight_zero_point=T(1, dtype=I8),
+            input_zero_point=T(1, dtype=I8),
+        ),
         formats.fp8(144, 256),
         formats.fp8(130, 160, stack=[2]),
         formats.fp8(16, 128, scales=[]) | dict(input_scale=Scales()),
@@ -68,6 +75,7 @@ class TestPackWeight(OperatorTest):
         formats.gguf("q4_k", 16, 0),
     )
     refused = (
+        _refused("groups of 120 and of 128 both fit", formats.gptq(8, 960)),
         _refused("`format` must be", _GPTQ, format="exl2"),
         _refused("format 'gptq' needs `scales`", _without(_GPTQ, "scales")),
         _refused("has no `blocks` beside `qweight`", _GPTQ, blocks=T(2, dtype=U8)),
@@ -129,6 +137,31 @@ class TestPackWeight(OperatorTest):
         values = op.values(formats.compressed_tensors(16, 64, 32, bits=8))
         given = op.on_device(values | dict(weight_shape=shape_of([16, 64])))
         assert_same_bits(op(**given), op.run(values))
+
+    def test_a_shorter_last_group_where_equal_ones_would_fit(self, op):
+        values = op.values(formats.gptq(16, 960))
+        ordered = values | dict(g_idx=torch.arange(960) // 128)
+        for given in [values | dict(group_size=128), ordered]:
+            packed = op.run(given)
+            assert torch.equal(unpacked(packed), formats.weights_of(**ordered))
+            assert packed.nbytes < 48 * 960
+
+    def test_an_empty_g_idx_is_none(self, op):
+        values = op.values(_GPTQ)
+        assert_same_bits(
+            op.run(values | dict(g_idx=torch.empty(0).int())), op.run(values)
+        )
+
+    def test_compressed_tensors_has_the_float_formats(self, op):
+        for sample in op.samples:
+            values = op.values(sample)
+            is_packed_fp4 = (
+                sample["format"].endswith("fp4") and "weight_packed" in sample
+            )
+            if sample["format"] == "fp8" or is_packed_fp4:
+                assert_same_bits(
+                    op.run(values | dict(format="compressed-tensors")), op.run(values)
+                )
 
     def test_a_stack_is_its_matrices_stacked(self, op):
         values = op.on_device(op.values(op.samples[1]))

@@ -24,6 +24,7 @@ from tools.generator.schema import (
         "weight_scale": [*HALF_AND_SINGLE, "float8_e4m3fn", "uint8"],
         "weight_zero_point": ["int32", "int8"],
         "weight_g_idx": INDEXES,
+        "input_zero_point": ["int32", "int8"],
         "blocks": ["uint8"],
     },
 )
@@ -45,6 +46,7 @@ def pack_weight(
     weight_scale_2: Named[Tensor | None] = None,
     weight_global_scale: Named[Tensor | None] = None,
     input_scale: Named[Tensor | None] = None,
+    input_zero_point: Named[Tensor | None] = None,
     input_global_scale: Named[Tensor | None] = None,
     blocks: Named[Tensor | None] = None,
     bits: Named[int | None] = None,
@@ -65,13 +67,16 @@ def pack_weight(
     | "nvfp4" | `weight` and `weight_scale_2`, or `weight_packed` and `weight_global_scale`; `weight_scale` |
     | "q4_0", "q5_0", "q8_0", "q4_k", "q5_k", "q6_k" | `blocks`, as `[N, bytes in a row]` |
 
-    The first three have 4 or 8 bits. The shapes show `bits` and `group_size`, and those
-    that you give are checked. Where nothing shows `bits`, it is 4. `weight_shape` is read
-    on the host. "fp8" has one scale, or one for each row or each block of 128 x 128. The
-    scales of the input are accepted and not read, since no input is rounded to them.
+    "compressed-tensors" also takes the tensors of "fp8", "mxfp4" and "nvfp4". "fp8" has
+    one scale, or one for each row or each block of 128 x 128. The input's scales and zero
+    point are accepted and not read, since no input is rounded to them.
 
-    `g_idx` must give the groups equal sizes, but for the last. If not, or for an index
-    past the groups, the CPU raises and a GPU gives NaN weights.
+    The integer formats have 4 or 8 bits. The shapes show `bits` and `group_size`, and
+    those that you give are checked. Where nothing shows `bits`, it is 4. `weight_shape` is
+    read on the host, and under torch.compile must be a list.
+
+    The groups of `g_idx` must fill whole tiles, as groups of equal sizes do. If not, or
+    for an index past the groups, the CPU raises and a GPU gives NaN weights.
 
     The result is opaque bytes, and is no storage format. It may be copied to another
     device, and results of one shape may be stacked.

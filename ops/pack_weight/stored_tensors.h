@@ -28,7 +28,12 @@ class StoredTensors {
             })->tensor;
   }
 
-  bool Has(Name name) const { return (*this)[name].defined(); }
+  // vLLM keeps an empty `g_idx` for none.
+  bool Has(Name name) const {
+    const Tensor& tensor = (*this)[name];
+    const bool is_order = name == "g_idx" || name == "weight_g_idx";
+    return tensor.defined() && !(is_order && tensor.numel() == 0);
+  }
 
   // Checks that there are these tensors and no others. The first has the codes,
   // in a matrix of `rank`, and so shows whether all are stacks.
@@ -96,17 +101,18 @@ class StoredTensors {
     return matrix;
   }
 
-  // The same for scales, which may also be one for each row, or one for all.
-  StatusOr<StoredMatrix> ReadScales(Name name, int64_t rows,
-                                    int64_t groups) const {
+  // The same for factors, which may also be one for each row, or one for all.
+  StatusOr<StoredMatrix> ReadFactors(
+      Name name, int64_t rows, int64_t groups,
+      DataTypeSet dtypes = kHalfAndSingle) const {
     const int rank = (*this)[name].rank() - is_stack_;
     if (groups == 1 && rank >= 0 && rank <= 2) {
       Tensor::Shape shape;
       for (int dim = 0; dim < rank; ++dim) shape.push_back(1);
       if (rank > 0 && SizeOf(name, -rank) != 1) shape[0] = rows;
-      return Read(name, kHalfAndSingle, shape);
+      return Read(name, dtypes, shape);
     }
-    return Read(name, kHalfAndSingle, {rows, groups});
+    return Read(name, dtypes, {rows, groups});
   }
 
   Tensor::Shape Stacked(const Tensor::Shape& shape) const {

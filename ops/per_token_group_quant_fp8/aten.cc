@@ -10,7 +10,7 @@ Status Compose(const PerTokenGroupQuantFp8::Args& args) {
   // On a GPU, torch would multiply by the inverse of a number.
   Value scale = x("abs")("amax", kLast, true)("clamp_min", args.eps) /
                 x("new_full", Integers(), kLargestFloat8);
-  if (args.use_ue8m0) {
+  if (args.use_ue8m0.value_or(false)) {
     scale = scale("clamp_min", kLeastUe8m0Scale);
     const Value power = (Bits(scale, DataType::kFloat32) & kExponentBits)(
         "view.dtype", DataType::kFloat32);

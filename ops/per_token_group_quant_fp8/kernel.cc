@@ -54,13 +54,13 @@ class PerTokenGroupQuantFp8Kernel final : public Kernel<PerTokenGroupQuantFp8> {
 
   // A tensor's first group starts and steps as its first row does.
   Status Run(const Args& args) const override {
-    return groups_(
-        {}, {args.out_q,
-             args.x,
-             kNoTensor,
-             kNoTensor,
-             /*load=*/{},
-             {args.out_s, static_cast<float>(args.eps), args.use_ue8m0}});
+    return groups_({}, {args.out_q,
+                        args.x,
+                        kNoTensor,
+                        kNoTensor,
+                        /*load=*/{},
+                        {args.out_s, static_cast<float>(args.eps),
+                         args.use_ue8m0.value_or(false)}});
   }
 
  private:

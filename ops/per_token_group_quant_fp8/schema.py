@@ -13,7 +13,7 @@ def per_token_group_quant_fp8(
     dtype: DType | None = None,
     column_major_scales: bool = False,
     tma_aligned_scales: bool = False,
-    use_ue8m0: bool = False,
+    use_ue8m0: bool | None = None,
     *,
     out_q: Output,
     out_s: Output,
@@ -29,7 +29,7 @@ def per_token_group_quant_fp8(
     Outputs that are left out are allocated row-major, unlike vLLM's. For any other
     layout, pass `out_s`: it may have any strides. `column_major_scales` demands that
     its last two are `(1, M)`, or with `tma_aligned_scales` that they are 1 and M rounded
-    up to a multiple of 4.
+    up to a multiple of 4. Under torch.compile, these two also need `out_q`.
     """
     out_q.shape = x.shape
     out_s.shape = (*x.shape[:-1], x.shape[-1] // group_size)

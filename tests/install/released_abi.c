@@ -296,7 +296,7 @@ infini_ops_status infini_ops_moe_wna16_gemm(
 infini_ops_status infini_ops_per_token_group_quant_fp8(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* x, int64_t group_size, double eps, const DLDataType* dtype,
-    bool column_major_scales, bool tma_aligned_scales, bool use_ue8m0,
+    bool column_major_scales, bool tma_aligned_scales, const bool* use_ue8m0,
     const DLTensor* out_q, const DLTensor* out_s);
 infini_ops_status infini_ops_scaled_fp8_quant(
     const infini_ops_handle* handle, const infini_ops_config* config,
@@ -356,6 +356,7 @@ struct infini_ops_pack_weight_named {
   const DLTensor* weight_scale_2;
   const DLTensor* weight_global_scale;
   const DLTensor* input_scale;
+  const DLTensor* input_zero_point;
   const DLTensor* input_global_scale;
   const DLTensor* blocks;
   const int64_t* bits;

@@ -31,6 +31,8 @@ class Groups(T):
 
     def values(self, dtype, rows, generator):
         shape = [rows if size == N else size for size in self.shape]
+        if 0 in shape:
+            return torch.empty(shape, dtype=self.dtype)
         return (torch.rand(shape, generator=generator).argsort() // self.size).int()
 
 
@@ -163,8 +165,9 @@ def _compressed_tensors(weight_scale, weight=None, weight_shape=(), **others):
         weight = _split(words, bits)[..., :k] - 2 ** (bits - 1)
     if zeros is not None and zeros.dtype == torch.int32:
         zeros = _split(zeros, bits, -2)[..., : weight.shape[-2], :] - 2 ** (bits - 1)
+    zeros = 0 if zeros is None else _scales(zeros, weight)
     scales, groups = _scales(weight_scale, weight), others.get("weight_g_idx")
-    return _grouped(weight, 0 if zeros is None else zeros, scales, groups)
+    return _grouped(weight, zeros, scales, groups)
 
 
 def _fp8(weight, weight_scale=None, weight_scale_inv=None, **_):
