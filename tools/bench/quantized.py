@@ -81,9 +81,12 @@ def packed(format: str, codes: torch.Tensor, scales: torch.Tensor) -> Any:
     )
 
 
-def plain(format: str, codes: torch.Tensor, scales: torch.Tensor) -> Any:
+def plain(format: str, codes: torch.Tensor, scales: torch.Tensor) -> torch.Tensor:
     """Returns the matrix. The tests check this decoding, and so do the peers."""
-    return ops.dequantize(packed(format, codes, scales)) if format else codes
+    if not format:
+        return codes
+    matrix: torch.Tensor = ops.dequantize(packed(format, codes, scales))
+    return matrix
 
 
 def with_slack(case: Case, format: str) -> Case:
