@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "ops/kernels/grouped_gemm/cpu/read_ahead.h"
 #include "ops/kernels/packed_weight/cpu/decoder-inl.h"
-#include "platforms/cpu/cache.h"
 #include "platforms/cpu/dot-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -64,11 +64,17 @@ HWY_INLINE Vector<int32_t> DotPairs(Vector<int32_t> a, Vector<int32_t> b,
 }
 
 // Calls `visit(chunk, pair, place)` for a group whose place along K is `first`.
-template <int kGroup, class Visit>
-HWY_INLINE void ForEachPair(int group, int64_t first, Visit visit) {
+template <int kLayout, class Visit>
+HWY_INLINE void ForEachPair(int group, int64_t first, ReadAhead& ahead,
+                            Visit visit) {
+  constexpr WeightLayout kL = layouts::kAll[kLayout];
+  constexpr int kGroup = kL.group;
   constexpr int kPairs = std::min(kGroup, kChunk) / 2;
   const int start = group * kGroup;
   for (int chunk = 0; chunk < DivideUp(kGroup, kChunk); ++chunk) {
+    // This runs once for each vector of rows.
+    ahead.Advance(
+        DivideUp(2 * kPairs * kLanes<float> * kL.row_bytes(), kL.depth));
     HWY_UNROLL(16)
     for (int i = 0; i < kPairs; ++i)
       visit(start / kChunk + chunk, start % kChunk / 2 + i,
@@ -80,7 +86,7 @@ HWY_INLINE void ForEachPair(int group, int64_t first, Visit visit) {
 template <int kLayout, int kRows>
 HWY_INLINE void AddIntegers(const TileDecoder<kLayout>& tile, int group,
                             const InputRow* rows, int64_t first,
-                            Vector<float> (&totals)[kRows]) {
+                            ReadAhead& ahead, Vector<float> (&totals)[kRows]) {
   constexpr WeightLayout kL = layouts::kAll[kLayout];
   constexpr int kChains = kDotRows / kRows;  // They hide each other's latency.
   const Tag<float> floats;
@@ -93,8 +99,8 @@ HWY_INLINE void AddIntegers(const TileDecoder<kLayout>& tile, int group,
                   ? hn::Zero(ints)
                   : tile.Zeros() * hn::Set(ints, -rows[i].sums[index]);
   }
-  ForEachPair<kL.group>(
-      group, first,
+  ForEachPair<kLayout>(
+      group, first, ahead,
       [&](int chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
         const auto weights = tile.Pairs(chunk, pair);
         HWY_UNROLL(4)
@@ -121,14 +127,14 @@ HWY_INLINE void AddIntegers(const TileDecoder<kLayout>& tile, int group,
 
 template <int kLayout, int kRows>
 HWY_INLINE void AddFloat8(const TileDecoder<kLayout>& tile, int group,
-                          const InputRow* rows, int64_t first,
+                          const InputRow* rows, int64_t first, ReadAhead& ahead,
                           Vector<float> (&totals)[kRows]) {
   const Tag<float> floats;
   Vector<float> lows[kRows], highs[kRows];
   HWY_UNROLL(4)
   for (int i = 0; i < kRows; ++i) lows[i] = highs[i] = hn::Zero(floats);
-  ForEachPair<layouts::kAll[kLayout].group>(
-      group, first,
+  ForEachPair<kLayout>(
+      group, first, ahead,
       [&](int chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
         Vector<float> low, high;
         tile.Float8Pairs(chunk, pair, low, high);
@@ -155,7 +161,7 @@ HWY_NOINLINE void DotPanel(const char* tile, int64_t tiles,
                            const InputRow* inputs, float* sums,
                            int64_t stride) {
   constexpr WeightLayout kL = layouts::kAll[kLayout];
-  constexpr int kAhead = 4096;
+  ReadAhead ahead(tile);
   const Tag<float> floats;
   InputRow rows[kRows];
   std::copy_n(inputs, kRows, rows);
@@ -174,18 +180,17 @@ HWY_NOINLINE void DotPanel(const char* tile, int64_t tiles,
       } else {
         // The groups of a chunk are unrolled, so that its shifts are constants.
         constexpr int kTogether = DivideUp(kChunk, kL.group);
-        constexpr int kBytes =
-            DivideUp(kL.tile_bytes(), kL.groups() / kTogether);
         for (int part = 0; part < kL.groups() / kTogether; ++part) {
-          if (lane == 0) PrefetchRun(tile + kAhead + part * kBytes, kBytes);
           HWY_UNROLL(2)
           for (int i = 0; i < kTogether; ++i) {
             const int group = part * kTogether + i;
             const int64_t place = first + group * kL.group;
             if constexpr (TileDecoder<kLayout>::kHasIntegers) {
-              AddIntegers<kLayout>({tile, lane}, group, rows, place, totals);
+              AddIntegers<kLayout>({tile, lane}, group, rows, place, ahead,
+                                   totals);
             } else {
-              AddFloat8<kLayout>({tile, lane}, group, rows, place, totals);
+              AddFloat8<kLayout>({tile, lane}, group, rows, place, ahead,
+                                 totals);
             }
           }
         }
