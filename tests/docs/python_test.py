@@ -48,6 +48,7 @@ def test_every_example_has_a_test():
         "operators": (2, 0),
         "python": (3, 0),
         "quantized-weights": (1, 0),
+        "recurrent": (1, 0),
         "torch": (3, 1),  # bridge_test runs the C++.
         "transformers": (1, 0),
         "triton": (3, 0),
@@ -246,3 +247,13 @@ def test_precompiling(soft_cap, tmp_path):
     given = dict(x_on_cpu=torch.ones(64), n=64, config={"constexprs": {"BLOCK": 64}})
     run("triton", 2, kernel=ops.TritonKernel(soft_cap), **given)
     assert len(list(tmp_path.glob("v1/*/*"))) == 1
+
+
+def test_recurrent_layers():
+    names = run("recurrent", 0)
+    options = {k: v for k, v in names.layer.items() if "state" not in k}
+    pairs = zip(names.prompts, names.steps, strict=True)
+    second = [torch.cat([prompts[:, 7:], steps[:, 1:]], 1) for prompts, steps in pairs]
+    out, state = ops.chunk_gated_delta_rule(*second, output_final_state=True, **options)
+    assert torch.equal(names.out[0, 1], out[0, -1])
+    assert torch.equal(names.pool[2], state[0])

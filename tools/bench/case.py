@@ -27,6 +27,7 @@ class Family(enum.Enum):
     QUANTIZED_GEMM = "Quantized GEMM"
     EXPERTS = "Experts"
     ROUTING = "Routing"
+    RECURRENT = "Recurrent layers"
     NORM = "Norms"
     ACTIVATION = "Gated activations"
     ROPE = "RoPE"

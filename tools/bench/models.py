@@ -80,6 +80,30 @@ DEEPSEEK_V32 = dataclasses.replace(DEEPSEEK_V3, name="DeepSeek V3.2", chosen_key
 
 
 @dataclasses.dataclass(frozen=True)
+class Recurrence:
+    """A hybrid model's recurrent layer. Mamba's B and C count as keys and queries."""
+
+    name: str
+    key_heads: int
+    heads: int
+    key_size: int
+    value_size: int
+    conv_width: int = 4
+
+    @property
+    def channels(self) -> int:
+        return 2 * self.key_heads * self.key_size + self.heads * self.value_size
+
+    @property
+    def state(self) -> tuple[int, int, int]:
+        return self.heads, self.value_size, self.key_size
+
+
+QWEN3_NEXT = Recurrence("Qwen3-Next-80B", 16, 32, 128, 128)
+NEMOTRON_H = Recurrence("Nemotron-H 8B", 8, 128, 128, 64)
+
+
+@dataclasses.dataclass(frozen=True)
 class Convolution:
     """A layer with a square filter, for one image or one clip of audio."""
 

@@ -81,6 +81,7 @@ KINDS = {
     "int": _attribute("int64_t", "int", "Int", "integer", int),
     "float": _attribute("double", "float", "Float", "float", float, int),
     "DType": _attribute("DataType", "object", "DataType", "dtype"),
+    "str": _attribute("std::string_view", "str", "Text", "string", str),
 }
 KINDS |= {f"{name} | None": kind.or_none() for name, kind in KINDS.items()}
 KINDS |= {
@@ -110,7 +111,6 @@ KINDS |= {
         "integer, list of them, or string",
         int,
     ),
-    "str": _attribute("std::string_view", "str", "Text", "string", str),
     "Output": _output("output"),
     "Output | None": _output("output, or none", "kOptional"),
     "CastOutput": _output("output, of any dtype that the result casts to", "kCastable"),

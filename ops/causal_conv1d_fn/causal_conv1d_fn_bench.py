@@ -1,0 +1,59 @@
+"""One prompt with adjacent channels, as a projection leaves them."""
+
+import functools
+
+import torch
+
+from infini import ops
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    Random,
+    allocating,
+    recurrent,
+)
+from infini.ops.bench.models import QWEN3_NEXT, Recurrence
+
+FAMILY = Family.RECURRENT
+IN_PLACE = True
+
+
+def _arguments(model: Recurrence, tokens: int) -> list[object]:
+    channels, width = model.channels, model.conv_width
+    return [
+        Random(channels, tokens, transposed=True),
+        Random(channels, width),
+        Random(2, channels, width - 1, transposed=True),
+        recurrent.slots(1),
+    ]
+
+
+def cases(device: str) -> list[Case]:
+    return recurrent.prefills(device, QWEN3_NEXT, _arguments)
+
+
+def reference(
+    x: torch.Tensor, weight: torch.Tensor, states: torch.Tensor, slots: torch.Tensor
+) -> torch.Tensor:
+    inputs = torch.cat([states[slots], x[None]], 2)
+    states[slots] = inputs[..., -states.shape[2] :]
+    sums = torch.nn.functional.conv1d(inputs, weight[:, None], groups=len(x))
+    return torch.nn.functional.silu(sums[0])
+
+
+def _packing(x: torch.Tensor, slots: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    return recurrent.starts(x, x.shape[1], x.shape[1]), slots, slots > 0
+
+
+def _ours(
+    x: torch.Tensor, weight: torch.Tensor, states: torch.Tensor, slots: torch.Tensor
+) -> Call:
+    call = functools.partial(
+        ops.causal_conv1d_fn, x, weight, None, states, *_packing(x, slots)
+    )
+    return lambda: call(out=torch.empty_like(x))
+
+
+CONTENDERS: dict[str, Contender] = {"infiniops": _ours, "torch": allocating(reference)}

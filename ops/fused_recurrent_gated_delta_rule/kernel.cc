@@ -1,0 +1,9 @@
+#include "ops/fused_recurrent_gated_delta_rule/problem.h"
+#include "platforms/portable/stated_kernel.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+using FusedRecurrentGatedDeltaRuleKernel =
+    StatedKernel<FusedRecurrentGatedDeltaRule, RuleOf, RunDeltaRule>;
+
+INFINI_OPS_END_KERNEL

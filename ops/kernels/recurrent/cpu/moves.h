@@ -1,0 +1,27 @@
+#ifndef INFINI_OPS_OPS_KERNELS_RECURRENT_CPU_MOVES_H_
+#define INFINI_OPS_OPS_KERNELS_RECURRENT_CPU_MOVES_H_
+
+#include <cstdint>
+
+#include "infini/ops/runtime/tensor.h"
+#include "ops/kernels/recurrent/sequences.h"
+#include "platforms/cpu/convert.h"
+#include "platforms/portable/arrays.h"
+
+namespace infini::ops::cpu {
+
+inline View2D MatrixOf(float* rows, int64_t stride) {
+  return {ViewOf(rows), stride * int64_t{sizeof(float)}};
+}
+
+// Converts a matrix between any two layouts.
+void ConvertMatrix(const View2D& from, const View2D& to, int64_t rows,
+                   int64_t columns);
+
+// Writes zeros for padding sequences, and for tokens in no sequence. `out` has
+// rank 4, and starts with `[rows, tokens]`.
+void ZeroPadding(const Sequences& sequences, const Tensor& out);
+
+}  // namespace infini::ops::cpu
+
+#endif  // INFINI_OPS_OPS_KERNELS_RECURRENT_CPU_MOVES_H_

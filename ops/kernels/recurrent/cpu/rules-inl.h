@@ -1,0 +1,163 @@
+// One token's step under each rule. It finds the part's q, k and values
+// loaded, and leaves the results.
+
+// No include guard: the CPU backend reads this once per instruction set.
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "ops/kernels/activation/functors.h"
+#include "ops/kernels/recurrent/cpu/moves.h"
+#include "ops/kernels/recurrent/cpu/state_rows-inl.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+inline double Softplus(double x) {
+  return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+}
+
+inline double NumberAt(const Tensor& tensor,
+                       std::initializer_list<int64_t> indexes) {
+  return LoadAs<double>(RowAt(tensor, indexes).data, tensor.dtype());
+}
+
+class DeltaSteps {
+ public:
+  DeltaSteps(const DeltaRule& rule, StateRows& part)
+      : rule_(rule), part_(part), scale_(rule.scale()) {
+    if (!rule.a_log.defined()) return;
+    rate_ = std::exp(NumberAt(rule.a_log, {part.head}));
+    bias_ = NumberAt(rule.dt_bias, {part.head});
+  }
+
+  void Step(Token token) {
+    double g = NumberAt(rule_.g, {token.row, token.position, part_.head});
+    double beta = NumberAt(rule_.beta, {token.row, token.position, part_.head});
+    if (rule_.a_log.defined()) {
+      g = -rate_ * Softplus(g + bias_);
+      beta = 1 / (1 + std::exp(-beta));
+    }
+    Scale(part_.q, scale_);
+    if (rule_.normalizes) Scale(part_.k, 1);
+    part_.Recall();
+    const V decay = Splat<V>(std::exp(g));
+    float* const updates = part_.values;
+    ForEachFloats(
+        part_.rows, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+          const V recalled = decay * Load(part_.results + i, lanes);
+          Store(Splat<V>(beta) * (Load(updates + i, lanes) - recalled),
+                updates + i, lanes);
+        });
+    part_.Update(updates, [=](int64_t, int64_t, int64_t)
+                              INFINI_OPS_INLINE_LAMBDA { return decay; });
+  }
+
+ private:
+  // Normalizes too, if the rule does.
+  void Scale(float* vector, float scale) const {
+    V factor = Splat<V>(scale);
+    if (rule_.normalizes) {
+      V squares = Splat<V>(0);
+      ForEachFloats(part_.size,
+                    [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+                      const V x = Load(vector + i, lanes);
+                      squares = MulAdd(x, x, squares);
+                    });
+      factor *=
+          Rsqrt(Plus::OfLanes(squares) + Splat<V>(DeltaRule::kNormEpsilon));
+    }
+    ForEachFloats(part_.size,
+                  [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+                    Store(Load(vector + i, lanes) * factor, vector + i, lanes);
+                  });
+  }
+
+  const DeltaRule& rule_;
+  StateRows& part_;
+  const float scale_;
+  double rate_ = 0, bias_ = 0;
+};
+
+class SelectiveSteps {
+ public:
+  SelectiveSteps(const SelectiveScan& scan, StateRows& part)
+      : scan_(scan),
+        part_(part),
+        has_one_rate_(part.size > 0 && ByteStride(scan.a, 2) == 0) {
+    const int64_t rates = has_one_rate_ ? 1 : part.size;
+    ConvertMatrix(MatrixAt(scan.a, 1, {part.head, part.first_row}),
+                  MatrixOf(part.spare, rates), part.rows, rates);
+    for (const auto& [from, to] :
+         {std::pair(&scan.d, d_), {&scan.dt_bias, bias_}}) {
+      if (from->defined())
+        Convert(RowAt(*from, {part.head, part.first_row}), ViewOf(to),
+                part.rows);
+    }
+  }
+
+  void Step(Token token) {
+    float dt[StateRows::kMostRows], updates[StateRows::kMostRows];
+    ReadTimeSteps(token, dt);
+    ForEachFloats(part_.rows,
+                  [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+                    Store(Load(dt + i, lanes) * Load(part_.values + i, lanes),
+                          updates + i, lanes);
+                  });
+    const float* const rates = part_.spare;
+    const Tag<float> tag;
+    if (has_one_rate_) {  // For each row, as in Mamba-2.
+      float decays[StateRows::kMostRows];
+      ForEachFloats(part_.rows,
+                    [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+                      Store(Exp(Load(rates + i, lanes) * Load(dt + i, lanes)),
+                            decays + i, lanes);
+                    });
+      part_.Update(updates,
+                   [&](int64_t row, int64_t, int64_t) INFINI_OPS_INLINE_LAMBDA {
+                     return hn::Set(tag, decays[row]);
+                   });
+    } else {
+      part_.Update(updates, [&](int64_t row, int64_t i,
+                                int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+        return Exp(Load(rates + row * part_.size + i, lanes) *
+                   hn::Set(tag, dt[row]));
+      });
+    }
+    SkipAndGate(token);
+  }
+
+ private:
+  void ReadTimeSteps(Token token, float* dt) const {
+    part_.Read(scan_.dt, token, dt);
+    // The rows of a head mostly share theirs.
+    float last_raw = NAN, last = NAN;
+    for (int64_t row = 0; row < part_.rows; ++row) {
+      if (const float raw = dt[row] + bias_[row]; raw != last_raw) {
+        last_raw = raw;
+        last = std::clamp<float>(scan_.has_softplus ? Softplus(raw) : raw,
+                                 scan_.dt_min, scan_.dt_max);
+      }
+      dt[row] = last;
+    }
+  }
+
+  void SkipAndGate(Token token) const {
+    float z[StateRows::kMostRows];
+    if (scan_.z.defined()) part_.Read(scan_.z, token, z);
+    ForEachFloats(
+        part_.rows, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+          V y = Load(part_.results + i, lanes);
+          if (scan_.d.defined())
+            y = MulAdd(Load(d_ + i, lanes), Load(part_.values + i, lanes), y);
+          if (scan_.z.defined()) y *= SiluFunctor()(Load(z + i, lanes));
+          Store(y, part_.results + i, lanes);
+        });
+  }
+
+  const SelectiveScan& scan_;
+  StateRows& part_;
+  const bool has_one_rate_;
+  float d_[StateRows::kMostRows], bias_[StateRows::kMostRows] = {};
+};
+
+INFINI_OPS_END_KERNEL

@@ -1,0 +1,90 @@
+// A task takes a few rows of one state through a whole sequence, while they
+// stay in the L1 cache. So prefill and decode are one loop, and give the same
+// bits.
+
+#include "ops/kernels/recurrent/scan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "ops/kernels/recurrent/cpu/moves.h"
+#include "ops/kernels/recurrent/views.h"
+#include "platforms/cpu/simd.h"
+#include "platforms/cpu/tasks.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/kernels/recurrent/cpu/scan.cc"
+#include "hwy/foreach_target.h"
+#include "ops/kernels/recurrent/cpu/rules-inl.h"
+
+INFINI_OPS_BEGIN_KERNEL
+
+template <class Rule, class Problem>
+void RunRows(const Problem& scan, const RecurrentSequence& sequence,
+             StateRows& part, Rule& rule) {
+  const View2D state = MatrixOf(part.state, part.size);
+  const auto in = [&](const Tensor& states, int64_t slot) {
+    return MatrixAt(states, 2, {slot, part.head, part.first_row});
+  };
+  if (sequence.has_state && !sequence.is_padding()) {
+    ConvertMatrix(in(scan.states, sequence.slot), state, part.rows, part.size);
+  } else {
+    std::fill_n(part.state, part.rows * part.size, 0);
+  }
+  const int64_t key_head = part.head / scan.heads_per_key();
+  for (int64_t i = 0; i < sequence.length && !sequence.is_padding(); ++i) {
+    const Token token{sequence.row, sequence.begin + i};
+    for (const auto& [from, to] :
+         {std::pair(&scan.q, part.q), {&scan.k, part.k}})
+      Convert(RowAt(*from, {token.row, token.position, key_head}), ViewOf(to),
+              part.size);
+    part.Read(scan.v, token, part.values);
+    rule.Step(token);
+    Convert(ViewOf(part.results), part.In(scan.out, token), part.rows);
+    if (const int64_t slot = scan.sequences.SlotAfter(sequence, i);
+        slot != kNoSlot)
+      ConvertMatrix(state, in(scan.states, slot), part.rows, part.size);
+  }
+  if (scan.final_states.defined()) {
+    ConvertMatrix(state, in(scan.final_states, sequence.index), part.rows,
+                  part.size);
+  }
+}
+
+template <class Rule, class Problem>
+Status Run(const Problem& scan) {
+  const bool has_final_states =
+      scan.final_states.defined() && scan.final_states.numel() > 0;
+  if (scan.out.numel() == 0 && !has_final_states) return {};
+  ZeroPadding(scan.sequences, scan.out);
+  const int64_t parts = DivideUp(scan.value_size(), StateRows::MostRows(scan));
+  const int64_t each = scan.heads() * parts;
+  return RunTasks(
+      scan.sequences.count() * each,
+      static_cast<double>(scan.out.numel()) * scan.key_size(),
+      StateRows::ScratchBytes(scan), [&](int64_t task, Arena arena) HWY_ATTR {
+        StateRows part(scan, task % each / parts, task % parts, arena);
+        Rule rule(scan, part);
+        RunRows(scan, scan.sequences[task / each], part, rule);
+      });
+}
+
+INFINI_OPS_END_KERNEL
+
+#if HWY_ONCE
+namespace infini::ops::cpu {
+
+Status RunDeltaRule(const DeltaRule& rule) {
+#define INFINI_OPS_IN_TARGET(space) space::Run<space::DeltaSteps>(rule)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+#undef INFINI_OPS_IN_TARGET
+}
+
+Status RunSelectiveScan(const SelectiveScan& scan) {
+#define INFINI_OPS_IN_TARGET(space) space::Run<space::SelectiveSteps>(scan)
+  INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+}
+
+}  // namespace infini::ops::cpu
+#endif  // HWY_ONCE

@@ -1,0 +1,186 @@
+#include "ops/kernels/recurrent/sequences.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <tuple>
+
+#include "infini/ops/runtime/checks.h"
+#include "ops/kernels/recurrent/views.h"
+#include "platforms/cpu/tasks.h"
+
+namespace infini::ops {
+namespace {
+
+int64_t Entry(const Tensor& vector, int64_t index) {
+  return IndexAt(RowAt(vector, {index}));
+}
+
+int64_t SlotAt(const Sequences& all, const Tensor& slots, int64_t index,
+               int64_t column) {
+  if (!slots.defined()) return index;
+  const int64_t slot = IndexAt(RowAt(slots, {index}), column);
+  return slot < 0 || slot == all.null_slot ? kNoSlot : slot;
+}
+
+Status CheckSlotsShape(const NamedTensor& slots, int64_t count) {
+  if (!slots.defined() || (slots.rank() == 1 && slots.size(0) == count) ||
+      (slots.rank() == 2 && slots.size(0) == count && slots.size(1) > 0))
+    return {};
+  return InvalidArgument("`", slots.name, "` must have a row for each of ",
+                         count, " sequences, got shape ", slots.shape());
+}
+
+Status CheckSlots(const Sequences& all, const NamedTensor& slots) {
+  if (!slots.defined()) return {};
+  const int64_t columns = slots.rank() == 2 ? slots.size(1) : 1;
+  for (int64_t i = 0; i < slots.numel(); ++i) {
+    const int64_t slot = SlotAt(all, slots, i / columns, i % columns);
+    if (slot < all.pool.size(0)) continue;
+    return Failure(StatusCode::kOutOfRange, "`", slots.name,
+                   "` must hold indexes below ", all.pool.size(0),
+                   ", the slots of `", all.pool.name, "`; got ", slot);
+  }
+  return {};
+}
+
+Status CheckLengths(const Sequences& all) {
+  if (!all.starts.defined()) return {};
+  const std::string_view name = all.starts.name;
+  INFINI_OPS_RETURN_IF_ERROR(CheckIndexes(name, all.starts, 0, all.tokens + 1));
+  for (int64_t i = 0; i < all.count(); ++i) {
+    const int64_t begin = Entry(all.starts, i), end = Entry(all.starts, i + 1);
+    if (end < begin) {
+      return InvalidArgument("`", name, "` must never fall, got ", begin,
+                             " and then ", end);
+    }
+    if (all.kept > 0 && end - begin > all.kept) {
+      return InvalidArgument("`", name, "` must give lengths of at most ",
+                             all.kept, ", for which states can be kept; got ",
+                             end - begin);
+    }
+  }
+  return {};
+}
+
+// A slot that one sequence writes and another uses would make the result depend
+// on their order.
+Status CheckNoSlotIsShared(const Sequences& all) {
+  struct Use {
+    int64_t slot;
+    bool only_reads;
+    int64_t sequence;
+  };
+  const int64_t bytes = all.count() * (2 + all.kept) * sizeof(Use);
+  if (!all.sources.defined() || bytes == 0) return {};
+  cpu::Scratch scratch(cpu::Scratch::kOfCall);
+  Use* const uses = reinterpret_cast<Use*>(scratch.Reserve(bytes));
+  if (!uses) return cpu::OutOfMemory(bytes);
+  Use* end = uses;
+  for (int64_t i = 0; i < all.count(); ++i) {
+    const RecurrentSequence sequence = all[i];
+    if (sequence.is_padding()) continue;
+    if (sequence.has_state) *end++ = {sequence.slot, true, i};
+    for (int64_t token = all.kept > 0 ? 0 : sequence.length - 1;
+         token < sequence.length; ++token) {
+      if (const int64_t slot = all.SlotAfter(sequence, token); slot != kNoSlot)
+        *end++ = {slot, false, i};
+    }
+  }
+  std::sort(uses, end, [](const Use& a, const Use& b) {
+    return std::tie(a.slot, a.only_reads) < std::tie(b.slot, b.only_reads);
+  });
+  for (const Use *first = uses, *use = uses; use < end; ++use) {
+    if (use->slot != first->slot) first = use;
+    if (first->only_reads || use->sequence == first->sequence) continue;
+    return InvalidArgument(
+        "`", all.sources.name,
+        "` must give each sequence slots of its own, got ", use->slot,
+        " for sequences ", std::min(first->sequence, use->sequence), " and ",
+        std::max(first->sequence, use->sequence),
+        "; if that slot marks padding, pass it as `null_block_id`");
+  }
+  return {};
+}
+
+}  // namespace
+
+Status Sequences::CheckShapes() const {
+  if (starts.defined()) {
+    INFINI_OPS_RETURN_IF_ERROR(CheckRank(starts.name, starts, 1));
+    if (starts.size(0) == 0)
+      return InvalidArgument("`", starts.name, "` must not be empty");
+    if (rows != 1) {
+      return InvalidArgument("`", starts.name,
+                             "` needs a batch of 1 to pack, got ", rows);
+    }
+  } else if (kept > 0 && tokens > kept) {
+    return InvalidArgument("a sequence must have at most ", kept,
+                           " tokens, for which states can be kept; got ",
+                           tokens);
+  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckSlotsShape(sources, count()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckShape(accepted.name, accepted, {count()}));
+  INFINI_OPS_RETURN_IF_ERROR(CheckShape(has_state.name, has_state, {count()}));
+  for (const auto& [given, needed] :
+       {std::tie(sources, pool), std::tie(has_state, pool),
+        std::tie(targets, sources)}) {
+    if (given.defined() && !needed.defined())
+      return InvalidArgument("`", given.name, "` needs `", needed.name, "`");
+  }
+  if (accepted.defined() && kept == 0) {
+    return InvalidArgument("`", accepted.name, "` needs `", sources.name,
+                           "` with a column for each token");
+  }
+  if (sources.defined())
+    return CheckShape(targets.name, targets, sources.shape());
+  if (!pool.defined() || pool.size(0) == count()) return {};
+  return InvalidArgument("`", pool.name, "` must have a state for each of ",
+                         count(), " sequences, or come with `", sources.name,
+                         "`; got shape ", pool.shape());
+}
+
+Status Sequences::CheckValues() const {
+  // All that are given are on one device.
+  if (!starts.device().is_cpu() || !pool.device().is_cpu()) return {};
+  INFINI_OPS_RETURN_IF_ERROR(CheckLengths(*this));
+  INFINI_OPS_RETURN_IF_ERROR(CheckSlots(*this, sources));
+  INFINI_OPS_RETURN_IF_ERROR(CheckSlots(*this, targets));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckIndexes(accepted.name, accepted, 0, kept + 1));
+  return CheckNoSlotIsShared(*this);
+}
+
+RecurrentSequence Sequences::operator[](int64_t index) const {
+  RecurrentSequence sequence{index,
+                             index,
+                             0,
+                             tokens,
+                             kNoSlot,
+                             0,
+                             pool.defined() && has_states_by_default};
+  if (starts.defined()) {
+    sequence.row = 0;
+    sequence.begin = Entry(starts, index);
+    sequence.length = Entry(starts, index + 1) - sequence.begin;
+  }
+  if (accepted.defined())
+    sequence.last_accepted = std::max<int64_t>(Entry(accepted, index) - 1, 0);
+  if (has_state.defined())
+    sequence.has_state = *RowAt(has_state, {index}).data != 0;
+  if (sequence.length > 0 || !sources.defined()) {
+    sequence.slot = SlotAt(*this, sources, index,
+                           sources.rank() == 2 ? sequence.last_accepted : 0);
+  }
+  return sequence;
+}
+
+int64_t Sequences::SlotAfter(const RecurrentSequence& sequence,
+                             int64_t token) const {
+  const bool has_columns = kept > 0 && sources.rank() == 2;
+  if (!writes_pool || !(has_columns || token == sequence.length - 1))
+    return kNoSlot;
+  return SlotAt(*this, targets.defined() ? targets : sources, sequence.index,
+                has_columns ? token : 0);
+}
+
+}  // namespace infini::ops

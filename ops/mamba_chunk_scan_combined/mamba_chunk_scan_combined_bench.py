@@ -1,0 +1,75 @@
+"""One prompt of Mamba-2, from a state in float32."""
+
+import functools
+
+import torch
+
+from infini import ops
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    Random,
+    allocating,
+    recurrent,
+)
+from infini.ops.bench.models import NEMOTRON_H, Recurrence
+
+FAMILY = Family.RECURRENT
+COMPILES = False
+
+
+def _arguments(model: Recurrence, tokens: int) -> list[object]:
+    return [
+        recurrent.pool(0, *model.state),
+        Random(tokens, model.heads, model.value_size),
+        Random(tokens, model.heads),
+        recurrent.rates(model.heads),
+        Random(tokens, model.key_heads, model.key_size),
+        Random(tokens, model.key_heads, model.key_size),
+        Random(model.heads),
+    ]
+
+
+def cases(device: str) -> list[Case]:
+    return recurrent.prefills(device, NEMOTRON_H, _arguments)
+
+
+def reference(
+    states: torch.Tensor,
+    x: torch.Tensor,
+    dt: torch.Tensor,
+    a: torch.Tensor,
+    b: torch.Tensor,
+    c: torch.Tensor,
+    d: torch.Tensor,
+) -> torch.Tensor:
+    """Takes a chunk at a time, so that the work is GEMMs."""
+    dt = torch.nn.functional.softplus(dt.float())
+    b, c = (recurrent.per_head(keys, len(a)) for keys in (b, c))
+    state, results = states[0].mT, []
+    for updates, logs, k, q in zip(
+        *recurrent.in_chunks(dt[..., None] * x, a * dt, b, c), strict=True
+    ):
+        sums = logs.cumsum(-1)
+        decays, from_start = recurrent.decays_within(sums), sums.exp()[..., None]
+        results.append(from_start * (q @ state) + q @ k.mT * decays @ updates)
+        state = state * from_start[:, -1:] + k.mT @ (decays[:, -1, :, None] * updates)
+    return (torch.cat(results, 1).transpose(0, 1) + d[:, None].float() * x).to(x.dtype)
+
+
+def _ours(states: torch.Tensor, *inputs: torch.Tensor) -> Call:
+    tokens = len(inputs[0])
+    call = functools.partial(
+        ops.mamba_chunk_scan_combined,
+        *inputs,
+        initial_states=states,
+        cu_seqlens=recurrent.starts(states, tokens, tokens),
+        dt_softplus=True,
+        return_final_states=True,
+    )
+    return lambda: call()[0]
+
+
+CONTENDERS: dict[str, Contender] = {"infiniops": _ours, "torch": allocating(reference)}
