@@ -5,6 +5,7 @@
 
 #include "infini/ops/runtime/tensor.h"
 #include "ops/kernels/recurrent/sequences.h"
+#include "platforms/cpu/cache.h"
 #include "platforms/cpu/convert.h"
 #include "platforms/portable/arrays.h"
 
@@ -12,6 +13,10 @@ namespace infini::ops::cpu {
 
 inline View2D MatrixOf(float* rows, int64_t stride) {
   return {ViewOf(rows), stride * int64_t{sizeof(float)}};
+}
+
+inline void Prefetch(View1D view, int64_t count) {
+  PrefetchRun(view.data, view.IsArrayOf(view.dtype) ? count * view.stride : 1);
 }
 
 // Converts a matrix between any two layouts.

@@ -30,6 +30,11 @@ class DeltaSteps {
     bias_ = NumberAt(rule.dt_bias, {part.head});
   }
 
+  void PrefetchGates(Token token) const {
+    for (const Tensor* gates : {&rule_.g, &rule_.beta})
+      Prefetch(RowAt(*gates, {token.row, token.position, part_.head}), 1);
+  }
+
   void Step(Token token) {
     double g = NumberAt(rule_.g, {token.row, token.position, part_.head});
     double beta = NumberAt(rule_.beta, {token.row, token.position, part_.head});
@@ -93,6 +98,11 @@ class SelectiveSteps {
         Convert(RowAt(*from, {part.head, part.first_row}), ViewOf(to),
                 part.rows);
     }
+  }
+
+  void PrefetchGates(Token token) const {
+    Prefetch(part_.In(scan_.dt, token), part_.rows);
+    if (scan_.z.defined()) Prefetch(part_.In(scan_.z, token), part_.rows);
   }
 
   void Step(Token token) {

@@ -23,6 +23,8 @@ INFINI_OPS_BEGIN_KERNEL
 template <class Rule, class Problem>
 void RunRows(const Problem& scan, const RecurrentSequence& sequence,
              StateRows& part, Rule& rule) {
+  constexpr int64_t kAhead =
+      4;  // A head's tokens lie too far apart to be foreseen.
   const View2D state = MatrixOf(part.state, part.size);
   const auto in = [&](const Tensor& states, int64_t slot) {
     return MatrixAt(states, 2, {slot, part.head, part.first_row});
@@ -32,13 +34,18 @@ void RunRows(const Problem& scan, const RecurrentSequence& sequence,
   } else {
     std::fill_n(part.state, part.rows * part.size, 0);
   }
-  const int64_t key_head = part.head / scan.heads_per_key();
   for (int64_t i = 0; i < sequence.length && !sequence.is_padding(); ++i) {
     const Token token{sequence.row, sequence.begin + i};
-    for (const auto& [from, to] :
-         {std::pair(&scan.q, part.q), {&scan.k, part.k}})
-      Convert(RowAt(*from, {token.row, token.position, key_head}), ViewOf(to),
-              part.size);
+    if (i + kAhead < sequence.length) {
+      const Token later{token.row, token.position + kAhead};
+      for (const Tensor* keys : {&scan.q, &scan.k})
+        Prefetch(part.KeyIn(*keys, later), part.size);
+      for (const Tensor* values : {&scan.v, &scan.out})
+        Prefetch(part.In(*values, later), part.rows);
+      rule.PrefetchGates(later);
+    }
+    Convert(part.KeyIn(scan.q, token), ViewOf(part.q), part.size);
+    Convert(part.KeyIn(scan.k, token), ViewOf(part.k), part.size);
     part.Read(scan.v, token, part.values);
     rule.Step(token);
     Convert(ViewOf(part.results), part.In(scan.out, token), part.rows);

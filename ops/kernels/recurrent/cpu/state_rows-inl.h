@@ -40,15 +40,14 @@ class StateRows {
 
   StateRows(const Scan& scan, int64_t head, int64_t index, Arena& arena)
       : head(head),
+        key_head(head / scan.heads_per_key()),
         first_row(index * MostRows(scan)),
         rows(std::min(MostRows(scan), scan.value_size() - first_row)),
         size(scan.key_size()),
         state(arena.Take<float>(rows * size)),
         spare(arena.Take<float>(rows * size)),
         q(arena.Take<float>(size)),
-        k(arena.Take<float>(size)),
-        values(arena.Take<float>(kMostRows)),
-        results(arena.Take<float>(kMostRows)) {}
+        k(arena.Take<float>(size)) {}
 
   // Returns a token's element for each row, in a tensor like the values.
   View1D In(const Tensor& tensor, Token token) const {
@@ -59,62 +58,78 @@ class StateRows {
     Convert(In(tensor, token), ViewOf(to), rows);
   }
 
+  // The same for a tensor like the keys.
+  View1D KeyIn(const Tensor& tensor, Token token) const {
+    return RowAt(tensor, {token.row, token.position, key_head});
+  }
+
   // results = S k
-  void Recall() {
-    Dot(k, [state = state, size = size](int64_t row, int64_t i, int64_t lanes)
-               INFINI_OPS_INLINE_LAMBDA {
-                 return Load(state + row * size + i, lanes);
-               });
+  HWY_NOINLINE void Recall() {
+    Dot(k, [state = state, size = size](int64_t row) INFINI_OPS_INLINE_LAMBDA {
+      return [from = state + row * size](int64_t i, int64_t lanes)
+                 INFINI_OPS_INLINE_LAMBDA { return Load(from + i, lanes); };
+    });
   }
 
   // S = decay(row, i, lanes) * S + updates k^T, and results = S q.
   template <class Decay>
-  HWY_INLINE void Update(const float* updates, Decay decay) {
-    Dot(q, [=, state = state, size = size, k = k](
-               int64_t row, int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
-      float* const at = state + row * size + i;
-      const V next = MulAdd(decay(row, i, lanes), Load(at, lanes),
-                            hn::Set(kTag, updates[row]) * Load(k + i, lanes));
-      Store(next, at, lanes);
-      // Past the end, an infinity times zero is NaN.
-      return lanes == kLanes<float>
-                 ? next
-                 : hn::IfThenElseZero(hn::FirstN(kTag, lanes), next);
+  HWY_NOINLINE void Update(const float* updates, Decay decay) {
+    Dot(q, [=, state = state, size = size,
+            k = k](int64_t row) INFINI_OPS_INLINE_LAMBDA {
+      return [=, at = state + row * size, update = hn::Set(kTag, updates[row])](
+                 int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+        const V next = MulAdd(decay(row, i, lanes), Load(at + i, lanes),
+                              update * Load(k + i, lanes));
+        Store(next, at + i, lanes);
+        // Past the end, an infinity times zero is NaN.
+        return lanes == kStep
+                   ? next
+                   : hn::IfThenElseZero(hn::FirstN(kTag, lanes), next);
+      };
     });
   }
 
-  const int64_t head, first_row, rows, size;
+  const int64_t head, key_head, first_row, rows, size;
   float *const state, *const spare;  // [rows, size]. `spare` is the rule's.
   float *const q, *const k;
-  float *const values, *const results;  // One for each row.
+  float values[kMostRows];
+  // One for each row. The rest holds their lanes until they are added up.
+  alignas(kCacheLine) float results[kMostRows * kLanes<float>] = {};
 
  private:
+  static constexpr int64_t kStep = kLanes<float>;
   static constexpr int64_t kTogether = 4;  // They hide each other's latency.
   static constexpr Tag<float> kTag{};
 
-  // Sets `results` to the products of `vector` with the rows of `elements`.
-  template <class Elements>
-  HWY_INLINE void Dot(const float* vector, Elements elements) {
+  // Sets `results` to the products of `vector` with each `row_at(row)`.
+  template <class RowOf>
+  HWY_INLINE void Dot(const float* vector, RowOf row_at) {
     int64_t row = 0;
     for (; row + kTogether <= rows; row += kTogether)
-      DotRows<kTogether>(row, vector, elements);
-    for (; row < rows; ++row) DotRows<1>(row, vector, elements);
+      DotLanes(row, vector, row_at(row), row_at(row + 1), row_at(row + 2),
+               row_at(row + 3));
+    for (; row < rows; ++row) DotLanes(row, vector, row_at(row));
+    // Each pass adds up neighbours, which costs less than a sum of each row.
+    for (int64_t each = kStep; each > 1; each /= 2) {
+      for (int64_t i = 0; 2 * i < rows * each; i += kStep) {
+        const V low = Load(results + 2 * i),
+                high = Load(results + 2 * i + kStep);
+        Store(hn::ConcatEven(kTag, high, low) + hn::ConcatOdd(kTag, high, low),
+              results + i, kStep);
+      }
+    }
   }
 
-  template <int kRows, class Elements>
-  HWY_INLINE void DotRows(int64_t row, const float* vector, Elements elements) {
-    V sums[kRows];
-    HWY_UNROLL(4)
-    for (int j = 0; j < kRows; ++j) sums[j] = hn::Zero(kTag);
+  template <class... Rows>
+  HWY_INLINE void DotLanes(int64_t first, const float* vector, Rows... each) {
+    V sums[] = {(static_cast<void>(each), hn::Zero(kTag))...};
     ForEachFloats(size, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
       const V factor = Load(vector + i, lanes);
-      HWY_UNROLL(4)
-      for (int j = 0; j < kRows; ++j)
-        sums[j] = MulAdd(elements(row + j, i, lanes), factor, sums[j]);
+      V* sum = sums;
+      ((*sum = MulAdd(each(i, lanes), factor, *sum), ++sum), ...);
     });
     HWY_UNROLL(4)
-    for (int j = 0; j < kRows; ++j)
-      results[row + j] = hn::ReduceSum(kTag, sums[j]);
+    for (const V sum : sums) Store(sum, results + first++ * kStep, kStep);
   }
 };
 
