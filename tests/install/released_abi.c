@@ -368,6 +368,56 @@ infini_ops_status infini_ops_quantized_linear(const infini_ops_handle* handle,
                                               const DLTensor* weight,
                                               const DLTensor* bias,
                                               const DLTensor* out);
+infini_ops_status infini_ops_causal_conv1d_fn(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* x, const DLTensor* weight, const DLTensor* bias,
+    const DLTensor* conv_states, const DLTensor* query_start_loc,
+    const DLTensor* cache_indices, const DLTensor* has_initial_state,
+    const char* activation, const int64_t* null_block_id, const DLTensor* out);
+infini_ops_status infini_ops_causal_conv1d_update(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* x, const DLTensor* conv_state, const DLTensor* weight,
+    const DLTensor* bias, const DLTensor* conv_state_indices,
+    const DLTensor* num_accepted_tokens, const DLTensor* query_start_loc,
+    const char* activation, int64_t max_query_len, const int64_t* null_block_id,
+    bool validate_data, const DLTensor* out);
+infini_ops_status infini_ops_chunk_gated_delta_rule(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* q, const DLTensor* k, const DLTensor* v, const DLTensor* g,
+    const DLTensor* beta, const DLTensor* initial_state,
+    const DLTensor* cu_seqlens, const DLTensor* ssm_state_indices,
+    const DLTensor* has_initial_state, const DLTensor* A_log,
+    const DLTensor* dt_bias, const double* scale, bool output_final_state,
+    bool use_qk_l2norm_in_kernel, const int64_t* null_block_id,
+    const DLTensor* out, const DLTensor* final_state);
+infini_ops_status infini_ops_fused_recurrent_gated_delta_rule(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* q, const DLTensor* k, const DLTensor* v, const DLTensor* g,
+    const DLTensor* beta, const DLTensor* initial_state,
+    const DLTensor* cu_seqlens, const DLTensor* ssm_state_indices,
+    const DLTensor* num_accepted_tokens, const DLTensor* A_log,
+    const DLTensor* dt_bias, const double* scale, bool inplace_final_state,
+    bool use_qk_l2norm_in_kernel, const int64_t* null_block_id,
+    const DLTensor* out);
+infini_ops_status infini_ops_mamba_chunk_scan_combined(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* x, const DLTensor* dt, const DLTensor* A, const DLTensor* B,
+    const DLTensor* C, const DLTensor* D, const DLTensor* z,
+    const DLTensor* dt_bias, const DLTensor* initial_states,
+    const DLTensor* cu_seqlens, const DLTensor* state_batch_indices,
+    const DLTensor* has_initial_state, bool dt_softplus, double dt_min,
+    const double* dt_max, bool return_final_states,
+    const int64_t* null_block_id, const DLTensor* out,
+    const DLTensor* final_states);
+infini_ops_status infini_ops_selective_state_update(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* state, const DLTensor* x, const DLTensor* dt,
+    const DLTensor* A, const DLTensor* B, const DLTensor* C, const DLTensor* D,
+    const DLTensor* dt_bias, const DLTensor* z,
+    const DLTensor* state_batch_indices,
+    const DLTensor* dst_state_batch_indices,
+    const DLTensor* num_accepted_tokens, const DLTensor* cu_seqlens,
+    bool dt_softplus, const int64_t* null_block_id, const DLTensor* out);
 
 int main(void) {
   EXPECT(INFINI_OPS_ABI_VERSION == 1 && sizeof(infini_ops_status) == 4);
