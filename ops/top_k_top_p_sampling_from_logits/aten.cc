@@ -2,6 +2,7 @@
 #include <cstdint>
 
 #include "infini/ops/top_k_top_p_sampling_from_logits.h"
+#include "ops/kernels/sampling/aten.h"
 #include "platforms/torch/backend.h"
 #include "platforms/torch/compose.h"
 
@@ -11,49 +12,11 @@ namespace {
 
 using Sampling = TopKTopPSamplingFromLogits;
 
-constexpr int64_t kGolden = 0x9E3779B97F4A7C15;
-
-// Returns `count` values, from one for all or one for each.
-Value Setting(const Operand& operand, int64_t count, DataType dtype,
-              const Value& like) {
-  const Tensor& given = operand.tensor();
-  const Value zeros = like("new_zeros", Integers{count}, dtype);
-  if (!given.defined()) return zeros;
-  return zeros + As(given.rank() == 0 ? Value(given)
-                                      : Call("flatten.using_ints", given),
-                    dtype);
-}
-
-// The finalizer of Steele, Lea and Flood's SplitMix64.
-Value Mixed(Value bits) {
-  const auto fold = [&](int shift) {
-    const int64_t mask = ~uint64_t{0} >> shift;
-    return bits ^ (bits("bitwise_right_shift.Tensor_Scalar", shift) & mask);
-  };
-  bits = fold(30) * static_cast<int64_t>(0xBF58476D1CE4E5B9);
-  bits = fold(27) * static_cast<int64_t>(0x94D049BB133111EB);
-  return fold(31);
-}
-
-// Returns 63 random bits for each draw.
-Value RandomBits(const Sampling::Args& args) {
-  const int64_t count = args.out.size(0);
-  const Tensor& seed = args.seed.tensor();
-  const auto setting = [&](const Operand& operand) {
-    return Setting(operand, count, DataType::kInt64, args.logits);
-  };
-  if (!seed.defined()) return setting(args.seed)("random_");
-  Value bits =
-      Mixed(Mixed(setting(args.seed) + kGolden) + setting(args.offset));
-  if (seed.numel() == 1) bits = bits + Range(count, args.logits) * kGolden;
-  return Mixed(bits) & INT64_MAX;
-}
-
 // Returns the weights of the tokens that may be drawn, as integers, so that
 // their sums are exact. `logits` fall along each row.
 Value KeptWeights(const Sampling::Args& args, const Value& logits) {
   const auto column = [&](const Operand& operand, DataType dtype) {
-    return Setting(operand, args.logits.size(0), dtype, logits)("unsqueeze", 1);
+    return Column(operand, args.logits.size(0), dtype, logits);
   };
   const Value largest = logits("narrow", 1, 0, 1);
   const Value weights =
@@ -98,7 +61,9 @@ Status Compose(const Sampling::Args& args) {
   };
   // A binary search counts the sums up to a random point, and copies no row.
   Value count = row * 0;
-  const Value point = RandomBits(args) % at(sums, count + (tokens - 1));
+  const Value bits =
+      RandomBits(args.seed, args.offset, args.out.size(0), logits);
+  const Value point = bits % at(sums, count + (tokens - 1));
   for (int64_t step = int64_t{1} << (63 - __builtin_clzll(tokens)); step > 0;
        step /= 2) {
     const Value more = (count + step)("clamp_max", tokens);

@@ -1,24 +1,10 @@
 #include <cstdint>
-#include <string_view>
 
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/top_k_top_p_sampling_from_logits.h"
+#include "ops/kernels/sampling/checks.h"
 
 namespace infini::ops {
-
-namespace {
-
-Status CheckOneOrEach(std::string_view name, const Operand& operand,
-                      int64_t count) {
-  const Tensor& tensor = operand.tensor();
-  if (!tensor.defined() || tensor.numel() == 1 ||
-      (tensor.rank() == 1 && tensor.size(0) == count))
-    return {};
-  return InvalidArgument("`", name, "` must be one value or have shape (",
-                         count, ",), got ", tensor.shape());
-}
-
-}  // namespace
 
 StatusOr<TopKTopPSamplingFromLogits::Outputs> TopKTopPSamplingFromLogits::Check(
     const Args& args) {

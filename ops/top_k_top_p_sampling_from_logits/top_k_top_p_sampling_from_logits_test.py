@@ -3,6 +3,7 @@ import math
 import pytest
 import torch
 
+from ops.kernels.sampling.sampling_testing import assert_distributed_as, for_each
 from tests.harness import Index, N, OperatorTest, Refused, T
 from tests.harness.compare import assert_same_bits
 from tests.harness.devices import capture
@@ -12,10 +13,6 @@ VOCABULARIES = [32064, 50257, 128256, 151936, 262144]
 
 def sample(tokens, **others):
     return dict(logits=T(N, tokens), top_k=50, top_p=0.9, seed=1) | others
-
-
-def for_each(dtype, low, high):
-    return T(N, dtype=dtype, between=(low, high))
 
 
 def distribution(
@@ -35,22 +32,6 @@ def distribution(
     before = (weights.cumsum(1) - weights).gather(1, likelier)
     kept = weights * (in_top_k & ((likelier == 0) | ~(before >= (p + slack) * whole)))
     return torch.zeros_like(x).scatter(1, order, kept / kept.sum(1, keepdim=True))
-
-
-def assert_distributed_as(tokens, probabilities):
-    """A chi-squared test that a right sampler fails once in a million."""
-    counts = torch.bincount(tokens.long(), minlength=len(probabilities)).double()
-    assert not counts[probabilities == 0].any()
-    expected = probabilities * len(tokens)
-    rare = expected < 20
-    counts, expected = (
-        torch.cat([x[~rare], x[rare].sum()[None]]) for x in (counts, expected)
-    )
-    statistic = ((counts - expected) ** 2 / expected.clamp(min=5)).sum()
-    assert (
-        torch.special.gammaincc(torch.tensor(len(counts) / 2).double(), statistic / 2)
-        > 1e-6
-    )
 
 
 class TestSampling(OperatorTest):
