@@ -106,6 +106,17 @@ bool TakesANumberForATensor(const Signature& signature, const Form& form,
   return false;
 }
 
+// Whether the positional arguments end in a 0-d output, where the full form has
+// an integer. torch would read that tensor as the integer.
+bool TakesAnIntegerForAnOutput(const Signature& signature, const Form& form,
+                               const Arguments& arguments) {
+  const size_t last = arguments.positional - 1;
+  return arguments.positional > 0 &&
+         signature.parameters[form[last]].kind == Kind::kOutput &&
+         signature.parameters[signature.forms[0][last]].kind == Kind::kInt &&
+         HasRankZero(arguments.values[last]);
+}
+
 }  // namespace
 
 nb::handle* Options::Find(std::string_view name) {
@@ -154,6 +165,12 @@ StatusOr<Slot*> Match(const Signature& signature, const Arguments& arguments,
     slots[(*form)[i]].object = arguments.values[i];
 
   const size_t last = arguments.positional - 1;
+  if (TakesAnIntegerForAnOutput(signature, *form, arguments)) {
+    return InvalidType("`", parameters[(*form)[last]].name,
+                       "` must be given by name here, since torch would take "
+                       "that argument for `",
+                       parameters[signature.forms[0][last]].name, "`");
+  }
   const size_t keywords = arguments.keyword_count();
   for (size_t i = 0; i < keywords; ++i) {
     const std::string_view name = KeywordOf(arguments, i);

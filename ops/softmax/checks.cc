@@ -1,20 +1,11 @@
-#include <algorithm>
-
-#include "infini/ops/runtime/checks.h"
+#include "ops/kernels/softmax/checks.h"
 #include "infini/ops/softmax.h"
 
 namespace infini::ops {
 
 StatusOr<Softmax::Outputs> Softmax::Check(const Args& args) {
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckDim(args.dim, std::max(args.input.rank(), 1)));
-  const DataType dtype = args.dtype.value_or(args.input.dtype());
-  if (!kDataTypes.contains(dtype)) {
-    return InvalidType(
-        args.dtype ? "`dtype` must be one of "
-                   : "with no `dtype`, `input` must have one of the dtypes ",
-        kDataTypes, "; got ", dtype);
-  }
+  INFINI_OPS_ASSIGN_OR_RETURN(
+      dtype, CheckSoftmax(args.input, args.dim, args.dtype, kDataTypes));
   return OutputsOf(args, dtype);
 }
 

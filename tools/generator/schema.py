@@ -82,11 +82,13 @@ Named: TypeAlias = Annotated[_T, "named"]
 # The shape that two broadcast to.
 broadcast: Callable[[Shape, Shape], Shape]
 
-# The results of `torch.cat(tensors, dim)`, and of a convolution of `(input, weight, stride,
-# padding, dilation[, transposed, output_padding, groups])`. These two have no C++, so the
-# checks give the shape too, and torch.compile compares the two on every trace.
+# The results of `torch.cat(tensors, dim)`, of a convolution of `(input, weight, stride,
+# padding, dilation[, transposed, output_padding, groups])`, and of a reduction of `(input,
+# dim, keepdim)`. These have no C++, so the checks give the shape too, and torch.compile
+# compares the two on every trace.
 concatenated: Callable[[list[Tensor], int], Shape]
 convolved: Callable[..., Shape]
+reduced: Callable[[Tensor, int | None, bool], Shape]
 
 
 def operator(

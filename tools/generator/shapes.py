@@ -13,7 +13,7 @@ from typing import NoReturn
 from tools.generator import model
 
 # Functions that only Python has. The checks then give the shapes too.
-_PYTHON_ONLY = ("concatenated", "convolved")
+_PYTHON_ONLY = ("concatenated", "convolved", "reduced")
 _ARITHMETIC = {
     ast.Add: "({} + {})",
     ast.Sub: "({} - {})",

@@ -62,12 +62,20 @@ def _convolved(
     return (*input.shape[: -dims - 1], channels, *map(extent, range(dims)))
 
 
+def _reduced(input: _Input, dim: int | None, keepdim: bool) -> Shape:
+    if dim is None or input.ndim == 0:
+        return (1,) * input.ndim if keepdim else ()
+    dim %= input.ndim
+    return (*input.shape[:dim], *[1] * keepdim, *input.shape[dim + 1 :])
+
+
 _FUNCTIONS = {
     "broadcast": lambda a, b: tuple(torch.broadcast_shapes(a, b)),
     "concatenated": _concatenated,
     "convolved": _convolved,
     "max": torch.sym_max,
     "min": torch.sym_min,
+    "reduced": _reduced,
 }
 
 

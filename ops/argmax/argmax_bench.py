@@ -1,0 +1,18 @@
+import torch
+
+from infini import ops
+from infini.ops.bench import Case, Contender, Family, Random, allocating
+from infini.ops.bench.sampling import vocabulary_cases
+
+FAMILY = Family.SAMPLING
+
+
+def cases(device: str) -> list[Case]:
+    return vocabulary_cases(device, lambda *shape: [Random(*shape), -1])
+
+
+reference = torch.argmax
+CONTENDERS: dict[str, Contender] = {
+    "infiniops": allocating(ops.argmax),
+    "torch": allocating(torch.argmax),
+}

@@ -1,0 +1,21 @@
+#include "ops/kernels/softmax/checks.h"
+
+#include <algorithm>
+
+#include "infini/ops/runtime/checks.h"
+
+namespace infini::ops {
+
+StatusOr<DataType> CheckSoftmax(const Tensor& input, int64_t dim,
+                                std::optional<DataType> dtype,
+                                DataTypeSet dtypes) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckDim(dim, std::max(input.rank(), 1)));
+  const DataType result = dtype.value_or(input.dtype());
+  if (dtypes.contains(result)) return result;
+  return InvalidType(
+      dtype ? "`dtype` must be one of "
+            : "with no `dtype`, `input` must have one of the dtypes ",
+      dtypes, "; got ", result);
+}
+
+}  // namespace infini::ops

@@ -1,0 +1,58 @@
+import math
+
+import pytest
+import torch
+
+from tests.harness import N, OperatorTest, Refused, T
+from tests.harness.compare import assert_equal
+
+
+class TestTopk(OperatorTest):
+    is_exact = True
+    samples = (
+        dict(input=T(N, 4099), k=20),
+        dict(input=T(N, 700), k=300, largest=False),
+        dict(input=T(N, 7), k=7),
+        dict(input=T(300, 9, between=(0, 3)), k=5, dim=0),
+        dict(input=T(N, 130, 3), k=8, dim=-2, sorted=False),
+        dict(input=T(N, 65), k=1, dim=1, largest=False),
+        dict(input=T(N, 5), k=0),
+        dict(input=T(), k=1),
+        dict(input=T(3, 0), k=2, dim=0),
+    )
+    refused = (
+        Refused(IndexError, "`dim` must be from -1 to 0", input=T(3), k=1, dim=1),
+        Refused(ValueError, "`k` must be from 0 to 3, got 4", input=T(9, 3), k=4),
+        Refused(ValueError, "`k` must be from 0 to 3, got -1", input=T(3), k=-1),
+    )
+
+    @staticmethod
+    def reference(input, k, dim=-1, largest=True, sorted=True):
+        ranked = input.sort(dim=dim, descending=largest, stable=True)
+        return tuple(x.narrow(dim, 0, k) if x.dim() else x for x in ranked)
+
+    @classmethod
+    def check(cls, op, values, results, float_dtype):
+        found, expected = tuple(results.values()), op.exact(values)
+        if not values.get("sorted", True):
+            dim = values.get("dim", -1)
+            found, expected = (
+                [x.gather(dim, pair[1].argsort(dim)) for x in pair]
+                for pair in (found, expected)
+            )
+        for result, wanted in zip(found, expected, strict=True):
+            assert_equal(result, wanted)
+
+    @pytest.mark.parametrize("k", [1, 50, 2048, 40000])
+    def test_a_vocabulary(self, op, float_dtype, k):
+        input = op.values(dict(input=T(3, 50257)), float_dtype)["input"]
+        input[1] = input[1].sort().values
+        input[2, 30:] = -math.inf
+        op.check(dict(input=input, k=k))
+
+    @pytest.mark.parametrize("largest", [True, False])
+    @pytest.mark.parametrize("k", [3, 150, 550])
+    def test_all_nans_tie_and_so_do_both_zeros(self, op, float_dtype, largest, k):
+        kinds = [0.0, -math.nan, -math.inf, -0.0, math.nan, math.inf, 0.0]
+        input = torch.tensor(kinds * 100, dtype=float_dtype)
+        op.check(dict(input=input, k=k, largest=largest))
