@@ -1,0 +1,10 @@
+#include "ops/top_k_renorm_probs/problem.h"
+
+namespace infini::ops {
+
+StatusOr<TopKRenormProbs::Outputs> TopKRenormProbs::Check(const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckRenorm(RenormOf(args)));
+  return OutputsOf(args, args.probs.dtype());
+}
+
+}  // namespace infini::ops
