@@ -17,6 +17,7 @@ class TestArgmax(OperatorTest):
         dict(input=T(N, 37, 3), dim=-2, keepdim=True),
         dict(input=T(2, 1, 19), keepdim=True),
         dict(input=T(N, 1), dim=1),
+        dict(input=T(2100, 3), dim=1),
         dict(input=T(), dim=0, keepdim=True),
         dict(input=T(0, 3), dim=1),
     )

@@ -1,82 +1,44 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <mutex>
 
 #include "infini/ops/argmax.h"
 #include "infini/ops/runtime/checks.h"
-#include "ops/kernels/sampling/cpu/keys-inl.h"
+#include "ops/argmax/search-inl.h"
 #include "platforms/cpu/parallel.h"
 #include "platforms/portable/arrays.h"
 #include "platforms/portable/loop.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-// The first maximum of the elements so far.
-struct Best {
-  void Merge(const Best& other) {
-    if (other.key > key || (other.key == key && other.index < index))
-      *this = other;
-  }
-
-  int64_t key = INT64_MIN;
-  int64_t index = INT64_MAX;
-};
-
-// Looks at `count` elements, of which the first has the index `first`.
-template <class Key>
-void SearchRun(const View1D& run, int64_t first, int64_t count, Best& best) {
-  constexpr int64_t kStep = kLanes<Key>;
-  const Tag<Key> tag;
-  HWY_ALIGN Key keys[kBlock];
-  for (int64_t start = 0; start < count; start += kBlock) {
-    const int64_t length = std::min(kBlock, count - start);
-    LoadKeys(run.From(start), length, keys);
-    Vector<Key> largest = hn::Set(tag, hwy::LimitsMin<Key>());
-    ForEachVector<kStep>(
-        length, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
-          largest = hn::MaskedMaxOr(largest, hn::FirstN(tag, lanes), largest,
-                                    Load(keys + i, lanes));
-        });
-    const Key key = hn::ReduceMax(tag, largest);
-    if (key <= best.key && best.index < first + start) continue;
-    for (int64_t i = 0;; i += kStep) {
-      const intptr_t lane =
-          hn::FindFirstTrue(tag, Load(keys + i, std::min(kStep, length - i)) ==
-                                     hn::Set(tag, key));
-      if (lane < 0) continue;
-      best = {key, first + start + i + lane};
-      break;
-    }
-  }
-}
-
 class ArgmaxKernel final : public Kernel<Argmax> {
  public:
   explicit ArgmaxKernel(const Args& args)
-      : rows_(LoopOverRows(args)),
-        row_(LoopAlongRow(args)),
-        search_(SizeOf(args.input.dtype()) == 8 ? &SearchRun<int64_t>
-                                                : &SearchRun<int32_t>) {}
+      : dtype_(args.input.dtype()),
+        rows_(LoopOverRows(args)),
+        row_(LoopAlongRow(args)) {
+    const bool is_wide = SizeOf(dtype_) == 8;
+    search_run_ = is_wide ? &SearchRun<int64_t> : &SearchRun<int32_t>;
+    if (SuitsLanes())
+      in_lanes_ = is_wide ? &SearchInLanes<int64_t> : &SearchInLanes<int32_t>;
+  }
 
   Status Run(const Args& args) const override {
     char* const input = static_cast<char*>(args.input.data());
     char* const out = static_cast<char*>(args.out.data());
-    const DataType dtype = args.input.dtype();
     if (rows_.size() == 1) {
-      WriteAt(out, SearchOnThreads(input, dtype).index);
+      WriteAt(out, SearchOnThreads(input).index);
       return {};
     }
     const Offsets& strides = rows_.inner().strides;
-    const auto search_rows = [&](const Offsets& offsets, int64_t count) {
-      for (int64_t i = 0; i < count; ++i) {
-        char* const row = input + offsets[1] + i * strides[1];
-        WriteAt(out + offsets[0] + i * strides[0],
-                Search(row, dtype, 0, row_.size()).index);
-      }
-    };
     ParallelFor(rows_.size(), row_.size(), [&](int64_t begin, int64_t end) {
-      ForEachRun(rows_.axes(), begin, end, search_rows);
+      ForEachRun(rows_.axes(), begin, end,
+                 [&](const Offsets& at, int64_t rows) {
+                   SearchRows({input + at[1], strides[1], dtype_}, rows,
+                              {out + at[0], strides[0], DataType::kInt64});
+                 });
     });
     return {};
   }
@@ -106,29 +68,52 @@ class ArgmaxKernel final : public Kernel<Argmax> {
     return Loop(std::array{&indexes, &row});
   }
 
-  Best Search(char* row, DataType dtype, int64_t begin, int64_t end) const {
+  // Whether many rows are short, or lie closer together than their elements.
+  bool SuitsLanes() const {
+    constexpr int64_t kMany = 32;
+    const Axis &across = rows_.inner(), &along = row_.inner();
+    return across.size >= kMany && along.size <= INT32_MAX &&
+           (along.size < kMany ||
+            std::abs(across.strides[1]) < std::abs(along.strides[1]));
+  }
+
+  void SearchRows(const View1D& starts, int64_t rows, const View1D& out) const {
+    if (in_lanes_) {
+      for (int64_t i = 0; i < rows; i += kBlock) {
+        in_lanes_(starts.From(i), row_.inner().strides[1], row_.size(),
+                  std::min(kBlock, rows - i), out.From(i));
+      }
+      return;
+    }
+    for (int64_t i = 0; i < rows; ++i)
+      SetIndex(out, i, Search(starts.From(i).data, 0, row_.size()).index);
+  }
+
+  Best Search(char* row, int64_t begin, int64_t end) const {
     Best best;
     ForEachRun(row_.axes(), begin, end, [&](const Offsets& at, int64_t count) {
-      search_({row + at[1], row_.inner().strides[1], dtype}, at[0], count,
-              best);
+      search_run_({row + at[1], row_.inner().strides[1], dtype_}, at[0], count,
+                  best);
     });
     return best;
   }
 
-  Best SearchOnThreads(char* row, DataType dtype) const {
+  Best SearchOnThreads(char* row) const {
     Best best;
     std::mutex mutex;
     ParallelForElements(row_.size(), [&](int64_t begin, int64_t end) {
-      const Best part = Search(row, dtype, begin, end);
+      const Best part = Search(row, begin, end);
       const std::lock_guard lock(mutex);
       best.Merge(part);
     });
     return best;
   }
 
+  DataType dtype_;
   Loop rows_;
   Loop row_;
-  void (*search_)(const View1D&, int64_t, int64_t, Best&);
+  decltype(&SearchRun<int32_t>) search_run_;
+  decltype(&SearchInLanes<int32_t>) in_lanes_ = nullptr;
 };
 
 INFINI_OPS_END_KERNEL

@@ -16,6 +16,7 @@ class TestTopk(OperatorTest):
         dict(input=T(300, 9, between=(0, 3)), k=5, dim=0),
         dict(input=T(N, 130, 3), k=8, dim=-2, sorted=False),
         dict(input=T(N, 65), k=1, dim=1, largest=False),
+        dict(input=T(N, 8, between=(0, 3)), k=2, sorted=False),
         dict(input=T(N, 5), k=0),
         dict(input=T(), k=1),
         dict(input=T(3, 0), k=2, dim=0),
