@@ -49,6 +49,7 @@ def test_every_example_has_a_test():
         "python": (3, 0),
         "quantized-weights": (1, 0),
         "recurrent": (1, 0),
+        "sampling": (2, 0),
         "torch": (3, 1),  # bridge_test runs the C++.
         "transformers": (1, 0),
         "triton": (3, 0),
@@ -184,6 +185,23 @@ def test_scales_aligned_for_tma():
     assert after.scales.stride() == (1, 8)
     scales = after.scales.repeat_interleave(128, 1)
     close(after.x_fp8.float() * scales, after.x, rtol=2**-4, atol=1e-3)
+
+
+def test_a_step_of_the_sampler():
+    after = run("sampling", 0)
+    assert after.tokens[0] in (0, 2) and after.top_ids[0, :2].sort()[0].tolist() == [
+        0,
+        2,
+    ]
+    assert after.greedy.tolist() == after.logits.argmax(1).tolist()
+    close(after.logprobs, after.logits.log_softmax(1))
+
+
+def test_speculative_decoding():
+    after = run("sampling", 1)
+    assert ((after.p > 0).sum(2) <= 50).all()
+    assert after.emitted.tolist() == ((after.out >= 0).sum(1) - 1).tolist()
+    assert after.emitted[1] <= 2
 
 
 def test_autograd():
