@@ -36,8 +36,12 @@ torch.manual_seed(0)
 X, CACHE, TOKENS = normal(3, 8), normal(4, 2, 2, 8), normal(3, 2, 8)
 CALLS = {
     "add": [X, 2, 0.5],
+    "apply_penalties": [X, integers([0, 8], [1, 1], [-1, 7]), integers([0, 2], [3, 3], [8, 8]), 0.5, X[:, 0], 1.5],
+    "apply_token_bitmask_inplace": [X, integers([5], [6]).int(), integers(1, -1)],
+    "argmax": [X, 1],
     "cast": [X * 999, torch.float8_e4m3fn],
     "cat": [[X, X], 1],
+    "chain_speculative_sampling": [torch.eye(4)[None, :2], integers([0, 1]), torch.eye(4)[None, [0, 3, 2]], integers(0), integers(5)],
     "copy": [X],
     "cumsum": [X, 1],
     "embedding": [integers(2, 0, 2), X, None, 1.0],
@@ -48,11 +52,14 @@ CALLS = {
     "gemm": [X, X, None, 0.5, None, 0, 1],
     "layer_norm": [X, X[0]],
     "linear": [X, X, X[0, :3]],
+    "log_softmax": [X, 1],
     "reshape_and_cache_flash": [TOKENS, TOKENS + 1, integers(5, -1, 0), CACHE, CACHE + 1],
     "rotary_embedding": [integers(2, 0, 1), TOKENS, None, X, 8],
     "scaled_dot_product_attention": [TOKENS, TOKENS, TOKENS, None, 0.0, True],
     "softmax": [X],
+    "top_k_renorm_probs": [X.softmax(1), integers(2, 0, 9)],
     "top_k_top_p_sampling_from_logits": [X, 1, 0.5],
+    "top_p_renorm_probs": [X.softmax(1), 0.7],
     "topk": [X, 2],
 }  # fmt: skip
 
@@ -94,6 +101,16 @@ def test_indexes_out_of_range_are_skipped():
     )
     ops.reshape_and_cache_flash(tokens, tokens, slots, keys, values)
     assert_close(keys.cpu(), CACHE)
+
+
+def test_the_samplers_take_indexes_out_of_range_for_padding():
+    strays, logits = on_device([integers(9, -2, 2**40), X])
+    ops.apply_penalties(logits, strays[:, None], strays[:, None], 1, 1, 2)
+    ops.apply_token_bitmask_inplace(logits, on_device(torch.zeros(3, 1).int()), strays)
+    assert_close(logits.cpu(), X)
+    p = on_device(torch.eye(8)[:6].view(3, 2, 8))
+    out = ops.chain_speculative_sampling(p[:, :1], strays[:, None], p)
+    assert out.cpu().tolist() == [[0, -1], [2, -1], [4, -1]]
 
 
 def test_the_device_has_implementation_8_alone():
