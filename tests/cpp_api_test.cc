@@ -79,6 +79,25 @@ TEST(CallTest, TakesListsOptionalsTextAndDataTypes) {
   EXPECT_EQ(token, 1);
 }
 
+TEST(CallTest, ArgmaxTopkAndLogSoftmaxTakeTorchsForms) {
+  const Array logits({-500, 7, 3, 7});
+  int64_t ids[2];
+  ASSERT_TRUE(Argmax::Call(logits, Tensor(ids, {}, DataType::kInt64)).ok());
+  ASSERT_TRUE(
+      Argmax::Call(logits, 0, true, Tensor(ids + 1, {1}, DataType::kInt64))
+          .ok());
+  EXPECT_THAT(ids, Each(1));
+
+  Array out({0, 0});
+  const Tensor indices(ids, {2}, DataType::kInt64);
+  ASSERT_TRUE(Topk::Call(logits, 2, out, indices).ok());
+  EXPECT_THAT(ids, ElementsAre(1, 3));
+  ASSERT_TRUE(Topk::Call(logits, 2, 0, false, true, out, indices).ok());
+  EXPECT_THAT(out.values, ElementsAre(-500, 3));
+  ASSERT_TRUE(LogSoftmax::Call(out, 0, out).ok());
+  EXPECT_THAT(out.values, ElementsAre(-503, 0));
+}
+
 TEST(CallTest, ProductsTakeEveryFormAndTheirConfig) {
   const float a_data[] = {1, 2, 3, 4}, b_data[] = {1, 10, 100, 1000};
   float y_data[4];
