@@ -39,6 +39,12 @@ def cases(device: str) -> list[Case]:
     return sampling.vocabulary_cases(device, arguments, note)
 
 
+def bytes_moved(logits: torch.Tensor, *others: torch.Tensor) -> int:
+    """Only the logits of the listed tokens are read and written."""
+    touched = len(logits) * (_PROMPT + _OUTPUT) * logits.itemsize
+    return 2 * touched + sum(x.nbytes for x in others)
+
+
 def reference(
     logits: torch.Tensor,
     prompt: torch.Tensor,
