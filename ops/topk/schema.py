@@ -22,8 +22,8 @@ def topk(
 ) -> None:
     """Finds the `k` largest or smallest elements along `dim`, as `torch.topk` does.
 
-    They come best first, or in any order if not `sorted`. Unlike in torch, ties go to
-    the lower index. NaN is larger than any number.
+    They come best first, or in any order if not `sorted`. NaN is larger than any number.
+    The native kernel gives a tie to the lower index, and the ATen backend to any.
     """
     at = dim + input.ndim if dim < 0 else dim
     chosen = (*input.shape[:at], k, *input.shape[at + 1 :])

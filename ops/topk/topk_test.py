@@ -5,6 +5,7 @@ import torch
 
 from tests.harness import N, OperatorTest, Refused, T
 from tests.harness.compare import assert_equal
+from tests.harness.devices import ATEN
 
 
 class TestTopk(OperatorTest):
@@ -35,8 +36,17 @@ class TestTopk(OperatorTest):
     @classmethod
     def check(cls, op, values, results, float_dtype):
         found, expected = tuple(results.values()), op.exact(values)
+        dim = values.get("dim", -1)
+        if op.implementation == ATEN:
+            top, indices = found
+            assert_equal(top, values["input"].gather(dim, indices))
+            assert not top.dim() or indices.sort(dim)[0].diff(dim=dim).all()
+            if not values.get("sorted", True):
+                top = top.sort(dim, values.get("largest", True))[0]
+            return torch.testing.assert_close(
+                top, expected[0], rtol=0, atol=0, equal_nan=True
+            )
         if not values.get("sorted", True):
-            dim = values.get("dim", -1)
             found, expected = (
                 [x.gather(dim, pair[1].argsort(dim)) for x in pair]
                 for pair in (found, expected)

@@ -189,10 +189,8 @@ def test_scales_aligned_for_tma():
 
 def test_a_step_of_the_sampler():
     after = run("sampling", 0)
-    assert after.tokens[0] in (0, 2) and after.top_ids[0, :2].sort()[0].tolist() == [
-        0,
-        2,
-    ]
+    assert after.tokens[0] in (0, 2)
+    assert sorted(after.top_ids[0, :2].tolist()) == [0, 2]
     assert after.greedy.tolist() == after.logits.argmax(1).tolist()
     close(after.logprobs, after.logits.log_softmax(1))
 
@@ -212,7 +210,7 @@ def test_autograd():
 def test_aten():
     after = run("torch", 1, logits=torch.randn(3, 20))
     close(after.out, after.a - after.b)
-    close((after.values, after.indices), tuple(after.logits.topk(5)))
+    close((after.values, after.indices), tuple(after.logits.kthvalue(5)))
 
 
 def test_compiling():

@@ -418,6 +418,48 @@ infini_ops_status infini_ops_selective_state_update(
     const DLTensor* dst_state_batch_indices,
     const DLTensor* num_accepted_tokens, const DLTensor* cu_seqlens,
     bool dt_softplus, const int64_t* null_block_id, const DLTensor* out);
+infini_ops_status infini_ops_apply_penalties(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* logits, const DLTensor* prompt_tokens_tensor,
+    const DLTensor* output_tokens_tensor, infini_ops_value presence_penalties,
+    infini_ops_value frequency_penalties,
+    infini_ops_value repetition_penalties);
+infini_ops_status infini_ops_apply_token_bitmask_inplace(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* logits, const DLTensor* bitmask, const DLTensor* indices,
+    const int64_t* vocab_size);
+infini_ops_status infini_ops_argmax(const infini_ops_handle* handle,
+                                    const infini_ops_config* config,
+                                    const DLTensor* input, const int64_t* dim,
+                                    bool keepdim, const DLTensor* out);
+infini_ops_status infini_ops_chain_speculative_sampling(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* draft_probs, const DLTensor* draft_token_ids,
+    const DLTensor* target_probs,
+    const DLTensor* maybe_output_accepted_token_num,
+    const DLTensor* maybe_output_emitted_draft_token_num, bool deterministic,
+    infini_ops_value seed, infini_ops_value offset, const DLTensor* out);
+infini_ops_status infini_ops_log_softmax(const infini_ops_handle* handle,
+                                         const infini_ops_config* config,
+                                         const DLTensor* input, int64_t dim,
+                                         const DLDataType* dtype,
+                                         const DLTensor* out);
+infini_ops_status infini_ops_top_k_renorm_probs(const infini_ops_handle* handle,
+                                                const infini_ops_config* config,
+                                                const DLTensor* probs,
+                                                infini_ops_value top_k,
+                                                const DLTensor* out);
+infini_ops_status infini_ops_top_p_renorm_probs(const infini_ops_handle* handle,
+                                                const infini_ops_config* config,
+                                                const DLTensor* probs,
+                                                infini_ops_value top_p,
+                                                const DLTensor* out);
+infini_ops_status infini_ops_topk(const infini_ops_handle* handle,
+                                  const infini_ops_config* config,
+                                  const DLTensor* input, int64_t k, int64_t dim,
+                                  bool largest, bool sorted,
+                                  const DLTensor* values,
+                                  const DLTensor* indices);
 
 int main(void) {
   EXPECT(INFINI_OPS_ABI_VERSION == 1 && sizeof(infini_ops_status) == 4);
