@@ -97,6 +97,7 @@ class GatedDeltaNet(Layer):
             use_qk_l2norm_in_kernel=True,
             **packing,
         )
+        y = y[0] if is_prefill else y
         return module.out_proj(module.norm(y, z)[0].flatten(1))
 
 

@@ -85,6 +85,22 @@ class TestApplyPenalties(OperatorTest):
     def magnitude(**arguments):
         return sum(term.abs() for term in terms(**arguments))
 
+    def test_refuses_a_repetition_penalty_that_is_not_positive(self, cpu_op):
+        values = dict(
+            logits=torch.ones(2, 4), presence_penalties=0, frequency_penalties=0
+        )
+        values |= dict.fromkeys(
+            ["prompt_tokens_tensor", "output_tokens_tensor"], torch.tensor([[1], [-1]])
+        )
+        for penalty in (0, -1.0, torch.tensor([torch.nan, 1])):
+            cpu_op.assert_refused(
+                ValueError,
+                "must be positive",
+                values | dict(repetition_penalties=penalty),
+            )
+        padded = values | dict(repetition_penalties=torch.tensor([2, 0]))
+        assert cpu_op.run(padded).tolist() == [[1, 0.5, 1, 1], [1, 1, 1, 1]]
+
     def test_an_example(self, op):
         values = op.values(sample(5, 0, 0, repetition_penalties=2), rows=1) | dict(
             logits=torch.tensor([[4.0, -4, 4, -4, 4]]),

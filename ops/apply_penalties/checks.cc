@@ -4,6 +4,8 @@
 #include "infini/ops/apply_penalties.h"
 #include "infini/ops/runtime/checks.h"
 #include "ops/kernels/sampling/checks.h"
+#include "platforms/cpu/convert.h"
+#include "platforms/portable/arrays.h"
 
 namespace infini::ops {
 
@@ -12,6 +14,29 @@ namespace {
 Status CheckTokens(std::string_view name, const Tensor& tokens, int64_t rows) {
   INFINI_OPS_RETURN_IF_ERROR(CheckRank(name, tokens, 2));
   return CheckShape(name, tokens, {rows, tokens.size(1)});
+}
+
+// Any other penalty would turn a masked logit into NaN or infinity. That of a
+// row of padding, which has no token, may be anything.
+Status CheckRepetitionIsPositive(const ApplyPenalties::Args& args) {
+  const Tensor& penalties = args.repetition_penalties.tensor();
+  if (!args.logits.device().is_cpu() || args.logits.numel() == 0) return {};
+  const auto has_tokens = [&](const Tensor& tokens, int64_t row) {
+    for (int64_t i = 0; i < tokens.size(1); ++i) {
+      const int64_t token = IndexAt(View2D::Of(tokens)[row], i);
+      if (token >= 0 && token < args.logits.size(1)) return true;
+    }
+    return false;
+  };
+  for (int64_t row = 0; row < args.logits.size(0); ++row) {
+    const double penalty = cpu::LoadAs<double>(
+        OneOrEach(penalties).From(row).data, penalties.dtype());
+    if (!(penalty > 0) && (has_tokens(args.prompt_tokens_tensor, row) ||
+                           has_tokens(args.output_tokens_tensor, row)))
+      return InvalidArgument("`repetition_penalties` must be positive, got ",
+                             penalty);
+  }
+  return {};
 }
 
 }  // namespace
@@ -36,8 +61,9 @@ Status ApplyPenalties::CheckValues(const Args& args) {
   const int64_t end = args.logits.size(1) + 1;
   INFINI_OPS_RETURN_IF_ERROR(
       CheckIndexes("prompt_tokens_tensor", args.prompt_tokens_tensor, -1, end));
-  return CheckIndexes("output_tokens_tensor", args.output_tokens_tensor, -1,
-                      end);
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckIndexes("output_tokens_tensor", args.output_tokens_tensor, -1, end));
+  return CheckRepetitionIsPositive(args);
 }
 
 }  // namespace infini::ops

@@ -44,6 +44,7 @@ def causal_conv1d_fn(
 
     A sequence whose slot is negative or `null_block_id` is padding: it gets zeros, as
     tokens in no sequence do, and changes no state. The CPU raises for an index out of
-    range, and where two sequences share a slot. On a GPU, a slot out of range is padding.
+    range, and where two sequences share a slot. On a GPU, an index out of range makes
+    its sequence padding.
     """
     out.shape = x.shape

@@ -49,6 +49,8 @@ def run(
     null_block_id=None,
     **_,
 ):
+    if conv_state_indices is not None and conv_state_indices.dim() == 2:
+        conv_state_indices = conv_state_indices[:, 0]
     is_packed = query_start_loc is not None
     out = convolved(
         x.T[None] if is_packed else x if x.dim() == 3 else x[..., None],
@@ -74,6 +76,9 @@ class TestCausalConv1dUpdate(RecurrentTest):
         decode(3, 2, 5, bias=None, activation=None),
         decode(33, 4, 2, conv_state=T(N, 33, 3, dtype=torch.float32)),
         drafts(x=T(6, 40, 3), query_start_loc=None),
+        drafts(
+            conv_state_indices=Given([[5, 1], [0, 0], [2, 4], [3, 3], [-1, 1], [6, 9]])
+        ),
         drafts(x=T(6, 40), query_start_loc=None, num_accepted_tokens=None),
     )
     refused = (

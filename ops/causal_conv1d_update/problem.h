@@ -15,7 +15,8 @@ inline CausalConv ConvOf(const CausalConv1dUpdate::Args& args) {
   Sequences sequences;
   sequences.starts = {"query_start_loc", args.query_start_loc};
   sequences.pool = {"conv_state", args.conv_state};
-  sequences.sources = {"conv_state_indices", args.conv_state_indices};
+  sequences.sources = {"conv_state_indices",
+                       FirstColumn(args.conv_state_indices)};
   sequences.accepted = {"num_accepted_tokens", args.num_accepted_tokens};
   sequences.null_slot = args.null_block_id;
   return {by_token(args.x), args.weight,        args.bias,

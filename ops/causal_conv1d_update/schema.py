@@ -38,7 +38,9 @@ def causal_conv1d_update(
 
     `x` is `[B, C]`, `[B, C, S]`, or `[T, C]` packed by `query_start_loc`. Unlike vLLM's,
     it is overwritten only if it is also `out`. Sequence `i` has the slot
-    `conv_state_indices[i]`, or else `i`, of `conv_state`, `[slots, C, W - 1]`.
+    `conv_state_indices[i]`, or else `i`, of `conv_state`, `[slots, C, W - 1]`. Of indices
+    with columns, the first counts. A state with further columns needs indices, and has
+    the inputs in its first ones.
 
     With `num_accepted_tokens`, a state has at least `W - 2 + S` columns, and keeps
     `W - 2` earlier inputs and all the new ones. Sequence `i` goes on from the first
@@ -47,6 +49,7 @@ def causal_conv1d_update(
 
     A sequence whose slot is negative or `null_block_id` is padding: it gets zeros, as
     tokens in no sequence do, and changes no state. The CPU raises for an index out of
-    range, and where two sequences share a slot. On a GPU, a slot out of range is padding.
+    range, and where two sequences share a slot. On a GPU, an index out of range makes
+    its sequence padding.
     """
     out.shape = x.shape

@@ -62,14 +62,14 @@ Status Compose(const Chain::Args& args) {
   const Value ids = Where((given >= 0) & (given < tokens), given, -1);
   const Value bits =
       RandomStreams(RandomBits(args.seed, args.offset, rows, ids), drafts + 1);
-  const Value passes = Passes(args, ids, bits("narrow", 1, 0, drafts));
+  const Value passes = Passes(args, ids, bits("narrow", 1, 1, drafts));
   const Value is_emitted = passes("cumprod", 1);
   const Value step = is_emitted("sum.dim_IntList", kLast, true);
 
   const Value chain = ids("constant_pad_nd", Integers{0, 1}, -1);
   const Value last =
       Draw(LastWeights(args, chain("gather", 1, step) >= 0, step), tokens,
-           bits("narrow", 1, drafts, 1));
+           bits("narrow", 1, 0, 1));
   const Value out = Where(Range(drafts + 1, ids) < step, chain, -1);
   INFINI_OPS_RETURN_IF_ERROR(
       Write(args.out, out("scatter.src", 1, step, last)));

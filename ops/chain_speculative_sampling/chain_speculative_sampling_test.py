@@ -150,6 +150,14 @@ class TestChainSpeculativeSampling(OperatorTest):
         residual = (p[0] - q[0]).clamp(min=0).double()
         assert_distributed_as(out[:, 0], residual / residual.sum())
 
+    def test_padding_changes_no_draw(self, op):
+        short = op.values(sample(1, 500), rows=64)
+        padded = short | {
+            name: torch.cat([short[name], torch.full_like(short[name], -1)[:, :1]], 1)
+            for name in ("draft_probs", "draft_token_ids", "target_probs")
+        }
+        assert_same_bits(op.run(padded)[:, :2], op.run(short))
+
     def test_another_seed_or_offset_or_none_draws_anew(self, op):
         values = op.values(sample(2, 500), rows=64)
         changes = [{}, dict(seed=2), dict(offset=1), dict(seed=None), dict(seed=None)]

@@ -62,7 +62,8 @@ struct Residual {
   int64_t tokens;
 };
 
-// One row's draws from [0, 1).
+// One row's draws from [0, 1): first for its last token, so that padding cannot
+// change it, and then for each draft.
 class Uniforms {
  public:
   // `entropy` stands for a seed that is left out.
@@ -116,7 +117,7 @@ void VerifyRow(const Chain::Args& args, int64_t row, const Uniforms& uniforms,
     float p, q;
     LoadProbs(StepOf(args.target_probs, row, step).From(token), 1, &p);
     LoadProbs(StepOf(args.draft_probs, row, step).From(token), 1, &q);
-    return uniforms[step] * q < p;
+    return uniforms[step + 1] * q < p;
   };
   const View1D out = View2D::Of(args.out)[row];
   int64_t emitted = 0;
@@ -132,7 +133,7 @@ void VerifyRow(const Chain::Args& args, int64_t row, const Uniforms& uniforms,
   const auto draw = [&](const View1D& q) {
     const Residual residual{StepOf(args.target_probs, row, emitted), q,
                             args.target_probs.size(2)};
-    return residual.Draw(uniforms[drafts], sums);
+    return residual.Draw(uniforms[0], sums);
   };
   const bool is_rejected = draft_at(emitted) >= 0;
   const int64_t token =

@@ -34,12 +34,9 @@ def packed(**others):
 
 def run(part, **arguments):
     out, final, pool = (result[part] for result in delta_rule(**arguments))
-    is_pooled = arguments.get("ssm_state_indices") is not None
-    return (
-        out,
-        *[final] * arguments.get("output_final_state", False),
-        *[pool] * is_pooled,
-    )
+    if not arguments.get("output_final_state"):
+        final = final.new_empty(0)
+    return out, final, *[pool] * (arguments.get("ssm_state_indices") is not None)
 
 
 class TestChunkGatedDeltaRule(RecurrentTest):
@@ -57,7 +54,7 @@ class TestChunkGatedDeltaRule(RecurrentTest):
             use_qk_l2norm_in_kernel=True,
         ),
         packed(),
-        delta_sample((N, 2), 1, 1, 3, 2, scale=0.5),
+        delta_sample((N, 2), 1, 1, 3, 2, scale=0.5, output_final_state=True),
         delta_sample(
             (1, 9), 1, 2, 128, 128, **raw_gates(2), use_qk_l2norm_in_kernel=True
         ),  # Qwen3-Next.

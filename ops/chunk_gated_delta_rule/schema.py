@@ -17,7 +17,6 @@ from tools.generator.schema import (
         "final_state": ["float32"],
     },
     mutable_with={"initial_state": "ssm_state_indices"},
-    allocated_with={"final_state": "output_final_state"},
 )
 def chunk_gated_delta_rule(
     q: Tensor,
@@ -37,7 +36,7 @@ def chunk_gated_delta_rule(
     null_block_id: int | None = None,
     *,
     out: Output,
-    final_state: Output | None,
+    final_state: Output,
 ) -> None:
     """Runs the gated delta rule over prompts, as vLLM does for Qwen3-Next.
 
@@ -54,15 +53,18 @@ def chunk_gated_delta_rule(
     by `sqrt(sum(x * x) + 1e-6)`. With `A_log` and `dt_bias`, both `[Hv]`, the gates are
     `-exp(A_log) * softplus(g + dt_bias)` and `sigmoid(beta)`.
 
-    `initial_state` and `final_state` are `[sequences, Hv, Dv, Dk]`. A sequence starts from
-    zeros without the first, or where `has_initial_state` is false. With
-    `ssm_state_indices`, `initial_state` is a pool, in which sequence `i` reads and then
-    writes the slot `ssm_state_indices[i]`.
+    `initial_state` and `final_state` are `[sequences, Hv, Dv, Dk]`, but the second is
+    empty unless `output_final_state`. A sequence starts from zeros without the first, or
+    where `has_initial_state` is false. With `ssm_state_indices`, `initial_state` is a
+    pool, in which sequence `i` reads and then writes the slot `ssm_state_indices[i]`.
 
     A sequence whose slot is negative or `null_block_id` is padding: it gets zeros, as
     tokens in no sequence do, and changes no state. The CPU raises for an index out of
-    range, and where two sequences share a slot. On a GPU, a slot out of range is padding.
+    range, and where two sequences share a slot. On a GPU, an index out of range makes
+    its sequence padding.
     """
     out.shape = v.shape
     count = v.shape[0] if cu_seqlens is None else cu_seqlens.shape[0] - 1
-    final_state.shape = (count, *v.shape[2:], k.shape[3])
+    final_state.shape = (
+        (count, *v.shape[2:], k.shape[3]) if output_final_state else (0,)
+    )

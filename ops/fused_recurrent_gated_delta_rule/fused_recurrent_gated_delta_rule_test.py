@@ -64,6 +64,9 @@ class TestFusedRecurrentGatedDeltaRule(RecurrentTest):
             use_qk_l2norm_in_kernel=True,
         ),
         drafts(num_accepted_tokens=None),
+        drafts(
+            num_accepted_tokens=None, ssm_state_indices=Given([3, 0, 1, 1, 9, 3, 77])
+        ),
     )
     refused = (
         Refused(

@@ -113,6 +113,43 @@ def test_the_samplers_take_indexes_out_of_range_for_padding():
     assert out.cpu().tolist() == [[0, -1], [2, -1], [4, -1]]
 
 
+@pytest.mark.parametrize(
+    ("starts", "slots", "accepted"),
+    [
+        ([0, 1, 2**40], [2, 3], 1),
+        ([0, 1, -5], [2, 3], 1),
+        ([0, 1, 4], [2, 3], 1),  # It is longer than its slots.
+        ([0, 1, 2], [4, 3], 1),
+        ([0, 1, 2], [2, 3], 3),
+        ([0, 1, 2], [2, 3], -1),
+    ],
+)
+def test_a_recurrent_sequence_with_an_index_out_of_range_is_padding(
+    starts, slots, accepted
+):
+    def run(place, starts, slots, accepted):
+        states, *others = place(
+            [
+                normal(4, 2, 8, 3),
+                normal(4, 2, 8),
+                normal(4, 2),
+                -normal(2).abs(),
+                normal(4, 1, 3),
+                normal(4, 1, 3),
+            ]
+        )
+        packing = place(
+            [integers([1, 0], slots), None, integers(2, accepted), integers(*starts)]
+        )
+        out = ops.selective_state_update(states, *others, None, None, None, *packing)
+        return out.cpu(), states.cpu()
+
+    torch.manual_seed(1)
+    expected = run(list, [0, 1, 2], [-1, -1], 1)
+    torch.manual_seed(1)
+    assert_close(run(on_device, starts, slots, accepted), expected)
+
+
 def test_the_device_has_implementation_8_alone():
     for op_class in (ops.RmsNorm, ops.Abs):
         assert op_class.active_implementation_indices(DEVICE) == [8]

@@ -27,20 +27,30 @@ Stepper::Stepper(const Sequences& sequences, const Tensor& out)
   rows_ = slots_ = indexes_;
   begins_ = last_accepted_ = zeros;
   lengths_ = zeros + sequences.tokens;
+  is_real_ = zeros == 0;
   if (sequences.starts.defined()) {
-    const Value starts = Long(sequences.starts)("clamp", 0, sequences.tokens);
+    const Value starts = Long(sequences.starts);
+    const Value ends = starts("narrow", 0, 1, count);
     rows_ = zeros;
     begins_ = starts("narrow", 0, 0, count);
-    lengths_ = starts("narrow", 0, 1, count) - begins_;
+    is_real_ = (begins_ >= 0) & (begins_ <= ends) & (ends <= sequences.tokens);
+    lengths_ = Where(is_real_, ends - begins_, 0);
   }
-  if (sequences.accepted.defined())
-    last_accepted_ = Long(sequences.accepted)("clamp", 1, sequences.kept) - 1;
-  is_real_ = zeros == 0;
+  if (sequences.kept > 0) is_real_ = is_real_ & (lengths_ <= sequences.kept);
+  if (sequences.accepted.defined()) {
+    const Value accepted = Long(sequences.accepted);
+    is_real_ = is_real_ & (accepted >= 0) & (accepted <= sequences.kept);
+    last_accepted_ = accepted("clamp", 1, sequences.kept) - 1;
+  }
   if (!sequences.sources.defined()) return;
-  slots_ = Long(sequences.sources);
-  if (sequences.sources.rank() == 2)
-    slots_ = slots_("index.Tensor", Value::List{indexes_, last_accepted_});
-  is_real_ = IsSlot(slots_) & (lengths_ > 0);
+  slots_ = SlotsIn(sequences.sources, last_accepted_);
+  is_real_ = is_real_ & IsSlot(slots_) & (lengths_ > 0);
+}
+
+Value Stepper::SlotsIn(const Tensor& slots, const Value& columns) const {
+  if (!slots.defined()) return indexes_;
+  if (slots.rank() == 1) return Long(slots)("narrow", 0, 0, sequences_.count());
+  return Long(slots)("index.Tensor", Value::List{indexes_, columns});
 }
 
 Value Stepper::IsSlot(const Value& slots) const {
@@ -107,8 +117,7 @@ Status Stepper::Store(const Tensor& states, std::optional<int64_t> token,
   if (!states.defined() || !sequences_.writes_pool) return {};
   const Tensor& all =
       sequences_.targets.defined() ? sequences_.targets : sequences_.sources;
-  Value slots = all.defined() ? Long(all) : indexes_;
-  if (all.rank() == 2) slots = slots("select.int", 1, token.value_or(0));
+  const Value slots = SlotsIn(all, indexes_ * 0 + token.value_or(0));
   Value::List places = {Inside(slots)};
   if (column) places.push_back(indexes_ * 0 + *column);
   return PutRows(states, sequences_.count(), places,

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "ops/kernels/recurrent/sequences.h"
 #include "platforms/torch/compose.h"
@@ -10,7 +11,8 @@
 namespace infini::ops::aten {
 
 // Takes all sequences forward together, a token at a time. Every Value here has
-// a row for each sequence, and its floats are float32.
+// a row for each sequence, and its floats are float32. A sequence
+// with any index out of range is padding.
 class Stepper {
  public:
   // Returns the results for the tokens of step `i`.
@@ -38,6 +40,7 @@ class Stepper {
   const Value& last_accepted() const { return last_accepted_; }
 
  private:
+  Value SlotsIn(const Tensor& slots, const Value& columns) const;
   Value IsSlot(const Value& slots) const;
   Value Inside(const Value& slots) const;
 

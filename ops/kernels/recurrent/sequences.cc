@@ -22,18 +22,21 @@ int64_t SlotAt(const Sequences& all, const Tensor& slots, int64_t index,
   return slot < 0 || slot == all.null_slot ? kNoSlot : slot;
 }
 
-Status CheckSlotsShape(const NamedTensor& slots, int64_t count) {
-  if (!slots.defined() || (slots.rank() == 1 && slots.size(0) == count) ||
-      (slots.rank() == 2 && slots.size(0) == count && slots.size(1) > 0))
+Status CheckSlotsShape(const Sequences& all, const NamedTensor& slots) {
+  if (!slots.defined()) return {};
+  // vLLM's decodes come first in a batch, and bring the whole batch's indices.
+  if ((slots.rank() == 1 || (slots.rank() == 2 && slots.size(1) > 0)) &&
+      (all.starts.defined() ? slots.size(0) >= all.count()
+                            : slots.size(0) == all.count()))
     return {};
   return InvalidArgument("`", slots.name, "` must have a row for each of ",
-                         count, " sequences, got shape ", slots.shape());
+                         all.count(), " sequences, got shape ", slots.shape());
 }
 
 Status CheckSlots(const Sequences& all, const NamedTensor& slots) {
   if (!slots.defined()) return {};
   const int64_t columns = slots.rank() == 2 ? slots.size(1) : 1;
-  for (int64_t i = 0; i < slots.numel(); ++i) {
+  for (int64_t i = 0; i < all.count() * columns; ++i) {
     const int64_t slot = SlotAt(all, slots, i / columns, i % columns);
     if (slot < all.pool.size(0)) continue;
     return Failure(StatusCode::kOutOfRange, "`", slots.name,
@@ -118,7 +121,7 @@ Status Sequences::CheckShapes() const {
                            " tokens, for which states can be kept; got ",
                            tokens);
   }
-  INFINI_OPS_RETURN_IF_ERROR(CheckSlotsShape(sources, count()));
+  INFINI_OPS_RETURN_IF_ERROR(CheckSlotsShape(*this, sources));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape(accepted.name, accepted, {count()}));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape(has_state.name, has_state, {count()}));
   for (const auto& [given, needed] :
@@ -151,22 +154,20 @@ Status Sequences::CheckValues() const {
 }
 
 RecurrentSequence Sequences::operator[](int64_t index) const {
-  RecurrentSequence sequence{index,
-                             index,
-                             0,
-                             tokens,
-                             kNoSlot,
-                             0,
-                             pool.defined() && has_states_by_default};
+  RecurrentSequence sequence;
+  sequence.index = index;
   if (starts.defined()) {
-    sequence.row = 0;
     sequence.begin = Entry(starts, index);
     sequence.length = Entry(starts, index + 1) - sequence.begin;
+  } else {
+    sequence.row = index;
+    sequence.length = tokens;
   }
   if (accepted.defined())
     sequence.last_accepted = std::max<int64_t>(Entry(accepted, index) - 1, 0);
-  if (has_state.defined())
-    sequence.has_state = *RowAt(has_state, {index}).data != 0;
+  sequence.has_state = has_state.defined()
+                           ? *RowAt(has_state, {index}).data != 0
+                           : pool.defined() && has_states_by_default;
   if (sequence.length > 0 || !sources.defined()) {
     sequence.slot = SlotAt(*this, sources, index,
                            sources.rank() == 2 ? sequence.last_accepted : 0);

@@ -24,12 +24,12 @@ inline constexpr int64_t kNoSlot = -1;
 struct RecurrentSequence {
   bool is_padding() const { return slot == kNoSlot; }
 
-  int64_t index;
-  int64_t row, begin,
-      length;             // Its tokens are `[row, begin : begin + length]`.
-  int64_t slot;           // Of the state that it starts from.
-  int64_t last_accepted;  // Among the tokens of the call before.
-  bool has_state;         // Otherwise it starts from zeros.
+  int64_t index = 0;
+  // Its tokens are `[row, begin : begin + length]`.
+  int64_t row = 0, begin = 0, length = 0;
+  int64_t slot = kNoSlot;     // Of the state that it starts from.
+  int64_t last_accepted = 0;  // Among the tokens of the call before.
+  bool has_state = false;     // Otherwise it starts from zeros.
 };
 
 // How a call's `[rows, tokens]` form sequences, and where in a pool each keeps

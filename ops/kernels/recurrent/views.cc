@@ -22,6 +22,11 @@ Tensor WithLastDimsSwapped(const Tensor& tensor) {
   return On(tensor, WithDimMoved(tensor, tensor.rank() - 1, tensor.rank() - 2));
 }
 
+Tensor FirstColumn(const Tensor& tensor) {
+  if (tensor.rank() != 2 || tensor.size(1) == 0) return tensor;
+  return On(tensor, WithoutDim(tensor, 1));
+}
+
 Tensor Expanded(const Tensor& tensor, const Tensor::Shape& shape) {
   if (!tensor.defined()) return {};
   Tensor::Strides strides = tensor.strides();

@@ -19,6 +19,9 @@ Tensor WithLastDimsSwapped(const Tensor& tensor);  // Its last two dimensions.
 // Repeats a tensor along the last dimensions of `shape`, which it lacks.
 Tensor Expanded(const Tensor& tensor, const Tensor::Shape& shape);
 
+// Returns a matrix's first column. Any other tensor stays as it is.
+Tensor FirstColumn(const Tensor& tensor);
+
 // Returns the last dimension, from the element whose first indexes these are.
 inline View1D RowAt(const Tensor& tensor,
                     std::initializer_list<int64_t> indexes) {
