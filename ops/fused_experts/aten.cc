@@ -1,5 +1,6 @@
 #include "ops/kernels/packed_weight/aten.h"
 #include "ops/fused_experts/layer.h"
+#include "ops/kernels/activation/aten.h"
 #include "platforms/torch/backend.h"
 #include "platforms/torch/compose.h"
 
@@ -14,21 +15,6 @@ Value Project(const Value& x, const Tensor& weights, const Tensor& bias,
       x("linear", packed.defined() ? Dequantized(packed, matrix)
                                    : As(matrix, DataType::kFloat32));
   return bias.defined() ? y + Call("select.int", bias, 0, expert) : y;
-}
-
-Value Gated(const Gate& how, const Value& both, int64_t width) {
-  if (how.has_halves()) {
-    const Value gate = both("narrow", 1, 0, width);
-    return (how.kind == Gate::kSilu
-                ? gate("silu")
-                : gate("gelu", how.kind == Gate::kGelu ? "none" : "tanh")) *
-           both("narrow", 1, width, width);
-  }
-  const Value gate =
-      both("slice.Tensor", 1, 0, 2 * width, 2)("clamp_max", how.limit);
-  const Value up =
-      both("slice.Tensor", 1, 1, 2 * width, 2)("clamp", -how.limit, how.limit);
-  return gate * (gate * how.alpha)("sigmoid") * (up + 1);
 }
 
 }  // namespace

@@ -1,8 +1,5 @@
-#include <cmath>
-#include <limits>
-
-#include "infini/ops/fused_experts.h"
 #include "infini/ops/runtime/checks.h"
+#include "infini/ops/fused_experts.h"
 #include "ops/fused_experts/layer.h"
 
 namespace infini::ops {
@@ -72,15 +69,7 @@ StatusOr<FusedExperts::Outputs> FusedExperts::Check(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("hidden_states", args.hidden_states, 2));
   INFINI_OPS_RETURN_IF_ERROR(CheckWeights(args));
   INFINI_OPS_RETURN_IF_ERROR(CheckRouting(args));
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckChoice("activation", args.activation,
-                  {"silu", "gelu", "gelu_tanh", "swigluoai"}));
-  if (!(std::abs(args.swiglu_alpha) <= std::numeric_limits<float>::max()))
-    return InvalidArgument("`swiglu_alpha` must be finite, got ",
-                           args.swiglu_alpha);
-  if (!(args.swiglu_limit > 0))
-    return InvalidArgument("`swiglu_limit` must be above 0, got ",
-                           args.swiglu_limit);
+  INFINI_OPS_RETURN_IF_ERROR(CheckGateOptions(args));
   return OutputsOf(args, args.hidden_states.dtype());
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "infini/ops/fused_experts.h"
+#include "ops/kernels/activation/gate_options.h"
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
 #include "ops/kernels/moe/blocks.h"
 #include "ops/kernels/moe/sum.h"
@@ -24,15 +25,6 @@ struct ExpertWeights {
   View3D plain;
   int64_t n, k;
 };
-
-inline Gate GateOf(const FusedExperts::Args& args) {
-  return {args.activation == "silu"        ? Gate::kSilu
-          : args.activation == "gelu"      ? Gate::kGelu
-          : args.activation == "gelu_tanh" ? Gate::kTanhGelu
-                                           : Gate::kSwigluOai,
-          static_cast<float>(args.swiglu_alpha),
-          static_cast<float>(args.swiglu_limit)};
-}
 
 // How many ids `topk_ids` may hold.
 inline int64_t IdsOf(const FusedExperts::Args& args) {

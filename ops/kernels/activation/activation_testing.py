@@ -45,6 +45,19 @@ def gelu_magnitude(input, approximate="none"):
     ) + 1e-30 * (input < -9)
 
 
+def swigluoai(input, alpha=1.702, limit=7.0):
+    gate, up = input[..., ::2].clamp(max=limit), input[..., 1::2].clamp(-limit, limit)
+    return gate * torch.sigmoid(alpha * gate) * (up + 1)
+
+
+def swigluoai_magnitude(input, alpha=1.702, limit=7.0):
+    """The exponent is rounded, and `up + 1` may cancel."""
+    gate, up = input[..., ::2].clamp(max=limit), input[..., 1::2].clamp(-limit, limit)
+    exponent = (-alpha * gate).clamp(0, 1000)
+    size = (gate * torch.sigmoid(alpha * gate)).abs() * (up.abs() + 1)
+    return size * (1 + exponent / 2) + 1e-28 * (exponent > 80)
+
+
 def check_every_float16(op, dtype, gated=False, **attributes):
     gate = torch.arange(-(2**15), 2**15).short().view(torch.float16).to(dtype)
     input = torch.cat([gate, torch.ones_like(gate)]) if gated else gate

@@ -1,0 +1,37 @@
+// A gated activation as an operator's attributes choose it.
+
+#ifndef INFINI_OPS_OPS_KERNELS_ACTIVATION_GATE_OPTIONS_H_
+#define INFINI_OPS_OPS_KERNELS_ACTIVATION_GATE_OPTIONS_H_
+
+#include <string_view>
+
+#include "infini/ops/runtime/checks.h"
+#include "infini/ops/runtime/status.h"
+#include "ops/kernels/activation/gate.h"
+
+namespace infini::ops {
+
+// The two attributes are named `prefix` and then "alpha" and "limit".
+Status CheckSwigluOai(std::string_view prefix, double alpha, double limit);
+
+template <class Args>
+Status CheckGateOptions(const Args& args) {
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckChoice("activation", args.activation,
+                  {"silu", "gelu", "gelu_tanh", "swigluoai"}));
+  return CheckSwigluOai("swiglu_", args.swiglu_alpha, args.swiglu_limit);
+}
+
+template <class Args>
+Gate GateOf(const Args& args) {
+  return {args.activation == "silu"        ? Gate::kSilu
+          : args.activation == "gelu"      ? Gate::kGelu
+          : args.activation == "gelu_tanh" ? Gate::kTanhGelu
+                                           : Gate::kSwigluOai,
+          static_cast<float>(args.swiglu_alpha),
+          static_cast<float>(args.swiglu_limit)};
+}
+
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_OPS_KERNELS_ACTIVATION_GATE_OPTIONS_H_
