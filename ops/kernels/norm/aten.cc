@@ -9,4 +9,9 @@ Value Normalized(const Value& rows, DataType dtype, const Tensor& weight,
   return weight.defined() ? norm * As(weight, WideType(dtype)) : norm;
 }
 
+Value WeightsOf(const Tensor& weight, bool is_zero_centered) {
+  if (!weight.defined()) return 1;
+  return is_zero_centered ? Wide(weight) + 1 : Wide(weight);
+}
+
 }  // namespace infini::ops::aten

@@ -11,6 +11,9 @@ namespace infini::ops::aten {
 Value Normalized(const Value& rows, DataType dtype, const Tensor& weight,
                  double eps);
 
+// What a norm multiplies by, in float32: 1, if `weight` is left out.
+Value WeightsOf(const Tensor& weight, bool is_zero_centered);
+
 }  // namespace infini::ops::aten
 
 #endif  // INFINI_OPS_OPS_KERNELS_NORM_ATEN_H_
