@@ -1,3 +1,4 @@
+#include "ops/kernels/quantization/fused.h"
 #include "ops/kernels/quantization/quantization.h"
 #include "platforms/torch/compose.h"
 
@@ -22,20 +23,35 @@ Value ScalesOf(const Quantization& call, const Value& x) {
   return over(kLargestFloat8)("clamp_min", kLeastFloat8Scale);
 }
 
-}  // namespace
-
-Status QuantizeRows(const Quantization& call) {
-  const Value x = Wide(call.input);
+// `x` has a row for each scale.
+Status Quantize(const Quantization& call, const Value& x) {
   const Value scale = !call.scale.defined() ? ScalesOf(call, x)
                       : call.scale.numel() == 1
                           ? Call("reshape", call.scale, Integers())
                           : Value(call.scale);
-  INFINI_OPS_RETURN_IF_ERROR(Write(call.scale_out, scale));
-  const Value scaled = x / scale;
+  INFINI_OPS_RETURN_IF_ERROR(Write(
+      call.scale_out,
+      call.scale.defined() ? scale : scale("reshape", call.scale_out.shape())));
+  const Value scaled = (x / scale)("reshape", call.out.shape());
   return Write(call.out,
                call.dtype == DataType::kInt8
                    ? scaled("nan_to_num")("round")("clamp", -128, 127)
                    : scaled("clamp", -kLargestFloat8, kLargestFloat8));
+}
+
+}  // namespace
+
+Status QuantizeRows(const Quantization& call) {
+  return Quantize(call, Wide(call.input));
+}
+
+Status QuantizeResults(const Quantization& call, const Value& results) {
+  const int64_t groups = call.scale_out.size(-1);
+  if (groups == 0) return {};
+  if (groups == 1) return Quantize(call, results);
+  return Quantize(call,
+                  results("reshape", Integers{call.scale_out.numel(),
+                                              call.out.size(-1) / groups}));
 }
 
 }  // namespace infini::ops::aten
