@@ -1,0 +1,64 @@
+import torch
+
+from infini import ops
+from infini.ops.bench import Call, Case, Family, Random, in_place, lora, vllm
+from infini.ops.bench.models import Model
+
+FAMILY = Family.EXPERTS
+COMPILES = False
+IN_PLACE = True
+
+
+def cases(device: str) -> list[Case]:
+    def arguments(model: Model, tokens: int) -> list[Random]:
+        widths = lora.widths(model)
+        stacks = [Random(lora.ADAPTERS, n, lora.RANK, std=0.1) for n in widths]
+        x = Random(len(widths), tokens, lora.RANK)
+        return [Random(tokens, sum(widths)), x, *stacks]
+
+    return lora.cases(device, arguments, lambda model: sum(lora.widths(model)))
+
+
+def bytes_moved(
+    mapping: torch.Tensor, out: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor
+) -> int:
+    return 2 * out[mapping >= 0].nbytes + lora.bytes_of_weights(mapping, stacks)
+
+
+def _torch(
+    mapping: torch.Tensor, out: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor
+) -> Call:
+    groups = lora.tokens_by_adapter(mapping)
+    parts = out.tensor_split([stacks[0].shape[1], -stacks[2].shape[1]], dim=1)
+
+    def call() -> torch.Tensor:
+        for adapter, tokens in groups.items():
+            for part, rows, stack in zip(parts, x[:, tokens], stacks, strict=True):
+                part.index_add_(0, tokens, rows @ stack[adapter].T)
+        return out
+
+    return call
+
+
+def reference(*inputs: torch.Tensor) -> torch.Tensor:
+    out: torch.Tensor = _torch(*inputs)()
+    return out
+
+
+def _ours(
+    mapping: torch.Tensor, out: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor
+) -> Call:
+    return in_place(ops.lora_expand, 5)(x, stacks, mapping, 0, True, out)
+
+
+def _vllm(
+    mapping: torch.Tensor, out: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor
+) -> Call:
+    expand, metadata = (
+        vllm("lora.ops.triton_ops").lora_expand,
+        lora.vllm_metadata(mapping),
+    )
+    return in_place(expand, 2)(x, list(stacks), out, *metadata, 0, True)
+
+
+CONTENDERS = {"infiniops": _ours, "torch": _torch, "vllm_triton": _vllm}
