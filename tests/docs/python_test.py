@@ -44,6 +44,8 @@ def test_every_example_has_a_test():
         "c": (0, 2),
         "cpp": (0, 7),
         "experts": (3, 0),
+        "fusions": (3, 0),
+        "lora": (1, 0),
         "migrating": (1, 0),
         "operators": (2, 0),
         "python": (3, 0),
@@ -200,6 +202,35 @@ def test_speculative_decoding():
     assert ((after.p > 0).sum(2) <= 50).all()
     assert after.emitted.tolist() == ((after.out >= 0).sum(1) - 1).tolist()
     assert after.emitted[1] <= 2
+def test_from_the_qkv_projection_to_attention():
+    after = run("fusions", 0)
+    _, k, v = after.qkv.view(3, 12, 64).split([8, 2, 2], dim=1)
+    assert after.keys[1, 7:9].equal(k[:2]) and after.values[1, 7:9].equal(v[:2])
+    assert after.keys.count_nonzero() == k[:2].numel()
+    # Position 0 rotates nothing.
+    close((after.q[2] / after.q_weight).square().mean(-1), torch.ones(8))
+
+
+def test_quantized_outputs():
+    after = run("fusions", 1)
+    norm = rms_norm(after.residual, torch.ones(256))
+    close(after.x_fp8.float() * after.x_scales, norm, rtol=2**-4, atol=1e-3)
+    steps = ops.silu_and_mul(after.gate_up) / after.h_scales.repeat_interleave(128, 1)
+    close(after.h_int8.float(), steps, rtol=0, atol=0.501)
+
+
+def test_the_gated_norm():
+    after = run("fusions", 2)
+    groups = (after.x * after.z * after.z.sigmoid()).view(5, 4, 64)
+    close(after.y, torch.rms_norm(groups, [64], eps=1e-6).flatten(1) * after.weight)
+
+
+def test_lora():
+    after = run("lora", 0)
+    updates = torch.cat([b @ a for a, b in zip(after.a, after.b, strict=True)], dim=1)
+    expected = 0.5 * torch.einsum("tnk,tk->tn", updates[after.adapters], after.x)
+    expected[2] = 0
+    close(after.qkv, expected, rtol=1e-5, atol=1e-4)
 
 
 def test_autograd():
