@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "infini/ops/aten/value.h"
 #include "ops/kernels/quantization/quantization.h"
 
 namespace infini::ops {
@@ -27,6 +26,8 @@ Status CheckFusedQuantization(const Quantization& call, int64_t width,
                               std::optional<int64_t> group_size);
 
 namespace aten {
+class Value;
+
 // `results` are float32, in the shape of `out`.
 Status QuantizeResults(const Quantization& call, const Value& results);
 }  // namespace aten
