@@ -12,6 +12,7 @@ def config_targets(suffix):
     return [config.same_package_label(config.name + suffix) for config in CONFIGS]
 
 OPERATORS = [
+    "act_and_mul_quant",
     "add",
     "add_rms_norm",
     "apply_penalties",
@@ -40,6 +41,7 @@ OPERATORS = [
     "flash_mla_with_kvcache",
     "fused_add_rms_norm",
     "fused_experts",
+    "fused_qk_norm_rope",
     "fused_recurrent_gated_delta_rule",
     "gelu",
     "gelu_and_mul",
@@ -49,6 +51,8 @@ OPERATORS = [
     "layer_norm",
     "linear",
     "log_softmax",
+    "lora_expand",
+    "lora_shrink",
     "mamba_chunk_scan_combined",
     "matmul",
     "merge_attn_states",
@@ -64,6 +68,8 @@ OPERATORS = [
     "reshape_and_cache",
     "reshape_and_cache_flash",
     "rms_norm",
+    "rms_norm_gated",
+    "rms_norm_quant",
     "rotary_embedding",
     "scaled_dot_product_attention",
     "scaled_fp8_quant",
@@ -74,6 +80,7 @@ OPERATORS = [
     "silu_and_mul",
     "softmax",
     "swiglu",
+    "swigluoai_and_mul",
     "top_k_renorm_probs",
     "top_k_top_p_sampling_from_logits",
     "top_p_renorm_probs",

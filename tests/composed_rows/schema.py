@@ -2,7 +2,7 @@ from tools.generator.schema import Output, Tensor, operator
 
 
 @operator(dtypes=["bfloat16"], dtypes_of={"out": ["int8"], "scale": ["float32"]})
-def rms_norm_quant(
+def composed_rows(
     input: Tensor,
     residual: Tensor,
     weight: Tensor,

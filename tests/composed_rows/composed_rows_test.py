@@ -16,7 +16,7 @@ def test_it_equals_the_three_steps(shape, step, device):
     rows, width = shape
     wide = torch.randn(3, rows, width * step, device=device).bfloat16()
     input, residual, weights = wide[..., ::step]
-    out, scale, total = ops.rms_norm_quant(input, residual, weights[0])
+    out, scale, total = ops.composed_rows(input, residual, weights[0])
 
     assert total.equal(input + residual)
     normed = torch.rms_norm(total.double(), [width], weights[0].double(), 1e-6)

@@ -1,9 +1,9 @@
 #include "infini/ops/runtime/checks.h"
-#include "infini/ops/rms_norm_quant.h"
+#include "infini/ops/composed_rows.h"
 
 namespace infini::ops {
 
-StatusOr<RmsNormQuant::Outputs> RmsNormQuant::Check(const Args& args) {
+StatusOr<ComposedRows::Outputs> ComposedRows::Check(const Args& args) {
   const Tensor& input = args.input;
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("input", input, 2));
   INFINI_OPS_RETURN_IF_ERROR(

@@ -1,19 +1,19 @@
-#include "infini/ops/rms_norm_quant.h"
+#include "infini/ops/composed_rows.h"
 #include "ops/kernels/norm/rms_norm.h"
 #include "ops/kernels/quantization/store_quantized.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-class RmsNormQuantKernel final : public Kernel<RmsNormQuant> {
+class ComposedRowsKernel final : public Kernel<ComposedRows> {
  public:
-  explicit RmsNormQuantKernel(const Args& args) : rows_(Operands(args)) {}
+  explicit ComposedRowsKernel(const Args& args) : rows_(Operands(args)) {}
 
   Status Run(const Args& args) const override {
     return rows_({{}, Constant(1e-6)}, Operands(args));
   }
 
  private:
-  using Rows = Rowwise<RmsNormProgram, RmsNormQuant::kDataTypes, AddResidual,
+  using Rows = Rowwise<RmsNormProgram, ComposedRows::kDataTypes, AddResidual,
                        StoreQuantized<DataType::kInt8>>;
 
   static Rows::Operands Operands(const Args& args) {
