@@ -4,7 +4,6 @@
 #include "infini/ops/apply_penalties.h"
 #include "infini/ops/runtime/checks.h"
 #include "ops/kernels/sampling/checks.h"
-#include "platforms/cpu/convert.h"
 #include "platforms/portable/arrays.h"
 
 namespace infini::ops {
@@ -19,7 +18,6 @@ Status CheckTokens(std::string_view name, const Tensor& tokens, int64_t rows) {
 // Any other penalty would turn a masked logit into NaN or infinity. That of a
 // row of padding, which has no token, may be anything.
 Status CheckRepetitionIsPositive(const ApplyPenalties::Args& args) {
-  const Tensor& penalties = args.repetition_penalties.tensor();
   if (!args.logits.device().is_cpu() || args.logits.numel() == 0) return {};
   const auto has_tokens = [&](const Tensor& tokens, int64_t row) {
     for (int64_t i = 0; i < tokens.size(1); ++i) {
@@ -29,8 +27,7 @@ Status CheckRepetitionIsPositive(const ApplyPenalties::Args& args) {
     return false;
   };
   for (int64_t row = 0; row < args.logits.size(0); ++row) {
-    const double penalty = cpu::LoadAs<double>(
-        OneOrEach(penalties).From(row).data, penalties.dtype());
+    const double penalty = SettingOf(args.repetition_penalties, row);
     if (!(penalty > 0) && (has_tokens(args.prompt_tokens_tensor, row) ||
                            has_tokens(args.output_tokens_tensor, row)))
       return InvalidArgument("`repetition_penalties` must be positive, got ",

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "infini/ops/apply_penalties.h"
+#include "ops/kernels/sampling/checks.h"
 #include "platforms/cpu/tasks.h"
 #include "platforms/cpu/vector-inl.h"
 #include "platforms/portable/arrays.h"
@@ -40,8 +41,7 @@ void PenalizeRow(const ApplyPenalties::Args& args, int64_t row,
                  int64_t* counts) {
   constexpr int64_t kDone = -1;
   const auto of_row = [&](const Operand& penalties) -> float {
-    const View1D view = OneOrEach(penalties.tensor()).From(row);
-    return LoadAs<double>(view.data, view.dtype);
+    return SettingOf(penalties, row);
   };
   const Penalties penalties{of_row(args.presence_penalties),
                             of_row(args.frequency_penalties),

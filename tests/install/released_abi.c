@@ -460,6 +460,53 @@ infini_ops_status infini_ops_topk(const infini_ops_handle* handle,
                                   bool largest, bool sorted,
                                   const DLTensor* values,
                                   const DLTensor* indices);
+infini_ops_status infini_ops_act_and_mul_quant(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* input, const DLTensor* scale, const DLTensor* scale_ub,
+    const char* activation, const DLDataType* quant_dtype,
+    const int64_t* group_size, double swiglu_alpha, double swiglu_limit,
+    const DLTensor* out, const DLTensor* scale_out);
+infini_ops_status infini_ops_fused_qk_norm_rope(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* qkv, const DLTensor* q_weight, const DLTensor* k_weight,
+    const DLTensor* cos_sin_cache, const DLTensor* position_ids,
+    int64_t num_heads_q, int64_t num_heads_k, int64_t num_heads_v,
+    int64_t head_dim, double eps, bool is_neox);
+struct infini_ops_fused_qk_norm_rope_named {
+  const bool* zero_centered_weight;
+  const DLTensor* slot_mapping;
+  const DLTensor* k_scale;
+  const DLTensor* v_scale;
+  const char* kv_cache_dtype;
+  const DLTensor* key_cache;
+  const DLTensor* value_cache;
+};
+infini_ops_status infini_ops_lora_expand(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* inputs, const DLTensor* lora_b_weights,
+    size_t lora_b_weights_count, const DLTensor* token_lora_mapping,
+    int64_t offset_start, bool add_inputs, const DLTensor* output_tensor);
+infini_ops_status infini_ops_lora_shrink(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* inputs, const DLTensor* lora_a_weights,
+    size_t lora_a_weights_count, const DLTensor* token_lora_mapping,
+    double scaling, const DLTensor* output_tensor);
+infini_ops_status infini_ops_rms_norm_gated(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* x, const DLTensor* weight, const DLTensor* bias,
+    const DLTensor* z, double eps, const int64_t* group_size,
+    bool norm_before_gate, const char* activation, const DLTensor* out);
+infini_ops_status infini_ops_rms_norm_quant(
+    const infini_ops_handle* handle, const infini_ops_config* config,
+    const DLTensor* input, const DLTensor* weight, const DLTensor* residual,
+    const DLTensor* scale, const DLTensor* scale_ub, double epsilon,
+    const DLDataType* quant_dtype, const int64_t* group_size,
+    bool zero_centered_weight, const DLTensor* out, const DLTensor* scale_out);
+infini_ops_status infini_ops_swigluoai_and_mul(const infini_ops_handle* handle,
+                                               const infini_ops_config* config,
+                                               const DLTensor* input,
+                                               double alpha, double limit,
+                                               const DLTensor* out);
 
 int main(void) {
   EXPECT(INFINI_OPS_ABI_VERSION == 1 && sizeof(infini_ops_status) == 4);

@@ -1,5 +1,8 @@
 #include "ops/kernels/sampling/checks.h"
 
+#include "platforms/cpu/convert.h"
+#include "platforms/portable/arrays.h"
+
 namespace infini::ops {
 
 Status CheckOneOrEach(std::string_view name, const Operand& operand,
@@ -10,6 +13,11 @@ Status CheckOneOrEach(std::string_view name, const Operand& operand,
     return {};
   return InvalidArgument("`", name, "` must be one value or have shape (",
                          count, ",), got ", tensor.shape());
+}
+
+double SettingOf(const Operand& operand, int64_t row) {
+  const View1D view = OneOrEach(operand.tensor()).From(row);
+  return cpu::LoadAs<double>(view.data, view.dtype);
 }
 
 }  // namespace infini::ops

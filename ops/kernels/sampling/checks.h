@@ -13,6 +13,9 @@ namespace infini::ops {
 Status CheckOneOrEach(std::string_view name, const Operand& operand,
                       int64_t count);
 
+// Reads such a setting for a row, on the CPU.
+double SettingOf(const Operand& operand, int64_t row);
+
 }  // namespace infini::ops
 
 #endif  // INFINI_OPS_OPS_KERNELS_SAMPLING_CHECKS_H_
