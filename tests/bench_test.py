@@ -104,7 +104,7 @@ def test_writes_a_table_json_and_a_plot_and_a_later_run_adds_to_them(tmp_path):
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ("--ops=sub", "choose among add"),
+        ("--ops=sub", "choose among act_and_mul_quant, add"),
         ("--cases=(", "no regular expression"),
         ("--cases=no such model", "matches no case"),
         ("--json=no/out.json", "no folder"),

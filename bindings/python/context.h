@@ -42,6 +42,9 @@ class Context : public Handle {
   // Returns the argument that `tensor` is the view of, else null.
   virtual nb::handle SourceOf(const Tensor& tensor) const = 0;
 
+  // Returns a torch argument of which `view` shows some elements, else null.
+  virtual const Slot* OwnerOf(const Tensor& /*view*/) const { return nullptr; }
+
   // From the caller's handle, else from the producer's allocator.
   StatusOr<void*> AcquireWorkspace(size_t size) const override;
 

@@ -218,6 +218,30 @@ nb::handle Invocation::SourceOf(const Tensor& tensor) const {
   return {};
 }
 
+const Slot* Invocation::OwnerOf(const Tensor& view) const {
+  // Neither has a negative stride.
+  const auto ends = [](const Tensor& tensor) {
+    const auto first = reinterpret_cast<uintptr_t>(tensor.data());
+    uintptr_t last = first;
+    for (int dim = 0; dim < tensor.rank(); ++dim)
+      last +=
+          (tensor.size(dim) - 1) * tensor.stride(dim) * SizeOf(tensor.dtype());
+    return std::pair(first, last);
+  };
+  const auto [first, last] = ends(view);
+  for (const Slot& slot : Span<Slot>(slots_, signature_.parameters.size())) {
+    const Tensor& whole = slot.tensor;
+    if (!whole.defined() || whole.numel() == 0 ||
+        whole.dtype() != view.dtype() || !(whole.device() == view.device()) ||
+        !IsTorchTensor(slot.object))
+      continue;
+    const auto [begin, end] = ends(whole);
+    if (begin <= first && last <= end && begin % SizeOf(view.dtype()) == 0)
+      return &slot;
+  }
+  return nullptr;
+}
+
 nb::list Invocation::Describe(Span<TensorSpec> specs) const {
   nb::list outputs;
   const TensorSpec* next = specs.begin();

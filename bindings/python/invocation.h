@@ -51,6 +51,7 @@ class Invocation final : public Context {
   nb::object Result(const AutogradRecord& record) const;
 
   nb::handle SourceOf(const Tensor& tensor) const override;
+  const Slot* OwnerOf(const Tensor& view) const override;
 
  private:
   Status ReadAll(const Arguments& arguments, Takes takes);

@@ -108,6 +108,24 @@ Value Writable(nb::handle tensor) {
   return Own(tensor.attr("new_empty")(0).attr("set_")(tensor));
 }
 
+// Returns a view that an operator made of one of torch's tensors, or nothing.
+Value ViewOfArgument(const Tensor& view) {
+  const Context& call = CurrentCall();
+  if (view.numel() == 0) {
+    if (!(view.device() == call.device()) || !call.leader() ||
+        !IsTorchTensor(call.leader()))
+      return {};
+    return Borrow(call.leader())("new_empty", view.shape(), view.dtype());
+  }
+  const Slot* owner = call.OwnerOf(view);
+  if (!owner) return {};
+  const int64_t bytes = static_cast<const char*>(view.data()) -
+                        static_cast<const char*>(owner->tensor.data());
+  const auto start = nb::cast<int64_t>(owner->object.attr("storage_offset")());
+  return Writable(owner->object)("as_strided", view.shape(), view.strides(),
+                                 start + bytes / SizeOf(view.dtype()));
+}
+
 class PythonBackend final : public aten::Backend {
  public:
   Status CheckDevice(Device::Type type) const override {
@@ -184,6 +202,10 @@ class PythonBackend final : public aten::Backend {
     const nb::handle source = CurrentCall().SourceOf(tensor);
     return Catching<Value>([&] {
       if (source && IsTorchTensor(source)) return Writable(source);
+      // DLPack cannot name every device.
+      if (const Value view = source ? Value() : ViewOfArgument(tensor);
+          view.is_given())
+        return view;
       return Own(Torch::Get().module.attr("from_dlpack")(ExportDlpack(tensor)));
     });
   }

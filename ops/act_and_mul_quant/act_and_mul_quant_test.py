@@ -45,7 +45,11 @@ class TestActAndMulQuant(shared.QuantizingTests, OperatorTest):
         *activations.GATED_REFUSED,
         Refused(ValueError, "`activation` must be one of", input=T(8), activation=""),
         Refused(
-            ValueError, "`swiglu_alpha` must be", input=T(8), swiglu_alpha=math.inf
+            ValueError,
+            "`swiglu_alpha` must be",
+            input=T(8),
+            activation="swigluoai",
+            swiglu_alpha=math.inf,
         ),
-        Refused(ValueError, "`swiglu_limit` must be", input=T(8), swiglu_limit=0.0),
+        Refused(ValueError, "need the `activation`", input=T(8), swiglu_limit=7.0),
     )

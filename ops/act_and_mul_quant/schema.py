@@ -17,8 +17,8 @@ def act_and_mul_quant(
     activation: str = "silu",
     quant_dtype: DType | None = None,
     group_size: int | None = None,
-    swiglu_alpha: float = 1.702,
-    swiglu_limit: float = 7.0,
+    swiglu_alpha: float | None = None,
+    swiglu_limit: float | None = None,
     *,
     out: Output,
     scale_out: Output,
@@ -27,14 +27,14 @@ def act_and_mul_quant(
 
     `input` is `[..., 2 * d]`, and `out` is `[..., d]`. `activation` is "silu", as in
     `silu_and_mul`; "gelu" or "gelu_tanh", as in `gelu_and_mul`; or "swigluoai", as in
-    `swigluoai_and_mul` with `swiglu_alpha` and `swiglu_limit`.
+    `swigluoai_and_mul` with `swiglu_alpha` and `swiglu_limit`, which no other takes.
 
     `out` gets the activation, in float32, over its scale. `quant_dtype` is float8_e4m3fn,
     which is the default, or int8. `scale` is one value or `[..., 1]`. Left out, it is found
     for each row, or for each `group_size` neighbours, by the rule of `scaled_fp8_quant`
     with its `scale_ub`, or that of `scaled_int8_quant`. `scale_out`, `[..., 1]` or
-    `[..., d / group_size]`, gets the scales. A row gets the same bits in any batch and any
-    layout.
+    `[..., d / group_size]`, gets the scales.
+    The native kernel gives a row the same bits in any batch and any layout.
     """
     width = input.shape[-1] // 2
     out.shape = (*input.shape[:-1], width)

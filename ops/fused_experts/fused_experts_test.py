@@ -147,8 +147,19 @@ class TestFusedExperts(OperatorTest):
             ValueError, "`global_num_experts` must be -1 or 3", global_num_experts=6
         ),
         _refused(ValueError, "`activation` must be", activation="relu"),
-        _refused(ValueError, "`swiglu_limit` must be above 0", swiglu_limit=0.0),
-        _refused(ValueError, "`swiglu_alpha` must be finite", swiglu_alpha=math.nan),
+        _refused(
+            ValueError,
+            "`swiglu_limit` must be above 0",
+            activation="swigluoai",
+            swiglu_limit=0.0,
+        ),
+        _refused(ValueError, "need the `activation`", swiglu_limit=7.0),
+        _refused(
+            ValueError,
+            "`swiglu_alpha` must be finite",
+            activation="swigluoai",
+            swiglu_alpha=math.nan,
+        ),
     )
     any_rank = False
     aten_waits = True

@@ -30,8 +30,8 @@ def fused_experts(
     activation: str = "silu",
     apply_router_weight_on_input: bool = False,
     global_num_experts: int = -1,
-    swiglu_alpha: float = 1.702,
-    swiglu_limit: float = 7.0,
+    swiglu_alpha: float | None = None,
+    swiglu_limit: float | None = None,
     *,
     out: Output,
 ) -> None:
@@ -47,6 +47,7 @@ def fused_experts(
     With "silu", "gelu" and "gelu_tanh", the first N rows of `w1` are the gates. With
     "swigluoai", the even rows are: `g = min(gate, swiglu_limit)` gives
     `g * sigmoid(swiglu_alpha * g) * (up + 1)`, with `up` clamped to that limit both ways.
+    Those two are 1.702 and 7 by default, and no other activation takes them.
     The activation and each expert's weighted result are rounded to the tokens' dtype.
 
     `expert_map` replaces each id first. `global_num_experts` is -1 or the number of ids.

@@ -45,7 +45,19 @@ Status CheckCaches(const FusedQkNormRope::Args& args) {
     return InvalidArgument(
         "`slot_mapping`, `key_cache` and `value_cache` must be given together");
   }
-  if (!writes) return {};
+  if (!writes) {
+    if (!args.k_scale.defined() && !args.v_scale.defined() &&
+        args.kv_cache_dtype == "auto")
+      return {};
+    return InvalidArgument(
+        "`k_scale`, `v_scale` and `kv_cache_dtype` need the caches");
+  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckRank("slot_mapping", args.slot_mapping, 1));
+  if (args.slot_mapping.size(0) > args.qkv.size(0)) {
+    return InvalidArgument("`slot_mapping` must have at most the ",
+                           args.qkv.size(0), " tokens of `qkv`, got ",
+                           args.slot_mapping.size(0));
+  }
   INFINI_OPS_RETURN_IF_ERROR(CheckKeysAndValues(CacheWrite(args)));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("key_cache", args.key_cache, 4));
   const auto shape_for = [&](int64_t heads) -> Tensor::Shape {

@@ -57,7 +57,8 @@ def fused_qk_norm_rope(
     rotate the first `rot_dim` elements of a head as in `rotary_embedding`. With no
     `cos_sin_cache` nothing is rotated. For a position out of range, the CPU raises and a
     GPU does not rotate the token. The weights and `cos_sin_cache` may have any of the
-    dtypes. A token gets the same bits in any batch and any layout.
+    dtypes.
+    The native kernel gives a token the same bits in any batch and any layout.
 
     With `slot_mapping` and both caches, the call then does `reshape_and_cache_flash` on
     the keys and values that `qkv` now holds.

@@ -22,7 +22,7 @@ def rms_norm_gated(
 
     `out` is `norm(x) * activation(z)` with `norm_before_gate`, as in Qwen3-Next, and else
     `norm(x * activation(z))`, as in Mamba-2. With no `z` it is `norm(x)`. The activation
-    is "silu", which may be spelled "swish", or "sigmoid". A row gets the same bits in any
-    batch and any layout.
+    is "silu", which may be spelled "swish", or "sigmoid".
+    The native kernel gives a row the same bits in any batch and any layout.
     """
     out.shape = x.shape

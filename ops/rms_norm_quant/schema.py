@@ -41,8 +41,8 @@ def rms_norm_quant(
     is the default, or int8. `scale` is one value or `[..., 1]`. Left out, it is found for
     each row, or for each `group_size` neighbours, by the rule of `scaled_fp8_quant` with
     its `scale_ub`, or that of `scaled_int8_quant`. `scale_out`, `[..., 1]` or
-    `[..., d / group_size]`, gets the scales. A row gets the same bits in any batch and any
-    layout.
+    `[..., d / group_size]`, gets the scales.
+    The native kernel gives a row the same bits in any batch and any layout.
     """
     out.shape = input.shape
     groups = 1 if group_size is None else input.shape[-1] // group_size

@@ -335,7 +335,8 @@ infini_ops_status infini_ops_fused_experts(
     const DLTensor* expert_map, const DLTensor* w1_bias,
     const DLTensor* w2_bias, const char* activation,
     bool apply_router_weight_on_input, int64_t global_num_experts,
-    double swiglu_alpha, double swiglu_limit, const DLTensor* out);
+    const double* swiglu_alpha, const double* swiglu_limit,
+    const DLTensor* out);
 infini_ops_status infini_ops_pack_weight(const infini_ops_handle* handle,
                                          const infini_ops_config* config,
                                          const char* format,
@@ -464,8 +465,8 @@ infini_ops_status infini_ops_act_and_mul_quant(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* input, const DLTensor* scale, const DLTensor* scale_ub,
     const char* activation, const DLDataType* quant_dtype,
-    const int64_t* group_size, double swiglu_alpha, double swiglu_limit,
-    const DLTensor* out, const DLTensor* scale_out);
+    const int64_t* group_size, const double* swiglu_alpha,
+    const double* swiglu_limit, const DLTensor* out, const DLTensor* scale_out);
 infini_ops_status infini_ops_fused_qk_norm_rope(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* qkv, const DLTensor* q_weight, const DLTensor* k_weight,

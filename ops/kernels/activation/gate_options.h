@@ -11,6 +11,8 @@
 
 namespace infini::ops {
 
+inline constexpr double kGptOssAlpha = 1.702, kGptOssLimit = 7;
+
 // The two attributes are named `prefix` and then "alpha" and "limit".
 Status CheckSwigluOai(std::string_view prefix, double alpha, double limit);
 
@@ -19,7 +21,16 @@ Status CheckGateOptions(const Args& args) {
   INFINI_OPS_RETURN_IF_ERROR(
       CheckChoice("activation", args.activation,
                   {"silu", "gelu", "gelu_tanh", "swigluoai"}));
-  return CheckSwigluOai("swiglu_", args.swiglu_alpha, args.swiglu_limit);
+  // In vLLM a limit also clamps SiLU, which no kernel here does.
+  if (args.activation != "swigluoai" &&
+      (args.swiglu_alpha || args.swiglu_limit)) {
+    return InvalidArgument(
+        "`swiglu_alpha` and `swiglu_limit` need the `activation` "
+        "\"swigluoai\", got \"",
+        args.activation, "\"");
+  }
+  return CheckSwigluOai("swiglu_", args.swiglu_alpha.value_or(kGptOssAlpha),
+                        args.swiglu_limit.value_or(kGptOssLimit));
 }
 
 template <class Args>
@@ -28,8 +39,8 @@ Gate GateOf(const Args& args) {
           : args.activation == "gelu"      ? Gate::kGelu
           : args.activation == "gelu_tanh" ? Gate::kTanhGelu
                                            : Gate::kSwigluOai,
-          static_cast<float>(args.swiglu_alpha),
-          static_cast<float>(args.swiglu_limit)};
+          static_cast<float>(args.swiglu_alpha.value_or(kGptOssAlpha)),
+          static_cast<float>(args.swiglu_limit.value_or(kGptOssLimit))};
 }
 
 }  // namespace infini::ops

@@ -9,13 +9,15 @@ TokenAdapters::TokenAdapters(const Tensor& mapping, int64_t count)
   has_adapter_ = (ids_ == given)("unsqueeze", 1);
 }
 
-// Few tokens each get a copy of their matrix. Many are multiplied by every one.
+// Few tokens each get a copy of their matrix, if those are small. Otherwise all
+// are multiplied by every one.
 Value TokenAdapters::Multiply(const Value& x, const Tensor& stack) const {
-  constexpr int64_t kFewForEach = 8;
+  constexpr int64_t kFewForEach = 8, kMostCopied = 1 << 24;
   const auto wide = [](const Value& v) { return As(v, DataType::kFloat32); };
   const Value rows = wide(x)("contiguous");
   const Value matrices = Call("flatten.using_ints", stack, 0, -3);
-  if (tokens_ / kFewForEach < count_) {
+  if (tokens_ / kFewForEach < count_ &&
+      stack.numel() / count_ <= kMostCopied / tokens_) {
     return wide(matrices("index_select", 0, ids_))("bmm", rows("unsqueeze", 2))(
         "squeeze.dim", 2);
   }

@@ -12,7 +12,7 @@ namespace infini::ops::aten {
 // Each token's adapter. One out of range is none.
 class TokenAdapters {
  public:
-  // There must be an adapter.
+  // There must be an adapter, and a token.
   TokenAdapters(const Tensor& mapping, int64_t count);
 
   // [T, 1]

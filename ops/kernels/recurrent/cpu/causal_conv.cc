@@ -36,7 +36,7 @@ class Channels {
         bias_(arena.Take<float>(kStride)),
         window_(arena.Take<float>((history_ + kTokens) * kStride)) {
     ConvertMatrix(MatrixAt(conv.weight, 0, {0, first}),
-                  MatrixOf(weight_, kStride), conv.width(), count_);
+                  FloatRows(weight_, kStride), conv.width(), count_);
     std::fill_n(bias_, count_, 0);
     if (conv.bias.defined())
       Convert(RowAt(conv.bias, {first}), ViewOf(bias_), count_);
@@ -78,7 +78,7 @@ class Channels {
   static constexpr int64_t kStride = kMost + kCacheLine / sizeof(float);
 
   View2D Window(int64_t row) const {
-    return MatrixOf(window_ + row * kStride, kStride);
+    return FloatRows(window_ + row * kStride, kStride);
   }
 
   // Each result replaces the oldest of its inputs, which no later one needs.

@@ -11,7 +11,7 @@
 
 namespace infini::ops::cpu {
 
-inline View2D MatrixOf(float* rows, int64_t stride) {
+inline View2D FloatRows(float* rows, int64_t stride) {
   return {ViewOf(rows), stride * int64_t{sizeof(float)}};
 }
 

@@ -91,7 +91,7 @@ class SelectiveSteps {
         has_one_rate_(part.size > 0 && ByteStride(scan.a, 2) == 0) {
     const int64_t rates = has_one_rate_ ? 1 : part.size;
     ConvertMatrix(MatrixAt(scan.a, 1, {part.head, part.first_row}),
-                  MatrixOf(part.spare, rates), part.rows, rates);
+                  FloatRows(part.spare, rates), part.rows, rates);
     for (const auto& [from, to] :
          {std::pair(&scan.d, d_), {&scan.dt_bias, bias_}}) {
       if (from->defined())

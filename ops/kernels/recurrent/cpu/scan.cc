@@ -25,7 +25,7 @@ void RunRows(const Problem& scan, const RecurrentSequence& sequence,
              StateRows& part, Rule& rule) {
   constexpr int64_t kAhead =
       4;  // A head's tokens lie too far apart to be foreseen.
-  const View2D state = MatrixOf(part.state, part.size);
+  const View2D state = FloatRows(part.state, part.size);
   const auto in = [&](const Tensor& states, int64_t slot) {
     return MatrixAt(states, 2, {slot, part.head, part.first_row});
   };
