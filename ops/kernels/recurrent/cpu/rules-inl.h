@@ -88,7 +88,10 @@ class SelectiveSteps {
   SelectiveSteps(const SelectiveScan& scan, StateRows& part)
       : scan_(scan),
         part_(part),
-        has_one_rate_(part.size > 0 && ByteStride(scan.a, 2) == 0) {
+        has_one_rate_(part.size > 0 && ByteStride(scan.a, 2) == 0),
+        has_one_dt_(
+            ByteStride(scan.dt, 3) == 0 &&
+            (!scan.dt_bias.defined() || ByteStride(scan.dt_bias, 1) == 0)) {
     const int64_t rates = has_one_rate_ ? 1 : part.size;
     ConvertMatrix(MatrixAt(scan.a, 1, {part.head, part.first_row}),
                   FloatRows(part.spare, rates), part.rows, rates);
@@ -115,7 +118,7 @@ class SelectiveSteps {
                   });
     const float* const rates = part_.spare;
     const Tag<float> tag;
-    if (has_one_rate_) {  // For each row, as in Mamba-2.
+    if (has_one_rate_) {
       float decays[StateRows::kMostRows];
       ForEachFloats(part_.rows,
                     [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
@@ -138,17 +141,14 @@ class SelectiveSteps {
 
  private:
   void ReadTimeSteps(Token token, float* dt) const {
-    part_.Read(scan_.dt, token, dt);
-    // The rows of a head mostly share theirs.
-    float last_raw = NAN, last = NAN;
-    for (int64_t row = 0; row < part_.rows; ++row) {
-      if (const float raw = dt[row] + bias_[row]; raw != last_raw) {
-        last_raw = raw;
-        last = std::clamp<float>(scan_.has_softplus ? Softplus(raw) : raw,
-                                 scan_.dt_min, scan_.dt_max);
-      }
-      dt[row] = last;
+    const int64_t count = has_one_dt_ ? 1 : part_.rows;
+    Convert(part_.In(scan_.dt, token), ViewOf(dt), count);
+    for (int64_t row = 0; row < count; ++row) {
+      const float raw = dt[row] + bias_[row];
+      dt[row] = std::clamp<float>(scan_.has_softplus ? Softplus(raw) : raw,
+                                  scan_.dt_min, scan_.dt_max);
     }
+    if (has_one_dt_) std::fill_n(dt, StateRows::kMostRows, float{dt[0]});
   }
 
   void SkipAndGate(Token token) const {
@@ -166,7 +166,8 @@ class SelectiveSteps {
 
   const SelectiveScan& scan_;
   StateRows& part_;
-  const bool has_one_rate_;
+  // As in Mamba-2: for each row, and for each head.
+  const bool has_one_rate_, has_one_dt_;
   float d_[StateRows::kMostRows], bias_[StateRows::kMostRows] = {};
 };
 
