@@ -12,7 +12,6 @@ from infini.ops.bench import (
     Case,
     Contender,
     Family,
-    Random,
     allocating,
     recurrent,
     vllm,
@@ -25,13 +24,7 @@ COMPILES = False
 
 def _arguments(model: Recurrence, tokens: int) -> list[object]:
     return [
-        Random(1, tokens, model.key_heads, model.key_size),
-        Random(1, tokens, model.key_heads, model.key_size),
-        Random(1, tokens, model.heads, model.value_size),
-        recurrent.rates(1, tokens, model.heads),
-        lambda device, dtype: torch.rand(1, tokens, model.heads, device=device).to(
-            dtype
-        ),
+        *recurrent.delta_operands(model, tokens),
         recurrent.pool(0, *model.state),
     ]
 

@@ -11,7 +11,6 @@ from infini.ops.bench import (
     Case,
     Contender,
     Family,
-    Random,
     allocating,
     recurrent,
     vllm,
@@ -24,13 +23,7 @@ IN_PLACE = True
 
 def _arguments(model: Recurrence, sequences: int) -> list[object]:
     return [
-        Random(1, sequences, model.key_heads, model.key_size),
-        Random(1, sequences, model.key_heads, model.key_size),
-        Random(1, sequences, model.heads, model.value_size),
-        recurrent.rates(1, sequences, model.heads),
-        lambda device, dtype: torch.rand(1, sequences, model.heads, device=device).to(
-            dtype
-        ),
+        *recurrent.delta_operands(model, sequences),
         recurrent.pool(sequences, *model.state),
         recurrent.slots(sequences),
     ]

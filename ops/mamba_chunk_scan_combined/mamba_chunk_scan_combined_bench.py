@@ -10,7 +10,6 @@ from infini.ops.bench import (
     Case,
     Contender,
     Family,
-    Random,
     allocating,
     recurrent,
 )
@@ -23,12 +22,7 @@ COMPILES = False
 def _arguments(model: Recurrence, tokens: int) -> list[object]:
     return [
         recurrent.pool(0, *model.state),
-        Random(tokens, model.heads, model.value_size),
-        Random(tokens, model.heads),
-        recurrent.rates(model.heads),
-        Random(tokens, model.key_heads, model.key_size),
-        Random(tokens, model.key_heads, model.key_size),
-        Random(model.heads),
+        *recurrent.mamba_operands(model, tokens),
     ]
 
 

@@ -10,7 +10,6 @@ from infini.ops.bench import (
     Case,
     Contender,
     Family,
-    Random,
     allocating,
     recurrent,
     vllm,
@@ -25,12 +24,7 @@ def _arguments(model: Recurrence, sequences: int) -> list[object]:
     return [
         recurrent.slots(sequences),
         recurrent.pool(sequences, *model.state),
-        Random(sequences, model.heads, model.value_size),
-        Random(sequences, model.heads),
-        recurrent.rates(model.heads),
-        Random(sequences, model.key_heads, model.key_size),
-        Random(sequences, model.key_heads, model.key_size),
-        Random(model.heads),
+        *recurrent.mamba_operands(model, sequences),
     ]
 
 

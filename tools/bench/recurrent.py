@@ -44,9 +44,31 @@ def slots(sequences: int) -> Maker:
     return lambda device, _: torch.randperm(sequences, device=device).int() + 1
 
 
-def rates(*shape: int) -> Maker:
+def _rates(*shape: int) -> Maker:
     """Returns the logarithms of decays."""
     return lambda device, _: -torch.rand(shape, device=device)
+
+
+def delta_operands(model: Recurrence, tokens: int) -> list[object]:
+    """Returns q, k, v, g and beta."""
+    keys, gates = (
+        Random(1, tokens, model.key_heads, model.key_size),
+        (1, tokens, model.heads),
+    )
+    return [
+        keys,
+        keys,
+        Random(*gates, model.value_size),
+        _rates(*gates),
+        lambda device, dtype: torch.rand(gates, device=device).to(dtype),
+    ]
+
+
+def mamba_operands(model: Recurrence, tokens: int) -> list[object]:
+    """Returns x, dt, A, B, C and D."""
+    keys = Random(tokens, model.key_heads, model.key_size)
+    x, dt = Random(tokens, model.heads, model.value_size), Random(tokens, model.heads)
+    return [x, dt, _rates(model.heads), keys, keys, Random(model.heads)]
 
 
 def starts(like: torch.Tensor, total: int, length: int) -> torch.Tensor:
