@@ -1,7 +1,5 @@
 """One prompt with adjacent channels, as a projection leaves them."""
 
-import functools
-
 import torch
 
 from infini import ops
@@ -43,17 +41,13 @@ def reference(
     return torch.nn.functional.silu(sums[0])
 
 
-def _packing(x: torch.Tensor, slots: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    return recurrent.starts(x, x.shape[1], x.shape[1]), slots, slots > 0
-
-
 def _ours(
     x: torch.Tensor, weight: torch.Tensor, states: torch.Tensor, slots: torch.Tensor
 ) -> Call:
-    call = functools.partial(
-        ops.causal_conv1d_fn, x, weight, None, states, *_packing(x, slots)
+    starts, goes_on = recurrent.starts(x, x.shape[1], x.shape[1]), slots > 0
+    return lambda: ops.causal_conv1d_fn(
+        x, weight, None, states, starts, slots, goes_on, out=torch.empty_like(x)
     )
-    return lambda: call(out=torch.empty_like(x))
 
 
 CONTENDERS: dict[str, Contender] = {"infiniops": _ours, "torch": allocating(reference)}

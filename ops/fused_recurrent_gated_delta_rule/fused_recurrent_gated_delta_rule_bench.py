@@ -1,6 +1,7 @@
 """A token for each sequence, with states in float32, and the norm of queries and keys."""
 
 import functools
+import math
 from typing import Any
 
 import torch
@@ -53,7 +54,7 @@ def reference(
     state = states[slots].mul_(g[0, ..., None, None].exp())
     updates = beta[0, ..., None, None] * (v[0, ..., None] - state @ k)
     states[slots] = state.addcmul_(updates, k.mT)
-    return (state @ q * q.shape[2] ** -0.5).view_as(v).to(v.dtype)
+    return (state @ q / math.sqrt(q.shape[2])).view_as(v).to(v.dtype)
 
 
 def _options(states: torch.Tensor, slots: torch.Tensor) -> dict[str, Any]:
@@ -65,7 +66,7 @@ def _options(states: torch.Tensor, slots: torch.Tensor) -> dict[str, Any]:
     }
 
 
-def _ours(*inputs: torch.Tensor) -> Call:
+def _ours(*inputs: Any) -> Call:
     return functools.partial(
         ops.fused_recurrent_gated_delta_rule, *inputs[:5], **_options(*inputs[5:])
     )

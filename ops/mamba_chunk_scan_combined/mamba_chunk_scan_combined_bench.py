@@ -1,7 +1,5 @@
 """One prompt of Mamba-2, from a state in float32."""
 
-import functools
-
 import torch
 
 from infini import ops
@@ -54,16 +52,20 @@ def reference(
 
 
 def _ours(states: torch.Tensor, *inputs: torch.Tensor) -> Call:
-    tokens = len(inputs[0])
-    call = functools.partial(
-        ops.mamba_chunk_scan_combined,
-        *inputs,
+    x, dt, a, b, c, d = inputs
+    starts = recurrent.starts(x, len(x), len(x))
+    return lambda: ops.mamba_chunk_scan_combined(
+        x,
+        dt,
+        a,
+        b,
+        c,
+        d,
         initial_states=states,
-        cu_seqlens=recurrent.starts(states, tokens, tokens),
+        cu_seqlens=starts,
         dt_softplus=True,
         return_final_states=True,
-    )
-    return lambda: call()[0]
+    )[0]
 
 
 CONTENDERS: dict[str, Contender] = {"infiniops": _ours, "torch": allocating(reference)}

@@ -1,7 +1,5 @@
 """A token of Mamba-2 for each sequence, with states in float32."""
 
-import functools
-
 import torch
 
 from infini import ops
@@ -54,8 +52,9 @@ def reference(
 
 
 def _ours(slots: torch.Tensor, *inputs: torch.Tensor) -> Call:
-    return functools.partial(
-        ops.selective_state_update, *inputs, state_batch_indices=slots, dt_softplus=True
+    state, x, dt, a, b, c, d = inputs
+    return lambda: ops.selective_state_update(
+        state, x, dt, a, b, c, d, state_batch_indices=slots, dt_softplus=True
     )
 
 

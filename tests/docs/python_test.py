@@ -202,6 +202,8 @@ def test_speculative_decoding():
     assert ((after.p > 0).sum(2) <= 50).all()
     assert after.emitted.tolist() == ((after.out >= 0).sum(1) - 1).tolist()
     assert after.emitted[1] <= 2
+
+
 def test_from_the_qkv_projection_to_attention():
     after = run("fusions", 0)
     _, k, v = after.qkv.view(3, 12, 64).split([8, 2, 2], dim=1)
