@@ -1,26 +1,14 @@
 #include <cstdint>
-#include <string_view>
 
 #include "infini/ops/runtime/checks.h"
 #include "ops/flash_attn_varlen_func/problem.h"
 #include "ops/kernels/attention/options.h"
+#include "ops/kernels/varlen/checks.h"
 
 namespace infini::ops {
 namespace {
 
 using Args = FlashAttnVarlenFunc::Args;
-
-Status CheckStarts(std::string_view name, const Tensor& tensor, int64_t total) {
-  INFINI_OPS_RETURN_IF_ERROR(CheckIndexes(name, tensor, 0, total + 1));
-  const IndexArray starts = IndexArray::Of(tensor);
-  for (int64_t i = 1; i < tensor.size(0); ++i) {
-    if (starts(i) < starts(i - 1)) {
-      return InvalidArgument("`", name, "` must never fall, got ",
-                             starts(i - 1), " and then ", starts(i));
-    }
-  }
-  return {};
-}
 
 Status CheckKeys(const Args& args, int64_t batch) {
   const bool is_paged = args.block_table.defined();

@@ -4,6 +4,7 @@
 #include "infini/ops/runtime/checks.h"
 #include "ops/fused_qk_norm_rope/cache_write.h"
 #include "ops/kernels/norm/checks.h"
+#include "ops/kernels/rope/checks.h"
 
 namespace infini::ops {
 namespace {
@@ -29,13 +30,7 @@ Status CheckRotation(const FusedQkNormRope::Args& args) {
   if (!table.defined()) return {};
   if (!args.position_ids.defined())
     return InvalidArgument("`cos_sin_cache` needs `position_ids`");
-  INFINI_OPS_RETURN_IF_ERROR(CheckRank("cos_sin_cache", table, 2));
-  if (table.size(1) % 2 != 0 || table.size(1) > args.head_dim) {
-    return InvalidArgument(
-        "`cos_sin_cache` must have an even width of at most ", args.head_dim,
-        ", got shape ", table.shape());
-  }
-  return {};
+  return CheckCosSinCache(table, args.head_dim);
 }
 
 Status CheckCaches(const FusedQkNormRope::Args& args) {

@@ -3,6 +3,7 @@
 
 #include "infini/ops/rotary_embedding.h"
 #include "infini/ops/runtime/checks.h"
+#include "ops/kernels/rope/checks.h"
 
 namespace infini::ops {
 
@@ -34,13 +35,9 @@ StatusOr<RotaryEmbedding::Outputs> RotaryEmbedding::Check(const Args& args) {
       CheckHeads("key", args.key, args.positions, args.head_size));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckDataType("key", args.key, args.query.dtype()));
-  INFINI_OPS_RETURN_IF_ERROR(CheckRank("cos_sin_cache", args.cos_sin_cache, 2));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckCosSinCache(args.cos_sin_cache, args.head_size));
   const int64_t rot_dim = args.cos_sin_cache.size(1);
-  if (rot_dim % 2 != 0 || rot_dim > args.head_size) {
-    return InvalidArgument(
-        "`cos_sin_cache` must have an even width of at most ", args.head_size,
-        ", got shape ", args.cos_sin_cache.shape());
-  }
   INFINI_OPS_RETURN_IF_ERROR(CheckBetween(
       "rope_dim_offset", args.rope_dim_offset, 0, args.head_size - rot_dim));
   return Outputs{};

@@ -6,6 +6,7 @@
 
 #include "infini/ops/runtime/checks.h"
 #include "ops/kernels/recurrent/views.h"
+#include "ops/kernels/varlen/checks.h"
 #include "platforms/cpu/tasks.h"
 
 namespace infini::ops {
@@ -49,17 +50,13 @@ Status CheckSlots(const Sequences& all, const NamedTensor& slots) {
 Status CheckLengths(const Sequences& all) {
   if (!all.starts.defined()) return {};
   const std::string_view name = all.starts.name;
-  INFINI_OPS_RETURN_IF_ERROR(CheckIndexes(name, all.starts, 0, all.tokens + 1));
-  for (int64_t i = 0; i < all.count(); ++i) {
-    const int64_t begin = Entry(all.starts, i), end = Entry(all.starts, i + 1);
-    if (end < begin) {
-      return InvalidArgument("`", name, "` must never fall, got ", begin,
-                             " and then ", end);
-    }
-    if (all.kept > 0 && end - begin > all.kept) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckStarts(name, all.starts, all.tokens));
+  for (int64_t i = 0; all.kept > 0 && i < all.count(); ++i) {
+    const int64_t length = Entry(all.starts, i + 1) - Entry(all.starts, i);
+    if (length > all.kept) {
       return InvalidArgument("`", name, "` must give lengths of at most ",
                              all.kept, ", for which states can be kept; got ",
-                             end - begin);
+                             length);
     }
   }
   return {};
