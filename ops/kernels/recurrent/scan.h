@@ -25,6 +25,10 @@ struct Scan {
   int64_t value_size() const { return v.size(3); }
   int64_t key_size() const { return k.size(3); }
   int64_t heads_per_key() const { return heads() / k.size(2); }
+  bool has_final_states() const {
+    return final_states.defined() && final_states.numel() > 0;
+  }
+  bool has_results() const { return out.numel() > 0 || has_final_states(); }
 
   Sequences sequences;
   Tensor q, k;          // [rows, tokens, key heads, key size]

@@ -16,15 +16,16 @@ struct Tokens {
 // Changes the states, and returns the results.
 using Rule = std::function<Value(const Tokens& tokens, Value& states)>;
 
+Value WideIfGiven(const Tensor& tensor) {
+  return tensor.defined() ? Wide(tensor) : Value();
+}
+
 // Not a matmul, which may round to TF32.
 Value Dot(const Value& rows, const Value& vector) {
   return (rows * vector)("sum.dim_IntList", kLast);
 }
 
 Status Run(const Scan& scan, const Rule& rule) {
-  const bool has_final_states =
-      scan.final_states.defined() && scan.final_states.numel() > 0;
-  if (scan.out.numel() == 0 && !has_final_states) return {};
   const bool keeps_all = scan.sequences.kept > 0;
   Stepper stepper(scan.sequences, scan.out);
   Value states = stepper.Load(
@@ -45,21 +46,25 @@ Status Run(const Scan& scan, const Rule& rule) {
   }));
   if (!keeps_all)
     INFINI_OPS_RETURN_IF_ERROR(stepper.Store(scan.states, {}, states));
-  return has_final_states ? Write(scan.final_states, states) : Status();
+  return scan.has_final_states() ? Write(scan.final_states, states) : Status();
 }
 
 }  // namespace
 
 Status RunDeltaRule(const DeltaRule& rule) {
+  if (!rule.has_results()) return {};
   const auto normalized = [&](const Value& x) {
     if (!rule.normalizes) return x;
     return x * (Dot(x, x) + DeltaRule::kNormEpsilon)("rsqrt")("unsqueeze", -1);
   };
+  const Value rate =
+      rule.a_log.defined() ? Wide(rule.a_log)("exp")("neg") : Value();
+  const Value bias = WideIfGiven(rule.dt_bias);
   return Run(rule, [&](const Tokens& tokens, Value& states) {
     Value g = tokens.stepper.Read(rule.g),
           beta = tokens.stepper.Read(rule.beta);
     if (rule.a_log.defined()) {
-      g = Wide(rule.a_log)("exp")("neg") * (g + Wide(rule.dt_bias))("softplus");
+      g = rate * (g + bias)("softplus");
       beta = beta("sigmoid");
     }
     const Value k = normalized(tokens.k), decay = g("exp")("unsqueeze", -1);
@@ -71,15 +76,18 @@ Status RunDeltaRule(const DeltaRule& rule) {
 }
 
 Status RunSelectiveScan(const SelectiveScan& scan) {
+  if (!scan.has_results()) return {};
+  const Value a = Wide(scan.a), d = WideIfGiven(scan.d),
+              bias = WideIfGiven(scan.dt_bias);
   return Run(scan, [&](const Tokens& tokens, Value& states) {
     Value dt = tokens.stepper.Read(scan.dt);
-    if (scan.dt_bias.defined()) dt = dt + Wide(scan.dt_bias);
+    if (scan.dt_bias.defined()) dt = dt + bias;
     if (scan.has_softplus) dt = dt("softplus");
     dt = dt("clamp", scan.dt_min, scan.dt_max);
-    states = (Wide(scan.a) * dt("unsqueeze", -1))("exp") * states +
+    states = (a * dt("unsqueeze", -1))("exp") * states +
              (dt * tokens.v)("unsqueeze", -1) * tokens.k;
     Value y = Dot(states, tokens.q);
-    if (scan.d.defined()) y = y + Wide(scan.d) * tokens.v;
+    if (scan.d.defined()) y = y + d * tokens.v;
     return scan.z.defined() ? y * tokens.stepper.Read(scan.z)("silu") : y;
   });
 }

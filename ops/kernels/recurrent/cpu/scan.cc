@@ -61,9 +61,7 @@ void RunRows(const Problem& scan, const RecurrentSequence& sequence,
 
 template <class Rule, class Problem>
 Status Run(const Problem& scan) {
-  const bool has_final_states =
-      scan.final_states.defined() && scan.final_states.numel() > 0;
-  if (scan.out.numel() == 0 && !has_final_states) return {};
+  if (!scan.has_results()) return {};
   ZeroPadding(scan.sequences, scan.out);
   const int64_t parts = DivideUp(scan.value_size(), StateRows::MostRows(scan));
   const int64_t each = scan.heads() * parts;
