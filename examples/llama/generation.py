@@ -23,7 +23,7 @@ class Sampling:
     def draw(self, logits: torch.Tensor, batch: Decode) -> None:
         """Puts each sequence's next token in the batch."""
         if self.temperature == 0:  # A `top_k` of 1 would draw among tied logits.
-            first = ops.argmax(logits, 1)
+            _, first = ops.max(logits, dim=1)
             ops.cast(first, out=batch.tokens)
             return
         logits = ops.cast(logits, torch.float32)  # float16 could overflow.
