@@ -32,6 +32,13 @@ class Barrier {
         : "memory");
   }
 
+  // Arrives once this thread's cp.asyncs have ended.
+  __device__ __forceinline__ void ArriveAfterCopies() {
+    asm volatile(
+        "cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address())
+        : "memory");
+  }
+
   // Waits for the end of `phase`, which is the current one or the one before.
   // They count from 0, and the one before that has ended.
   __device__ __forceinline__ void Await(unsigned phase) {

@@ -98,6 +98,12 @@ __device__ __forceinline__ void CopyAsync(uint32_t to, const void* from,
       : "memory");
 }
 
+// The same for four bytes.
+__device__ __forceinline__ void CopyWordAsync(uint32_t to, const void* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from)
+               : "memory");
+}
+
 // Closes the group of this thread's copies since the last one.
 __device__ __forceinline__ void CommitCopies() {
   asm volatile("cp.async.commit_group;" ::: "memory");
@@ -157,6 +163,11 @@ __device__ __forceinline__ void Mma(int32_t* sums, const uint32_t (&a)[4],
       : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
+
+// Names float8_e4m3fn as an operand's type.
+struct E4M3 {
+  uint8_t code;
+};
 
 template <class T>
 using SumOf = std::conditional_t<std::is_same_v<T, int8_t>, int32_t, float>;

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "platforms/nvidia/adapter.cuh"
+#include "platforms/nvidia/mma.cuh"
 
 namespace infini::ops::gpu::vendor {
 
@@ -90,119 +90,130 @@ __device__ __forceinline__ void GrowRegistersTo() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kCount));
 }
 
-// The sums are the first operands, one for each two columns.
-#define INFINI_OPS_SUMS_8(as, i)                                  \
-  as(sums[i]), as(sums[i + 1]), as(sums[i + 2]), as(sums[i + 3]), \
-      as(sums[i + 4]), as(sums[i + 5]), as(sums[i + 6]), as(sums[i + 7])
-#define INFINI_OPS_SUMS_32(as, i)                         \
-  INFINI_OPS_SUMS_8(as, i), INFINI_OPS_SUMS_8(as, i + 8), \
-      INFINI_OPS_SUMS_8(as, i + 16), INFINI_OPS_SUMS_8(as, i + 24)
-#define INFINI_OPS_NAMES_32                                                \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
-  "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, " \
-  "%30, %31"
-#define INFINI_OPS_NAMES_40 \
-  INFINI_OPS_NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39"
-#define INFINI_OPS_NAMES_48 \
-  INFINI_OPS_NAMES_40 ", %40, %41, %42, %43, %44, %45, %46, %47"
-#define INFINI_OPS_NAMES_64                                        \
-  INFINI_OPS_NAMES_48                                              \
-  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, " \
-  "%60, %61, %62, %63"
+namespace internal {
 
-// `adds` says whether the sums are kept. The operands end in that, the signs of
-// `a` and `b`, and whether each that is in shared memory is transposed.
+template <int kColumns>
+struct WgmmaOf;
+
 // clang-format off
-#define INFINI_OPS_WGMMA_OF(types, shape, adds, operands, ...)             \
+// The sums are an instruction's first operands, one for each two columns.
+#define INFINI_OPS_8_SUMS(as, i)                                  \
+  as(sums[i]), as(sums[i + 1]), as(sums[i + 2]), as(sums[i + 3]), \
+  as(sums[i + 4]), as(sums[i + 5]), as(sums[i + 6]), as(sums[i + 7])
+#define INFINI_OPS_16_SUMS(as, i) INFINI_OPS_8_SUMS(as, i), INFINI_OPS_8_SUMS(as, i + 8)
+#define INFINI_OPS_32_SUMS(as, i) INFINI_OPS_16_SUMS(as, i), INFINI_OPS_16_SUMS(as, i + 16)
+#define INFINI_OPS_40_SUMS(as, i) INFINI_OPS_32_SUMS(as, i), INFINI_OPS_8_SUMS(as, i + 32)
+#define INFINI_OPS_48_SUMS(as, i) INFINI_OPS_32_SUMS(as, i), INFINI_OPS_16_SUMS(as, i + 32)
+#define INFINI_OPS_64_SUMS(as, i) INFINI_OPS_32_SUMS(as, i), INFINI_OPS_32_SUMS(as, i + 32)
+#define INFINI_OPS_128_SUMS(as, i) INFINI_OPS_64_SUMS(as, i), INFINI_OPS_64_SUMS(as, i + 64)
+#define INFINI_OPS_16_NAMES \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11" \
+  ", %12, %13, %14, %15"
+#define INFINI_OPS_32_NAMES INFINI_OPS_16_NAMES \
+  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27" \
+  ", %28, %29, %30, %31"
+#define INFINI_OPS_40_NAMES INFINI_OPS_32_NAMES \
+  ", %32, %33, %34, %35, %36, %37, %38, %39"
+#define INFINI_OPS_48_NAMES INFINI_OPS_40_NAMES \
+  ", %40, %41, %42, %43, %44, %45, %46, %47"
+#define INFINI_OPS_64_NAMES INFINI_OPS_48_NAMES \
+  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59" \
+  ", %60, %61, %62, %63"
+#define INFINI_OPS_128_NAMES INFINI_OPS_64_NAMES \
+  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75" \
+  ", %76, %77, %78, %79, %80, %81, %82, %83, %84, %85, %86, %87" \
+  ", %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99" \
+  ", %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
+  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123" \
+  ", %124, %125, %126, %127"
+
+// After the predicate `adds` come the signs of `a` and `b`, and whether each
+// that is in shared memory is transposed, where the type has those.
+#define INFINI_OPS_WGMMA(columns, count, form, as, adds, rest, ...)        \
   asm volatile(                                                            \
-      "{ .reg .pred adds; setp.ne.b32 adds, " adds ", 0; "                 \
-      "wgmma.mma_async.sync.aligned." shape types " "                      \
-      operands "; }" : __VA_ARGS__)
-#define INFINI_OPS_WGMMA(...)                           \
-  if constexpr (std::is_same_v<T, Float16>) {           \
-    INFINI_OPS_WGMMA_OF(".f32.f16.f16", __VA_ARGS__);   \
-  } else {                                              \
-    INFINI_OPS_WGMMA_OF(".f32.bf16.bf16", __VA_ARGS__); \
+      "{ .reg .pred adds; setp.ne.b32 adds, %" #adds ", 0; "               \
+      "wgmma.mma_async.sync.aligned.m64n" #columns form                    \
+      " {" INFINI_OPS_##count##_NAMES "}, " rest "; }"                     \
+      : INFINI_OPS_##count##_SUMS(as, 0) : __VA_ARGS__)
+
+// `n1` to `n6` are the numbers that follow `count`.
+#define INFINI_OPS_DEFINE_WGMMA(columns, count, n1, n2, n3, n4, n5, n6)    \
+  template <>                                                              \
+  struct WgmmaOf<columns> {                                                \
+    template <class T, class Sum>                                          \
+    static __device__ __forceinline__ void Run(Sum* sums, uint64_t a,      \
+                                               uint64_t b, int adds) {     \
+      if constexpr (std::is_same_v<T, Float16>) {                          \
+        INFINI_OPS_WGMMA(columns, count, "k16.f32.f16.f16", "+f", n2,      \
+            "%" #count ", %" #n1 ", adds, 1, 1, 0, 0",                     \
+            "l"(a), "l"(b), "r"(adds));                                    \
+      } else if constexpr (std::is_same_v<T, BFloat16>) {                  \
+        INFINI_OPS_WGMMA(columns, count, "k16.f32.bf16.bf16", "+f", n2,    \
+            "%" #count ", %" #n1 ", adds, 1, 1, 0, 0",                     \
+            "l"(a), "l"(b), "r"(adds));                                    \
+      } else if constexpr (std::is_same_v<T, E4M3>) {                      \
+        INFINI_OPS_WGMMA(columns, count, "k32.f32.e4m3.e4m3", "+f", n2,    \
+            "%" #count ", %" #n1 ", adds, 1, 1",                           \
+            "l"(a), "l"(b), "r"(adds));                                    \
+      } else {                                                             \
+        static_assert(std::is_same_v<T, int8_t>);                          \
+        INFINI_OPS_WGMMA(columns, count, "k32.s32.s8.s8", "+r", n2,        \
+            "%" #count ", %" #n1 ", adds",                                 \
+            "l"(a), "l"(b), "r"(adds));                                    \
+      }                                                                    \
+    }                                                                      \
+                                                                           \
+    template <class T, int kTransposes>                                    \
+    static __device__ __forceinline__ void Run(                            \
+        float* sums, const uint32_t (&a)[4], uint64_t b, int adds) {       \
+      if constexpr (std::is_same_v<T, Float16>) {                          \
+        INFINI_OPS_WGMMA(columns, count, "k16.f32.f16.f16", "+f", n5,      \
+            INFINI_OPS_A_AND_B(count, n1, n2, n3, n4) ", %" #n6,           \
+            INFINI_OPS_REGISTERS);                                         \
+      } else if constexpr (std::is_same_v<T, BFloat16>) {                  \
+        INFINI_OPS_WGMMA(columns, count, "k16.f32.bf16.bf16", "+f", n5,    \
+            INFINI_OPS_A_AND_B(count, n1, n2, n3, n4) ", %" #n6,           \
+            INFINI_OPS_REGISTERS);                                         \
+      } else {                                                             \
+        static_assert(std::is_same_v<T, E4M3> && !kTransposes);            \
+        INFINI_OPS_WGMMA(columns, count, "k32.f32.e4m3.e4m3", "+f", n5,    \
+            INFINI_OPS_A_AND_B(count, n1, n2, n3, n4),                     \
+            INFINI_OPS_REGISTERS);                                         \
+      }                                                                    \
+    }                                                                      \
   }
+#define INFINI_OPS_A_AND_B(a0, a1, a2, a3, b) \
+  "{%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}, %" #b ", adds, 1, 1"
+#define INFINI_OPS_REGISTERS \
+  "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds), "n"(kTransposes)
+
+INFINI_OPS_DEFINE_WGMMA(32, 16, 17, 18, 19, 20, 21, 22);
+INFINI_OPS_DEFINE_WGMMA(64, 32, 33, 34, 35, 36, 37, 38);
+INFINI_OPS_DEFINE_WGMMA(80, 40, 41, 42, 43, 44, 45, 46);
+INFINI_OPS_DEFINE_WGMMA(96, 48, 49, 50, 51, 52, 53, 54);
+INFINI_OPS_DEFINE_WGMMA(128, 64, 65, 66, 67, 68, 69, 70);
+INFINI_OPS_DEFINE_WGMMA(256, 128, 129, 130, 131, 132, 133, 134);
+// clang-format on
+
+}  // namespace internal
 
 // Starts `sums = a * transpose(b)`, or with `adds`, `+=`. `a` has 64 rows and
-// `b` has `kColumns`, and 16 elements of each are read.
-template <class T, int kColumns>
-__device__ __forceinline__ void Wgmma(float* sums, Operand a, Operand b,
+// `b` has `kColumns`, and 32 bytes of each are read. int8 has sums of int32.
+template <class T, int kColumns, class Sum>
+__device__ __forceinline__ void Wgmma(Sum* sums, Operand a, Operand b,
                                       bool adds) {
-  if constexpr (kColumns == 64) {
-    INFINI_OPS_WGMMA("m64n64k16", "%34",
-        "{" INFINI_OPS_NAMES_32 "}, %32, %33, adds, 1, 1, 0, 0",
-        INFINI_OPS_SUMS_32("+f", 0)
-        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
-  } else if constexpr (kColumns == 80) {
-    INFINI_OPS_WGMMA("m64n80k16", "%42",
-        "{" INFINI_OPS_NAMES_40 "}, %40, %41, adds, 1, 1, 0, 0",
-        INFINI_OPS_SUMS_32("+f", 0), INFINI_OPS_SUMS_8("+f", 32)
-        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
-  } else if constexpr (kColumns == 96) {
-    INFINI_OPS_WGMMA("m64n96k16", "%50",
-        "{" INFINI_OPS_NAMES_48 "}, %48, %49, adds, 1, 1, 0, 0",
-        INFINI_OPS_SUMS_32("+f", 0), INFINI_OPS_SUMS_8("+f", 32),
-        INFINI_OPS_SUMS_8("+f", 40)
-        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
-  } else {
-    static_assert(kColumns == 128);
-    INFINI_OPS_WGMMA("m64n128k16", "%66",
-        "{" INFINI_OPS_NAMES_64 "}, %64, %65, adds, 1, 1, 0, 0",
-        INFINI_OPS_SUMS_32("+f", 0), INFINI_OPS_SUMS_32("+f", 32)
-        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
-  }
-}
-
-// The same for int8, of which 32 elements are read.
-template <class T, int kColumns>
-__device__ __forceinline__ void Wgmma(int32_t* sums, Operand a, Operand b,
-                                      bool adds) {
-  static_assert(std::is_same_v<T, int8_t> && (kColumns == 64 || kColumns == 128));
-  if constexpr (kColumns == 64) {
-    INFINI_OPS_WGMMA_OF(".s32.s8.s8", "m64n64k32", "%34",
-        "{" INFINI_OPS_NAMES_32 "}, %32, %33, adds",
-        INFINI_OPS_SUMS_32("+r", 0)
-        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
-  } else {
-    INFINI_OPS_WGMMA_OF(".s32.s8.s8", "m64n128k32", "%66",
-        "{" INFINI_OPS_NAMES_64 "}, %64, %65, adds",
-        INFINI_OPS_SUMS_32("+r", 0), INFINI_OPS_SUMS_32("+r", 32)
-        : "l"(a.descriptor()), "l"(b.descriptor()), "r"(+adds));
-  }
+  internal::WgmmaOf<kColumns>::template Run<T>(sums, a.descriptor(),
+                                               b.descriptor(), adds);
 }
 
 // Starts `sums += a * b`, for 64 x 16 in `a` and 16 rows of `b`. With
-// `kTransposed`, `b` is as above.
+// `kTransposed`, which float8 needs, `b` is as above.
 template <class T, int kColumns, bool kTransposed = false>
 __device__ __forceinline__ void Wgmma(float* sums, const uint32_t (&a)[4],
-                                      Operand b) {
-  static_assert(kColumns == 64 || kColumns == 128);
-  if constexpr (kColumns == 64) {
-    INFINI_OPS_WGMMA("m64n64k16", "1",
-        "{" INFINI_OPS_NAMES_32 "}, {%32, %33, %34, %35}, %36, adds, 1, 1, %37",
-        INFINI_OPS_SUMS_32("+f", 0)
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()),
-          "n"(+!kTransposed));
-  } else {
-    INFINI_OPS_WGMMA("m64n128k16", "1",
-        "{" INFINI_OPS_NAMES_64 "}, {%64, %65, %66, %67}, %68, adds, 1, 1, %69",
-        INFINI_OPS_SUMS_32("+f", 0), INFINI_OPS_SUMS_32("+f", 32)
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()),
-          "n"(+!kTransposed));
-  }
+                                      Operand b, bool adds = true) {
+  internal::WgmmaOf<kColumns>::template Run<T, !kTransposed>(
+      sums, a, b.descriptor(), adds);
 }
-// clang-format on
-
-#undef INFINI_OPS_SUMS_8
-#undef INFINI_OPS_SUMS_32
-#undef INFINI_OPS_NAMES_32
-#undef INFINI_OPS_NAMES_40
-#undef INFINI_OPS_NAMES_48
-#undef INFINI_OPS_NAMES_64
-#undef INFINI_OPS_WGMMA
-#undef INFINI_OPS_WGMMA_OF
 
 }  // namespace infini::ops::gpu::vendor
 

@@ -55,6 +55,16 @@ struct QuantScheme {
   View3D zeros;   // Packed along the columns. May have null data.
 };
 
+// Scales of float8 operands, in float32. Along K each serves `kSide` elements.
+struct BlockScales {
+  static constexpr int kSide = 128;
+
+  constexpr bool defined() const { return inputs.first.data != nullptr; }
+
+  View2D inputs;   // A row for each of the input's.
+  View2D weights;  // A row for each `kSide` of theirs.
+};
+
 // Slots, in blocks of one expert each, that name the rows of the result. With
 // no `pairs`, each slot names its own row. With no `experts`, there is one.
 struct RowMap {
@@ -141,6 +151,8 @@ struct GroupedGemm {
   bool scales_bias = false;       // The row's factor multiplies it too.
   bool keeps_other_rows = false;  // Else those that no slot names become zero.
   Gate gate = {};
+  BlockScales block_scales = {};
+  bool allows_float8 = false;  // A kernel may quantize the input to that.
 };
 
 inline bool IsEmpty(const GroupedGemm& p) { return p.whole_out->numel() == 0; }

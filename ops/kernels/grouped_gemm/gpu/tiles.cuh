@@ -36,29 +36,39 @@ inline int GridOfTiles(const GroupedGemm& p, int height, int width) {
 }
 
 // Calls `run(tile)` for this block's tiles. Those that run together lie in a
-// band, and so share both operands in the cache.
+// band, and so share both operands in the cache. Each column of a band starts
+// one further down, so that no block keeps getting the short tiles.
+template <class Index, class Run>
+INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
+                                  Run run) {
+  const auto least = [](Index a, Index b) { return a < b ? a : b; };
+  const Index most = height > 128 ? 8 : 16;
+  const Index slots = p.row_map.UsedSlots(), size = p.row_map.block_size;
+  const Index per_block = (size + height - 1) / height;
+  const Index down = (slots + size - 1) / size * per_block;
+  const Index across = DivideUp(p.n, width);
+  for (Index i = blockIdx.x; i < down * across; i += gridDim.x) {
+    const Index top = i / (most * across) * most, within = i - top * across;
+    const Index band = least(most, down - top), column = within / band;
+    const Index part = top + (within + column) % band, block = part / per_block;
+    const Index first = block * size + part % per_block * height;
+    const Index end = least(slots, (block + 1) * size);
+    if (first >= end) continue;
+    const Tile tile{p.row_map.ExpertOf(block), first, int64_t{column} * width,
+                    static_cast<int>(least(height, end - first))};
+    if (tile.expert >= 0) run(tile);
+  }
+}
+
+// The same for a kernel whose threads all work on each tile.
 template <class Run>
 INFINI_OPS_INLINE void ForEachTile(const GroupedGemm& p, int height, int width,
                                    Run run) {
-  constexpr int64_t kBand = 16;
-  const auto least = [](int64_t a, int64_t b) { return a < b ? a : b; };
   vendor::GridDependencySync();
-  const int64_t slots = p.row_map.UsedSlots(), size = p.row_map.block_size;
-  const int64_t per_block = DivideUp(size, height);
-  const int64_t down = DivideUp(slots, size) * per_block;
-  const int64_t across = DivideUp(p.n, width);
-  for (int64_t i = blockIdx.x; i < down * across; i += gridDim.x) {
-    const int64_t top = i / (kBand * across) * kBand, within = i - top * across;
-    const int64_t band = least(kBand, down - top), part = top + within % band;
-    const int64_t block = part / per_block;
-    const int64_t first = block * size + part % per_block * height;
-    const int64_t end = least(slots, (block + 1) * size);
-    const Tile tile{p.row_map.ExpertOf(block), first, within / band * width,
-                    static_cast<int>(least(height, end - first))};
-    if (tile.expert < 0 || tile.count <= 0) continue;
+  VisitTiles<int64_t>(p, height, width, [&](const Tile& tile) {
     run(tile);
     __syncthreads();
-  }
+  });
 }
 
 // What all results of a row share.

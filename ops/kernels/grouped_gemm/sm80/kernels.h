@@ -10,6 +10,9 @@
 
 namespace infini::ops::gpu {
 
+// Up to here, no sum of products of int8 overflows an int32.
+inline constexpr int64_t kMostInt8K = (1 << 17) - 1;
+
 // The first two kernels need the operands in whole aligned packs of 16 bytes
 // along K.
 inline bool IsInPacks(const GroupedGemm& p) {

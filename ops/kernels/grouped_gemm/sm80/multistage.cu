@@ -81,8 +81,6 @@ Status RunWithDecoder(const GroupedGemm& p) {
 }  // namespace
 
 bool SupportsMultistage(const GroupedGemm& p) {
-  // Up to here, no sum of products of int8 overflows an int32.
-  constexpr int64_t kMostInt8K = (1 << 17) - 1;
   const DataType dtype = p.input.first.dtype;
   return !IsPacked(p) &&
          (kHalves.contains(dtype) ||
