@@ -35,6 +35,17 @@ def sample(rows, depth, columns, dtype=torch.int8, **others):
     )
 
 
+def blocked(rows, depth, columns, dtype=E4M3, **others):
+    down, across = -(-depth // 128), -(-columns // 128)
+    scales = dict(scale_a=_scales(rows, down), scale_b=_scales(down, across))
+    return sample(rows, depth, columns, dtype, **scales | others)
+
+
+def _has_block_scales(b, scale_a, scale_b):
+    is_a_line = scale_b.numel() in (1, b.shape[1])
+    return not is_a_line or (scale_a.dim() > 1 and scale_a.shape[-1] > 1)
+
+
 def _refused(error, message, **change):
     return Refused(error, message, **sample(N, 16, 4, **change))
 
@@ -67,6 +78,11 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         sample(21, 32, 16, a=Small(3, 7, 32, dtype=torch.int8)),
         sample(0, 32, 16, a=Small(2, 3, 4, 32, dtype=torch.int8), scale_a=_scales(24)),
         sample(1, 32, 16, a=Small(32, dtype=torch.int8)),
+        blocked(N, 272, 136),
+        blocked(N, 256, 2),
+        blocked(3, 16, 130, E5M2),
+        blocked(6, 256, 16, a=Small(2, 3, 256, dtype=E4M3)),
+        blocked(6, 256, 16, a=Small(2, 3, 256, dtype=E4M3), scale_a=_scales(2, 3, 2)),
     )
     refused = (
         _refused(
@@ -92,6 +108,19 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
             "(4, 1) or (4,), got (1, 4)",
             **sample(4, 16, 4, scale_a=_scales(1, 4)),
         ),
+        Refused(
+            TypeError, "block scales need float8", **blocked(N, 256, 4, torch.int8)
+        ),
+        Refused(
+            ValueError,
+            "with block scales, `scale_a` must have shape (5, 2), got (5, 1)",
+            **blocked(N, 256, 4, scale_a=_scales(N, 1)),
+        ),
+        Refused(
+            ValueError,
+            "got (3, 2); block scales have shape (2, 3)",
+            **blocked(N, 256, 384, scale_b=_scales(3, 2)),
+        ),
         _refused(ValueError, "`bias` must have shape (1, 4)", bias=T(1)),
         _refused(TypeError, "`bias` must have dtype float16", out_dtype=torch.float16),
         _refused(TypeError, "`out_dtype` must be one of", out_dtype=torch.int32),
@@ -100,9 +129,18 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
 
     @staticmethod
     def reference(a, b, scale_a, scale_b, bias=None, out_dtype=None):
-        out = a.to(scale_a.dtype) @ b.to(scale_a.dtype)
-        rows = a.shape[:-1] if scale_a.numel() != 1 else ()
-        out = out * scale_a.reshape(*rows, 1) * scale_b.flatten()
+        a, b = a.to(scale_a.dtype), b.to(scale_a.dtype)
+        if _has_block_scales(b, scale_a, scale_b):
+            scale_a = scale_a.reshape(*a.shape[:-1], len(scale_b))
+            scale_b = scale_b.repeat_interleave(128, 1)[:, : b.shape[1]]
+            blocks = zip(a.split(128, -1), b.split(128), strict=True)
+            out = sum(
+                x @ w * scale_a[..., i, None] * scale_b[i]
+                for i, (x, w) in enumerate(blocks)
+            )
+        else:
+            rows = a.shape[:-1] if scale_a.numel() != 1 else ()
+            out = a @ b * scale_a.reshape(*rows, 1) * scale_b.flatten()
         return out if bias is None else out + bias.flatten()
 
     @staticmethod
@@ -122,7 +160,7 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
 
     @pytest.mark.parametrize("rows", [1, 9, 32, 33, 64, 300])
     def test_all_of_int8_around_every_tile(self, op, float_dtype, rows):
-        for depth, columns in [(4112, 70), (144, 401)]:
+        for depth, columns in [(4112, 70), (144, 401), (2064, 264)]:
             inexact = dict(
                 a=T(rows, depth, dtype=torch.int8),
                 b=T(depth, columns, dtype=torch.int8),
@@ -130,6 +168,19 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
             )
             values = op.values(sample(rows, depth, columns, **inexact), float_dtype)
             op.check(values, op.run_guarded(values, layouts=dict(b="transposed")))
+
+    @pytest.mark.parametrize("rows", [1, 17, 40, 129, 600])
+    @pytest.mark.parametrize("make", [sample, blocked])
+    def test_float8_around_every_tile(self, op, float_dtype, make, rows):
+        """Hopper's kernel and cuBLASLt take only whole packs of columns."""
+        for depth, columns in [(2064, 264), (144, 392), (1040, 133)]:
+            values = op.values(make(rows, depth, columns, E4M3), float_dtype)
+            op.check(values, op.run_guarded(values, layouts=dict(b="transposed")))
+
+    def test_block_scales_in_columns_as_vllm_has_them(self, op):
+        values = op.values(blocked(70, 384, 136, bias=None, out_dtype=torch.float32))
+        layouts = dict(b="transposed", scale_a="transposed", scale_b="transposed")
+        op.check(values, op.run_guarded(values, layouts=layouts))
 
     def test_int8_sums_past_32_bits(self, op):
         values = op.values(sample(1, 2**17 + 16, 1, bias=None, out_dtype=torch.float32))
@@ -167,9 +218,10 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         a = torch.zeros(256, 16, dtype=code_dtype)
         a[:, 3] = codes
         one = torch.ones(())
-        b = torch.ones(16, 16).to(E4M3).T
-        values = dict(a=a, b=b, scale_a=one, scale_b=one, out_dtype=torch.float32)
-        assert_equal(op.run(values)[:, 0] + 0, codes.float() + 0)
+        for columns in (16, 3):
+            b = torch.ones(columns, 16).to(E4M3).T
+            values = dict(a=a, b=b, scale_a=one, scale_b=one, out_dtype=torch.float32)
+            assert_equal(op.run(values)[:, 0] + 0, codes.float() + 0)
 
     def test_takes_vllms_own_order(self, cpu_op):
         a, b, scale_a, scale_b, bias = (values := cpu_op.values()).values()

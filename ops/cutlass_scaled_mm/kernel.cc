@@ -2,6 +2,7 @@
 #include <cstdint>
 
 #include "infini/ops/cutlass_scaled_mm.h"
+#include "ops/cutlass_scaled_mm/scales.h"
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
 #include "platforms/portable/batches.h"
 #include "platforms/portable/family_kernel.h"
@@ -15,7 +16,8 @@ class CutlassScaledMmKernel final
   CutlassScaledMmKernel(const Config& config, const Args& args)
       : FamilyKernel(GroupedGemmKernels(), config),
         batches_(BatchesOf(args)),
-        rows_(batches_.TakeLongest()) {}
+        rows_(batches_.TakeLongest()),
+        has_block_scales_(HasBlockScales(args)) {}
 
  private:
   enum Operand { kOut, kA, kScale };
@@ -29,18 +31,27 @@ class CutlassScaledMmKernel final
         grid.first.data += offsets[operand];
         return grid;
       };
-      return dispatch({RowMap{rows_.size},
+      GroupedGemm gemm{RowMap{rows_.size},
                        args.b.size(1),
                        args.b.size(0),
                        rows_of(args.a, kA),
-                       {{View1D::Along(args.b, 0), ByteStride(args.b, 1)}, 0},
-                       /*quant=*/{},
-                       {rows_of(args.scale_a, kScale), 1, 0},
-                       OneOrEach(args.scale_b),
-                       View1D::Along(args.bias),
-                       {rows_of(args.out, kOut), 1, 0},
-                       &args.out});
+                       {ColumnsOf(args.b), 0}};
+      if (has_block_scales_) {
+        gemm.block_scales = {rows_of(args.scale_a, kScale),
+                             ColumnsOf(args.scale_b)};
+      } else {
+        gemm.row_factors = {rows_of(args.scale_a, kScale), 1, 0};
+        gemm.column_factors = OneOrEach(args.scale_b);
+      }
+      gemm.bias = View1D::Along(args.bias);
+      gemm.out = {rows_of(args.out, kOut), 1, 0};
+      gemm.whole_out = &args.out;
+      return dispatch(gemm);
     });
+  }
+
+  static View2D ColumnsOf(const Tensor& matrix) {
+    return {View1D::Along(matrix, 0), ByteStride(matrix, 1)};
   }
 
   // The geometry of `scale_a` as [..., 1], though it may list the rows flat.
@@ -48,7 +59,9 @@ class CutlassScaledMmKernel final
     const Tensor& scale = args.scale_a;
     Tensor::Shape shape = args.a.shape(), strides = shape;
     shape.back() = 1;
+    if (HasBlockScales(args)) shape.back() = args.scale_b.size(0);
     if (scale.shape() == Span<int64_t>(shape)) return scale;
+    shape.back() = 1;
     int64_t stride = scale.numel() > 1 ? scale.stride(0) : 0;
     for (int dim = args.a.rank() - 1; dim >= 0; stride *= shape[dim--])
       strides[dim] = stride;
@@ -62,6 +75,7 @@ class CutlassScaledMmKernel final
 
   Batches batches_;
   Batches::Dimension rows_;
+  bool has_block_scales_;
 };
 
 INFINI_OPS_END_KERNEL

@@ -37,6 +37,10 @@ def cutlass_scaled_mm(
     `[N, 1]` or `[N]`. `bias` has N values of `out_dtype`, which may be left out if `out`
     or `bias` shows it.
 
+    float8 may have block scales instead. With B = ceil(K / 128), `scale_a` is then
+    `[..., B]` or `[M, B]`, and `scale_b` is `[B, ceil(N / 128)]`. The sum of each 128
+    products is multiplied by both of its scales.
+
     Any layout works. For speed, `a` is row-major and `b` column-major, and K and N are
     multiples of 16.
     """

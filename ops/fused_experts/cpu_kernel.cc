@@ -8,8 +8,8 @@ INFINI_OPS_BEGIN_KERNEL
 // Neighbouring blocks of one expert share a task, so they need no padding.
 constexpr ExpertLayer::Backend kBackend = {
     /*most_pairs=*/1 << 12,
-    [](const ExpertWeights&, double) { return int64_t{1}; }, SortIntoBlocks,
-    SumChoices};
+    [](const FusedExperts::Args&, double) { return int64_t{1}; },
+    SortIntoBlocks, SumChoices};
 
 class FusedExpertsKernel final : public Kernel<FusedExperts> {
  public:

@@ -100,7 +100,9 @@ def _ours(
     *both: torch.Tensor,
 ) -> Call:
     w1, w2 = (quantized.packed(format, *both[j : j + 2]) for j in (0, 2))
-    return functools.partial(ops.fused_experts, x, w1, w2, weights, ids)
+    return functools.partial(
+        ops.fused_experts, x, w1, w2, weights, ids, allow_float8=True
+    )
 
 
 def _torch(

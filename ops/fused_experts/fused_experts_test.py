@@ -196,6 +196,30 @@ class TestFusedExperts(OperatorTest):
             values["hidden_states"] /= 4
             op.check(values, op.run_guarded(values))
 
+    @pytest.mark.parametrize("activation", ["silu", "swigluoai"])
+    @pytest.mark.parametrize("layout", [None, "mxfp4"])
+    def test_experts_of_very_unequal_loads(self, op, float_dtype, activation, layout):
+        given = sample(500, 192, 320, 5, 2, layout, biased=True, activation=activation)
+        values = op.values(given, float_dtype)
+        values["hidden_states"] /= 4
+        ids = torch.arange(5).repeat_interleave(torch.tensor([2, 45, 100, 250, 603]))
+        values["topk_ids"] = ids.view(2, 500).T.contiguous()
+        op.check(values, op.run_guarded(values))
+
+    @pytest.mark.parametrize("activation", ["silu", "swigluoai"])
+    @pytest.mark.parametrize("tokens", [3, 100, 400])
+    def test_float8_inputs_cost_a_few_percent(
+        self, op, float_dtype, activation, tokens
+    ):
+        given = sample(
+            tokens, 384, 256, 4, 2, "fp8", biased=True, activation=activation
+        )
+        values = op.values(given, float_dtype)
+        values["hidden_states"] /= 64
+        exact, _ = _layer(op, values)
+        (result,) = op.run_guarded(values | dict(allow_float8=True)).values()
+        assert ((result - exact).norm(dim=1) <= 0.1 * exact.norm(dim=1)).all()
+
     @pytest.mark.parametrize("layout", LAYOUTS)
     def test_each_layout(self, op, float_dtype, layout):
         for tokens in [1, 30]:

@@ -1,5 +1,6 @@
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>  // KNOB
 
 #include "ops/fused_experts/layer.h"
 #include "platforms/gpu/workspace.h"
@@ -7,8 +8,16 @@
 INFINI_OPS_BEGIN_KERNEL
 
 // The height of a kernel's tile that holds most experts' rows.
-inline int64_t BlockSizeFor(const ExpertWeights& weights, double pairs_each) {
-  if (!weights.packed.defined())
+inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
+  if (getenv("BLOCK")) return atoi(getenv("BLOCK"));  // KNOB
+  if (pairs_each > 11 && kHalves.contains(args.out.dtype()) &&
+      !getenv("OLD") &&  // KNOB
+      FitsTilesToRows(args.out.device().index()))
+    return pairs_each <= 20   ? 32
+           : pairs_each <= 44 ? 64
+           : pairs_each <= 96 ? 128
+                              : 256;
+  if (!ExpertWeights(args.w1).packed.defined())
     return pairs_each <= 12 ? 16 : pairs_each <= 64 ? 64 : 128;
   return pairs_each <= 4    ? 8
          : pairs_each <= 11 ? 16

@@ -37,7 +37,7 @@ class ExpertLayer {
  public:
   struct Backend {
     int64_t most_pairs;  // At a time.
-    int64_t (*block_size)(const ExpertWeights& weights, double pairs_each);
+    int64_t (*block_size)(const FusedExperts::Args& args, double pairs_each);
     Status (*sort)(const BlockWriter&);
     Status (*sum)(const Terms&);
   };
@@ -52,7 +52,7 @@ class ExpertLayer {
             args.out.size(0),
             DivideUp(backend.most_pairs, std::max<int64_t>(top_k_, 1)))),
         block_size_(
-            backend.block_size(w1_, 1.0 * tokens_ * top_k_ / IdsOf(args))),
+            backend.block_size(args, 1.0 * tokens_ * top_k_ / IdsOf(args))),
         blocks_(BlocksFor(tokens_ * top_k_, IdsOf(args))) {}
 
   int64_t bytes() const { return results_at() + RowsBytes(w2_.n); }
@@ -168,6 +168,7 @@ class ExpertLayer {
     gemm.out = FlatView2D::Of(out, out.rank() - 1);
     gemm.whole_out = &out;
     gemm.keeps_other_rows = true;
+    gemm.allows_float8 = args_.allow_float8;
     return gemm;
   }
 

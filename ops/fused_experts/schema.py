@@ -1,6 +1,7 @@
 from tools.generator.schema import (
     HALF_AND_SINGLE,
     INDEXES,
+    Named,
     Output,
     PerCall,
     Tensor,
@@ -34,13 +35,14 @@ def fused_experts(
     swiglu_limit: float | None = None,
     *,
     out: Output,
+    allow_float8: Named[bool] = False,
 ) -> None:
     """Computes a mixture of experts after its routing, as vLLM does.
 
     `hidden_states` is `[T, K]`, and `topk_weights` and `topk_ids` are `[T, k]`. `w1` is
     `[E, 2N, K]` and `w2` is `[E, K, N]`, for up to 1024 experts. Each has the tokens'
-    dtype, or is a stack from `pack_weight`, which multiplies as in `quantized_linear`.
-    The biases are `[E, 2N]` and `[E, K]`. A token's result is the weighted sum of
+    dtype, or is a stack from `pack_weight`, which multiplies as in `quantized_linear`,
+    `allow_float8` included. The biases are `[E, 2N]` and `[E, K]`. A token's result is the weighted sum of
     `w2 @ activation(w1 @ x + w1_bias) + w2_bias` over its experts. With
     `apply_router_weight_on_input`, the weight scales `x` instead.
 

@@ -33,6 +33,7 @@ class QuantizedLinearKernel final
       gemm.packed = PackedWeight::Of(args.weight);
       gemm.bias = View1D::Along(args.bias);
       gemm.out = {rows_of(args.out, kOut), 1, 0};
+      gemm.allows_float8 = args.allow_float8;
       gemm.whole_out = &args.out;
       return dispatch(gemm);
     });

@@ -45,7 +45,10 @@ def reference(input: torch.Tensor, format: str, *weight: torch.Tensor) -> torch.
 
 def _ours(input: torch.Tensor, format: str, *weight: torch.Tensor) -> Call:
     return functools.partial(
-        ops.quantized_linear, input, quantized.packed(format, *weight)
+        ops.quantized_linear,
+        input,
+        quantized.packed(format, *weight),
+        allow_float8=True,
     )
 
 

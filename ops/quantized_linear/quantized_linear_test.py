@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from infini import ops
 from ops.kernels.gemm.gemm_testing import Exact
 from ops.kernels.packed_weight.layouts_testing import (
     LAYOUTS,
@@ -45,7 +46,7 @@ class TestQuantizedLinear(OperatorTest):
     uses_amx = True
 
     @staticmethod
-    def reference(input, weight, bias):
+    def reference(input, weight, bias, allow_float8=False):
         return input @ unpacked(weight).to(input.dtype).T + (
             0 if bias is None else bias
         )
@@ -74,6 +75,8 @@ class TestQuantizedLinear(OperatorTest):
             (27, 35, 512),
             (70, 272, 512 + depth),
             (300, 80, 2 * depth),
+            (17, 144, 2048 + 2 * depth),
+            (100, 400, 256 + 2 * depth),
         ]:
             values = op.values(sample(layout, rows, n, k), float_dtype)
             op.check(values, op.run_guarded(values))
@@ -105,6 +108,33 @@ class TestQuantizedLinear(OperatorTest):
         nearby = torch.max_pool1d(input.abs(), 255, stride=1, padding=127)
         error = (2.0**-15 * nearby + 2.0**-20 * input.abs()) @ weight.abs().T
         assert_within(cpu_op.run(values), input @ weight.T, error)
+
+    @pytest.mark.parametrize("rows", [3, 70, 300])
+    def test_inputs_that_float8_holds_lose_nothing_to_it(self, op, float_dtype, rows):
+        values = op.values(sample("fp8", rows, 272, 640), float_dtype)
+        values["input"][:, ::128] = 1.75
+        values["input"] *= 2.0 ** (
+            torch.arange(rows)[:, None] + torch.arange(640) // 128
+        ).fmod(3)
+        # Tensor cores sum float8 with about 14 bits.
+        sizes = (
+            values["input"].double().abs() @ unpacked(values["weight"]).double().abs().T
+        )
+        (result,) = op.run_guarded(values | dict(allow_float8=True)).values()
+        assert_within(result, op.exact(values)[0], 2.0**-12 * sizes)
+
+    def test_the_error_of_float8_inputs(self, op, float_dtype):
+        """A row of the identity shows each input as it was quantized."""
+        ones = torch.eye(256).to(torch.float8_e4m3fn)
+        input = op.values(dict(input=T(200, 256)), float_dtype)["input"]
+        input[0], input[1, 5] = 0, 1000
+        weight = ops.pack_weight("fp8", weight=ones, weight_scale=torch.ones(()))
+        result = op.run(dict(input=input, weight=weight, allow_float8=True)).double()
+        largest = input.abs().view(-1, 128).amax(1).repeat_interleave(128).view(-1, 256)
+        error = (
+            2.0**-4 + 2.0**-7
+        ) * input.double().abs() + 2.0**-10 / 448 * largest.double()
+        assert ((result - input).abs() <= error).all()
 
     def test_a_weight_at_any_address(self, op, float_dtype):
         values = op.values(dtype=float_dtype)

@@ -1,18 +1,27 @@
-from tools.generator.schema import HALF_AND_SINGLE, Output, Tensor, operator
+from tools.generator.schema import HALF_AND_SINGLE, Named, Output, Tensor, operator
 
 
 @operator(dtypes=HALF_AND_SINGLE, dtypes_of={"weight": ["uint8"]})
 def quantized_linear(
-    input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Output
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *,
+    out: Output,
+    allow_float8: Named[bool] = False,
 ) -> None:
     """Computes `input @ dequantize(weight).T + bias`, for a result of `pack_weight`.
 
     `input` is `[..., K]`. `bias` is `[N]`, of its dtype. Sums are in float32. A kernel
-    may round the weights to that dtype first.
+    may round the weights to that dtype first, and before that their scales.
 
     The CPU multiplies integers, in every format but "fp8". It quantizes each input to
     16 bits, and so moves it by at most 2^-15 of the largest size within 127 columns, in
-    the order of `g_idx`. A GPU does not quantize inputs.
+    the order of `g_idx`.
+
+    A GPU quantizes inputs only with `allow_float8`, for weights of "fp8", and where that
+    is faster. Each 128 of a row then become float8_e4m3fn with a scale, as in
+    `per_token_group_quant_fp8`.
 
     A row with an infinity may give NaN where torch gives an infinity.
     """

@@ -56,10 +56,19 @@ struct QuantScheme {
 };
 
 // Scales of float8 operands, in float32. Along K each serves `kSide` elements.
+// Plain weights have them only where each slot names its own row.
 struct BlockScales {
   static constexpr int kSide = 128;
 
   constexpr bool defined() const { return inputs.first.data != nullptr; }
+
+  INFINI_OPS_HOST_DEVICE float OfInput(int64_t row, int64_t block) const {
+    return ReadAt<float>(inputs[row].From(block).data);
+  }
+
+  INFINI_OPS_HOST_DEVICE float OfWeight(int64_t row, int64_t block) const {
+    return ReadAt<float>(weights[row / kSide].From(block).data);
+  }
 
   View2D inputs;   // A row for each of the input's.
   View2D weights;  // A row for each `kSide` of theirs.
@@ -166,6 +175,9 @@ KernelTable<GroupedGemm> GroupedGemmKernels();
 
 namespace gpu {
 KernelTable<GroupedGemm> GroupedGemmKernels();
+
+// Whether the device's kernel for half types skips a block's padding.
+bool FitsTilesToRows(int device);
 }  // namespace gpu
 
 }  // namespace infini::ops

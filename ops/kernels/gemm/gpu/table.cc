@@ -1,6 +1,7 @@
 #include "ops/kernels/gemm/gemm.h"
 #include "ops/kernels/gemm/gpu/kernels.h"
 #include "ops/kernels/gemm/sm80/kernels.h"
+#include "ops/kernels/gemm/sm90/kernels.h"
 
 namespace infini::ops::gpu {
 
@@ -10,6 +11,8 @@ KernelTable<GemmProblem> GemmKernels() {
       {"gemv", kNativeImplementation, SupportsGemv, NoWorkspace, RunGemv},
       {"skinny_gemm", kNativeImplementation, SupportsSkinnyGemm, NoWorkspace,
        RunSkinnyGemm},
+      {"hopper_gemm", kNativeImplementation, SupportsHopperLinear, NoWorkspace,
+       RunHopperLinear},
 #endif
       {"blas", kNativeImplementation, SupportsBlasGemm, BlasGemmWorkspace,
        RunBlasGemm},

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/pack.cuh"
@@ -200,6 +201,9 @@ class Mainloop {
         copy(step + kStages - 1);
         vendor::WgmmaWait<0>();
         vendor::FenceOperands(accumulators);
+      } else if constexpr (kIsFloat8) {
+        copy(step + kStages - 1);
+        MultiplyFloat8(stage(step), first + step, decoder, accumulators);
       } else {
         copy(step + kStages - 1);
         Multiply(stage(step), decoder, accumulators);
@@ -218,7 +222,9 @@ class Mainloop {
 
  private:
   static constexpr int kLeastSteps = 2;  // Of a part.
-  static constexpr bool kUsesWgmma = vendor::kHasWgmma && kRows >= 64;
+  static constexpr bool kIsFloat8 = std::is_same_v<T, vendor::E4M3>;
+  static constexpr bool kUsesWgmma =
+      vendor::kHasWgmma && kRows >= 64 && !kIsFloat8;
 
   static INFINI_OPS_INLINE void ReduceSplitK(Shared& shared) {
     constexpr int kSize = kPackSize<Sum>, kAcross = kColumns / kSize;
@@ -268,6 +274,29 @@ class Mainloop {
     vendor::WgmmaCommit();
   }
 
+  // Operand B of two MMAs: a slice of the 16 rows from `top`.
+  static INFINI_OPS_INLINE void LoadRows(uint32_t stage, int top, int slice,
+                                         uint32_t (&rows)[4]) {
+    vendor::LoadMatrices(
+        rows, TileB::At(stage + TileA::kBytes, Lane() / 16 * 8 + Lane() % 8,
+                        Lane() / 8 % 2, slice * 2) +
+                  top * TileB::kStep);
+  }
+
+  // The decoder multiplies, since a step's products may have scales.
+  static INFINI_OPS_INLINE void MultiplyFloat8(uint32_t stage, int step,
+                                               Decoder& decoder,
+                                               Accumulators& accumulators) {
+    Fragments columns, rows;
+    decoder.template Decode<TileA>(stage, 0, columns);
+#pragma unroll
+    for (int top = 0; top < kRows; top += 16) {
+#pragma unroll
+      for (int i = 0; i < kSlices; ++i) LoadRows(stage, top, i, rows[i]);
+      decoder.Multiply(accumulators + top / 2, columns, rows, top, step);
+    }
+  }
+
   static INFINI_OPS_INLINE void Multiply(uint32_t stage, Decoder& decoder,
                                          Accumulators& accumulators) {
 #pragma unroll
@@ -278,10 +307,7 @@ class Mainloop {
       for (int n = 0; n < kSlices * kRows / 16; ++n) {
         const int i = n / (kRows / 16), top = n % (kRows / 16) * 16;
         uint32_t rows[4];
-        vendor::LoadMatrices(
-            rows, TileB::At(stage + TileA::kBytes, Lane() / 16 * 8 + Lane() % 8,
-                            Lane() / 8 % 2, (panel * kSlices + i) * 2) +
-                      top * TileB::kStep);
+        LoadRows(stage, top, panel * kSlices + i, rows);
         vendor::Mma<T>(accumulators + top / 2, decoded[i], rows[0], rows[1]);
         vendor::Mma<T>(accumulators + top / 2 + 4, decoded[i], rows[2],
                        rows[3]);

@@ -28,12 +28,16 @@ class GroupedGemmTask {
         panels_(arena.Take<Sum>(kMostDeepRows * WordsIn<Dot>(kMostK))),
         words_(arena.Take<Sum>(kWidth * kStagedStride)),
         lines_(arena.Take<T>((kSkinnyRows + kLines) * p.k)),
-        totals_(arena.Take<double>(kIsInt8 ? kMostRows * kMostColumns : 0)) {}
+        totals_(arena.Take<double>(kIsInt8 || p.block_scales.defined()
+                                       ? kMostRows * kMostColumns
+                                       : 0)) {}
 
-  // K is one part, unless an int32 could overflow.
+  // K is one part, unless an int32 could overflow or blocks have scales.
   void Run(const Job& job, int64_t left, int64_t columns) {
     const Epilogue epilogue(p_, job.expert, left, columns);
-    const int64_t most = kIsInt8 ? kMostInt8Terms : p_.k;
+    const int64_t most = kIsInt8                     ? kMostInt8Terms
+                         : p_.block_scales.defined() ? BlockScales::kSide
+                                                     : p_.k;
     int64_t start = 0;
     do {
       const Line part{job.expert, left, start, std::min(most, p_.k - start)};
@@ -42,7 +46,8 @@ class GroupedGemmTask {
       IsSkinny(job) ? MultiplyLines(job, part, columns)
                     : MultiplyPanels(job, part, columns);
       for (int64_t i = 0; i < job.count; ++i) {
-        const float* totals = AddUp(i, SumsOf(job, i, columns), part, columns);
+        float* totals = AddUp(i, SumsOf(job, i, columns), part, columns);
+        if (p_.block_scales.defined()) AddScaled(job, i, totals, part, columns);
         if (start == p_.k) epilogue.Write(job.rows[i], totals);
       }
     } while (start < p_.k);
@@ -209,6 +214,22 @@ class GroupedGemmTask {
       }
     }
     return floats;
+  }
+
+  // The same for a part that is a block of scales.
+  void AddScaled(const Job& job, int64_t i, float* sums, const Line& part,
+                 int64_t columns) {
+    constexpr int kSide = BlockScales::kSide;
+    const int64_t block = part.start / kSide;
+    const float of_row = p_.block_scales.OfInput(job.rows[i], block);
+    double* const totals = totals_ + i * kMostColumns;
+    if (block == 0) std::fill_n(totals, columns, 0);
+    for (int64_t j = 0; j < columns;) {
+      const int64_t column = part.column + j;
+      const double scale = of_row * p_.block_scales.OfWeight(column, block);
+      const int64_t end = std::min(columns, j + kSide - column % kSide);
+      for (; j < end; ++j) sums[j] = totals[j] += sums[j] * scale;
+    }
   }
 
   const GroupedGemm& p_;

@@ -22,6 +22,9 @@ INFINI_OPS_INLINE float WeightAt(const GroupedGemm& p, int64_t expert,
   if (p.packed.defined()) return p.packed.At(expert, column, k);
   const QuantScheme& quant = p.quant;
   const View1D line = p.weights[expert][column];
+  if (p.block_scales.defined())
+    return FloatAt(line, k) *
+           p.block_scales.OfWeight(column, k / BlockScales::kSide);
   if (quant.bits == 0) return FloatAt(line, k);
   const int64_t group = k / quant.group_size;
   const int code = quant.Unpack(*line.From(quant.ByteOf(k)).data, k);
@@ -56,8 +59,12 @@ __global__ void __launch_bounds__(SimtMainloop::kThreads)
         p.k,
         SimtMainloop::Of(tile.count, IsAlongLines(p.input),
                          [&](int i, int64_t k) {
-                           return FloatAt(inputs[i],
-                                          p.packed.ColumnAt(tile.expert, k));
+                           const float input = FloatAt(
+                               inputs[i], p.packed.ColumnAt(tile.expert, k));
+                           if (!p.block_scales.defined()) return input;
+                           return input * p.block_scales.OfInput(
+                                              tile.first_slot + i,
+                                              k / BlockScales::kSide);
                          }),
         SimtMainloop::Of(p.n - tile.left, IsAlongLines(p.weights.first),
                          [&](int j, int64_t k) {

@@ -1,6 +1,7 @@
 #include "ops/kernels/grouped_gemm/gpu/kernels.h"
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
 #include "ops/kernels/grouped_gemm/sm80/kernels.h"
+#include "ops/kernels/grouped_gemm/sm90/kernels.h"
 
 namespace infini::ops::gpu {
 
@@ -8,6 +9,12 @@ KernelTable<GroupedGemm> GroupedGemmKernels() {
   static constexpr KernelEntry<GroupedGemm> kKernels[] = {
       {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
+      {"hopper_gemm", kNativeImplementation, SupportsHopperGemm, NoWorkspace,
+       RunHopperGemm},
+      {"hopper_w8a8", kNativeImplementation, SupportsHopperFloat8Gemm,
+       HopperFloat8GemmWorkspace, RunHopperFloat8Gemm},
+      {"hopper_packed", kNativeImplementation, SupportsHopperPackedGemm,
+       NoWorkspace, RunHopperPackedGemm},
       {"fp8_blas", kNativeImplementation, SupportsFp8Gemm, Fp8GemmWorkspace,
        RunFp8Gemm},
       {"multistage", kNativeImplementation, SupportsMultistage, NoWorkspace,
@@ -20,6 +27,14 @@ KernelTable<GroupedGemm> GroupedGemmKernels() {
       {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGroupedGemm},
   };
   return kKernels;
+}
+
+bool FitsTilesToRows(int device) {
+#ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
+  return HasHopperGemm(device);
+#else
+  return false;
+#endif
 }
 
 }  // namespace infini::ops::gpu

@@ -5,7 +5,6 @@
 
 #include "infini/ops/runtime/trace.h"
 #include "ops/kernels/gemm/gpu/blas.h"
-#include "ops/kernels/grouped_gemm/gpu/kernels.h"
 #include "ops/kernels/grouped_gemm/sm80/kernels.h"
 #include "platforms/gpu/workspace.h"
 #include "platforms/portable/dispatch.h"
@@ -102,7 +101,8 @@ class Scales {
 bool SupportsFp8Gemm(const GroupedGemm& p) {
   const View2D& out = p.out.outer;
   const DataType dtype = out.first.dtype;
-  return IsFloat8(p.input.first.dtype) && IsInPacks(p) &&
+  return IsFloat8(p.input.first.dtype) && !p.block_scales.defined() &&
+         SupportsMultistage(p) &&
          IsAlignedArray(out.first, out.stride | p.n * SizeOf(dtype)) &&
          (!p.bias.data ||
           (IsAlignedArray(p.bias) && dtype != DataType::kFloat32)) &&
@@ -126,8 +126,8 @@ Status RunFp8Gemm(const GroupedGemm& p) {
   call.float8 = scales.operands();
   INFINI_OPS_ASSIGN_OR_RETURN(done, RunOnBlas(call));
   if (done) return {};
-  TraceKernel("simt");
-  return RunSimtGroupedGemm(p);
+  TraceKernel("multistage");
+  return RunMultistage(p);
 }
 
 }  // namespace infini::ops::gpu

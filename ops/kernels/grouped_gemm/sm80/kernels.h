@@ -28,12 +28,12 @@ inline bool IsInPacks(const GroupedGemm& p) {
          fits(p.weights.first, p.quant.ByteOf(p.k), p.weights.stride);
 }
 
-// float8, by cuBLASLt, or by the SIMT kernel where that turns out to have none.
+// float8, by cuBLASLt, or by the next kernel where that turns out to have none.
 bool SupportsFp8Gemm(const GroupedGemm& grouped_gemm);
 size_t Fp8GemmWorkspace(const GroupedGemm& grouped_gemm);
 Status RunFp8Gemm(const GroupedGemm& grouped_gemm);
 
-// A half type with plain, int4 or int8 weights, or int8 with int8.
+// A half type with plain, int4 or int8 weights, or both operands of 8 bits.
 bool SupportsMultistage(const GroupedGemm& grouped_gemm);
 Status RunMultistage(const GroupedGemm& grouped_gemm);
 

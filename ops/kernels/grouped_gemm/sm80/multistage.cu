@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/gemm/sm80/multistage_mainloop.cuh"
 #include "ops/kernels/grouped_gemm/gpu/tiles.cuh"
 #include "ops/kernels/grouped_gemm/sm80/dequantizer.cuh"
+#include "ops/kernels/grouped_gemm/sm80/float8_widener.cuh"
 #include "ops/kernels/grouped_gemm/sm80/kernels.h"
 #include "platforms/nvidia/device_properties.cuh"
 
@@ -51,7 +53,9 @@ __global__ void __launch_bounds__(multistage::kThreads, 2)
                      const __grid_constant__ Divisor group_packs) {
   if constexpr (vendor::kHasMma) {
     ForEachTile(p, kRows, multistage::kColumns, [&](const Tile& tile) {
-      if constexpr (Decoder::kCompression == 1) {
+      if constexpr (std::is_same_v<Decoder, Float8Widener>) {
+        MultiplyTile<kRows>(p, tile, Decoder(p, tile));
+      } else if constexpr (Decoder::kCompression == 1) {
         MultiplyTile<kRows>(p, tile, Decoder());
       } else {
         MultiplyTile<kRows>(p, tile, Decoder(p, tile, group_packs));
@@ -70,12 +74,12 @@ Status LaunchMultistage(const GroupedGemm& p) {
       Divisor(std::max<int64_t>(group_bytes / kPackBytes, 1)));
 }
 
-template <class Decoder>
+template <class Decoder, int kMostRows = 128>
 Status RunWithDecoder(const GroupedGemm& p) {
   const int64_t rows = p.row_map.block_size;
   return rows <= 16   ? LaunchMultistage<16, Decoder>(p)
          : rows <= 64 ? LaunchMultistage<64, Decoder>(p)
-                      : LaunchMultistage<128, Decoder>(p);
+                      : LaunchMultistage<kMostRows, Decoder>(p);
 }
 
 }  // namespace
@@ -83,7 +87,7 @@ Status RunWithDecoder(const GroupedGemm& p) {
 bool SupportsMultistage(const GroupedGemm& p) {
   const DataType dtype = p.input.first.dtype;
   return !IsPacked(p) &&
-         (kHalves.contains(dtype) ||
+         (kHalves.contains(dtype) || IsFloat8(dtype) ||
           (dtype == DataType::kInt8 && p.k <= kMostInt8K)) &&
          IsInPacks(p) && p.quant.ByteOf(p.quant.group_size) % kPackBytes == 0 &&
          vendor::PropertiesOf(p.whole_out->device().index()).has_mma;
@@ -91,7 +95,10 @@ bool SupportsMultistage(const GroupedGemm& p) {
 
 Status RunMultistage(const GroupedGemm& p) {
   INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
-  auto* run = RunWithDecoder<multistage::Plain<int8_t>>;
+  // Widened operands leave no registers for taller tiles.
+  auto* run = IsFloat8(p.input.first.dtype)
+                  ? RunWithDecoder<Float8Widener, /*kMostRows=*/64>
+                  : RunWithDecoder<multistage::Plain<int8_t>>;
   VisitDataType<kHalves>(p.input.first.dtype, [&](auto dtype) {
     using T = Element<decltype(dtype)::value>;
     run = p.quant.bits == 4   ? RunWithDecoder<Dequantizer<T, 4>>

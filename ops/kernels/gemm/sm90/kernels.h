@@ -1,0 +1,17 @@
+// A layer of a half type for a batch of decodes, on Hopper. It is bound by
+// reading the weights, which the persistent GEMM does faster than cuBLASLt.
+
+#ifndef INFINI_OPS_OPS_KERNELS_GEMM_SM90_KERNELS_H_
+#define INFINI_OPS_OPS_KERNELS_GEMM_SM90_KERNELS_H_
+
+#include "infini/ops/runtime/status.h"
+#include "ops/kernels/gemm/gemm.h"
+
+namespace infini::ops::gpu {
+
+bool SupportsHopperLinear(const GemmProblem& gemm);
+Status RunHopperLinear(const GemmProblem& gemm);
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_OPS_KERNELS_GEMM_SM90_KERNELS_H_

@@ -1,0 +1,46 @@
+#include <cstdlib>  // KNOB
+
+#include "ops/kernels/gemm/gpu/blas.h"
+#include "ops/kernels/gemm/sm90/kernels.h"
+#include "ops/kernels/grouped_gemm/sm90/kernels.h"
+
+namespace infini::ops::gpu {
+namespace {
+
+View2D RowsOf(const Matrices& matrices, DataType dtype) {
+  return {{matrices.data, matrices.column_stride, dtype}, matrices.row_stride};
+}
+
+// Returns `run(problem)`, for the same GEMM with one expert.
+template <class Run>
+auto AsGrouped(const GemmProblem& p, Run run) {
+  const Tensor out(p.out.data, {p.m, p.n}, p.out_dtype(),
+                   Device(Device::Type::kNvidia, p.device));
+  GroupedGemm grouped{RowMap{p.m},
+                      p.n,
+                      p.k,
+                      RowsOf(p.a, p.dtype),
+                      {RowsOf(p.b.Transposed(), p.dtype), 0}};
+  grouped.bias = RowsOf(p.c, p.c_dtype()).first;
+  grouped.out = {RowsOf(p.out, p.out_dtype()), 1, 0};
+  grouped.whole_out = &out;
+  return run(grouped);
+}
+
+}  // namespace
+
+bool SupportsHopperLinear(const GemmProblem& p) {
+  const bool is_layer = p.batch == 1 && p.alpha == 1 &&
+                        (!p.c.data || (p.beta == 1 && p.c.row_stride == 0));
+  return is_layer && kHalves.contains(p.dtype) &&
+         (p.m <= 128 || getenv("NEW")) &&  // KNOB
+         AsGrouped(p, SupportsHopperGemm);
+}
+
+Status RunHopperLinear(const GemmProblem& p) {
+  // So that a missing library shows at once, and not at a larger batch.
+  INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
+  return AsGrouped(p, RunHopperGemm);
+}
+
+}  // namespace infini::ops::gpu

@@ -1,0 +1,74 @@
+// The persistent, warp-specialized GEMM of Hopper, for dense, grouped and
+// quantized operands. A block stays on its SM and takes one tile after another.
+// Its producer warps load the next tile during the epilogue of this one.
+//
+// A `Mainloop` says how the operands are multiplied. Few tiles are split along
+// K among the blocks of a cluster.
+
+#ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_KERNEL_CUH_
+#define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_KERNEL_CUH_
+
+#include "ops/kernels/grouped_gemm/sm90/epilogue.cuh"
+#include "ops/kernels/grouped_gemm/sm90/producers.cuh"
+#include "platforms/nvidia/device_properties.cuh"
+
+namespace infini::ops::gpu::persistent {
+
+template <class Mainloop>
+__global__ void __launch_bounds__(kThreads, 1)
+    PersistentGemmKernel(const __grid_constant__ GroupedGemm p,
+                         const __grid_constant__ Plan plan) {
+  if constexpr (vendor::kHasWgmma) {
+    constexpr int kConsumerWarps = kConsumerThreads / vendor::kWarpWidth;
+    Shared& shared = vendor::DynamicShared<Shared>();
+    const int warp = Uniform(threadIdx.x / vendor::kWarpWidth);
+    if (threadIdx.x < kMostStages) {
+      shared.tiles.Open(threadIdx.x, vendor::kWarpWidth,
+                        kInputThreads + kConsumerThreads);
+      shared.weights.Open(threadIdx.x, 1, kConsumerWarps);
+      shared.inputs.Open(threadIdx.x, InputWriters(p, plan), kConsumerWarps);
+      vendor::FenceAsyncProxy();
+    } else if (threadIdx.x == vendor::kWarpWidth) {
+      if (!Mainloop::kIsPacked) vendor::PrefetchMap(plan.weight_map);
+      if (!plan.gathers) vendor::PrefetchMap(plan.input_map);
+    }
+    __syncthreads();
+    vendor::GridDependencySync();
+    if (warp < 4) {
+      vendor::ShrinkRegistersTo<40>();
+      if (warp == 0) {
+        ScheduleTiles(p, plan, shared);
+      } else if (warp > 1) {
+        LoadInputs<Mainloop::kMayBeScaled>(p, plan, shared);
+      } else if (Mainloop::kIsPacked) {
+        LoadPackedWeights(p, plan, shared);
+      } else {
+        LoadPlainWeights(p, plan, shared);
+      }
+    } else {
+      vendor::GrowRegistersTo<232>();
+      Consumer consumer(p, plan, shared);
+      ForEachTileInfo(shared, [&](const TileInfo& info,
+                                  int count) __attribute__((always_inline)) {
+        Accumulators<typename Mainloop::Sum> sums = {};
+        vendor::FenceOperands(sums);
+        Mainloop::Run(consumer, info, count, sums);
+        Epilogue<Mainloop>(consumer, info).Run(sums, count);
+      });
+    }
+  }
+}
+
+template <class Mainloop>
+Status Run(const GroupedGemm& p) {
+  static_assert(sizeof(Shared) <= 227 << 10);
+  INFINI_OPS_ASSIGN_OR_RETURN(plan, PlanFor(p));
+  INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
+  return LaunchWithShared(
+      p.whole_out->device().index(), PersistentGemmKernel<Mainloop>,
+      dim3(plan.clusters, plan.splits), kThreads, sizeof(Shared), p, plan);
+}
+
+}  // namespace infini::ops::gpu::persistent
+
+#endif  // INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_KERNEL_CUH_

@@ -1,0 +1,41 @@
+#include <cstdint>
+#include <cstdlib>
+
+#include "ops/kernels/grouped_gemm/sm80/kernels.h"
+#include "ops/kernels/grouped_gemm/sm90/float8_mainloop.cuh"
+#include "ops/kernels/grouped_gemm/sm90/kernel.cuh"
+#include "ops/kernels/grouped_gemm/sm90/kernels.h"
+#include "ops/kernels/grouped_gemm/sm90/plain_mainloop.cuh"
+
+namespace infini::ops::gpu {
+
+bool SupportsHopperGemm(const GroupedGemm& p) {
+  if (IsPacked(p) || p.input.first.dtype != p.weights.first.first.dtype)
+    return false;
+  if (getenv("OLD")) return false;  // KNOB
+  const DataType dtype = p.input.first.dtype;
+  const int64_t rows = p.row_map.block_size;
+  const bool is_suited =
+      kHalves.contains(dtype)    ? rows > 16 || getenv("NEW")  // KNOB
+      : dtype == DataType::kInt8 ? p.k <= kMostInt8K
+                                 : dtype == DataType::kFloat8E4M3;
+  return is_suited &&
+         (!getenv("BLAS") || dtype != DataType::kFloat8E4M3) &&  // KNOB
+         persistent::CanPlan(p);
+}
+
+Status RunHopperGemm(const GroupedGemm& p) {
+  using persistent::PlainMainloop;
+  switch (p.input.first.dtype) {
+    case DataType::kFloat16:
+      return persistent::Run<PlainMainloop<vendor::Float16>>(p);
+    case DataType::kBFloat16:
+      return persistent::Run<PlainMainloop<vendor::BFloat16>>(p);
+    case DataType::kInt8:
+      return persistent::Run<PlainMainloop<int8_t>>(p);
+    default:
+      return persistent::Run<persistent::Float8Mainloop</*kPacked=*/false>>(p);
+  }
+}
+
+}  // namespace infini::ops::gpu

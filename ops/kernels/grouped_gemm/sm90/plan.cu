@@ -1,0 +1,188 @@
+#include "ops/kernels/grouped_gemm/sm90/plan.cuh"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>   // KNOB
+#include <cstdlib>  // KNOB
+#include <limits>
+#include <optional>
+
+#include "ops/kernels/grouped_gemm/sm80/kernels.h"
+#include "ops/kernels/grouped_gemm/sm90/kernels.h"
+#include "platforms/nvidia/device_properties.cuh"
+
+namespace infini::ops::gpu {
+namespace persistent {
+namespace {
+int Knob(const char* n, int d) {
+  const char* v = getenv(n);
+  return v ? atoi(v) : d;
+}  // KNOB
+
+int64_t BlocksOf(const RowMap& rows) {
+  return DivideUp(rows.slots, rows.block_size);
+}
+
+int64_t TilesOf(const GroupedGemm& p, int height) {
+  return BlocksOf(p.row_map) * DivideUp(p.row_map.block_size, height) *
+         DivideUp(p.n, kColumns);
+}
+
+int HeightFor(int64_t rows) {
+  int height = kLeastHeight;
+  while (height < std::min<int64_t>(rows, kMostHeight)) height *= 2;
+  return height;
+}
+
+// Estimates a dense GEMM's time, in an SM's cycles.
+double CyclesOf(const GroupedGemm& p, const Plan& plan) {
+  constexpr double kL2BytesPerCycle = 40, kMemoryBytesPerCycle = 1750;
+  const double weight_bytes = 1.0 * plan.weights.bytes / plan.steps_per_stage;
+  const double step =
+      std::max({4.0 * plan.height, IsPacked(p) ? 300.0 : 0.0,
+                (weight_bytes + plan.height * kStepBytes) / kL2BytesPerCycle});
+  const int64_t waves = DivideUp(TilesOf(p, plan.height), plan.clusters);
+  const double mainloop = std::max(
+      waves * DivideUp(plan.loads, plan.splits) * plan.steps_per_stage * step,
+      DivideUp(p.n, kColumns) * plan.steps * weight_bytes /
+          kMemoryBytesPerCycle);
+  const double epilogue =
+      plan.splits > 1 ? 1200 + 20 * plan.height : 10 * plan.height;
+  return mainloop + waves * epilogue;
+}
+
+// Only the device knows how many rows each expert has, so their tiles are as
+// tall as a block of slots.
+void ChooseTiles(const GroupedGemm& p, int device, Plan& plan) {
+  const int sm_count = vendor::PropertiesOf(device).sm_count;
+  const int tallest = HeightFor(p.row_map.block_size);
+  plan.height = tallest;
+  plan.clusters = std::min<int64_t>(TilesOf(p, tallest), sm_count);
+  plan.splits = 1;
+  if (p.row_map.experts.data) return;
+  Plan trial = plan;
+  double best = std::numeric_limits<double>::infinity();
+  for (trial.height = tallest; trial.height >= kLeastHeight;
+       trial.height /= 2) {
+    if (Knob("HEIGHT", 0) &&
+        trial.height != std::min(tallest, Knob("HEIGHT", 0)))
+      continue;  // KNOB
+    const int64_t tiles = TilesOf(p, trial.height);
+    trial.clusters = DivideUp(tiles, DivideUp(tiles, sm_count));
+    if (Knob("ALL", 0))
+      trial.clusters = std::min<int64_t>(tiles, sm_count);  // KNOB
+    const int most = std::min(vendor::kMaxClusterBlocks, plan.loads);
+    for (trial.splits = 1; trial.splits <= most; ++trial.splits) {
+      if (trial.splits > 1 &&
+          tiles > vendor::ClustersThatFit(device, trial.splits))
+        break;
+      const double cycles =
+          Knob("SPLITS", 0) ? std::abs(Knob("SPLITS", 0) - int(trial.splits))
+                            : CyclesOf(p, trial);  // KNOB
+      if (cycles >= best) continue;
+      best = cycles;
+      plan = trial;
+    }
+  }
+  if (Knob("SHOW", 0))
+    printf("h%d g%d x%d\n", plan.height, plan.clusters, plan.splits);  // KNOB
+}
+
+void ChooseStages(const GroupedGemm& p, Plan& plan) {
+  Stages &inputs = plan.inputs, &weights = plan.weights;
+  inputs.bytes = plan.height * kStepBytes +
+                 (p.block_scales.defined() ? kMostHeight * sizeof(float) : 0);
+  inputs.count = std::max(kStageRoom / (inputs.bytes + weights.bytes), 4);
+  weights.start = inputs.count * inputs.bytes;
+  weights.count = std::min((kStageRoom - weights.start) / weights.bytes,
+                           Knob("STAGES", kMostStages));  // KNOB
+}
+
+// A box of weights is a warpgroup's columns: where gates come first, 32 of
+// those and the 32 rows that they scale.
+std::optional<vendor::TensorMap> MapWeights(const GroupedGemm& p, int device) {
+  const View2D& matrix = p.weights.first;
+  const int64_t bytes = p.k * matrix.first.stride;
+  const int halves = p.gate.has_halves() ? 2 : 1;
+  const int64_t experts = p.row_map.expert_count;
+  return vendor::MapTensor(
+      device, matrix.first.data, {bytes / 2, p.n / halves, halves, experts},
+      {matrix.stride, halves > 1 ? p.n / 2 * matrix.stride : bytes,
+       experts > 1 ? p.weights.stride : bytes},
+      kColumns / 2 / halves, halves,
+      /*fetches_around=*/Knob("AROUND", 1));  // KNOB
+}
+
+std::optional<vendor::TensorMap> MapInputs(const GroupedGemm& p, int device,
+                                           int height) {
+  const int64_t bytes = p.k * p.input.first.stride, rows = p.row_map.rows;
+  return vendor::MapTensor(device, p.input.first.data, {bytes / 2, rows, 1, 1},
+                           {rows > 1 ? p.input.stride : bytes, bytes, bytes},
+                           height, 1);
+}
+
+bool IsInPacks(const View2D& matrix) {
+  const View1D& first = matrix.first;
+  return first.IsArrayOf(first.dtype) && 0 <= matrix.stride &&
+         matrix.stride < int64_t{1} << 31 &&
+         (reinterpret_cast<intptr_t>(first.data) | matrix.stride) % 16 == 0;
+}
+
+}  // namespace
+
+bool CanPlan(const GroupedGemm& p) {
+  constexpr int64_t kMost = 1 << 24;
+  const RowMap& rows = p.row_map;
+  const bool fits_indexes =
+      0 < std::min({p.k, rows.slots, rows.expert_count}) &&
+      std::max({p.n, p.k, rows.rows, rows.slots, rows.block_size}) < kMost &&
+      TilesOf(p, kLeastHeight) < 1 << 30;
+  const bool has_weights =
+      IsPacked(p) ? p.packed.IsAligned() && !p.packed.is_irregular &&
+                        p.packed.layout.codes != Codes::kFloat32 &&
+                        p.k * SizeOf(p.input.first.dtype) % kStepBytes == 0 &&
+                        (!p.gate.has_halves() || p.n % (2 * kPanelRows) == 0)
+                  : p.quant.bits == 0 && gpu::IsInPacks(p) &&
+                        IsInPacks(p.weights.first) && 0 <= p.weights.stride &&
+                        p.weights.stride < int64_t{1} << 38;
+  return fits_indexes && has_weights && IsInPacks(p.input) && p.n % 8 == 0 &&
+         p.out.inner_size == 1 && IsInPacks(p.out.outer) &&
+         HasHopperGemm(p.whole_out->device().index());
+}
+
+StatusOr<Plan> PlanFor(const GroupedGemm& p) {
+  const int device = p.whole_out->device().index();
+  const int input_size = SizeOf(p.input.first.dtype);
+  Plan plan = {};
+  plan.steps = DivideUp(p.k * input_size, kStepBytes);
+  plan.steps_per_stage = 1;
+  plan.weights.bytes = kColumns * kStepBytes;
+  if (IsPacked(p)) {
+    const WeightLayout& layout = p.packed.layout;
+    plan.layout = layouts::IndexOf(layout.row_bytes());
+    plan.steps_per_stage = StepsPerStage(layout, input_size);
+    const int depth = plan.steps_per_stage * kStepBytes / input_size;
+    plan.weights.bytes = kPanels * depth / layout.depth * layout.tile_bytes();
+  }
+  plan.loads = DivideUp(plan.steps, plan.steps_per_stage);
+  plan.gathers =
+      p.row_map.pairs.data || p.row_map.top_k > 1 || Knob("GATHER", 0);  // KNOB
+  ChooseTiles(p, device, plan);
+  ChooseStages(p, plan);
+  const auto weights = IsPacked(p) ? plan.weight_map : MapWeights(p, device);
+  const auto inputs =
+      plan.gathers ? plan.input_map : MapInputs(p, device, plan.height);
+  if (!weights || !inputs)
+    return LaunchFailure(device, "the driver refused a TMA descriptor");
+  plan.weight_map = *weights;
+  plan.input_map = *inputs;
+  return plan;
+}
+
+}  // namespace persistent
+
+bool HasHopperGemm(int device) {
+  return vendor::PropertiesOf(device).has_wgmma;
+}
+
+}  // namespace infini::ops::gpu

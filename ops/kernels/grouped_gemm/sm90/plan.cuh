@@ -1,0 +1,61 @@
+// What the host decides for the persistent GEMM: the tiles' height, split-K,
+// and how shared memory is divided into stages.
+
+#ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_PLAN_CUH_
+#define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_PLAN_CUH_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "ops/kernels/grouped_gemm/grouped_gemm.h"
+#include "platforms/gpu/launch.cuh"
+#include "platforms/nvidia/tma.cuh"
+
+namespace infini::ops::gpu::persistent {
+
+inline constexpr int kColumns = 128;  // Of a tile. A warpgroup has half.
+inline constexpr int kPanels = kColumns / kPanelRows;
+inline constexpr int kLeastHeight = 32, kMostHeight = 256;
+
+// A step along K takes this much of each input: one swizzled row.
+inline constexpr int kStepBytes = 128;
+
+inline constexpr int kMostStages = 12, kStageRoom = 197 << 10;
+
+// The steps that a stage of packed weights serves: whole tiles, of about 2 KiB
+// in each panel.
+constexpr int StepsPerStage(const WeightLayout& layout, int input_size) {
+  return (layout.bits == 8 ? 128 : 256) * input_size / kStepBytes;
+}
+
+struct Stages {
+  int count, bytes, start;
+};
+
+struct Plan {
+  // A block's part of K, in whole stages of weights.
+  INFINI_OPS_INLINE int StepOfSplit(unsigned split) const {
+    return min(steps,
+               static_cast<int>(loads * split / gridDim.y) * steps_per_stage);
+  }
+  INFINI_OPS_INLINE int first_step() const { return StepOfSplit(blockIdx.y); }
+  INFINI_OPS_INLINE int end_step() const { return StepOfSplit(blockIdx.y + 1); }
+
+  vendor::TensorMap weight_map;  // Unless they are packed.
+  vendor::TensorMap input_map;   // Unless they are gathered.
+  Stages weights, inputs;
+  int height;
+  int steps, steps_per_stage, loads;
+  int layout;  // In layouts::kAll, if the weights are packed.
+  bool gathers;
+  unsigned clusters, splits;  // The grid.
+};
+
+// Whether the kernel can address the operands and the results.
+bool CanPlan(const GroupedGemm& p);
+
+StatusOr<Plan> PlanFor(const GroupedGemm& p);
+
+}  // namespace infini::ops::gpu::persistent
+
+#endif  // INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_PLAN_CUH_
