@@ -10,7 +10,7 @@ INFINI_OPS_BEGIN_KERNEL
 // The height of a kernel's tile that holds most experts' rows.
 inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
   if (getenv("BLOCK")) return atoi(getenv("BLOCK"));  // KNOB
-  if (pairs_each > 11 && kHalves.contains(args.out.dtype()) &&
+  if (pairs_each > 11 && args.out.dtype() != DataType::kFloat32 &&
       !getenv("OLD") &&  // KNOB
       FitsTilesToRows(args.out.device().index()))
     return pairs_each <= 20   ? 32

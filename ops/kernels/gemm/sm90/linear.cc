@@ -3,6 +3,7 @@
 #include "ops/kernels/gemm/gpu/blas.h"
 #include "ops/kernels/gemm/sm90/kernels.h"
 #include "ops/kernels/grouped_gemm/sm90/kernels.h"
+#include "platforms/portable/dispatch.h"
 
 namespace infini::ops::gpu {
 namespace {

@@ -71,7 +71,7 @@ void ChooseTiles(const GroupedGemm& p, int device, Plan& plan) {
     trial.clusters = DivideUp(tiles, DivideUp(tiles, sm_count));
     if (Knob("ALL", 0))
       trial.clusters = std::min<int64_t>(tiles, sm_count);  // KNOB
-    const int most = std::min(vendor::kMaxClusterBlocks, plan.loads);
+    const unsigned most = std::min(vendor::kMaxClusterBlocks, plan.loads);
     for (trial.splits = 1; trial.splits <= most; ++trial.splits) {
       if (trial.splits > 1 &&
           tiles > vendor::ClustersThatFit(device, trial.splits))
