@@ -112,10 +112,8 @@ class TestQuantizedLinear(OperatorTest):
     @pytest.mark.parametrize("rows", [3, 70, 300])
     def test_inputs_that_float8_holds_lose_nothing_to_it(self, op, float_dtype, rows):
         values = op.values(sample("fp8", rows, 272, 640), float_dtype)
-        values["input"][:, ::128] = 1.75
-        values["input"] *= 2.0 ** (
-            torch.arange(rows)[:, None] + torch.arange(640) // 128
-        ).fmod(3)
+        values["input"][:, 300] = 1.75
+        values["input"] *= 2.0 ** (torch.arange(rows)[:, None] % 3)
         # Tensor cores sum float8 with about 14 bits.
         sizes = (
             values["input"].double().abs() @ unpacked(values["weight"]).double().abs().T
@@ -130,7 +128,7 @@ class TestQuantizedLinear(OperatorTest):
         input[0], input[1, 5] = 0, 1000
         weight = ops.pack_weight("fp8", weight=ones, weight_scale=torch.ones(()))
         result = op.run(dict(input=input, weight=weight, allow_float8=True)).double()
-        largest = input.abs().view(-1, 128).amax(1).repeat_interleave(128).view(-1, 256)
+        largest = input.abs().amax(1, keepdim=True)
         error = (
             2.0**-4 + 2.0**-7
         ) * input.double().abs() + 2.0**-10 / 448 * largest.double()

@@ -20,8 +20,7 @@ def quantized_linear(
     the order of `g_idx`.
 
     A GPU quantizes inputs only with `allow_float8`, for weights of "fp8", and where that
-    is faster. Each 128 of a row then become float8_e4m3fn with a scale, as in
-    `per_token_group_quant_fp8`.
+    is faster. Each row then becomes float8_e4m3fn with a scale, as in `scaled_fp8_quant`.
 
     A row with an infinity may give NaN where torch gives an infinity.
     """

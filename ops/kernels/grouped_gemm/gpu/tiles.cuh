@@ -44,14 +44,21 @@ INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
   const auto least = [](Index a, Index b) { return a < b ? a : b; };
   const Index most = height > 128 ? 8 : 16;
   const Index slots = p.row_map.UsedSlots(), size = p.row_map.block_size;
-  const Index per_block = (size + height - 1) / height;
-  const Index down = (slots + size - 1) / size * per_block;
   const Index across = DivideUp(p.n, width);
+  // A small batch is one row of tiles, and waits for no division.
+  const Index per_block = size <= height ? 1 : (size + height - 1) / height;
+  const Index down =
+      (slots <= size ? 1 : (slots + size - 1) / size) * per_block;
   for (Index i = blockIdx.x; i < down * across; i += gridDim.x) {
-    const Index top = i / (most * across) * most, within = i - top * across;
-    const Index band = least(most, down - top), column = within / band;
-    const Index part = top + (within + column) % band, block = part / per_block;
-    const Index first = block * size + part % per_block * height;
+    Index column = i, block = 0, first = 0;
+    if (down > 1) {
+      const Index top = i / (most * across) * most, within = i - top * across;
+      const Index band = least(most, down - top);
+      column = within / band;
+      const Index part = top + (within + column) % band;
+      block = part / per_block;
+      first = block * size + part % per_block * height;
+    }
     const Index end = least(slots, (block + 1) * size);
     if (first >= end) continue;
     const Tile tile{p.row_map.ExpertOf(block), first, int64_t{column} * width,

@@ -5,7 +5,6 @@
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_CONSUMER_CUH_
 
 #include <cstdint>
-#include <type_traits>
 
 #include "ops/kernels/grouped_gemm/gpu/tiles.cuh"
 #include "ops/kernels/grouped_gemm/sm90/shared.cuh"
@@ -14,8 +13,8 @@ namespace infini::ops::gpu::persistent {
 
 // Sum `i` is of row `i / 4 * 8 + lane % 4 * 2 + i % 2`. `i / 2 % 2` says which
 // of the lane's two columns it has.
-template <class Sum>
-using Accumulators = Sum[kMostHeight / 2];
+template <class Mainloop>
+using Accumulators = typename Mainloop::Sum[Mainloop::kHeight / 2];
 
 // wgmma reads 32 bytes along K.
 inline constexpr int kSliceBytes = 32, kSlices = kStepBytes / kSliceBytes;
@@ -49,16 +48,6 @@ struct Consumer {
 
 INFINI_OPS_INLINE vendor::Operand OperandAt(const char* tile) {
   return vendor::Operand(vendor::SharedAddress(tile));
-}
-
-// Calls `run(height)` with the least height of a wgmma that has `count` rows.
-// So an expert with few tokens costs little, whatever the tiles' height.
-template <int kMost = kMostHeight, class Run>
-INFINI_OPS_INLINE void WithHeight(int count, Run run) {
-  if constexpr (kMost > kLeastHeight) {
-    if (count <= kMost / 2) return WithHeight<kMost / 2>(count, run);
-  }
-  run(std::integral_constant<int, kMost>());
 }
 
 }  // namespace infini::ops::gpu::persistent

@@ -17,13 +17,13 @@ namespace infini::ops::gpu::persistent {
 
 template <class Mainloop>
 class Epilogue {
-  using Sums = Accumulators<typename Mainloop::Sum>;
+  using Sums = Accumulators<Mainloop>;
 
  public:
   INFINI_OPS_INLINE Epilogue(const Consumer& c, const TileInfo& info)
       : c_(c),
         info_(info),
-        is_gated_(Mainloop::kMayBeGated && c.p.gate.defined()) {
+        is_gated_(Mainloop::kServesExperts && c.p.gate.defined()) {
     const int first = c.warp / 4 * (kColumns / 2) + Lane() % 8 * kEach;
     const View1D& out = c.p.out.outer.first;
     out_ = info.left + first < c.p.n
@@ -33,8 +33,7 @@ class Epilogue {
     for (int i = 0; i < kEach; ++i) {
       const int column = first + (is_gated_ ? i % 4 * 2 + i / 4 : i);
       factors_[i] = info.column_factors[column];
-      inner_biases_[i] = c.p.scales_bias ? info.biases[column] : -0.0f;
-      outer_biases_[i] = c.p.scales_bias ? -0.0f : info.biases[column];
+      biases_[i] = info.biases[column];
     }
   }
 
@@ -119,7 +118,7 @@ class Epilogue {
     float* const line = lines[0] + (Lane() % 4 * 2 - top) * kPitch;
     float* const columns[] = {line + PlaceOf(0), line + PlaceOf(1)};
 #pragma unroll
-    for (int group = 0; group < kMostHeight; group += kStagedRows) {
+    for (int group = 0; group < Mainloop::kHeight; group += kStagedRows) {
       if (group < top || group >= end) continue;
 #pragma unroll
       for (int i = group / 2; i < (group + kStagedRows) / 2; ++i)
@@ -132,11 +131,14 @@ class Epilogue {
     const int row = info_.rows[i];
     if (row < 0 || !out_) return;
     const float factor = info_.row_factors[i];
+    const float of_sums =
+        c_.plan.input_scales ? factor * info_.input_scales[i] : factor;
+    const float of_bias = c_.p.scales_bias ? factor : 1;
     float results[kEach];
 #pragma unroll
     for (int j = 0; j < kEach; ++j) {
-      results[j] = MulAdd(MulAdd(totals[j], factors_[j], inner_biases_[j]),
-                          factor, outer_biases_[j]);
+      results[j] =
+          MulAdd(totals[j] * of_sums, factors_[j], biases_[j] * of_bias);
     }
     if (!is_gated_) return Store<kEach>(results, row);
     const Gate& gate = c_.p.gate;
@@ -175,7 +177,7 @@ class Epilogue {
   const TileInfo& info_;
   const bool is_gated_;
   char* out_;  // At the thread's first column. Null past the last.
-  float factors_[kEach], inner_biases_[kEach], outer_biases_[kEach];
+  float factors_[kEach], biases_[kEach];
 };
 
 }  // namespace infini::ops::gpu::persistent

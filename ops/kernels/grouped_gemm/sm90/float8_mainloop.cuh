@@ -22,26 +22,20 @@ constexpr int PackedColumnAt(int place) {
 template <bool kPacked>
 struct Float8Mainloop {
   using Sum = float;
-  static constexpr bool kIsPacked = kPacked, kMayBeScaled = true;
-  static constexpr bool kMayBeGated = kPacked;
+  static constexpr int kHeight = kMostHeight;
+  static constexpr bool kIsPacked = kPacked, kMayBeScaled = !kPacked;
+  static constexpr bool kServesExperts = kPacked;
 
-  static INFINI_OPS_INLINE void Run(Consumer& c, const TileInfo& info,
-                                    int count, Accumulators<float>& sums) {
-    const bool is_scaled = kPacked || c.p.block_scales.defined();
-    const auto block_scale = [&](int step) {
-      return !kPacked && is_scaled && step < c.end
-                 ? c.p.block_scales.OfWeight(info.left, step)
-                 : 0;
-    };
+  static INFINI_OPS_INLINE void Run(Consumer& c, int count,
+                                    float (&sums)[kHeight / 2]) {
+    const bool is_scaled = kMayBeScaled && c.p.block_scales.defined();
     WithHeight(count, [&](auto height) {
       constexpr int kAtOnce = height < 128 ? height : 128;
-      float next_scale = block_scale(c.first);
 #pragma unroll 1
       for (int step = c.first; step < c.end; ++step) {
-        float2 scales = {next_scale, next_scale};
-        next_scale = block_scale(step + 1);
         const int weights = c.weights.AwaitFilled();
         uint32_t a[kSlices][4];
+        float2 scales = {1, 1};
         LoadWeights(c.Weights(weights), c.warp, a, scales);
         const int inputs = c.inputs.AwaitFilled();
 #pragma unroll
@@ -49,13 +43,14 @@ struct Float8Mainloop {
           float products[kAtOnce / 2];
           Multiply(a, c.Inputs(inputs) + top * kStepBytes, products);
           if (top == 0) c.weights.Release(weights);
-          if (is_scaled) {
-            AddScaled(products, ScalesIn(c.Inputs(inputs), c.plan) + top,
-                      scales, sums + top / 2);
-          } else {
+          if (height == kAtOnce && is_scaled) {
+            AddScaled(products, ScalesIn(c.Inputs(inputs), c.plan), sums);
+            continue;
+          }
 #pragma unroll
-            for (int i = 0; i < kAtOnce / 2; ++i)
-              sums[top / 2 + i] += products[i];
+          for (int i = 0; i < kAtOnce / 2; ++i) {
+            float& sum = sums[top / 2 + i];
+            sum = MulAdd(products[i], i / 2 % 2 ? scales.y : scales.x, sum);
           }
         }
         __syncwarp();
@@ -111,15 +106,12 @@ struct Float8Mainloop {
 
   template <int kCount>
   static INFINI_OPS_INLINE void AddScaled(const float (&products)[kCount],
-                                          const float* of_rows,
-                                          float2 of_columns, float* sums) {
+                                          const float* of_rows, float* sums) {
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
-      const float2 rows =
-          reinterpret_cast<const float2*>(of_rows)[i / 4 * 4 + Lane() % 4];
-      const float scale =
-          (i % 2 ? rows.y : rows.x) * (i / 2 % 2 ? of_columns.y : of_columns.x);
-      sums[i] = MulAdd(products[i], scale, sums[i]);
+      const auto scales =
+          Pack<float>::Load(of_rows + i / 8 * 16 + Lane() % 4 * 4);
+      sums[i] = MulAdd(products[i], scales[i / 4 % 2 * 2 + i % 2], sums[i]);
     }
   }
 };

@@ -22,9 +22,10 @@ __global__ void __launch_bounds__(kThreads, 1)
     constexpr int kConsumerWarps = kConsumerThreads / vendor::kWarpWidth;
     Shared& shared = vendor::DynamicShared<Shared>();
     const int warp = Uniform(threadIdx.x / vendor::kWarpWidth);
+    if (warp == 4) STAMP(plan, 0);  // KNOB
     if (threadIdx.x < kMostStages) {
       shared.tiles.Open(threadIdx.x, vendor::kWarpWidth,
-                        kInputThreads + kConsumerThreads);
+                        plan.gathers * kInputThreads + kConsumerThreads);
       shared.weights.Open(threadIdx.x, 1, kConsumerWarps);
       shared.inputs.Open(threadIdx.x, InputWriters(p, plan), kConsumerWarps);
       vendor::FenceAsyncProxy();
@@ -34,35 +35,41 @@ __global__ void __launch_bounds__(kThreads, 1)
     }
     __syncthreads();
     vendor::GridDependencySync();
+    if (warp == 4) STAMP(plan, 1);  // KNOB
     if (warp < 4) {
-      vendor::ShrinkRegistersTo<40>();
+      vendor::ShrinkRegistersTo<56>();
       if (warp == 0) {
         ScheduleTiles(p, plan, shared);
-      } else if (warp > 1) {
-        LoadInputs<Mainloop::kMayBeScaled>(p, plan, shared);
-      } else if (Mainloop::kIsPacked) {
-        LoadPackedWeights(p, plan, shared);
-      } else {
-        LoadPlainWeights(p, plan, shared);
+      } else if (warp == 1) {
+        Mainloop::kIsPacked ? LoadPackedWeights(p, plan, shared)
+                            : LoadPlainWeights(p, plan, shared);
+      } else if (Mainloop::kServesExperts && plan.gathers) {
+        GatherInputs(p, plan, shared);
+      } else if (warp == 2) {
+        LoadInputs(p, plan, shared);
+      } else if (Mainloop::kMayBeScaled && p.block_scales.defined()) {
+        LoadBlockScales(p, plan, shared);
       }
     } else {
-      vendor::GrowRegistersTo<232>();
+      vendor::GrowRegistersTo<224>();
       Consumer consumer(p, plan, shared);
       ForEachTileInfo(shared, [&](const TileInfo& info,
                                   int count) __attribute__((always_inline)) {
-        Accumulators<typename Mainloop::Sum> sums = {};
+        Accumulators<Mainloop> sums = {};
         vendor::FenceOperands(sums);
-        Mainloop::Run(consumer, info, count, sums);
+        if (warp == 4) STAMP(plan, 5);  // KNOB
+        Mainloop::Run(consumer, count, sums);
+        if (warp == 4) STAMP(plan, 7);  // KNOB
         Epilogue<Mainloop>(consumer, info).Run(sums, count);
+        if (warp == 4) STAMP(plan, 8);  // KNOB
       });
     }
   }
 }
 
 template <class Mainloop>
-Status Run(const GroupedGemm& p) {
+Status Run(const GroupedGemm& p, const Plan& plan) {
   static_assert(sizeof(Shared) <= 227 << 10);
-  INFINI_OPS_ASSIGN_OR_RETURN(plan, PlanFor(p));
   INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
   return LaunchWithShared(
       p.whole_out->device().index(), PersistentGemmKernel<Mainloop>,

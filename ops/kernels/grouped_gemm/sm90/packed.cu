@@ -5,6 +5,19 @@
 #include "ops/kernels/grouped_gemm/sm90/packed_mainloop.cuh"
 
 namespace infini::ops::gpu {
+namespace {
+
+template <int kHeight>
+Status RunWithHeight(const GroupedGemm& p, const persistent::Plan& plan) {
+  using persistent::PackedMainloop;
+  return p.input.first.dtype == DataType::kFloat16
+             ? persistent::Run<PackedMainloop<vendor::Float16, kHeight>>(p,
+                                                                         plan)
+             : persistent::Run<PackedMainloop<vendor::BFloat16, kHeight>>(p,
+                                                                          plan);
+}
+
+}  // namespace
 
 bool SupportsHopperPackedGemm(const GroupedGemm& p) {
   if (getenv("OLD")) return false;  // KNOB
@@ -14,10 +27,11 @@ bool SupportsHopperPackedGemm(const GroupedGemm& p) {
 }
 
 Status RunHopperPackedGemm(const GroupedGemm& p) {
-  using persistent::PackedMainloop;
-  return p.input.first.dtype == DataType::kFloat16
-             ? persistent::Run<PackedMainloop<vendor::Float16>>(p)
-             : persistent::Run<PackedMainloop<vendor::BFloat16>>(p);
+  using persistent::kLeastPackedHeight;
+  INFINI_OPS_ASSIGN_OR_RETURN(plan, persistent::PlanFor(p));
+  return plan.height == kLeastPackedHeight
+             ? RunWithHeight<kLeastPackedHeight>(p, plan)
+             : RunWithHeight<persistent::kMostHeight>(p, plan);
 }
 
 }  // namespace infini::ops::gpu

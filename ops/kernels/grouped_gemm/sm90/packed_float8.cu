@@ -1,6 +1,7 @@
-// W8A8: the inputs are quantized to float8, with a scale for each step, and
+// W8A8: the inputs are quantized to float8, with a scale for each row, and
 // multiplied by packed float8 weights.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 
@@ -12,53 +13,55 @@
 namespace infini::ops::gpu {
 namespace {
 
-constexpr int kEach = 16, kLanes = BlockScales::kSide / kEach;
-constexpr int kThreads = 256;
+constexpr int kEach = 16, kMostThreads = 512;
 
 int64_t TokensOf(const GroupedGemm& p) {
   return DivideUp(p.row_map.rows, p.row_map.top_k);
 }
 
-int64_t GroupsOf(const GroupedGemm& p) {
-  return TokensOf(p) * (p.k / BlockScales::kSide);
-}
-
 int64_t QuantizedBytes(const GroupedGemm& p) {
-  return GroupsOf(p) * (BlockScales::kSide + sizeof(float));
+  return TokensOf(p) * (p.k + sizeof(float));
 }
 
-// The scales are column-major, as a tile reads them.
+// A block takes a row, and the L1 cache serves its second pass.
 template <class T>
-__global__ void __launch_bounds__(kThreads)
-    QuantizeInputs(const View2D input, const unsigned tokens,
-                   const unsigned steps, char* const codes,
+__global__ void __launch_bounds__(kMostThreads)
+    QuantizeInputs(const View2D input, const int k, char* const codes,
                    float* const scales) {
   constexpr float kLargest = 448, kTiny = 0x1p-100f;
+  __shared__ float of_warps[kMostThreads / vendor::kWarpWidth];
   vendor::GridDependencySync();
   if constexpr (vendor::kHasWgmma) {
-    const unsigned own =
-        blockIdx.x * (kThreads / kLanes) + threadIdx.x / kLanes;
-    const unsigned group = min(own, tokens * steps - 1);
-    const unsigned token = group / steps, step = group % steps;
-    const int place = threadIdx.x % kLanes * kEach;
-    const auto values = Pack<T, kEach>::Load(
-        input[token].data + (step * BlockScales::kSide + place) * sizeof(T));
+    const T* const row = reinterpret_cast<const T*>(input[blockIdx.x].data);
+    const int first = threadIdx.x * kEach, step = blockDim.x * kEach;
     float largest = kTiny;
+    for (int at = first; at < k; at += step) {
+      const auto values = Pack<T, kEach>::Load(row + at);
 #pragma unroll
-    for (int i = 0; i < kEach; ++i)
-      largest = fmaxf(largest, fabsf(CastTo<float>(values[i])));
-    largest = AcrossLanes<kLanes>(largest,
-                                  [](float a, float b) { return fmaxf(a, b); });
-    if (own != group) return;
-    const float inverse = vendor::Divide(kLargest, largest);
-    const auto scaled = [&](int i) {
-      return CastTo<float>(values[persistent::PackedColumnAt(i)]) * inverse;
+      for (int i = 0; i < kEach; ++i)
+        largest = fmaxf(largest, fabsf(CastTo<float>(values[i])));
+    }
+    const auto warp_max = [](float size) {
+      return __int_as_float(
+          __reduce_max_sync(0xffffffff, __float_as_int(size)));
     };
-    Pack<uint16_t>::From([&](int i) {
-      return vendor::EncodeFloat8</*kE4M3=*/true>(scaled(2 * i),
-                                                  scaled(2 * i + 1));
-    }).Store(codes + int64_t{group} * BlockScales::kSide + place);
-    if (place == 0) scales[step * tokens + token] = largest / kLargest;
+    largest = warp_max(largest);
+    if (Lane() == 0) of_warps[threadIdx.x / vendor::kWarpWidth] = largest;
+    __syncthreads();
+    largest = warp_max(
+        Lane() < blockDim.x / vendor::kWarpWidth ? of_warps[Lane()] : 0);
+    if (threadIdx.x == 0) scales[blockIdx.x] = largest / kLargest;
+    const float inverse = kLargest / largest;
+    for (int at = first; at < k; at += step) {
+      const auto values = Pack<T, kEach>::Load(row + at);
+      const auto scaled = [&](int i) {
+        return CastTo<float>(values[persistent::PackedColumnAt(i)]) * inverse;
+      };
+      Pack<uint16_t>::From([&](int i) {
+        return vendor::EncodeFloat8</*kE4M3=*/true>(scaled(2 * i),
+                                                    scaled(2 * i + 1));
+      }).Store(codes + int64_t{blockIdx.x} * k + at);
+    }
   }
 }
 
@@ -69,9 +72,8 @@ bool SupportsHopperFloat8Gemm(const GroupedGemm& p) {
   return p.allows_float8 && IsPacked(p) &&
          kHalves.contains(p.input.first.dtype) &&
          p.packed.layout.row_bytes() == persistent::kFloat8Layout.row_bytes() &&
-         (p.row_map.block_size > 64 || getenv("A8")) &&
-         persistent::CanPlan(p) &&  // KNOB
-         GroupsOf(p) < 1 << 30;
+         (p.row_map.block_size > 16 || getenv("A8")) &&  // KNOB
+         persistent::CanPlan(p);
 }
 
 size_t HopperFloat8GemmWorkspace(const GroupedGemm& p) {
@@ -82,22 +84,22 @@ Status RunHopperFloat8Gemm(const GroupedGemm& p) {
   const int device = p.whole_out->device().index();
   const Workspace workspace(device, QuantizedBytes(p));
   INFINI_OPS_RETURN_IF_ERROR(workspace.status());
-  const unsigned tokens = TokensOf(p), steps = p.k / BlockScales::kSide;
   char* const codes = workspace.data();
-  char* const scales = codes + tokens * p.k;
+  auto* const scales = reinterpret_cast<float*>(codes + TokensOf(p) * p.k);
+  const int threads =
+      std::min<int64_t>(RoundUp(p.k / kEach, vendor::kWarpWidth), kMostThreads);
   INFINI_OPS_RETURN_IF_ERROR(Launch(device,
                                     p.input.first.dtype == DataType::kFloat16
                                         ? QuantizeInputs<vendor::Float16>
                                         : QuantizeInputs<vendor::BFloat16>,
-                                    DivideUp(GroupsOf(p) * kLanes, kThreads),
-                                    kThreads, p.input, tokens, steps, codes,
-                                    reinterpret_cast<float*>(scales)));
+                                    TokensOf(p), threads, p.input,
+                                    static_cast<int>(p.k), codes, scales));
   GroupedGemm quantized = p;
   quantized.input = {{codes, 1, DataType::kFloat8E4M3}, p.k};
-  quantized.block_scales.inputs = {
-      {scales, int64_t{tokens} * 4, DataType::kFloat32}, 4};
+  INFINI_OPS_ASSIGN_OR_RETURN(plan, persistent::PlanFor(quantized));
+  plan.input_scales = scales;
   return persistent::Run<persistent::Float8Mainloop</*kPacked=*/true>>(
-      quantized);
+      quantized, plan);
 }
 
 }  // namespace infini::ops::gpu

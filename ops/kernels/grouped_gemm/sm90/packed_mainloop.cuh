@@ -52,70 +52,101 @@ INFINI_OPS_INLINE void Dequantize(const char* tile, unsigned chunk,
   }
 }
 
-// A step is two chunks. All layouts share a kernel, which saves compiling the
-// rest of it for each. The last one holds float32, and never comes here.
-template <class T, int kLayout = 0, int kCount = std::size(layouts::kAll) - 1>
+using DecodedStep = uint32_t[2][2][4];  // Two chunks of two slices.
+
+// `layout` is among the `kCount` from `kFirst` on.
+template <class T, int kFirst, int kCount>
 INFINI_OPS_INLINE void DequantizeStep(int layout, const char* panel,
-                                      unsigned step, uint32_t (&a)[2][2][4]) {
+                                      unsigned step, DecodedStep& a) {
   if constexpr (constexpr int kHalf = kCount / 2; kHalf > 0) {
-    layout < kLayout + kHalf
-        ? DequantizeStep<T, kLayout, kHalf>(layout, panel, step, a)
-        : DequantizeStep<T, kLayout + kHalf, kCount - kHalf>(layout, panel,
-                                                             step, a);
+    layout < kFirst + kHalf
+        ? DequantizeStep<T, kFirst, kHalf>(layout, panel, step, a)
+        : DequantizeStep<T, kFirst + kHalf, kCount - kHalf>(layout, panel, step,
+                                                            a);
   } else {
-    constexpr WeightLayout kOf = layouts::kAll[kLayout];
+    constexpr WeightLayout kOf = layouts::kAll[kFirst];
     constexpr unsigned kChunks = kOf.depth / kChunk;
     constexpr int kTileBytes = kOf.tile_bytes();
     const char* const tile = panel + 2 * step / kChunks * kTileBytes;
     const unsigned chunk = 2 * step % kChunks;
-    Dequantize<kLayout, T>(tile, chunk, a[0]);
-    Dequantize<kLayout, T>(kChunks > 1 ? tile : tile + kTileBytes,
-                           kChunks > 1 ? chunk + 1 : 0, a[1]);
+    Dequantize<kFirst, T>(tile, chunk, a[0]);
+    Dequantize<kFirst, T>(kChunks > 1 ? tile : tile + kTileBytes,
+                          kChunks > 1 ? chunk + 1 : 0, a[1]);
   }
 }
 
-template <class T>
+// All layouts share a kernel, which saves compiling the rest of it for each.
+// Short tiles wait for the decoding, so there each has a loop of its own.
+template <class T, int kTallest>
 struct PackedMainloop {
   using Sum = float;
+  static constexpr int kHeight = kTallest;
   static constexpr bool kIsPacked = true, kMayBeScaled = false;
-  static constexpr bool kMayBeGated = true;
+  static constexpr bool kServesExperts = true;
 
-  // A wgmma reads its registers as it runs, so steps take turns with two sets.
-  static INFINI_OPS_INLINE void Run(Consumer& c, const TileInfo&, int count,
-                                    Accumulators<float>& sums) {
-    const int last_place = c.plan.steps_per_stage - 1;
-    const int panel = c.warp * (c.plan.weights.bytes / kPanels);
-    int weights = -1, inputs = -1;
-    uint32_t a[2][2][2][4];
-#pragma unroll 1
-    for (int even = c.first; even < c.end; even += 2) {
-#pragma unroll
-      for (int turn = 0; turn < 2; ++turn) {
-        const int step = even + turn;
-        if (turn == 1 && step == c.end) break;
-        const int place = step & last_place, last_inputs = inputs;
-        if (turn == 0 && place == 0) weights = c.weights.AwaitFilled();
-        DequantizeStep<T>(c.plan.layout, c.Weights(weights) + panel, place,
-                          a[turn]);
-        inputs = c.inputs.AwaitFilled();
-        Multiply(a[turn], OperandAt(c.Inputs(inputs)), count, sums);
-        if (step == c.end - 1 || (turn == 1 && place == last_place))
-          c.weights.Release(weights);
-        vendor::WgmmaWait<1>();
-        c.inputs.Release(last_inputs);
-      }
+  static INFINI_OPS_INLINE void Run(Consumer& c, int count,
+                                    float (&sums)[kHeight / 2]) {
+    DecodedStep even;
+    RunPairs<0, kHeight == kLeastPackedHeight ? 1 : kLayouts>(c, count, even,
+                                                              sums);
+    if ((c.end - c.first) % 2) {
+      const int inputs = Multiply(c, even, count, sums);
+      vendor::WgmmaWait<0>();
+      c.inputs.Release(inputs);
     }
-    vendor::WgmmaWait<0>();
     vendor::FenceOperands(sums);
-    c.inputs.Release(inputs);
   }
 
  private:
-  static INFINI_OPS_INLINE void Multiply(uint32_t (&a)[2][2][4],
-                                         vendor::Operand b, int count,
-                                         Accumulators<float>& sums) {
+  // The last one holds float32.
+  static constexpr int kLayouts = std::size(layouts::kAll) - 1;
+
+  // A wgmma reads its registers as it runs, so steps take turns with two sets.
+  // A last odd step is left in `even`. No wgmma outlasts an iteration, or ptxas
+  // would keep the registers of every layout's loop at once.
+  template <int kFirst, int kCount>
+  static INFINI_OPS_INLINE void RunPairs(Consumer& c, int count,
+                                         DecodedStep& even, float* sums) {
+    if constexpr (constexpr int kNext = kFirst + kCount; kNext < kLayouts) {
+      if (c.plan.layout >= kNext)
+        return RunPairs<kNext, kCount>(c, count, even, sums);
+    }
+    const int own = c.warp * (c.plan.weights.bytes / kPanels);
+    int weights = c.weights.AwaitFilled(), place = 0;
+    const auto decode = [&](int turn,
+                            DecodedStep& a) __attribute__((always_inline)) {
+      DequantizeStep<T, kFirst, kCount>(c.plan.layout, c.Weights(weights) + own,
+                                        (place & 2) | turn, a);
+    };
+    decode(0, even);
+#pragma unroll 1
+    for (int rest = c.end - c.first; rest >= 2; rest -= 2) {
+      const int first = Multiply(c, even, count, sums);
+      DecodedStep odd;
+      decode(1, odd);
+      const int second = Multiply(c, odd, count, sums);
+      if (rest > 2 && (place += 2) == c.plan.steps_per_stage) {
+        c.weights.Release(weights);
+        weights = c.weights.AwaitFilled(), place = 0;
+      }
+      vendor::WgmmaWait<1>();
+      c.inputs.Release(first);
+      decode(0, even);
+      vendor::WgmmaWait<0>();
+      c.inputs.Release(second);
+    }
+    for (auto& chunk : even) vendor::FenceOperands(chunk);
+    __syncwarp();
+    c.weights.Release(weights);
+  }
+
+  // Returns the stage of inputs that the wgmmas read.
+  static INFINI_OPS_INLINE int Multiply(Consumer& c, DecodedStep& a, int count,
+                                        float* sums) {
     for (auto& chunk : a) vendor::FenceOperands(chunk);
-    WithHeight(count, [&](auto height) {
+    const int inputs = c.inputs.AwaitFilled();
+    const vendor::Operand b = OperandAt(c.Inputs(inputs));
+    WithHeight<kLeastPackedHeight, kHeight>(count, [&](auto height) {
       vendor::WgmmaFence();
 #pragma unroll
       for (int i = 0; i < kSlices; ++i)
@@ -123,6 +154,7 @@ struct PackedMainloop {
                                        b + i * kSliceBytes);
       vendor::WgmmaCommit();
     });
+    return inputs;
   }
 };
 

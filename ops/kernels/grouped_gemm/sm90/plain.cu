@@ -26,15 +26,17 @@ bool SupportsHopperGemm(const GroupedGemm& p) {
 
 Status RunHopperGemm(const GroupedGemm& p) {
   using persistent::PlainMainloop;
+  INFINI_OPS_ASSIGN_OR_RETURN(plan, persistent::PlanFor(p));
   switch (p.input.first.dtype) {
     case DataType::kFloat16:
-      return persistent::Run<PlainMainloop<vendor::Float16>>(p);
+      return persistent::Run<PlainMainloop<vendor::Float16>>(p, plan);
     case DataType::kBFloat16:
-      return persistent::Run<PlainMainloop<vendor::BFloat16>>(p);
+      return persistent::Run<PlainMainloop<vendor::BFloat16>>(p, plan);
     case DataType::kInt8:
-      return persistent::Run<PlainMainloop<int8_t>>(p);
+      return persistent::Run<PlainMainloop<int8_t>>(p, plan);
     default:
-      return persistent::Run<persistent::Float8Mainloop</*kPacked=*/false>>(p);
+      return persistent::Run<persistent::Float8Mainloop</*kPacked=*/false>>(
+          p, plan);
   }
 }
 

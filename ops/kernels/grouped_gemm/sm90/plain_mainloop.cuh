@@ -10,12 +10,13 @@ namespace infini::ops::gpu::persistent {
 template <class T>
 struct PlainMainloop {
   using Sum = vendor::SumOf<T>;
+  static constexpr int kHeight = kMostHeight;
   static constexpr bool kIsPacked = false, kMayBeScaled = false;
-  static constexpr bool kMayBeGated = sizeof(T) == 2;
+  static constexpr bool kServesExperts = sizeof(T) == 2;
 
   // A step's wgmmas run on while the next are issued.
-  static INFINI_OPS_INLINE void Run(Consumer& c, const TileInfo&, int count,
-                                    Accumulators<Sum>& sums) {
+  static INFINI_OPS_INLINE void Run(Consumer& c, int count,
+                                    Sum (&sums)[kHeight / 2]) {
     WithHeight(count, [&](auto height) {
       int weights = -1, inputs = -1;
 #pragma unroll 1
@@ -23,6 +24,7 @@ struct PlainMainloop {
         const int last_weights = weights, last_inputs = inputs;
         weights = c.weights.AwaitFilled();
         inputs = c.inputs.AwaitFilled();
+        if (step == c.first && c.warp == 0) STAMP(c.plan, 6);  // KNOB
         const vendor::Operand a = OperandAt(
             c.Weights(weights) + c.warp / 4 * (kColumns / 2) * kStepBytes);
         const vendor::Operand b = OperandAt(c.Inputs(inputs));

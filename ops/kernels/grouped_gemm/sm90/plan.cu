@@ -28,9 +28,19 @@ int64_t TilesOf(const GroupedGemm& p, int height) {
          DivideUp(p.n, kColumns);
 }
 
-int HeightFor(int64_t rows) {
-  int height = kLeastHeight;
-  while (height < std::min<int64_t>(rows, kMostHeight)) height *= 2;
+bool Decodes(const GroupedGemm& p) {
+  return IsPacked(p) && !IsFloat8(p.input.first.dtype);
+}
+
+int LeastHeight(const GroupedGemm& p) {
+  return Decodes(p) ? kLeastPackedHeight : kLeastHeight;
+}
+
+// Block scales leave no room for four stages of the tallest tiles.
+int TallestHeight(const GroupedGemm& p) {
+  const int most = kMostHeight >> p.block_scales.defined();
+  int height = LeastHeight(p);
+  while (height < std::min<int64_t>(p.row_map.block_size, most)) height *= 2;
   return height;
 }
 
@@ -39,7 +49,10 @@ double CyclesOf(const GroupedGemm& p, const Plan& plan) {
   constexpr double kL2BytesPerCycle = 40, kMemoryBytesPerCycle = 1750;
   const double weight_bytes = 1.0 * plan.weights.bytes / plan.steps_per_stage;
   const double step =
-      std::max({4.0 * plan.height, IsPacked(p) ? 300.0 : 0.0,
+      std::max({4.0 * plan.height,
+                !Decodes(p)                         ? 0.0
+                : plan.height == kLeastPackedHeight ? 450.0
+                                                    : 900.0,
                 (weight_bytes + plan.height * kStepBytes) / kL2BytesPerCycle});
   const int64_t waves = DivideUp(TilesOf(p, plan.height), plan.clusters);
   const double mainloop = std::max(
@@ -55,14 +68,14 @@ double CyclesOf(const GroupedGemm& p, const Plan& plan) {
 // tall as a block of slots.
 void ChooseTiles(const GroupedGemm& p, int device, Plan& plan) {
   const int sm_count = vendor::PropertiesOf(device).sm_count;
-  const int tallest = HeightFor(p.row_map.block_size);
+  const int tallest = TallestHeight(p);
   plan.height = tallest;
   plan.clusters = std::min<int64_t>(TilesOf(p, tallest), sm_count);
   plan.splits = 1;
   if (p.row_map.experts.data) return;
   Plan trial = plan;
   double best = std::numeric_limits<double>::infinity();
-  for (trial.height = tallest; trial.height >= kLeastHeight;
+  for (trial.height = tallest; trial.height >= LeastHeight(p);
        trial.height /= 2) {
     if (Knob("HEIGHT", 0) &&
         trial.height != std::min(tallest, Knob("HEIGHT", 0)))
@@ -93,6 +106,7 @@ void ChooseStages(const GroupedGemm& p, Plan& plan) {
   inputs.bytes = plan.height * kStepBytes +
                  (p.block_scales.defined() ? kMostHeight * sizeof(float) : 0);
   inputs.count = std::max(kStageRoom / (inputs.bytes + weights.bytes), 4);
+  if (Knob("Y", 0)) inputs.count = Knob("Y", 0);  // KNOB
   weights.start = inputs.count * inputs.bytes;
   weights.count = std::min((kStageRoom - weights.start) / weights.bytes,
                            Knob("STAGES", kMostStages));  // KNOB
@@ -136,7 +150,8 @@ bool CanPlan(const GroupedGemm& p) {
   const bool fits_indexes =
       0 < std::min({p.k, rows.slots, rows.expert_count}) &&
       std::max({p.n, p.k, rows.rows, rows.slots, rows.block_size}) < kMost &&
-      TilesOf(p, kLeastHeight) < 1 << 30;
+      TilesOf(p, kLeastHeight) < 1 << 30 &&
+      rows.rows / rows.top_k * (p.input.stride / 16) < 1 << 30;
   const bool has_weights =
       IsPacked(p) ? p.packed.IsAligned() && !p.packed.is_irregular &&
                         p.packed.layout.codes != Codes::kFloat32 &&
@@ -169,6 +184,11 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
       p.row_map.pairs.data || p.row_map.top_k > 1 || Knob("GATHER", 0);  // KNOB
   ChooseTiles(p, device, plan);
   ChooseStages(p, plan);
+  for (unsigned i = 0; i <= plan.splits; ++i) {
+    plan.split_steps[i] = std::min<int>(
+        plan.steps, plan.loads * i / plan.splits * plan.steps_per_stage);
+  }
+  if (getenv("X")) plan.stamps = (long long*)atoll(getenv("X"));  // KNOB
   const auto weights = IsPacked(p) ? plan.weight_map : MapWeights(p, device);
   const auto inputs =
       plan.gathers ? plan.input_map : MapInputs(p, device, plan.height);

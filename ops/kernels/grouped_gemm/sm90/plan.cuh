@@ -16,11 +16,12 @@ namespace infini::ops::gpu::persistent {
 inline constexpr int kColumns = 128;  // Of a tile. A warpgroup has half.
 inline constexpr int kPanels = kColumns / kPanelRows;
 inline constexpr int kLeastHeight = 32, kMostHeight = 256;
+inline constexpr int kLeastPackedHeight = 64;  // Decoding takes as long.
 
 // A step along K takes this much of each input: one swizzled row.
 inline constexpr int kStepBytes = 128;
 
-inline constexpr int kMostStages = 12, kStageRoom = 197 << 10;
+inline constexpr int kMostStages = 12, kStageRoom = 192 << 10;
 
 // The steps that a stage of packed weights serves: whole tiles, of about 2 KiB
 // in each panel.
@@ -33,13 +34,9 @@ struct Stages {
 };
 
 struct Plan {
-  // A block's part of K, in whole stages of weights.
-  INFINI_OPS_INLINE int StepOfSplit(unsigned split) const {
-    return min(steps,
-               static_cast<int>(loads * split / gridDim.y) * steps_per_stage);
-  }
-  INFINI_OPS_INLINE int first_step() const { return StepOfSplit(blockIdx.y); }
-  INFINI_OPS_INLINE int end_step() const { return StepOfSplit(blockIdx.y + 1); }
+  // A block's part of K.
+  INFINI_OPS_INLINE int first_step() const { return split_steps[blockIdx.y]; }
+  INFINI_OPS_INLINE int end_step() const { return split_steps[blockIdx.y + 1]; }
 
   vendor::TensorMap weight_map;  // Unless they are packed.
   vendor::TensorMap input_map;   // Unless they are gathered.
@@ -47,10 +44,17 @@ struct Plan {
   int height;
   int steps, steps_per_stage, loads;
   int layout;  // In layouts::kAll, if the weights are packed.
+  int split_steps[vendor::kMaxClusterBlocks +
+                  1];         // At whole stages of weights.
+  const float* input_scales;  // One for each row of the input, or null.
+  long long* stamps;          // KNOB
   bool gathers;
   unsigned clusters, splits;  // The grid.
 };
 
+#define STAMP(plan, i)                                                      \
+  if (plan.stamps && blockIdx.x + blockIdx.y == 0 && threadIdx.x % 32 == 0) \
+  plan.stamps[i] = clock64()  // KNOB
 // Whether the kernel can address the operands and the results.
 bool CanPlan(const GroupedGemm& p);
 

@@ -27,14 +27,15 @@ INFINI_OPS_INLINE void LoadPackedWeights(const GroupedGemm& p, const Plan& plan,
                                          Shared& shared) {
   const int room = plan.weights.bytes / kPanels;
   const int all = p.packed.tiles * p.packed.layout.tile_bytes();
-  const int first = plan.first_step() / plan.steps_per_stage * room;
-  const int end = min(all, (plan.end_step() + plan.steps_per_stage - 1) /
-                               plan.steps_per_stage * room);
+  const int shift = __ffs(plan.steps_per_stage) - 1;
+  const int first = (plan.first_step() >> shift) * room;
+  const int end = min(all, (((plan.end_step() - 1) >> shift) + 1) * room);
   Cursor weights(shared.weights, plan.weights.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
     const char* const panel =
         p.packed.data + tile.expert * p.packed.expert_stride +
         int64_t{PanelOf(p, tile.left, Lane() % kPanels)} * all;
+    STAMP(plan, 2);  // KNOB
     for (int at = first; at < end; at += room) {
       const int stage = weights.AwaitEmpty(), bytes = min(room, end - at);
       vendor::Barrier& filled = shared.weights.filled[stage];
@@ -57,6 +58,7 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
   const int shift = p.gate.has_halves();
   Cursor weights(shared.weights, plan.weights.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
+    STAMP(plan, 2);  // KNOB
     for (int step = first; step < end; ++step) {
       const int stage = weights.AwaitEmpty();
       vendor::Barrier& filled = shared.weights.filled[stage];
@@ -73,76 +75,90 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
   });
 }
 
-// Eight lanes copy a row. What a padding row holds reaches only its own sums.
-INFINI_OPS_INLINE void GatherRows(const GroupedGemm& p, const TileInfo& info,
-                                  int count, int step, uint32_t to) {
-  const int thread = threadIdx.x % kInputThreads, pack = thread % 8;
-  const int place = step * kStepBytes + pack * kPackBytes;
-  const bool is_read = place < static_cast<int>(p.k * p.input.first.stride);
-  const char* const from = p.input.first.data + (is_read ? place : 0);
-  const uint32_t stride = p.input.stride;
-#pragma unroll 2
-  for (int top = thread / 8 * 4; top < count; top += kInputThreads / 8 * 4) {
-    const auto rows = Pack<int>::Load(&info.input_rows[top]);
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (rows[i] < 0) continue;
-      const int line = top + i;
-      vendor::CopyAsync<256>(
-          to + line * kStepBytes +
-              (pack ^ (thread / 8 * 4 + i) % 8) * kPackBytes,
-          from + uint64_t{stride} * static_cast<uint32_t>(rows[i]), is_read);
+INFINI_OPS_INLINE void LoadInputs(const GroupedGemm& p, const Plan& plan,
+                                  Shared& shared) {
+  if (Lane() > 0) return;
+  const int first = plan.first_step(), end = plan.end_step();
+  Cursor inputs(shared.inputs, plan.inputs.count);
+  ForEachTile(p, plan, [&](const Tile& tile) {
+    STAMP(plan, 3);  // KNOB
+    for (int step = first; step < end; ++step) {
+      const int stage = inputs.AwaitEmpty();
+      vendor::Barrier& filled = shared.inputs.filled[stage];
+      filled.ArriveAndExpect(plan.height * kStepBytes);
+      vendor::TmaLoad(
+          vendor::SharedAddress(StageAt(shared, plan.inputs, stage)),
+          plan.input_map, step * kStepBytes / 2, tile.first_slot, 0, 0, filled);
     }
-  }
+  });
 }
 
-INFINI_OPS_INLINE void GatherScales(const GroupedGemm& p, const TileInfo& info,
-                                    int count, int step, float* to) {
+// Rows that do not follow each other come by cp.async. Eight lanes copy each.
+INFINI_OPS_INLINE void GatherInputs(const GroupedGemm& p, const Plan& plan,
+                                    Shared& shared) {
+  const int first = plan.first_step(), end = plan.end_step();
+  const int line = threadIdx.x % kInputThreads / 8, pack = threadIdx.x % 8;
+  const int packs = p.k * p.input.first.stride / kPackBytes;
+  Cursor inputs(shared.inputs, plan.inputs.count);
+  ForEachTileInfo(shared, [&](const TileInfo& info, int count) {
+    WithHeight(count, [&](auto height) {
+      constexpr int kAtOnce = height < 128 ? height : 128;
 #pragma unroll 1
-  for (int i = threadIdx.x % kInputThreads; i < count; i += kInputThreads) {
-    const int row = info.input_rows[i];
-    if (row < 0) continue;
-    vendor::CopyWordAsync(vendor::SharedAddress(to + i),
-                          p.block_scales.inputs[row].From(step).data);
-  }
+      for (int step = first; step < end; ++step) {
+        const int stage = inputs.AwaitEmpty(), place = step * 8 + pack;
+        const auto* const from =
+            reinterpret_cast<const uint4*>(p.input.first.data) + place;
+        const uint32_t to =
+            vendor::SharedAddress(StageAt(shared, plan.inputs, stage)) +
+            line * kStepBytes + (pack ^ line) * kPackBytes;
+#pragma unroll
+        for (int top = 0; top < height; top += kAtOnce) {
+          Pack<int> starts[kAtOnce / 32];
+#pragma unroll
+          for (int i = 0; i < kAtOnce / 32; ++i)
+            starts[i] =
+                Pack<int>::Load(&info.input_packs[top + 32 * i + 4 * line]);
+#pragma unroll
+          for (int i = 0; i < kAtOnce / 8; ++i) {
+            const int start = starts[i / 4][i % 4];
+            vendor::CopyAsync(to + (top + 8 * i) * kStepBytes, from + start,
+                              start >= 0 && place < packs);
+          }
+        }
+        shared.inputs.filled[stage].ArriveAfterCopies();
+      }
+    });
+  });
+  vendor::CommitCopies();
+  vendor::AwaitCopies<0>();
 }
 
-INFINI_OPS_INLINE bool UsesCpAsync(const GroupedGemm& p, const Plan& plan) {
-  return plan.gathers || p.block_scales.defined();
+// Each four that a consumer's lane takes lie together.
+INFINI_OPS_INLINE void LoadBlockScales(const GroupedGemm& p, const Plan& plan,
+                                       Shared& shared) {
+  const int first = plan.first_step(), end = plan.end_step();
+  Cursor inputs(shared.inputs, plan.inputs.count);
+  ForEachTile(p, plan, [&](const Tile& tile) {
+    const int top = Lane() / 4 * 16 + Lane() % 4 * 2;
+#pragma unroll 1
+    for (int step = first; step < end; ++step) {
+      const float of_weights = p.block_scales.OfWeight(tile.left, step);
+      const auto scales = Pack<float>::From([&](int i) {
+        const int row = min(top + i / 2 * 8 + i % 2, tile.count - 1);
+        return p.block_scales.OfInput(tile.first_slot + row, step) * of_weights;
+      });
+      const int stage = inputs.AwaitEmpty();
+      scales.Store(ScalesIn(StageAt(shared, plan.inputs, stage), plan) +
+                   4 * Lane());
+      shared.inputs.filled[stage].Arrive();
+    }
+  });
 }
 
 // The arrivals that fill a stage of inputs.
 INFINI_OPS_INLINE int InputWriters(const GroupedGemm& p, const Plan& plan) {
-  return UsesCpAsync(p, plan) * kInputThreads + !plan.gathers;
-}
-
-// Rows that follow each other come by TMA, and all else by cp.async.
-template <bool kMayBeScaled>
-INFINI_OPS_INLINE void LoadInputs(const GroupedGemm& p, const Plan& plan,
-                                  Shared& shared) {
-  const int first = plan.first_step(), end = plan.end_step();
-  const bool uses_tma = !plan.gathers && threadIdx.x % kInputThreads == 0;
-  Cursor inputs(shared.inputs, plan.inputs.count);
-  ForEachTileInfo(shared, [&](const TileInfo& info, int count) {
-    if (!uses_tma && !UsesCpAsync(p, plan)) return;
-    for (int step = first; step < end; ++step) {
-      const int stage = inputs.AwaitEmpty();
-      vendor::Barrier& filled = shared.inputs.filled[stage];
-      char* const to = StageAt(shared, plan.inputs, stage);
-      if (uses_tma) {
-        filled.ArriveAndExpect(plan.height * kStepBytes);
-        vendor::TmaLoad(vendor::SharedAddress(to), plan.input_map,
-                        step * kStepBytes / 2, info.first_slot, 0, 0, filled);
-      }
-      if (plan.gathers)
-        GatherRows(p, info, count, step, vendor::SharedAddress(to));
-      if (kMayBeScaled && p.block_scales.defined())
-        GatherScales(p, info, count, step, ScalesIn(to, plan));
-      if (UsesCpAsync(p, plan)) filled.ArriveAfterCopies();
-    }
-  });
-  vendor::CommitCopies();
-  vendor::AwaitCopies<0>();
+  return plan.gathers ? kInputThreads
+                      : 1 + p.block_scales.defined() * vendor::kWarpWidth;
 }
 
 }  // namespace infini::ops::gpu::persistent

@@ -5,6 +5,7 @@
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_SHARED_CUH_
 
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/grouped_gemm/sm90/plan.cuh"
 #include "platforms/gpu/lanes.cuh"
@@ -23,12 +24,17 @@ INFINI_OPS_INLINE int Uniform(int value) { return vendor::Shuffle(value, 0); }
 
 // All that was looked up for a tile.
 struct alignas(16) TileInfo {
-  int rows[kMostHeight];        // Negative for padding.
-  int input_rows[kMostHeight];  // Likewise.
-  float row_factors[kMostHeight];
+  // Where `input_packs` has a row. A thread gathers every eighth.
+  static constexpr int PlaceOf(int i) {
+    return i / 32 * 32 + i % 8 * 4 + i / 8 % 4;
+  }
+
+  int rows[kMostHeight];         // Negative for padding.
+  int input_packs[kMostHeight];  // Before the row's input. Likewise.
+  float row_factors[kMostHeight], input_scales[kMostHeight];
   float column_factors[kColumns], biases[kColumns];
   int count;  // Up to the last row that is no padding. 0 ends the block's work.
-  int first_slot, left;
+  int left;
 };
 
 inline constexpr int kTileInfos = 3;
@@ -97,9 +103,19 @@ INFINI_OPS_INLINE char* StageAt(Shared& shared, const Stages& stages,
   return shared.stages + stages.start + stage * stages.bytes;
 }
 
-// Block scales follow a stage's inputs.
+// The products of both block scales follow a stage's inputs.
 INFINI_OPS_INLINE float* ScalesIn(char* inputs, const Plan& plan) {
   return reinterpret_cast<float*>(inputs + plan.height * kStepBytes);
+}
+
+// Calls `run(height)` with the least height of a wgmma that has `count` rows.
+// So an expert with few tokens costs little, whatever the tiles' height.
+template <int kHeight = kLeastHeight, int kMost = kMostHeight, class Run>
+INFINI_OPS_INLINE void WithHeight(int count, Run run) {
+  if constexpr (kHeight < kMost) {
+    if (count > kHeight) return WithHeight<2 * kHeight, kMost>(count, run);
+  }
+  run(std::integral_constant<int, kHeight>());
 }
 
 }  // namespace infini::ops::gpu::persistent

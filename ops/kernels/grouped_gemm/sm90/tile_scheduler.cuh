@@ -17,39 +17,51 @@ INFINI_OPS_INLINE void ForEachTile(const GroupedGemm& p, const Plan& plan,
   VisitTiles<uint32_t>(p, plan.height, kColumns, run);
 }
 
+INFINI_OPS_INLINE void CopyLater(float& to, const void* from) {
+  vendor::CopyWordAsync(vendor::SharedAddress(&to), from);
+}
+
 // The loads of one kind are all under way together.
-INFINI_OPS_INLINE void DescribeRows(const GroupedGemm& p, const Tile& tile,
-                                    int height, TileInfo& info) {
-  constexpr int kEach = kMostHeight / vendor::kWarpWidth;
-  int rows[kEach], count = 1;
+INFINI_OPS_INLINE void DescribeRows(const GroupedGemm& p, const Plan& plan,
+                                    const Tile& tile, TileInfo& info) {
+  const RowMap& row_map = p.row_map;
+  if (row_map.pairs.data) {
+    constexpr int kEach = kMostHeight / vendor::kWarpWidth;
+    int64_t rows[kEach];
 #pragma unroll
-  for (int n = 0; n < kEach; ++n) {
-    const int64_t row = tile.RowOf(p, n * vendor::kWarpWidth + Lane());
-    rows[n] = row < 0 ? -1 : row;
+    for (int n = 0; n < kEach; ++n) {
+      const int i = min(n * vendor::kWarpWidth + Lane(), tile.count - 1);
+      rows[n] = IndexAt(row_map.pairs, tile.first_slot + i);
+    }
+#pragma unroll
+    for (int n = 0; n < kEach; ++n) {
+      info.rows[n * vendor::kWarpWidth + Lane()] =
+          0 <= rows[n] && rows[n] < row_map.rows ? rows[n] : -1;
+    }
   }
-#pragma unroll
-  for (int n = 0; n < kEach; ++n)
-    info.rows[n * vendor::kWarpWidth + Lane()] = rows[n];
+  int count = 1;
 #pragma unroll 1
-  for (int i = Lane(); i < height; i += vendor::kWarpWidth) {
-    const int row = info.rows[i];
-    info.input_rows[i] = row < 0 ? -1 : row / p.row_map.top_k;
+  for (int i = Lane(); i < plan.height; i += vendor::kWarpWidth) {
+    const int row = i >= tile.count      ? -1
+                    : row_map.pairs.data ? info.rows[i]
+                                         : tile.first_slot + i;
+    info.rows[i] = info.input_packs[TileInfo::PlaceOf(i)] = row;
     if (row < 0) continue;
     count = i + 1;
-    if (p.row_factors.outer.first.dtype == DataType::kFloat32 &&
-        p.row_factors.defined()) {
-      vendor::CopyWordAsync(vendor::SharedAddress(&info.row_factors[i]),
-                            p.row_factors[row].data);
+    const int token = row_map.top_k == 1 ? row : row / row_map.top_k;
+    info.input_packs[TileInfo::PlaceOf(i)] =
+        token * static_cast<int>(p.input.stride / kPackBytes);
+    if (plan.input_scales)
+      CopyLater(info.input_scales[i], plan.input_scales + token);
+    if (p.row_factors.defined() &&
+        p.row_factors.outer.first.dtype == DataType::kFloat32) {
+      CopyLater(info.row_factors[i], p.row_factors[row].data);
     } else {
       info.row_factors[i] = p.FactorOf(row);
     }
   }
   count = __reduce_max_sync(0xffffffff, count);
-  if (Lane() == 0) {
-    info.count = count;
-    info.first_slot = tile.first_slot;
-    info.left = tile.left;
-  }
+  if (Lane() == 0) info.count = count, info.left = tile.left;
 }
 
 INFINI_OPS_INLINE void DescribeColumns(const GroupedGemm& p, const Tile& tile,
@@ -58,8 +70,7 @@ INFINI_OPS_INLINE void DescribeColumns(const GroupedGemm& p, const Tile& tile,
   for (int j = Lane(); j < kColumns; j += vendor::kWarpWidth) {
     const int64_t row = p.WeightRowOf(min(tile.left + j, p.n - 1));
     if (p.column_factors.data) {
-      vendor::CopyWordAsync(vendor::SharedAddress(&info.column_factors[j]),
-                            p.column_factors.From(row).data);
+      CopyLater(info.column_factors[j], p.column_factors.From(row).data);
     } else {
       info.column_factors[j] = 1;
     }
@@ -75,11 +86,12 @@ INFINI_OPS_INLINE void ScheduleTiles(const GroupedGemm& p, const Plan& plan,
   Cursor infos(shared.tiles, kTileInfos);
   ForEachTile(p, plan, [&](const Tile& tile) {
     const int stage = infos.AwaitEmpty();
-    DescribeRows(p, tile, plan.height, shared.tile_infos[stage]);
+    DescribeRows(p, plan, tile, shared.tile_infos[stage]);
     DescribeColumns(p, tile, shared.tile_infos[stage]);
     vendor::CommitCopies();
     vendor::AwaitCopies<0>();
     shared.tiles.filled[stage].Arrive();
+    STAMP(plan, 4);  // KNOB
   });
   const int stage = infos.AwaitEmpty();
   if (Lane() == 0) shared.tile_infos[stage].count = 0;
