@@ -14,6 +14,16 @@ StatusOr<QuantizedLinear::Outputs> QuantizedLinear::Check(const Args& args) {
     return InvalidArgument("`input` must have the ", weight.k(),
                            " columns of `weight`, got shape ", input.shape());
   }
+  if (args.activation) {
+    INFINI_OPS_RETURN_IF_ERROR(CheckChoice("activation", *args.activation,
+                                           {"silu", "gelu", "gelu_tanh"}));
+    if (weight.n % 2 != 0) {
+      return InvalidArgument(
+          "with an `activation`, `weight` must have an even number of rows, "
+          "got ",
+          weight.n);
+    }
+  }
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("bias", args.bias, {weight.n}));
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, input.dtype()));
   return OutputsOf(args, input.dtype());

@@ -2,6 +2,7 @@
 
 #include "infini/ops/quantized_linear.h"
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
+#include "ops/quantized_linear/gate.h"
 #include "platforms/portable/batches.h"
 #include "platforms/portable/family_kernel.h"
 
@@ -22,15 +23,17 @@ class QuantizedLinearKernel final
   Status Dispatch(const Args& args,
                   const Dispatcher<GroupedGemm>& dispatch) const override {
     if (args.out.numel() == 0) return {};
+    const PackedWeight weight = PackedWeight::Of(args.weight);
     return batches_.ForEach([&](const Batches::Offsets& offsets) {
       const auto rows_of = [&](const Tensor& tensor, Operand operand) {
         View2D rows{View1D::Along(tensor), rows_.strides[operand]};
         rows.first.data += offsets[operand];
         return rows;
       };
-      GroupedGemm gemm{RowMap{rows_.size}, args.out.size(-1),
-                       args.input.size(-1), rows_of(args.input, kInput)};
-      gemm.packed = PackedWeight::Of(args.weight);
+      GroupedGemm gemm{RowMap{rows_.size}, weight.n, args.input.size(-1),
+                       rows_of(args.input, kInput)};
+      gemm.packed = weight;
+      gemm.gate = GateOf(args);
       gemm.bias = View1D::Along(args.bias);
       gemm.out = {rows_of(args.out, kOut), 1, 0};
       gemm.allows_float8 = args.allow_float8;

@@ -1,5 +1,8 @@
+import functools
+
 import pytest
 import torch
+import torch.nn.functional as F
 
 from infini import ops
 from ops.kernels.gemm.gemm_testing import Exact
@@ -12,6 +15,10 @@ from ops.kernels.packed_weight.layouts_testing import (
 )
 from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.layouts import copy_at
+
+GATES = dict(
+    silu=F.silu, gelu=F.gelu, gelu_tanh=functools.partial(F.gelu, approximate="tanh")
+)
 
 
 def sample(layout, rows, n, k, reordered=False):
@@ -38,6 +45,13 @@ class TestQuantizedLinear(OperatorTest):
         _refused(
             ValueError, "`weight` must have rank 4", weight=Packed("int4", 2, 16, 128)
         ),
+        _refused(ValueError, "`activation` must be", activation="relu"),
+        Refused(
+            ValueError,
+            "an even number of rows, got 3",
+            **sample("q4_0", N, 3, 32),
+            activation="silu",
+        ),
         _refused(ValueError, "`bias` must have shape (16,)", bias=T(15)),
         _refused(TypeError, "`bias` must have dtype", bias=T(16, dtype=torch.float16)),
     )
@@ -46,10 +60,12 @@ class TestQuantizedLinear(OperatorTest):
     uses_amx = True
 
     @staticmethod
-    def reference(input, weight, bias, allow_float8=False):
-        return input @ unpacked(weight).to(input.dtype).T + (
-            0 if bias is None else bias
-        )
+    def reference(input, weight, bias, activation=None, allow_float8=False):
+        out = input @ unpacked(weight).to(input.dtype).T + (0 if bias is None else bias)
+        if activation is None:
+            return out
+        gate, up = out.chunk(2, -1)
+        return GATES[activation](gate) * up
 
     @staticmethod
     def is_batch_invariant(op, sample):
@@ -108,6 +124,21 @@ class TestQuantizedLinear(OperatorTest):
         nearby = torch.max_pool1d(input.abs(), 255, stride=1, padding=127)
         error = (2.0**-15 * nearby + 2.0**-20 * input.abs()) @ weight.abs().T
         assert_within(cpu_op.run(values), input @ weight.T, error)
+
+    @pytest.mark.parametrize("activation", GATES)
+    def test_a_gated_activation(self, op, float_dtype, activation):
+        for rows, n, k in [
+            (1, 288, 2048),
+            (9, 6, 128),
+            (40, 160, 2048),
+            (300, 288, 128),
+        ]:
+            values = op.values(sample("int4", rows, n, k), float_dtype)
+            gate, up = op.exact(values)[0].chunk(2, -1)
+            values["activation"] = activation
+            (result,) = op.run_guarded(values).values()
+            error = 2.0**-19 * (1 + gate.abs()) * up.abs()
+            assert_within(result, op.exact(values)[0], error)
 
     @pytest.mark.parametrize("rows", [3, 70, 300])
     def test_inputs_that_float8_holds_lose_nothing_to_it(self, op, float_dtype, rows):

@@ -33,12 +33,16 @@ Status CheckGateOptions(const Args& args) {
                         args.swiglu_limit.value_or(kGptOssLimit));
 }
 
+inline Gate::Kind GateKindOf(std::string_view activation) {
+  return activation == "silu"        ? Gate::kSilu
+         : activation == "gelu"      ? Gate::kGelu
+         : activation == "gelu_tanh" ? Gate::kTanhGelu
+                                     : Gate::kSwigluOai;
+}
+
 template <class Args>
 Gate GateOf(const Args& args) {
-  return {args.activation == "silu"        ? Gate::kSilu
-          : args.activation == "gelu"      ? Gate::kGelu
-          : args.activation == "gelu_tanh" ? Gate::kTanhGelu
-                                           : Gate::kSwigluOai,
+  return {GateKindOf(args.activation),
           static_cast<float>(args.swiglu_alpha.value_or(kGptOssAlpha)),
           static_cast<float>(args.swiglu_limit.value_or(kGptOssLimit))};
 }

@@ -188,6 +188,7 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
     plan.split_steps[i] = std::min<int>(
         plan.steps, plan.loads * i / plan.splits * plan.steps_per_stage);
   }
+  plan.z = Knob("Z", 0);                                          // KNOB
   if (getenv("X")) plan.stamps = (long long*)atoll(getenv("X"));  // KNOB
   const auto weights = IsPacked(p) ? plan.weight_map : MapWeights(p, device);
   const auto inputs =

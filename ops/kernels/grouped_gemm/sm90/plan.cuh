@@ -47,6 +47,7 @@ struct Plan {
   int split_steps[vendor::kMaxClusterBlocks +
                   1];         // At whole stages of weights.
   const float* input_scales;  // One for each row of the input, or null.
+  int z;                      // KNOB
   long long* stamps;          // KNOB
   bool gathers;
   unsigned clusters, splits;  // The grid.
