@@ -77,7 +77,9 @@ class Epilogue {
     StagedLine* const lines = c_.shared.split_sums[c_.warp / 4];
     vendor::NamedBarrierSync(3, kConsumerThreads);  // The stages are now free.
     Stage(sums, 0, count, lines);
-    vendor::ClusterSync();
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::
+                     : "memory");  // KNOB
+    vendor::RelaxedClusterSync();  // KNOB
 #pragma unroll 1
     for (int i = (c_.warp % 4 * gridDim.y + blockIdx.y) * 4 + Lane() / 8;
          i < count; i += 16 * gridDim.y) {

@@ -30,15 +30,19 @@ __global__ void __launch_bounds__(kThreads, 1)
               : (const int*)&plan.weights + (warp & 1) * 16;
       if (plan.z && *w == 0x7fabcdef) shared.tile_infos[2].left = 1;
     }  // KNOB
-    if (threadIdx.x < kMostStages) {
-      shared.tiles.Open(threadIdx.x, vendor::kWarpWidth,
-                        plan.gathers * kInputThreads + kConsumerThreads);
-      shared.weights.Open(threadIdx.x, 1, kConsumerWarps);
-      shared.inputs.Open(threadIdx.x, InputWriters(p, plan), kConsumerWarps);
+    // Lanes would open barriers one after the other, so each warp has a stage.
+    static_assert(kMostStages * vendor::kWarpWidth == kThreads);
+    if (Lane() == 0) {
+      if (warp < kTileInfos) {
+        shared.tiles.Open(warp, vendor::kWarpWidth,
+                          plan.gathers * kInputThreads + kConsumerThreads);
+      }
+      if (warp == 4 && !Mainloop::kIsPacked)
+        vendor::PrefetchMap(plan.weight_map);
+      if (warp == 5 && !plan.gathers) vendor::PrefetchMap(plan.input_map);
+      shared.weights.Open(warp, 1, kConsumerWarps);
+      shared.inputs.Open(warp, InputWriters(p, plan), kConsumerWarps);
       vendor::FenceAsyncProxy();
-    } else if (threadIdx.x == vendor::kWarpWidth) {
-      if (!Mainloop::kIsPacked) vendor::PrefetchMap(plan.weight_map);
-      if (!plan.gathers) vendor::PrefetchMap(plan.input_map);
     }
     __syncthreads();
     vendor::GridDependencySync();

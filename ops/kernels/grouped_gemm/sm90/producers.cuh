@@ -36,6 +36,7 @@ INFINI_OPS_INLINE void LoadPackedWeights(const GroupedGemm& p, const Plan& plan,
         p.packed.data + tile.expert * p.packed.expert_stride +
         int64_t{PanelOf(p, tile.left, Lane() % kPanels)} * all;
     STAMP(plan, 2);  // KNOB
+#pragma unroll 1
     for (int at = first; at < end; at += room) {
       const int stage = weights.AwaitEmpty(), bytes = min(room, end - at);
       vendor::Barrier& filled = shared.weights.filled[stage];
@@ -59,6 +60,7 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
   Cursor weights(shared.weights, plan.weights.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
     STAMP(plan, 2);  // KNOB
+#pragma unroll 1
     for (int step = first; step < end; ++step) {
       const int stage = weights.AwaitEmpty();
       vendor::Barrier& filled = shared.weights.filled[stage];
@@ -82,6 +84,7 @@ INFINI_OPS_INLINE void LoadInputs(const GroupedGemm& p, const Plan& plan,
   Cursor inputs(shared.inputs, plan.inputs.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
     STAMP(plan, 3);  // KNOB
+#pragma unroll 1
     for (int step = first; step < end; ++step) {
       const int stage = inputs.AwaitEmpty();
       vendor::Barrier& filled = shared.inputs.filled[stage];
