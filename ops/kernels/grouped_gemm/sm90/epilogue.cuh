@@ -45,17 +45,16 @@ class Epilogue {
   // A thread's part of a line: neighbouring columns, or four gates and then
   // what they scale.
   static constexpr int kEach = 8;
-  struct Values {
-    static INFINI_OPS_INLINE Values In(const float* line) {
-      const float* const own = line + Lane() % 8 * 4;
-      return {{Pack<float>::Load(own), Pack<float>::Load(own + kSecondHalf)}};
-    }
-    INFINI_OPS_INLINE float operator[](int i) const {
-      return halves[i / 4][i % 4];
-    }
+  using Values = Pack<float, kEach>;
 
-    Pack<float> halves[2];
-  };
+  static constexpr int kApart = vendor::kWarpgroupThreads / 8;  // Its rows.
+
+  static INFINI_OPS_INLINE Values ValuesIn(const float* line) {
+    const float* const own = line + Lane() % 8 * 4;
+    const Pack<float> halves[] = {Pack<float>::Load(own),
+                                  Pack<float>::Load(own + kSecondHalf)};
+    return Values::From([&](int i) { return halves[i / 4][i % 4]; });
+  }
 
   INFINI_OPS_INLINE void WriteAll(const Sums& sums, int count) const {
     StagedLine* const lines = c_.shared.sums[c_.warp / 4];
@@ -63,12 +62,10 @@ class Epilogue {
 #pragma unroll 1
     for (int top = 0; top < count; top += kStagedRows) {
       SyncWarpgroup();
-      Stage(sums, top, top + kStagedRows, lines);
+      Stage(sums, top, lines);
       SyncWarpgroup();
-      const Values first = Values::In(lines[own]);
-      const Values second = Values::In(lines[own + kStagedRows / 2]);
-      Write(top + own, first);
-      Write(top + own + kStagedRows / 2, second);
+      Values totals[] = {ValuesIn(lines[own]), ValuesIn(lines[own + kApart])};
+      Write(top + own, totals);
     }
   }
 
@@ -76,7 +73,9 @@ class Epilogue {
   INFINI_OPS_INLINE void ReduceSplitK(const Sums& sums, int count) const {
     StagedLine* const lines = c_.shared.split_sums[c_.warp / 4];
     vendor::NamedBarrierSync(3, kConsumerThreads);  // The stages are now free.
-    Stage(sums, 0, count, lines);
+#pragma unroll 1
+    for (int top = 0; top < count; top += kStagedRows)
+      Stage(sums, top, lines + top);
     asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::
                      : "memory");  // KNOB
     vendor::RelaxedClusterSync();  // KNOB
@@ -87,12 +86,14 @@ class Epilogue {
 #pragma unroll
       for (int block = 0; block < vendor::kMaxClusterBlocks; ++block) {
         if (block < gridDim.y)
-          parts[block] = Values::In(vendor::InBlock(lines[i], block));
+          parts[block] = ValuesIn(vendor::InBlock(lines[i], block));
       }
-      float totals[kEach] = {};
+      Values totals[] = {Values::From([&](int j) {
+        float total = 0;
 #pragma unroll
-      for (int n = 0; n < vendor::kMaxClusterBlocks * kEach; ++n)
-        totals[n % kEach] += parts[n / kEach][n % kEach];
+        for (const Values& part : parts) total += part[j];
+        return total;
+      })};
       Write(i, totals);
     }
     __syncwarp();
@@ -113,65 +114,85 @@ class Epilogue {
                                   : row / 2 + row % 2 * kSecondHalf;
   }
 
-  // Writes the sums of the rows from `top` to `end`, in whole groups.
-  INFINI_OPS_INLINE void Stage(const Sums& sums, int top, int end,
+  // Fills the lines from the sums of the rows from `top` on. Registers have no
+  // index, so this searches the `kCount` rows from `kFirst` for those.
+  template <int kFirst = 0, int kCount = Mainloop::kHeight>
+  INFINI_OPS_INLINE void Stage(const Sums& sums, int top,
                                StagedLine* lines) const {
-    constexpr int kPitch = sizeof(StagedLine) / sizeof(float);
-    float* const line = lines[0] + (Lane() % 4 * 2 - top) * kPitch;
-    float* const columns[] = {line + PlaceOf(0), line + PlaceOf(1)};
+    if constexpr (constexpr int kHalf = kCount / 2; kCount > kStagedRows) {
+      top < kFirst + kHalf ? Stage<kFirst, kHalf>(sums, top, lines)
+                           : Stage<kFirst + kHalf, kHalf>(sums, top, lines);
+    } else {
 #pragma unroll
-    for (int group = 0; group < Mainloop::kHeight; group += kStagedRows) {
-      if (group < top || group >= end) continue;
-#pragma unroll
-      for (int i = group / 2; i < (group + kStagedRows) / 2; ++i)
-        columns[i / 2 % 2][(i / 4 * 8 + i % 2) * kPitch] = sums[i];
+      for (int i = 0; i < kStagedRows / 2; ++i) {
+        lines[i / 4 * 8 + Lane() % 4 * 2 + i % 2][PlaceOf(i / 2 % 2)] =
+            sums[kFirst / 2 + i];
+      }
     }
   }
 
-  template <class Totals>
-  INFINI_OPS_INLINE void Write(int i, const Totals& totals) const {
-    const int row = info_.rows[i];
-    if (row < 0 || !out_) return;
-    const float factor = info_.row_factors[i];
-    const float of_sums =
-        c_.plan.input_scales ? factor * info_.input_scales[i] : factor;
-    const float of_bias = c_.p.scales_bias ? factor : 1;
-    float results[kEach];
+  // The rows start at `first`, and are `kApart`. They share each branch.
+  template <int kRows>
+  INFINI_OPS_INLINE void Write(int first, const Values (&totals)[kRows]) const {
+    int rows[kRows];
+    float results[kRows][kEach];
 #pragma unroll
-    for (int j = 0; j < kEach; ++j) {
-      results[j] =
-          MulAdd(totals[j] * of_sums, factors_[j], biases_[j] * of_bias);
+    for (int n = 0; n < kRows; ++n) {
+      const int i = first + n * kApart;
+      rows[n] = out_ ? info_.rows[i] : -1;
+      const float factor = info_.row_factors[i];
+      const float of_sums =
+          c_.plan.input_scales ? factor * info_.input_scales[i] : factor;
+      const float of_bias = c_.p.scales_bias ? factor : 1;
+#pragma unroll
+      for (int j = 0; j < kEach; ++j)
+        results[n][j] =
+            MulAdd(totals[n][j] * of_sums, factors_[j], biases_[j] * of_bias);
     }
-    if (!is_gated_) return Store<kEach>(results, row);
+    if (!is_gated_) return Store<kEach>(results, rows);
     const Gate& gate = c_.p.gate;
-    // With the kind a constant, the four activations overlap.
+    // With the kind a constant, the activations overlap.
 #pragma unroll
     for (int kind = Gate::kSilu; kind <= Gate::kSwigluOai; ++kind) {
       if (kind != gate.kind) continue;
       const Gate known{static_cast<Gate::Kind>(kind), gate.alpha, gate.limit};
 #pragma unroll
-      for (int j = 0; j < kEach / 2; ++j)
-        results[j] = ApplyGate(known, results[j], results[j + kEach / 2]);
+      for (auto& row : results) {
+#pragma unroll
+        for (int j = 0; j < kEach / 2; ++j)
+          row[j] = ApplyGate(known, row[j], row[j + kEach / 2]);
+      }
     }
-    Store<kEach / 2>(results, row);
+    Store<kEach / 2>(results, rows);
   }
 
-  template <int kCount>
-  INFINI_OPS_INLINE void Store(const float* results, uint32_t row) const {
+  template <int kCount, int kRows>
+  INFINI_OPS_INLINE void Store(const float (&results)[kRows][kEach],
+                               const int (&rows)[kRows]) const {
     const View2D& out = c_.p.out.outer;
-    char* const to = out_ + uint64_t{row} * static_cast<uint32_t>(out.stride);
-    const auto store_pairs = [&](auto type) {
-      Pack<uint32_t, kCount / 2>::From([&](int j) {
-        return vendor::RoundPair<decltype(type)>(results[2 * j],
-                                                 results[2 * j + 1]);
-      }).Store(to);
+    const auto store = [&](auto round) {
+#pragma unroll
+      for (int n = 0; n < kRows; ++n) {
+        const auto pack = round(results[n]);
+        if (rows[n] >= 0)
+          pack.Store(out_ + int64_t{rows[n]} * static_cast<int>(out.stride));
+      }
+    };
+    const auto in_pairs = [](auto type) {
+      return [](const float* row) {
+        return Pack<uint32_t, kCount / 2>::From([&](int j) {
+          return vendor::RoundPair<decltype(type)>(row[2 * j], row[2 * j + 1]);
+        });
+      };
     };
     if (out.first.dtype == DataType::kBFloat16) {
-      store_pairs(vendor::BFloat16());
+      store(in_pairs(vendor::BFloat16()));
     } else if (out.first.dtype == DataType::kFloat16) {
-      store_pairs(vendor::Float16());
+      store(in_pairs(vendor::Float16()));
     } else {
-      Pack<float, kCount>::From([&](int j) { return results[j]; }).Store(to);
+      store([](const float* row) {
+        return Pack<float, kCount>::From([&](int j) { return row[j]; });
+      });
     }
   }
 
