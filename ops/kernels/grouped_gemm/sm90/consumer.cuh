@@ -38,12 +38,39 @@ struct Consumer {
     return StageAt(shared, plan.inputs, stage);
   }
 
+  INFINI_OPS_INLINE void SyncWarpgroup() const {
+    vendor::NamedBarrierSync(1 + warp / 4, vendor::kWarpgroupThreads);
+  }
+
   const GroupedGemm& p;
   const Plan& plan;
   Shared& shared;
   const int warp;
   const int first, end;  // Steps.
   Cursor weights, inputs;
+};
+
+// One of the lane's two columns, among its warp's 16.
+template <class Mainloop>
+INFINI_OPS_INLINE int ColumnInWarp(int which) {
+  return Mainloop::kIsPacked ? Lane() / 4 * 2 + which : Lane() / 4 + 8 * which;
+}
+
+// What a row's sums and biases are multiplied by.
+struct RowFactors {
+  template <class Mainloop>
+  static INFINI_OPS_INLINE RowFactors Of(const Consumer& c,
+                                         const TileInfo& info, int i) {
+    const float factor = info.row_factors[i];
+    return {Mainloop::kHasInputScales ? factor * info.input_scales[i] : factor,
+            c.p.scales_bias ? factor : 1};
+  }
+
+  INFINI_OPS_INLINE float Apply(float sum, float of_column, float bias) const {
+    return MulAdd(sum * of_sums, of_column, bias * of_bias);
+  }
+
+  float of_sums, of_bias;
 };
 
 INFINI_OPS_INLINE vendor::Operand OperandAt(const char* tile) {

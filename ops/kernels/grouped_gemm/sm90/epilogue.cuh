@@ -61,9 +61,9 @@ class Epilogue {
     const int own = c_.warp % 4 * 4 + Lane() / 8;
 #pragma unroll 1
     for (int top = 0; top < count; top += kStagedRows) {
-      SyncWarpgroup();
+      c_.SyncWarpgroup();
       Stage(sums, top, lines);
-      SyncWarpgroup();
+      c_.SyncWarpgroup();
       Values totals[] = {ValuesIn(lines[own]), ValuesIn(lines[own + kApart])};
       Write(top + own, totals);
     }
@@ -100,15 +100,9 @@ class Epilogue {
     vendor::RelaxedClusterSync();  // The others may still be reading.
   }
 
-  INFINI_OPS_INLINE void SyncWarpgroup() const {
-    vendor::NamedBarrierSync(1 + c_.warp / 4, vendor::kWarpgroupThreads);
-  }
-
   // Where a line has one of the lane's two columns.
   INFINI_OPS_INLINE int PlaceOf(int which) const {
-    const int row =
-        c_.warp % 4 * 16 +
-        (Mainloop::kIsPacked ? Lane() / 4 * 2 + which : Lane() / 4 + 8 * which);
+    const int row = c_.warp % 4 * 16 + ColumnInWarp<Mainloop>(which);
     if (!is_gated_) return row / 8 * 4 + row % 4 + row / 4 % 2 * kSecondHalf;
     return c_.p.gate.has_halves() ? row % 32 + row / 32 * kSecondHalf
                                   : row / 2 + row % 2 * kSecondHalf;
@@ -140,14 +134,10 @@ class Epilogue {
     for (int n = 0; n < kRows; ++n) {
       const int i = first + n * kApart;
       rows[n] = out_ ? info_.rows[i] : -1;
-      const float factor = info_.row_factors[i];
-      const float of_sums =
-          c_.plan.input_scales ? factor * info_.input_scales[i] : factor;
-      const float of_bias = c_.p.scales_bias ? factor : 1;
+      const auto of_row = RowFactors::Of<Mainloop>(c_, info_, i);
 #pragma unroll
       for (int j = 0; j < kEach; ++j)
-        results[n][j] =
-            MulAdd(totals[n][j] * of_sums, factors_[j], biases_[j] * of_bias);
+        results[n][j] = of_row.Apply(totals[n][j], factors_[j], biases_[j]);
     }
     if (!is_gated_) return Store<kEach>(results, rows);
     const Gate& gate = c_.p.gate;

@@ -24,7 +24,7 @@ struct Float8Mainloop {
   using Sum = float;
   static constexpr int kHeight = kMostHeight;
   static constexpr bool kIsPacked = kPacked, kMayBeScaled = !kPacked;
-  static constexpr bool kServesExperts = kPacked;
+  static constexpr bool kServesExperts = kPacked, kHasInputScales = kPacked;
 
   static INFINI_OPS_INLINE void Run(Consumer& c, int count,
                                     float (&sums)[kHeight / 2]) {

@@ -9,10 +9,25 @@
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_KERNEL_CUH_
 
 #include "ops/kernels/grouped_gemm/sm90/epilogue.cuh"
+#include "ops/kernels/grouped_gemm/sm90/half_epilogue.cuh"
 #include "ops/kernels/grouped_gemm/sm90/producers.cuh"
 #include "platforms/nvidia/device_properties.cuh"
 
 namespace infini::ops::gpu::persistent {
+
+template <class Mainloop>
+INFINI_OPS_INLINE void WriteTile(const Consumer& c, const TileInfo& info,
+                                 int count,
+                                 const Accumulators<Mainloop>& sums) {
+  const DataType dtype = c.p.out.outer.first.dtype;
+  if (dtype == DataType::kFloat32 || c.p.gate.defined() || gridDim.y > 1) {
+    Epilogue<Mainloop>(c, info).Run(sums, count);
+  } else if (dtype == DataType::kFloat16) {
+    HalfEpilogue<Mainloop, vendor::Float16>(c, info).Run(sums, count);
+  } else {
+    HalfEpilogue<Mainloop, vendor::BFloat16>(c, info).Run(sums, count);
+  }
+}
 
 template <class Mainloop>
 __global__ void __launch_bounds__(kThreads, 1)
@@ -23,13 +38,6 @@ __global__ void __launch_bounds__(kThreads, 1)
     Shared& shared = vendor::DynamicShared<Shared>();
     const int warp = Uniform(threadIdx.x / vendor::kWarpWidth);
     if (warp == 4) STAMP(plan, 0);  // KNOB
-    {
-      const int* w =
-          warp < sizeof(p) / 64 + 1
-              ? (const int*)&p + min(warp * 16, int(sizeof(p) / 4 - 1))
-              : (const int*)&plan.weights + (warp & 1) * 16;
-      if (plan.z && *w == 0x7fabcdef) shared.tile_infos[2].left = 1;
-    }  // KNOB
     // Lanes would open barriers one after the other, so each warp has a stage.
     static_assert(kMostStages * vendor::kWarpWidth == kThreads);
     if (Lane() == 0) {
@@ -71,7 +79,7 @@ __global__ void __launch_bounds__(kThreads, 1)
         if (warp == 4) STAMP(plan, 5);  // KNOB
         Mainloop::Run(consumer, count, sums);
         if (warp == 4) STAMP(plan, 7);  // KNOB
-        Epilogue<Mainloop>(consumer, info).Run(sums, count);
+        WriteTile<Mainloop>(consumer, info, count, sums);
         if (warp == 4) STAMP(plan, 8);  // KNOB
       });
     }

@@ -82,15 +82,16 @@ struct PackedMainloop {
   using Sum = float;
   static constexpr int kHeight = kTallest;
   static constexpr bool kIsPacked = true, kMayBeScaled = false;
-  static constexpr bool kServesExperts = true;
+  static constexpr bool kServesExperts = true, kHasInputScales = false;
 
   static INFINI_OPS_INLINE void Run(Consumer& c, int count,
                                     float (&sums)[kHeight / 2]) {
     DecodedStep even;
-    RunPairs<0, kHeight == kLeastPackedHeight ? 1 : kLayouts>(c, count, even,
-                                                              sums);
+    const int inputs =
+        RunPairs<0, kHeight == kLeastPackedHeight ? 1 : kLayouts>(c, count,
+                                                                  even, sums);
     if ((c.end - c.first) % 2) {
-      const int inputs = Multiply(c, even, count, sums);
+      Multiply(even, c.Inputs(inputs), count, sums);
       vendor::WgmmaWait<0>();
       c.inputs.Release(inputs);
     }
@@ -102,11 +103,12 @@ struct PackedMainloop {
   static constexpr int kLayouts = std::size(layouts::kAll) - 1;
 
   // A wgmma reads its registers as it runs, so steps take turns with two sets.
-  // A last odd step is left in `even`. No wgmma outlasts an iteration, or ptxas
-  // would keep the registers of every layout's loop at once.
+  // No wgmma outlasts an iteration, or ptxas would keep the registers of every
+  // layout's loop at once. A last odd step is left in `even`, and its stage of
+  // inputs is returned.
   template <int kFirst, int kCount>
-  static INFINI_OPS_INLINE void RunPairs(Consumer& c, int count,
-                                         DecodedStep& even, float* sums) {
+  static INFINI_OPS_INLINE int RunPairs(Consumer& c, int count,
+                                        DecodedStep& even, float* sums) {
     if constexpr (constexpr int kNext = kFirst + kCount; kNext < kLayouts) {
       if (c.plan.layout >= kNext)
         return RunPairs<kNext, kCount>(c, count, even, sums);
@@ -117,14 +119,17 @@ struct PackedMainloop {
                             DecodedStep& a) __attribute__((always_inline)) {
       DequantizeStep<T, kFirst, kCount>(c.plan.layout, c.Weights(weights) + own,
                                         (place & 2) | turn, a);
+      for (auto& chunk : a) vendor::FenceOperands(chunk);
     };
     decode(0, even);
+    int first = c.inputs.AwaitFilled();
 #pragma unroll 1
     for (int rest = c.end - c.first; rest >= 2; rest -= 2) {
-      const int first = Multiply(c, even, count, sums);
+      Multiply(even, c.Inputs(first), count, sums);
       DecodedStep odd;
       decode(1, odd);
-      const int second = Multiply(c, odd, count, sums);
+      const int second = c.inputs.AwaitFilled();
+      Multiply(odd, c.Inputs(second), count, sums);
       if (rest > 2 && (place += 2) == c.plan.steps_per_stage) {
         c.weights.Release(weights);
         weights = c.weights.AwaitFilled(), place = 0;
@@ -132,20 +137,20 @@ struct PackedMainloop {
       vendor::WgmmaWait<1>();
       c.inputs.Release(first);
       decode(0, even);
+      // This branch also keeps the next wait behind the decoding.
+      if (rest > 2) first = c.inputs.AwaitFilled();
       vendor::WgmmaWait<0>();
       c.inputs.Release(second);
     }
-    for (auto& chunk : even) vendor::FenceOperands(chunk);
     __syncwarp();
     c.weights.Release(weights);
+    return first;
   }
 
-  // Returns the stage of inputs that the wgmmas read.
-  static INFINI_OPS_INLINE int Multiply(Consumer& c, DecodedStep& a, int count,
-                                        float* sums) {
-    for (auto& chunk : a) vendor::FenceOperands(chunk);
-    const int inputs = c.inputs.AwaitFilled();
-    const vendor::Operand b = OperandAt(c.Inputs(inputs));
+  static INFINI_OPS_INLINE void Multiply(const DecodedStep& a,
+                                         const char* inputs, int count,
+                                         float* sums) {
+    const vendor::Operand b = OperandAt(inputs);
     WithHeight<kLeastPackedHeight, kHeight>(count, [&](auto height) {
       vendor::WgmmaFence();
 #pragma unroll
@@ -154,7 +159,6 @@ struct PackedMainloop {
                                        b + i * kSliceBytes);
       vendor::WgmmaCommit();
     });
-    return inputs;
   }
 };
 

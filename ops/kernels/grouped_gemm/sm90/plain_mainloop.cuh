@@ -12,7 +12,8 @@ struct PlainMainloop {
   using Sum = vendor::SumOf<T>;
   static constexpr int kHeight = kMostHeight;
   static constexpr bool kIsPacked = false, kMayBeScaled = false;
-  static constexpr bool kServesExperts = sizeof(T) == 2;
+  static constexpr bool kServesExperts = sizeof(T) == 2,
+                        kHasInputScales = false;
 
   // A step's wgmmas run on while the next are issued.
   static INFINI_OPS_INLINE void Run(Consumer& c, int count,

@@ -63,6 +63,21 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
 #pragma unroll 1
     for (int step = first; step < end; ++step) {
       const int stage = weights.AwaitEmpty();
+      if (plan.z) {
+        const int at = (step - first) & (plan.z - 1), next = step - at + plan.z,
+                  each = plan.z == 4   ? 32
+                         : plan.z == 8 ? 16
+                                       : 8;
+        if (next + plan.z <= end) {
+          const char* from =
+              p.weights[tile.expert][tile.left + at * each].data +
+              next * kStepBytes;
+          for (int i = 0; i < each; ++i)
+            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+                             from + i * p.weights.first.stride),
+                         "r"(plan.z * kStepBytes));
+        }
+      }  // KNOB
       vendor::Barrier& filled = shared.weights.filled[stage];
       const uint32_t to =
           vendor::SharedAddress(StageAt(shared, plan.weights, stage));
