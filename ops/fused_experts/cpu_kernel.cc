@@ -7,7 +7,7 @@ INFINI_OPS_BEGIN_KERNEL
 
 // Neighbouring blocks of one expert share a task, so they need no padding.
 constexpr ExpertLayer::Backend kBackend = {
-    /*most_pairs=*/1 << 12,
+    /*most_pairs=*/1 << 12, /*most_unsorted_pairs=*/0,
     [](const ExpertWeights&, double) { return int64_t{1}; }, SortIntoBlocks,
     SumChoices};
 

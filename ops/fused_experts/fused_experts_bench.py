@@ -1,6 +1,8 @@
 """A layer's experts with SwiGLU, from the routed tokens to their weighted sum."""
 
 import functools
+import types
+from typing import Any
 
 import torch
 
@@ -22,6 +24,8 @@ from infini.ops.bench.routing import chosen_ids
 FAMILY = Family.EXPERTS
 COMPILES = False
 SLACK = 4
+# vLLM pads gpt-oss to multiples of these for Marlin. That is not timed.
+_MARLIN_HIDDEN, _MARLIN_INNER = 256, 128
 
 
 def _case(model: Model, tokens: int, format: str) -> Case:
@@ -56,9 +60,9 @@ def cases(device: str) -> list[Case]:
         ((model, batches),) = experts.CPU_BATCHES.items()
         layers = [(model, ""), (model, "q4_0")]
     else:
-        deepseek, batches = DEEPSEEK_V3.shard(8), (1, 32, 512, PREFILL)
+        deepseek, batches = DEEPSEEK_V3.shard(8), (1, 4, 32, 128, 512, PREFILL)
         layers = [(model, "") for model in (QWEN3_30B, deepseek, GPT_OSS_20B)]
-        layers += [(QWEN3_30B, "int4"), (deepseek, "float8")]
+        layers += [(QWEN3_30B, "int4"), (deepseek, "float8"), (GPT_OSS_20B, "mxfp4")]
     return [
         _case(model, tokens, format) for model, format in layers for tokens in batches
     ]
@@ -139,6 +143,33 @@ def _triton(
     return functools.partial(layer, x, *both[::2], weights, ids, quant_config=config)
 
 
+def _padded(tensor: torch.Tensor, *sizes: int) -> torch.Tensor:
+    """Adds zeros to the last dimensions, up to multiples of `sizes`."""
+    ends = [-tensor.shape[-i] % size for i, size in enumerate(sizes[::-1], 1)]
+    return torch.nn.functional.pad(tensor, [pad for end in ends for pad in (0, end)])
+
+
+def _for_marlin(format: str, dtype: torch.dtype, *both: torch.Tensor) -> list[Any]:
+    """Returns both weights, and then their scales."""
+    if format == "int4":
+        first, second = (quantized.for_marlin(*both[j : j + 2]) for j in (0, 2))
+        return [first[0], second[0], first[1], second[1]]
+    stacks = []
+    for gate_up, down, weights_each in [(*both[::2], 2), (*both[1::2], 32)]:
+        halves = gate_up.unflatten(1, [2, -1])
+        stacks += [
+            _padded(halves, _MARLIN_INNER, _MARLIN_HIDDEN // weights_each).flatten(
+                1, 2
+            ),
+            _padded(down, _MARLIN_HIDDEN, _MARLIN_INNER // weights_each),
+        ]
+    prepare = vllm(
+        "model_executor.layers.quantization.utils.marlin_utils_fp4"
+    ).prepare_moe_mxfp4_layer_for_marlin
+    layer = types.SimpleNamespace(params_dtype=dtype)
+    return list(prepare(layer, *stacks, None, None)[:4])
+
+
 def _marlin(
     x: torch.Tensor,
     ids: torch.Tensor,
@@ -146,16 +177,16 @@ def _marlin(
     format: str,
     *both: torch.Tensor,
 ) -> Call:
-    quantized.require(format, "int4")
-    (w1, scales1), (w2, scales2) = (
-        quantized.for_marlin(*both[j : j + 2]) for j in (0, 2)
-    )
-    return functools.partial(
+    quantized.require(format, "int4", "mxfp4")
+    w1, w2, *scales = _for_marlin(format, x.dtype, *both)
+    kinds = vllm("scalar_type").scalar_types
+    layer = functools.partial(
         vllm("model_executor.layers.fused_moe.experts.marlin_moe").fused_marlin_moe,
-        *(x, w1, w2, None, None, scales1, scales2, weights, ids),
-        quant_type_id=quantized.vllm_int4().id,
+        *(_padded(x, _MARLIN_HIDDEN), w1, w2, None, None, *scales, weights, ids),
+        quant_type_id=(kinds.uint4b8 if format == "int4" else kinds.float4_e2m1f).id,
         workspace=quantized.marlin_utils().marlin_make_workspace_new(x.device, 4),
     )
+    return lambda: layer()[:, : x.shape[1]]
 
 
 CONTENDERS: dict[str, Contender] = {

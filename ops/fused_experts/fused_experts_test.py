@@ -203,6 +203,17 @@ class TestFusedExperts(OperatorTest):
             values["hidden_states"] /= 16
             op.check(values, op.run_guarded(values))
 
+    @pytest.mark.parametrize("layout", [None, "int4"])
+    def test_few_tokens_that_share_experts(self, op, float_dtype, layout):
+        """They are not sorted. Some experts get more rows than a tile has."""
+        for tokens, top_k, chosen in [(2, 3, 2), (7, 4, 9), (32, 2, 4), (5, 1, 1)]:
+            ids = T(tokens, top_k, dtype=torch.int64, between=(-1, chosen))
+            given = sample(tokens, 128, 128, chosen, top_k, layout, topk_ids=ids)
+            values = op.values(given, float_dtype)
+            values["hidden_states"] /= 8
+            values["expert_map"] = torch.arange(128) % chosen
+            op.check(values, op.run_guarded(values))
+
     @pytest.mark.parametrize("tokens", [1, 30])
     def test_packed_weights_that_are_irregular(self, op, float_dtype, tokens):
         reordered = dict(

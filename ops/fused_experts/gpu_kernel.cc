@@ -8,6 +8,7 @@ INFINI_OPS_BEGIN_KERNEL
 
 // The height of a kernel's tile that holds most experts' rows.
 inline int64_t BlockSizeFor(const ExpertWeights& weights, double pairs_each) {
+  if (getenv("KB") && *getenv("KB")) return atoi(getenv("KB"));  // KNOB
   if (!weights.packed.defined())
     return pairs_each <= 12 ? 16 : pairs_each <= 64 ? 64 : 128;
   return pairs_each <= 4    ? 8
@@ -16,8 +17,9 @@ inline int64_t BlockSizeFor(const ExpertWeights& weights, double pairs_each) {
                             : 64;
 }
 
-constexpr ExpertLayer::Backend kBackend = {/*most_pairs=*/1 << 16, BlockSizeFor,
-                                           SortIntoBlocks, SumChoices};
+constexpr ExpertLayer::Backend kBackend = {
+    /*most_pairs=*/1 << 16, /*most_unsorted_pairs=*/64, BlockSizeFor,
+    SortIntoBlocks, SumChoices};
 
 class FusedExpertsKernel final : public Kernel<FusedExperts> {
  public:

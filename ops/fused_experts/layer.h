@@ -37,6 +37,7 @@ class ExpertLayer {
  public:
   struct Backend {
     int64_t most_pairs;  // At a time.
+    int64_t most_unsorted_pairs;
     int64_t (*block_size)(const ExpertWeights& weights, double pairs_each);
     Status (*sort)(const BlockWriter&);
     Status (*sum)(const Terms&);
@@ -65,6 +66,7 @@ class ExpertLayer {
         INFINI_OPS_RETURN_IF_ERROR(backend_.sort(pass.writer));
       INFINI_OPS_RETURN_IF_ERROR(multiply(GateUp(pass)));
       INFINI_OPS_RETURN_IF_ERROR(multiply(Down(pass)));
+      if (getenv("KNOSUM") && *getenv("KNOSUM")) continue;  // KNOB
       INFINI_OPS_RETURN_IF_ERROR(
           backend_.sum({pass.results, pass.ids, args_.expert_map, pass.out,
                         args_.w1.size(0)}));
@@ -109,7 +111,7 @@ class ExpertLayer {
                  Indexes(memory),
                  layer.blocks_ * layer.block_size_,
                  layer.blocks_},
-          is_sorted(count > 1) {}
+          is_sorted(count > 1 && !layer.MaySkipSort(writer.choices)) {}
 
     static View1D Indexes(char* memory) {
       return {memory, sizeof(int32_t), DataType::kInt32};
@@ -126,8 +128,16 @@ class ExpertLayer {
     int64_t count;
     Tensor input, factors, ids, out, hidden, results;
     BlockWriter writer;
-    bool is_sorted;  // One token's choices are blocks as they stand.
+    bool is_sorted;  // Else each pair is a block as it stands.
   };
+
+  // Few pairs seldom share an expert.
+  bool MaySkipSort(const Choices& choices) const {
+    if (getenv("KSORT") && *getenv("KSORT")) return false;  // KNOB
+    return choices.ids.inner_size == 1 &&
+           2 * choices.pairs <= choices.experts &&
+           choices.pairs <= backend_.most_unsorted_pairs;
+  }
 
   // The most: as many experts as can be have one pair in their last block.
   int64_t BlocksFor(int64_t pairs, int64_t experts) const {
@@ -156,7 +166,9 @@ class ExpertLayer {
       rows.pairs = blocks.pairs, rows.experts = blocks.experts,
       rows.used = blocks.total;
     } else {
-      rows.block_size = 1, rows.experts = View1D::Along(pass.ids);
+      const View2D& ids = blocks.choices.ids.outer;
+      rows.block_size = 1;
+      rows.experts = {ids.first.data, ids.stride, ids.first.dtype};
       rows.expert_map = blocks.choices.map,
       rows.map_size = blocks.choices.experts;
     }

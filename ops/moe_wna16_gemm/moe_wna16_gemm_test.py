@@ -86,7 +86,9 @@ class TestMoeWna16Gemm(ExpertTests, OperatorTest):
             tokens, depth, columns, experts, top_k, block, bit, group, **inexact
         )
 
-    @pytest.mark.parametrize(("bit", "group"), [(4, 32), (4, 64), (8, 16), (8, 1024)])
+    @pytest.mark.parametrize(
+        ("bit", "group"), [(4, 32), (4, 64), (4, 128), (4, 512), (8, 16), (8, 1024)]
+    )
     def test_other_groups(self, op, float_dtype, bit, group):
         for block, groups in [(16, 5), (48, 3), (128, 7)]:
             given = self.sized(70, groups * group, 150, 3, 2, block, bit, group)

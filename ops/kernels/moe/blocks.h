@@ -16,10 +16,16 @@ struct BlockWriter {
 
   INFINI_OPS_HOST_DEVICE void Summarize(const int* counts, const int* starts,
                                         int thread, int threads) const {
-    for (int i = thread; i < choices.experts; i += threads) {
-      for (int slot = starts[i] + counts[i]; slot < starts[i + 1]; ++slot)
+    // Where there are threads for it, a team takes each expert.
+    constexpr int kTeamBits = 4;
+    const int bits = threads % (1 << kTeamBits) == 0 ? kTeamBits : 0;
+    const int team = 1 << bits, member = thread & (team - 1);
+    for (int i = thread >> bits; i < choices.experts; i += threads >> bits) {
+      const int start = starts[i], end = starts[i + 1];
+      for (int slot = start + counts[i] + member; slot < end; slot += team)
         SetIndex(pairs, slot, choices.pairs);
-      for (int block = starts[i] / unit; block * unit < starts[i + 1]; ++block)
+      for (int64_t block = start / unit + member; block * unit < end;
+           block += team)
         SetIndex(experts, block, i);
     }
     const int used = starts[choices.experts];

@@ -38,6 +38,17 @@ INFINI_OPS_HOST_DEVICE float KeyOf(float score, float bias) {
   return IsUsable(score) ? KeyOf(score + bias) : -INFINITY;
 }
 
+// Of keys.
+struct BestTwo {
+  INFINI_OPS_HOST_DEVICE void Add(float key) {
+    const float lower = key < best ? key : best;
+    second = lower > second ? lower : second;
+    best = key > best ? key : best;
+  }
+
+  float best = -INFINITY, second = -INFINITY;
+};
+
 struct Chooser {
   explicit Chooser(const Routing& routing)
       : logits(View2D::Of(routing.logits)),
@@ -56,25 +67,13 @@ struct Chooser {
         scoring(routing.scoring),
         renormalize(routing.renormalize) {}
 
-  INFINI_OPS_HOST_DEVICE float GroupKey(const float* keys, int group) const {
-    float best = -INFINITY, second = -INFINITY;
-    for (int i = 0; i < group_size; ++i) {
-      const float key = keys[group * group_size + i];
-      const float lower = key < best ? key : best;
-      second = lower > second ? lower : second;
-      best = key > best ? key : best;
-    }
-    return bias.data && group_size > 1 ? KeyOf(best + second) : best;
+  INFINI_OPS_HOST_DEVICE float GroupKey(const BestTwo& keys) const {
+    return bias.data && group_size > 1 ? KeyOf(keys.best + keys.second)
+                                       : keys.best;
   }
 
-  INFINI_OPS_HOST_DEVICE void DropUnlessKept(int group, const float* group_keys,
-                                             float* keys) const {
-    const uint64_t rank = RankOf(group_keys[group], group);
-    int better = 0;
-    for (int other = 0; other < groups; ++other)
-      better += RankOf(group_keys[other], other) > rank;
-    if (better < kept_groups) return;
-    for (int i = 0; i < group_size; ++i) keys[group * group_size + i] = NAN;
+  INFINI_OPS_HOST_DEVICE bool IsPadding(int64_t token) const {
+    return is_padding.data && *is_padding.From(token).data;
   }
 
   INFINI_OPS_HOST_DEVICE static float WeightOf(float score) {
@@ -82,13 +81,11 @@ struct Chooser {
   }
 
   // `total` is the sum of the chosen experts' weights, in their order.
-  INFINI_OPS_HOST_DEVICE void Write(int64_t token, int place, int expert,
-                                    float score, float total) const {
-    const float weight =
-        WeightOf(score) / (renormalize && total != 0 ? total : 1);
+  INFINI_OPS_HOST_DEVICE void Write(int64_t token, int place, int id,
+                                    float weight, float total) const {
+    weight /= renormalize && total != 0 ? total : 1;
     WriteAt(weights[token].From(place).data, weight * scale);
-    const bool is_real = !is_padding.data || !*is_padding.From(token).data;
-    SetIndex(ids[token], place, is_real ? expert : -1);
+    SetIndex(ids[token], place, id);
     if (sources.first.data)
       SetIndex(sources[token], place, place * tokens + token);
   }

@@ -10,10 +10,10 @@ KernelTable<GroupedGemm> GroupedGemmKernels() {
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
       {"fp8_blas", kNativeImplementation, SupportsFp8Gemm, Fp8GemmWorkspace,
        RunFp8Gemm},
-      {"multistage", kNativeImplementation, SupportsMultistage, NoWorkspace,
-       RunMultistage},
       {"streaming", kNativeImplementation, SupportsStreamingGemm,
        StreamingGemmWorkspace, RunStreamingGemm},
+      {"multistage", kNativeImplementation, SupportsMultistage, NoWorkspace,
+       RunMultistage},
 #endif
       {"dequantize", kNativeImplementation, SupportsDequantizingGemm,
        DequantizingGemmWorkspace, RunDequantizingGemm},

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>  // KNOB
 
 #include "ops/kernels/grouped_gemm/sm80/kernels.h"
 #include "ops/kernels/grouped_gemm/sm80/streaming_mainloop.cuh"
@@ -9,88 +10,37 @@
 namespace infini::ops::gpu {
 namespace {
 
-using streaming::kColumns;
-using streaming::kThreads;
+using streaming::kWarpColumns;
+using streaming::NibbleWeights;
+using streaming::PackedWeights;
+using streaming::PlainWeights;
+using streaming::Plan;
 
-// Of a block of slots. For more, a matrix is faster dequantized.
-constexpr int64_t kMostRows = 256;
+constexpr int kGatherThreads = 128;
 
 int64_t BlocksOf(const RowMap& row_map) {
   return DivideUp(row_map.slots, row_map.block_size);
 }
 
-constexpr int BlocksPerSm(int rows) { return rows <= 16 ? 4 : 2; }
-
-// The blocks of a cluster split K, and then take the rows in turn. A thread
-// adds up and writes one column.
-template <class T>
-INFINI_OPS_INLINE void ReduceAndWrite(const GroupedGemm& p, const Tile& tile,
-                                      const float (*sums)[kColumns + 4],
-                                      const RowResults* rows) {
-  static_assert(kThreads == kColumns);
-  const int64_t column = tile.left + threadIdx.x;
-  const bool is_real = column < p.n, is_gated = p.gate.defined();
-  const float bias =
-      p.bias.data && is_real
-          ? CastTo<float>(ReadAt<T>(
-                p.BiasOf(tile.expert).From(p.WeightRowOf(column)).data))
-          : -0.0f;
-  const int64_t offset = (column >> is_gated) * p.out.outer.first.stride;
-#pragma unroll 1
-  for (int i = blockIdx.y; i < tile.count; i += gridDim.y) {
-    const RowResults row = rows[i];
-    if (!row.data) continue;
-    const float* const own = &sums[i][threadIdx.x];
-    float parts[vendor::kMaxClusterBlocks] = {*own}, result = 0;
-#pragma unroll
-    for (int block = 0; block < vendor::kMaxClusterBlocks; ++block) {
-      if (gridDim.y > 1 && block < gridDim.y)
-        parts[block] = *vendor::InBlock(own, block);
-    }
-#pragma unroll
-    for (const float part : parts) result += part;
-    result = result * row.factor + (p.scales_bias ? bias * row.factor : bias);
-    if (is_gated)
-      result = ApplyGate(p.gate, result, vendor::ShuffleXor(result, 1));
-    if (is_real && !(is_gated && column % 2))
-      WriteAt(row.data + offset, CastTo<T>(result));
-  }
-}
-
-// A block takes one tile. Along z lie the blocks of slots, and along x each
-// one's `parts` of kRows, for every range of columns.
-template <int kLayout, class T, int kRows>
-__global__ void __launch_bounds__(kThreads, BlocksPerSm(kRows))
-    StreamingKernel(const __grid_constant__ GroupedGemm p,
-                    const unsigned parts) {
-  using Mainloop = streaming::Mainloop<kLayout, T, kRows>;
-  auto& shared = vendor::DynamicShared<typename Mainloop::Shared>();
-  const int size = p.row_map.block_size, top = blockIdx.x % parts * kRows;
-  Tile tile{0, int64_t{blockIdx.z} * size + top,
-            int64_t{blockIdx.x / parts} * kColumns, 0};
-  vendor::GridDependencySync();
-  tile.expert = p.row_map.ExpertOf(blockIdx.z);
-  tile.count = min(p.row_map.UsedSlots() - tile.first_slot,
-                   int64_t{min(kRows, size - top)});
-  if (tile.expert < 0 || tile.count <= 0) return;
-  if constexpr (vendor::kHasMma) {
-    Mainloop::Run(p, tile, shared);
-    gridDim.y > 1 ? vendor::ClusterSync() : __syncthreads();
-    ReduceAndWrite<T>(p, tile, shared.sums, shared.results);
-    // The others may still be reading this block's sums.
-    if (gridDim.y > 1) vendor::RelaxedClusterSync();
-  }
+// A cluster takes one tile. Along z lie the blocks of slots, and along x each
+// one's parts, for every range of columns.
+template <class T, template <class> class Weights, int kBands>
+__global__ void __launch_bounds__(streaming::kMostWarps* vendor::kWarpWidth, 1)
+    StreamingKernel(const __grid_constant__ Plan plan,
+                    const __grid_constant__ GroupedGemm p) {
+  if constexpr (vendor::kHasMma)
+    streaming::Block<T, Weights<T>, kBands>(p, plan).Run();
 }
 
 // Copies each row's input to `to`, in the order of its expert's columns.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kGatherThreads)
     GatherInputs(const __grid_constant__ GroupedGemm p, uint16_t* const to) {
-  const int64_t across = DivideUp(p.k, kThreads);
+  const int64_t across = DivideUp(p.k, kGatherThreads);
   vendor::GridDependencySync();
   for (int64_t i = blockIdx.x; i < p.row_map.UsedSlots() * across;
        i += gridDim.x) {
     const int64_t slot = i / across,
-                  place = i % across * kThreads + threadIdx.x;
+                  place = i % across * kGatherThreads + threadIdx.x;
     const int64_t expert = p.row_map.ExpertOf(slot / p.row_map.block_size);
     const int64_t row = p.row_map.RowOf(slot);
     if (expert < 0 || row < 0 || place >= p.k) continue;
@@ -99,43 +49,34 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-template <int kLayout, class T, int kRows>
-Status LaunchWithRows(const GroupedGemm& p) {
-  constexpr int kBytes =
-      sizeof(typename streaming::Mainloop<kLayout, T, kRows>::Shared);
-  constexpr int kDepth =
-      streaming::Shape{layouts::kAll[kLayout], kRows}.depth();
-  const int device = p.whole_out->device().index();
-  const vendor::DeviceProperties properties = vendor::PropertiesOf(device);
-  if constexpr (kRows > 8) {
-    if (p.row_map.block_size <= kRows / 2 ||
-        kBytes > properties.MaxSharedBytes())
-      return LaunchWithRows<kLayout, T, kRows / 2>(p);
+template <class T>
+auto KernelFor(const GroupedGemm& p, int rows) {
+  if (p.quant.bits == 4) {
+    return rows <= 8 ? StreamingKernel<T, NibbleWeights, 1>
+                     : StreamingKernel<T, NibbleWeights, 2>;
   }
-  const unsigned parts = DivideUp(p.row_map.block_size, kRows);
-  dim3 grid(parts * DivideUp(p.n, kColumns), 1, BlocksOf(p.row_map));
-  const int64_t tiles =
-      int64_t{grid.x} * std::min<int64_t>(grid.z, p.row_map.rows);
-  const int room = properties.sm_count *
-                   std::min(BlocksPerSm(kRows),
-                            properties.sm_shared_bytes / (kBytes + 1024));
-  const int64_t most = std::min<int64_t>(
-      {vendor::MaxClusterBlocks(device), room / tiles, p.k / (2 * kDepth)});
-  while (2 * grid.y <= most) grid.y *= 2;
-  return LaunchWithShared(device, StreamingKernel<kLayout, T, kRows>, grid,
-                          kThreads, kBytes, p, parts);
+  if (!IsPacked(p)) {
+    return rows <= 8 ? StreamingKernel<T, PlainWeights, 1>
+                     : StreamingKernel<T, PlainWeights, 2>;
+  }
+  return rows <= 8    ? StreamingKernel<T, PackedWeights, 1>
+         : rows <= 16 ? StreamingKernel<T, PackedWeights, 2>
+                      : StreamingKernel<T, PackedWeights, 4>;
 }
 
 Status LaunchStreaming(const GroupedGemm& p) {
-  return layouts::VisitIndex(p.packed.layout, [&](auto index) {
-    constexpr int kLayout = decltype(index)::value;
-    if constexpr (layouts::kAll[kLayout].codes != Codes::kFloat32) {
-      return p.input.first.dtype == DataType::kFloat16
-                 ? LaunchWithRows<kLayout, vendor::Float16, 64>(p)
-                 : LaunchWithRows<kLayout, vendor::BFloat16, 64>(p);
-    }
-    return Status();
-  });
+  const int device = p.whole_out->device().index();
+  const vendor::DeviceProperties properties = vendor::PropertiesOf(device);
+  const Plan plan =
+      streaming::PlanFor(p, {properties.sm_count, properties.sm_shared_bytes,
+                             vendor::MaxClusterBlocks(device)});
+  const auto kernel = p.input.first.dtype == DataType::kFloat16
+                          ? KernelFor<vendor::Float16>(p, plan.rows)
+                          : KernelFor<vendor::BFloat16>(p, plan.rows);
+  const dim3 grid(DivideUp(p.n, plan.columns) << plan.part_bits, plan.blocks,
+                  BlocksOf(p.row_map));
+  return LaunchWithShared(device, kernel, grid, plan.warps * vendor::kWarpWidth,
+                          plan.shared_bytes, plan, p);
 }
 
 size_t GatheredBytes(const GroupedGemm& p) {
@@ -149,16 +90,31 @@ size_t GatheredBytes(const GroupedGemm& p) {
              : p.row_map.rows * p.k * sizeof(uint16_t);
 }
 
+// For more rows, a matrix is faster dequantized.
+bool SuitsPacked(const GroupedGemm& p) {
+  return p.packed.layout.codes != Codes::kFloat32 && p.packed.IsAligned() &&
+         p.row_map.block_size <= 256;
+}
+
+bool SuitsUnpacked(const GroupedGemm& p) {
+  if (getenv("KMULTI") && *getenv("KMULTI")) return false;  // KNOB
+  const int64_t group = p.quant.group_size;
+  const bool has_long_groups =
+      group == p.k ||
+      (group >= streaming::kLeastNibbleGroup && (group & (group - 1)) == 0);
+  return (p.quant.bits == 0 || (p.quant.bits == 4 && has_long_groups)) &&
+         p.row_map.experts.data && p.row_map.block_size <= 16 && IsInPacks(p);
+}
+
 }  // namespace
 
 bool SupportsStreamingGemm(const GroupedGemm& p) {
   const RowMap& rows = p.row_map;
-  const bool fits_grid = 0 < p.k && std::max(p.n, p.k) < 1 << 27 &&
-                         rows.block_size <= kMostRows && 0 < rows.slots &&
-                         BlocksOf(rows) < 1 << 16;
-  return IsPacked(p) && kHalves.contains(p.input.first.dtype) &&
-         p.packed.layout.codes != Codes::kFloat32 && p.packed.IsAligned() &&
-         fits_grid && (!p.gate.has_halves() || p.n % (2 * kPanelRows) == 0) &&
+  const bool fits_grid = 0 < p.k && p.k < 1 << 26 && p.n < 1 << 30 &&
+                         0 < rows.slots && BlocksOf(rows) < 1 << 16;
+  return kHalves.contains(p.input.first.dtype) && fits_grid &&
+         (IsPacked(p) ? SuitsPacked(p) : SuitsUnpacked(p)) &&
+         (!p.gate.has_halves() || p.n % kWarpColumns == 0) &&
          vendor::PropertiesOf(p.whole_out->device().index()).has_mma;
 }
 
@@ -172,9 +128,10 @@ Status RunStreamingGemm(const GroupedGemm& p) {
   const int device = p.whole_out->device().index();
   const Workspace workspace(device, GatheredBytes(p));
   INFINI_OPS_RETURN_IF_ERROR(workspace.status());
-  INFINI_OPS_RETURN_IF_ERROR(Launch(
-      device, GatherInputs, GridFor(p.row_map.slots * DivideUp(p.k, kThreads)),
-      kThreads, p, reinterpret_cast<uint16_t*>(workspace.data())));
+  INFINI_OPS_RETURN_IF_ERROR(
+      Launch(device, GatherInputs,
+             GridFor(p.row_map.slots * DivideUp(p.k, kGatherThreads)),
+             kGatherThreads, p, reinterpret_cast<uint16_t*>(workspace.data())));
   GroupedGemm gathered = p;
   gathered.input = {{workspace.data(), 2, p.input.first.dtype}, 2 * p.k};
   gathered.row_map.top_k = 1;

@@ -1,241 +1,331 @@
-// A GEMM that reads packed weights once, at the memory's bandwidth. They pass
-// through shared memory as they are, and are decoded into operand A of
-// mma.sync. So the rows are operand B, and come in eights.
+// A GEMM of few rows, which reads the weights once, at the memory's bandwidth.
+// streaming_plan.h says how its warps divide the work.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_STREAMING_MAINLOOP_CUH_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_STREAMING_MAINLOOP_CUH_
 
-#include <algorithm>
 #include <cstdint>
 
 #include "ops/kernels/grouped_gemm/gpu/tiles.cuh"
-#include "ops/kernels/packed_weight/sm80/decoder.cuh"
-#include "platforms/nvidia/barrier.cuh"
+#include "ops/kernels/grouped_gemm/sm80/streaming_weights.cuh"
+#include "platforms/nvidia/barrier.cuh"  // KNOB
+#include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu::streaming {
 
-inline constexpr int kWarps = 4, kThreads = kWarps * vendor::kWarpWidth;
-inline constexpr int kPanels = 2;  // Of a warp. They share its loads of inputs.
-inline constexpr int kColumns = kWarps * kPanels * kPanelRows;
-
-// The sizes of a block that takes `rows` rows, a multiple of 8.
-struct Shape {
-  constexpr int depth() const { return std::max(layout.depth, 128); }
-  constexpr int tiles() const { return depth() / layout.depth; }
-  constexpr int panel_bytes() const { return tiles() * layout.tile_bytes(); }
-  constexpr int weight_bytes() const {
-    return kWarps * kPanels * panel_bytes();
-  }
-  // The pack more spreads the banks.
-  constexpr int input_stride() const { return 2 * depth() + kPackBytes; }
-  constexpr int stage_bytes() const {
-    return weight_bytes() + rows * input_stride();
-  }
-  constexpr int stages() const {
-    return std::clamp((rows <= 16 ? 54 << 10 : 96 << 10) / stage_bytes(), 2, 4);
-  }
-
-  WeightLayout layout;
-  int rows;
+struct Header {
+  const char* inputs[kMostRows];  // Null for padding.
+  RowResults results[kMostRows];
+  vendor::Mailbox mailbox;
+  vendor::Barrier barriers[kMostWarps][kMostStages];  // KNOB
 };
+static_assert(sizeof(Header) <= kHeaderBytes);
 
-template <int kLayout, class T, int kRows>
-class Mainloop {
-  static constexpr Shape shape() { return {layouts::kAll[kLayout], kRows}; }
-  static constexpr int kDepth = shape().depth(), kStages = shape().stages();
-  static constexpr int kTiles = shape().tiles(),
-                       kStageBytes = shape().stage_bytes();
-  static constexpr int kPanelBytes = shape().panel_bytes();
-  static constexpr int kWeightBytes = shape().weight_bytes();
-  static constexpr int kInputStride = shape().input_stride();
-  static constexpr int kTileDepth = kDepth / kTiles,
-                       kTileBytes = kPanelBytes / kTiles;
-  static constexpr int kGroup = shape().layout.group;
-  static constexpr bool kHasMinimums =
-      shape().layout.offset == Offset::kMinimum;
-  static constexpr int kBands = kRows / 8;
-  // Whole chunks and whole groups.
-  static constexpr int kSpan = kGroup > kChunk ? kGroup : kChunk;
-
+// Copies a slice's inputs. Past K they are zeros. What a padding row holds
+// reaches only its own sums.
+class InputLoader {
  public:
-  struct Shared {
-    union {
-      alignas(kPackBytes) char stages[kStages][kStageBytes];
-      float sums[kRows][kColumns + 4];  // 4 spreads the banks.
-    };
-    const char* inputs[kRows];  // Null for padding.
-    RowResults results[kRows];
-  };
+  // `thread` counts within the slice, whose part of the first stage is `rows`.
+  INFINI_OPS_INLINE InputLoader(const Plan& plan, int thread, uint32_t rows,
+                                int step) {
+    const int own = (thread & ((1 << plan.pack_bits) - 1)) * kPackBytes;
+    first_ = vendor::Opaque(thread >> plan.pack_bits);
+    to_ = vendor::Opaque(rows + own);
+    place_ = 2 * step * plan.depth + own;
+  }
 
-  // Fills `shared.sums` with this block's part of K, and `shared.results`.
-  static INFINI_OPS_INLINE void Run(const GroupedGemm& p, const Tile& tile,
-                                    Shared& shared) {
-    const int all = (static_cast<int>(p.k) + kDepth - 1) / kDepth;
-    const int first = all * blockIdx.y / gridDim.y;
-    const int steps = all * (blockIdx.y + 1) / gridDim.y - first;
-    const auto depth_of = [&](int step) {
-      return min(kDepth, static_cast<int>(p.k) - (first + step) * kDepth);
-    };
-    const char* panels[kPanels];
-#pragma unroll
-    for (int j = 0; j < kPanels; ++j) {
-      const int64_t row = p.WeightRowOf(tile.left + ColumnOf(p, j, 0));
-      const int64_t panel = min(row / kPanelRows, p.packed.panels() - 1);
-      panels[j] = p.packed.data + tile.expert * p.packed.expert_stride +
-                  (panel * p.packed.tiles + first * kTiles) * kTileBytes;
-    }
-    const auto copy_weights = [&](int step) {
-      if (step < steps)
-        CopyWeights(panels, step, depth_of(step),
-                    shared.stages[step % kStages]);
-    };
-    const auto copy_inputs = [&](int step) {
-      if (step < steps)
-        CopyInputs(shared, (first + step) * kDepth, depth_of(step),
-                   shared.stages[step % kStages]);
-      vendor::CommitCopies();
-    };
-
-    // The weights are on their way while the rows are looked up.
-    copy_weights(0);
-    if (threadIdx.x < kRows) {
-      const int64_t row = tile.RowOf(p, threadIdx.x);
-      shared.inputs[threadIdx.x] = row < 0 ? nullptr : p.InputOf(row).data;
-      shared.results[threadIdx.x] = RowResults::Of(p, row);
-    }
-    __syncthreads();
-    float sums[kPanels][kBands][4] = {};
+  INFINI_OPS_INLINE void Copy(const GroupedGemm& p, const Plan& plan,
+                              const Header& header, int count, uint32_t stage) {
+    const bool is_real = place_ < 2 * static_cast<uint32_t>(p.k);
 #pragma unroll 1
-    for (int step = 1 - kStages; step < steps; ++step) {
-      if (step >= 0) {
-        vendor::AwaitCopies<kStages - 2>();
-        __syncthreads();
-      }
-      if (step > 1 - kStages) copy_weights(step + kStages - 1);
-      copy_inputs(step + kStages - 1);
-      if (step < 0) continue;
-      const int depth = depth_of(step);
-#pragma unroll(kBands <= 2 ? 4 : 1)
-      for (int start = 0; start < kDepth; start += kSpan) {
-        if (kTiles > 1 && start >= depth) break;
-        MultiplySpan(shared.stages[step % kStages], start, sums);
+    for (int row = first_; row < count; row += plan.columns >> plan.pack_bits) {
+      if (const char* const input = header.inputs[row]) {
+        vendor::CopyAsync(to_ + stage + row * plan.row_stride, input + place_,
+                          is_real);
       }
     }
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < kPanels * kBands * 4; ++i) {
-      const int j = i / (kBands * 4), band = i / 4 % kBands;
-      shared.sums[band * 8 + Lane() % 4 * 2 + i % 2][ColumnOf(
-          p, j, Lane() / 4 * 2 + i / 2 % 2)] = sums[j][band][i % 4];
-    }
+    place_ += 2 * plan.turn * plan.depth;
   }
 
  private:
-  static INFINI_OPS_INLINE int Warp() {
-    return threadIdx.x / vendor::kWarpWidth;
-  }
+  int first_;
+  uint32_t to_, place_;
+};
 
-  // The block's column for a row of one of the warp's panels. Where the gates
-  // come first, one panel has gates, and the other what they scale.
-  static INFINI_OPS_INLINE int ColumnOf(const GroupedGemm& p, int panel,
-                                        int row) {
-    return Warp() * kPanels * kPanelRows +
-           (p.gate.has_halves() ? 2 * row + panel : panel * kPanelRows + row);
-  }
+// What one thread does of its block's work. In the epilogue it has one column,
+// and the slices take the rows in turn.
+template <class T, class Weights, int kBands>
+class Block {
+ public:
+  INFINI_OPS_INLINE Block(const GroupedGemm& p, const Plan& plan)
+      : p_(p),
+        plan_(plan),
+        shared_(&vendor::DynamicShared<char>()),
+        slice_(threadIdx.x / kWarpColumns >> plan.across_bits),
+        column_(threadIdx.x & (plan.columns - 1)),
+        left_((blockIdx.x >> plan.part_bits) * plan.columns) {}
 
-  static INFINI_OPS_INLINE void CopyWeights(
-      const char* const (&panels)[kPanels], int step, int depth, char* stage) {
-    constexpr int kSweep = vendor::kWarpWidth * kPackBytes;
-    const int bytes =
-        kTiles == 1 ? kTileBytes : depth / kTileDepth * kTileBytes;
-    const int own = Lane() * kPackBytes;
-    const uint32_t to =
-        vendor::SharedAddress(stage) + Warp() * kPanels * kPanelBytes + own;
-#pragma unroll
-    for (int j = 0; j < kPanels; ++j) {
-      const char* const from = panels[j] + int64_t{step} * kPanelBytes + own;
-#pragma unroll
-      for (int at = 0; at < kPanelBytes; at += kSweep) {
-        if (at + own < bytes)
-          vendor::CopyAsync<256>(to + j * kPanelBytes + at, from + at, true);
-      }
+  INFINI_OPS_INLINE void Run() {
+    if (plan_.early_bytes > 0) Prefetch();
+    if (plan_.late) {  // KNOB
+      asm volatile("griddepcontrol.wait;" ::: "memory");
+    } else {
+      vendor::GridDependencySync();
     }
+    const auto [expert, row] = plan_.merges_slots ? MergeSlots() : ReadSlots();
+    if (expert < 0 || count_ <= 0) return;
+    Accumulators<kBands> sums = {};
+    const T bias = Mainloop(expert, row < p_.row_map.rows ? row : -1, sums);
+    Share(sums);
+    if (gridDim.y > 1) SendToOwners();
+    Epilogue(CastTo<float>(bias));
   }
 
-  // What a padding row holds reaches only its own sums.
-  static INFINI_OPS_INLINE void CopyInputs(const Shared& shared, int start,
-                                           int depth, char* stage) {
-    constexpr int kAcross = kDepth / kPackSize<T>, kDown = kThreads / kAcross;
-    const int column = threadIdx.x % kAcross * kPackSize<T>;
-    if (column >= depth) return;
-    const uint32_t to =
-        vendor::SharedAddress(stage) + kWeightBytes + column * sizeof(T);
+ private:
+  // The block's expert, and the row of the thread's slot.
+  struct Slot {
+    int expert, row;
+  };
+
+  // These two set `count_`.
+  INFINI_OPS_INLINE Slot ReadSlots() {
+    const RowMap& map = p_.row_map;
+    const int size = map.block_size, slots = map.slots;
+    const int top = (blockIdx.x & ((1 << plan_.part_bits) - 1)) * plan_.rows;
+    const int first = blockIdx.z * size + top;
+    count_ = min(min(plan_.rows, size - top), slots - first);
+    int row = first + threadIdx.x, used = slots;
+    if (!map.experts.data) return {0, row};
+    // These three loads are in flight together.
+    if (map.pairs.data && static_cast<int>(threadIdx.x) < count_)
+      row = ReadAt<int32_t>(map.pairs.From(row).data);
+    if (map.used.data) used = ReadAt<int32_t>(map.used.data);
+    const int expert = ExpertOf(blockIdx.z);
+    count_ = min(count_, max(used, 0) - first);
+    return {expert, row};
+  }
+
+  // Each slot has a block. The first of an expert's takes those that follow.
+  INFINI_OPS_INLINE Slot MergeSlots() {
+    constexpr int kWarp = vendor::kWarpWidth;
+    static_assert(kMostMergedSlots == 2 * kWarp);
+    const int slots = p_.row_map.slots, own = blockIdx.z;
+    const int low = Lane() < slots ? ExpertOf(Lane()) : -1;
+    const int high = Lane() + kWarp < slots ? ExpertOf(Lane() + kWarp) : -1;
+    const int expert = vendor::Shuffle(own < kWarp ? low : high, own);
+    const uint64_t all = uint64_t{vendor::Ballot(high == expert)} << kWarp |
+                         vendor::Ballot(low == expert);
+    uint64_t rest = all >> own << own;
+    const bool is_first = __popcll(all ^ rest) % plan_.rows == 0;
+    count_ = is_first ? min(__popcll(rest), plan_.rows) : 0;
+#pragma unroll 1
+    for (int i = 0; i < min(Lane(), count_); ++i) rest &= rest - 1;
+    return {expert, __ffsll(rest) - 1};
+  }
+
+  INFINI_OPS_INLINE int ExpertOf(int block) const {
+    return max(p_.row_map.ExpertOf(block), int64_t{-1});
+  }
+
+  INFINI_OPS_INLINE Header& header() const {
+    return *reinterpret_cast<Header*>(shared_);
+  }
+  INFINI_OPS_INLINE float* inbox() const {
+    return reinterpret_cast<float*>(shared_ + kHeaderBytes);
+  }
+  // They take the stages' place.
+  INFINI_OPS_INLINE float* sums() const {
+    return reinterpret_cast<float*>(shared_ + plan_.stages_at);
+  }
+
+  INFINI_OPS_INLINE int WarpLeft() const { return left_ + column_ - Lane(); }
+
+  INFINI_OPS_INLINE int FirstStep() const {
+    return blockIdx.y * plan_.slices + slice_;
+  }
+
+  // Earlier kernels may still be running, so the expert is only a guess.
+  INFINI_OPS_INLINE void Prefetch() const {
+    const RowMap& map = p_.row_map;
+    const auto peek = [](View1D indexes, uint32_t i) {
+      return __ldcg(reinterpret_cast<const uint32_t*>(indexes.From(i).data));
+    };
+    if (Lane() % Weights::kLanesPerLine != 0 ||
+        Lane() * plan_.turn / vendor::kWarpWidth != FirstStep())
+      return;
+    uint32_t expert = map.experts.data ? peek(map.experts, blockIdx.z) : 0;
+    if (map.expert_map.data)
+      expert = expert < map.map_size ? peek(map.expert_map, expert) : ~0u;
+    if (expert < map.expert_count)
+      vendor::Prefetch(Weights::Line(p_, plan_, expert, WarpLeft()),
+                       plan_.early_bytes);
+  }
+
+  INFINI_OPS_INLINE T BiasOf(int expert) const {
+    if (!p_.bias.data || left_ + column_ >= p_.n) return CastTo<T>(-0.0f);
+    return ReadAt<T>(
+        p_.BiasOf(expert).From(p_.WeightRowOf(left_ + column_)).data);
+  }
+
+  // Waits for the oldest stage. Then the slice is done with the one before.
+  INFINI_OPS_INLINE void AwaitStage() const {
+    if (plan_.stages == 2) vendor::AwaitCopies<0>();
+    if (plan_.stages == 3) vendor::AwaitCopies<1>();
+    if (plan_.stages == 4) vendor::AwaitCopies<2>();
+    vendor::AwaitCopies<4>();
+    plan_.across_bits == 0 ? __syncwarp() : __syncthreads();
+  }
+
+  // `row` is that of the thread's slot. Returns its column's bias.
+  INFINI_OPS_INLINE T Mainloop(int expert, int row,
+                               Accumulators<kBands>& sums) const {
+    const uint32_t base = vendor::SharedAddress(shared_);
+    vendor::Barrier* barriers = header().barriers[threadIdx.x / 32];  // KNOB
+    if (plan_.tma) {                                                  // KNOB
+      if (Lane() == 0) {
 #pragma unroll
-    for (int top = 0; top < kRows; top += kDown) {
-      const int row = top + threadIdx.x / kAcross;
-      if (const char* const input = shared.inputs[row]) {
-        vendor::CopyAsync(to + row * kInputStride,
-                          input + (start + column) * sizeof(T), true);
+        for (int i = 0; i < kMostStages; ++i) barriers[i].Open(2);
+        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
       }
+      __syncwarp();
     }
-  }
-
-  // A group's products are summed apart, and then scaled in float32. A product
-  // with ones gives the sum of its inputs, for the minimum.
-  static INFINI_OPS_INLINE void MultiplySpan(
-      const char* stage, int start, float (&sums)[kPanels][kBands][4]) {
-    constexpr uint32_t kOne =
-        std::is_same_v<T, vendor::Float16> ? 0x3C003C00 : 0x3F803F80;
-    const char* const tiles = stage + Warp() * kPanels * kPanelBytes +
-                              start / kTileDepth * kTileBytes;
-    const uint32_t inputs = vendor::SharedAddress(stage) + kWeightBytes +
-                            start * sizeof(T) + Lane() % 8 * kInputStride +
-                            Lane() / 8 * kPackBytes;
-    const int place = start % kTileDepth;
-    float products[kBands][kPanels + 1][4] = {};
-#pragma unroll
-    for (int chunk = 0; chunk < kSpan / kChunk; ++chunk) {
-      uint32_t a[kPanels][2][4];
-      float2 scales[kPanels][2], minimums[kPanels];
-#pragma unroll
-      for (int j = 0; j < kPanels; ++j) {
-        const TileDecoder<kLayout, T> decoder(tiles + j * kPanelBytes);
-        decoder.Decode(place / kChunk + chunk, a[j]);
-        scales[j][0] = decoder.Scales(place / kGroup);
-        scales[j][1] = decoder.Scales(place / kGroup + (kGroup < kChunk));
-        if constexpr (kHasMinimums)
-          minimums[j] = decoder.Minimums(place / kGroup);
+    const uint32_t bars = vendor::Opaque(barriers->address());  // KNOB
+    const int warp = threadIdx.x / vendor::kWarpWidth;
+    Weights weights(
+        p_, plan_,
+        {expert, WarpLeft(), FirstStep(),
+         base + plan_.stages_at + warp * kPanels * plan_.panel_bytes});
+    const int own_steps = vendor::Opaque(plan_.steps - FirstStep());
+    if (own_steps > 0) weights.Copy(0, bars);
+    if (threadIdx.x < count_)
+      header().inputs[threadIdx.x] = row < 0 ? nullptr : p_.InputOf(row).data;
+    if (gridDim.y > 1) {
+      if (threadIdx.x == 0) header().mailbox.Open();
+      vendor::Mailbox::Announce();
+    }
+    const uint32_t rows =
+        base + plan_.inputs_at + slice_ * plan_.rows * plan_.row_stride;
+    InputLoader inputs(plan_, column_, rows, FirstStep());
+    __syncthreads();
+    int ahead = 0, free = 0;
+#pragma unroll 1
+    for (; free < plan_.stages - 1; ++free, ahead += plan_.turn) {
+      if (ahead < own_steps) {
+        if (free > 0) weights.Copy(free * plan_.stage_bytes, bars + 8 * free);
+        inputs.Copy(p_, plan_, header(), count_, free * plan_.stage_bytes);
       }
+      vendor::CommitCopies();
+    }
+
+    const T bias = BiasOf(expert);
+    if (threadIdx.x < count_)
+      header().results[threadIdx.x] = RowResults::Of(p_, row);
+    InputRows<kBands> bands;
 #pragma unroll
-      for (int band = 0; band < kBands; ++band) {
-        uint32_t b[4];
-        vendor::LoadMatrices(
-            b, inputs + band * 8 * kInputStride + chunk * kChunk * sizeof(T));
-        auto& own = products[band];
-#pragma unroll
-        for (int mma = 0; mma < 2; ++mma) {
-#pragma unroll
-          for (int j = 0; j < kPanels; ++j)
-            vendor::Mma<T>(own[j], a[j][mma], b[2 * mma], b[2 * mma + 1]);
-          if constexpr (kHasMinimums)
-            vendor::Mma<T>(own[kPanels], {kOne, kOne, kOne, kOne}, b[2 * mma],
-                           b[2 * mma + 1]);
-          if ((chunk * kChunk + 16 * mma + 16) % kGroup != 0) continue;
-#pragma unroll
-          for (int n = 0; n < kPanels * 4; ++n) {
-            const int j = n / 4, i = n % 4;
-            float& sum = sums[j][band][i];
-            sum = MulAdd(own[j][i], i < 2 ? scales[j][mma].x : scales[j][mma].y,
-                         sum);
-            if constexpr (kHasMinimums)
-              sum = MulAdd(-own[kPanels][i],
-                           i < 2 ? minimums[j].x : minimums[j].y, sum);
-            own[j][i] = 0;
-          }
+    for (int band = 0; band < kBands; ++band) {
+      const BandPack own = Weights::OwnPack();
+      bands[band] = vendor::Opaque(rows + own.pack * kPackBytes +
+                                   min(8 * band + own.row, count_ - 1) *
+                                       plan_.row_stride);
+    }
+    int phase = 0;  // KNOB
+#pragma unroll 1
+    for (int step = 0, stage = 0; step < plan_.steps; step += plan_.turn) {
+      AwaitStage();
+      if (step + ahead < own_steps) {
+        weights.Copy(free * plan_.stage_bytes, bars + 8 * free);
+        inputs.Copy(p_, plan_, header(), count_, free * plan_.stage_bytes);
+      }
+      vendor::CommitCopies();
+      if (step + plan_.late >= plan_.steps)  // KNOB
+        asm volatile("griddepcontrol.launch_dependents;");
+      if (step < own_steps) {
+        if (plan_.tma) {  // KNOB
+          static_cast<vendor::Barrier*>(__cvta_shared_to_generic(bars))[stage]
+              .Await(phase);
         }
+        if (!plan_.skip)  // KNOB
+          weights.Multiply(stage * plan_.stage_bytes, bands, sums);
       }
+      free = stage;
+      if (++stage == plan_.stages) stage = 0, ++phase;
+    }
+    return bias;
+  }
+
+  INFINI_OPS_INLINE void Share(const Accumulators<kBands>& own) const {
+    const bool has_halves = p_.gate.has_halves();
+    float* const to =
+        sums() + slice_ * plan_.rows * plan_.sums_stride + column_ - Lane();
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < kPanels * kBands * 4; ++i) {
+      const int panel = i / (kBands * 4), band = i / 4 % kBands;
+      const int row = band * 8 + Lane() % 4 * 2 + i % 2;
+      const int line = Weights::RowOf(Lane() / 4 + i / 2 % 2 * 8);
+      const int column =
+          has_halves ? 2 * line + panel : panel * kPanelRows + line;
+      if (row < count_)
+        to[row * plan_.sums_stride + column] = own[panel][band][i % 4];
+    }
+    __syncthreads();
+  }
+
+  static INFINI_OPS_INLINE float Sum(const float* terms, int count,
+                                     int stride) {
+    float total = 0;
+#pragma unroll 4
+    for (int i = 0; i < count; ++i) total += terms[i * stride];
+    return total;
+  }
+
+  INFINI_OPS_INLINE float SumOfSlices(int row) const {
+    return Sum(sums() + row * plan_.sums_stride + column_, plan_.slices,
+               plan_.rows * plan_.sums_stride);
+  }
+
+  // Where a row's owner keeps what the cluster's first block sends.
+  INFINI_OPS_INLINE float* InboxOf(int row) const {
+    return inbox() + (row & -gridDim.y) * plan_.columns + column_;
+  }
+
+  // The cluster's blocks own the rows in turn.
+  INFINI_OPS_INLINE void SendToOwners() const {
+    vendor::Mailbox& mailbox = header().mailbox;
+    vendor::Mailbox::AwaitOpen();
+#pragma unroll 1
+    for (int row = slice_; row < count_; row += plan_.slices) {
+      mailbox.Send(SumOfSlices(row), InboxOf(row) + blockIdx.y * plan_.columns,
+                   row & (gridDim.y - 1));
+    }
+    const int received = (count_ + gridDim.y - 1 - blockIdx.y) & -gridDim.y;
+    mailbox.Receive(0, received * plan_.columns * sizeof(float));
+  }
+
+  INFINI_OPS_INLINE void Epilogue(float bias) const {
+    const int column = left_ + column_;
+    const bool is_gated = p_.gate.defined();
+    const bool writes = column < p_.n && !(is_gated && column % 2);
+    const int64_t offset = (column >> is_gated) * p_.out.outer.first.stride;
+#pragma unroll 1
+    for (int i = slice_ * gridDim.y + blockIdx.y; i < count_; i += plan_.turn) {
+      const RowResults row = header().results[i];
+      if (!row.data) continue;
+      float result = gridDim.y > 1 ? Sum(InboxOf(i), gridDim.y, plan_.columns)
+                                   : SumOfSlices(i);
+      result =
+          result * row.factor + (p_.scales_bias ? bias * row.factor : bias);
+      if (is_gated)
+        result = ApplyGate(p_.gate, result, vendor::ShuffleXor(result, 1));
+      if (writes) WriteAt(row.data + offset, CastTo<T>(result));
     }
   }
+
+  const GroupedGemm& p_;
+  const Plan& plan_;
+  char* const shared_;
+  const int slice_, column_, left_;
+  int count_;  // Of rows.
 };
 
 }  // namespace infini::ops::gpu::streaming

@@ -41,19 +41,28 @@ void Score(Scoring scoring, int count, float* scores) {
   map([&](V x) HWY_ATTR { return x / sum; });
 }
 
+// Makes the keys of the groups that are not kept NaN.
+void DropGroups(const Chooser& chooser, float* keys) {
+  const int size = chooser.group_size;
+  uint64_t ranks[kMostExperts];
+  for (int group = 0; group < chooser.groups; ++group) {
+    BestTwo two;
+    for (int i = 0; i < size; ++i) two.Add(keys[group * size + i]);
+    ranks[group] = RankOf(chooser.GroupKey(two), group);
+  }
+  std::nth_element(ranks, ranks + chooser.kept_groups, ranks + chooser.groups,
+                   std::greater());
+  for (int i = chooser.kept_groups; i < chooser.groups; ++i)
+    std::fill_n(keys + IndexOf(ranks[i]) * size, size, NAN);
+}
+
 void ChooseFor(const Chooser& chooser, const float* bias, int64_t token) {
   const int experts = chooser.experts;
   float scores[kMostExperts], keys[kMostExperts];
   Convert(chooser.logits[token], ViewOf(scores), experts);
   Score(chooser.scoring, experts, scores);
   for (int i = 0; i < experts; ++i) keys[i] = KeyOf(scores[i], bias[i]);
-  if (chooser.kept_groups < chooser.groups) {
-    float group_keys[kMostExperts];
-    for (int group = 0; group < chooser.groups; ++group)
-      group_keys[group] = chooser.GroupKey(keys, group);
-    for (int group = 0; group < chooser.groups; ++group)
-      chooser.DropUnlessKept(group, group_keys, keys);
-  }
+  if (chooser.kept_groups < chooser.groups) DropGroups(chooser, keys);
   uint64_t ranks[kMostExperts];
   for (int i = 0; i < experts; ++i) ranks[i] = RankOf(keys[i], i);
   std::partial_sort(ranks, ranks + chooser.topk, ranks + experts,
@@ -61,9 +70,12 @@ void ChooseFor(const Chooser& chooser, const float* bias, int64_t token) {
   float total = 0;
   for (int j = 0; j < chooser.topk; ++j)
     total += Chooser::WeightOf(scores[IndexOf(ranks[j])]);
-  for (int j = 0; j < chooser.topk; ++j)
-    chooser.Write(token, j, IndexOf(ranks[j]), scores[IndexOf(ranks[j])],
-                  total);
+  const bool is_padding = chooser.IsPadding(token);
+  for (int j = 0; j < chooser.topk; ++j) {
+    const int expert = IndexOf(ranks[j]);
+    chooser.Write(token, j, is_padding ? -1 : expert,
+                  Chooser::WeightOf(scores[expert]), total);
+  }
 }
 
 Status ChooseExperts(const Chooser& chooser) {

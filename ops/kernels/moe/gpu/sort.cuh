@@ -2,8 +2,10 @@
 #define INFINI_OPS_OPS_KERNELS_MOE_GPU_SORT_CUH_
 
 #include <algorithm>
+#include <cstdint>
 
 #include "ops/kernels/moe/choices.h"
+#include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/pack.cuh"
 #include "platforms/portable/rounding.h"
 
@@ -11,53 +13,78 @@ namespace infini::ops::gpu {
 
 inline constexpr int kSortThreads = 512;
 
-// Adds the pairs from `first` to `end` to their buckets' counts.
-INFINI_OPS_INLINE void CountPairs(const Choices& choices, int first, int end,
-                                  int* counts) {
+// Pairs that a block places at once. A pack has a bit for each.
+inline constexpr int kSortRound = 8 * kPackBytes;
+
+// Calls `count(pair, bucket)` for each pair.
+template <class Count>
+INFINI_OPS_INLINE void CountPairs(const Choices& choices, Count count) {
   constexpr int kTogether = 4;  // Loads in flight.
   constexpr int kSize = kPackSize<int32_t>, kSweep = kSortThreads * kSize;
-  const View1D ids{choices.ids[first].data, choices.ids.outer.stride};
+  const View1D ids{choices.ids.outer.first.data, choices.ids.outer.stride};
+  int first = 0;
   if (choices.ids.outer.first.dtype == DataType::kInt32 &&
       choices.ids.inner_size == 1 &&
       StartsWithPack<int32_t, kSize>(ids, kSize)) {
-    for (const char* from = ids.data + threadIdx.x * kPackBytes;
-         end - first >= kTogether * kSweep; first += kTogether * kSweep) {
+    const int end = choices.pairs / kSize * kSize;
+#pragma unroll 1
+    for (first = threadIdx.x * kSize; first < end;
+         first += kTogether * kSweep) {
       Pack<int32_t> packs[kTogether];
 #pragma unroll
-      for (int i = 0; i < kTogether; ++i, from += kSortThreads * kPackBytes)
-        packs[i] = Pack<int32_t>::Load(from);
+      for (int i = 0, at = first; i < kTogether; ++i, at += kSweep)
+        if (at < end) packs[i] = Pack<int32_t>::Load(ids.From(at).data);
 #pragma unroll
-      for (int i = 0; i < kTogether * kSize; ++i)
-        atomicAdd(&counts[choices.BucketOfId(packs[i / kSize][i % kSize])], 1);
+      for (int i = 0, at = first; i < kTogether && at < end;
+           ++i, at += kSweep) {
+#pragma unroll
+        for (int k = 0; k < kSize; ++k)
+          count(at + k, choices.BucketOfId(packs[i][k]));
+      }
     }
-  }
-  for (int pair = first + threadIdx.x; pair < end;
-       pair += kTogether * kSortThreads) {
-    int64_t found[kTogether];
-#pragma unroll
-    for (int i = 0, at = pair; i < kTogether; ++i, at += kSortThreads)
-      found[i] = at < end ? IndexAt(choices.ids[at]) : 0;
-#pragma unroll
-    for (int i = 0, at = pair; i < kTogether; ++i, at += kSortThreads)
-      if (at < end) atomicAdd(&counts[choices.BucketOfId(found[i])], 1);
-  }
-  __syncthreads();
-}
-
-// Sums `term` of the first `count` values of an aligned array.
-template <class Term>
-INFINI_OPS_INLINE int SumOfFirst(int count, const int* values, Term term) {
-  constexpr int kSize = kPackSize<int>;
-  int sum = 0, i = 0;
-#pragma unroll 4
-  for (; i + kSize <= count; i += kSize) {
-    const auto pack = Pack<int>::Load(values + i);
-#pragma unroll
-    for (int k = 0; k < kSize; ++k) sum += term(pack[k]);
+    first = end;
   }
 #pragma unroll 1
-  for (; i < count; ++i) sum += term(values[i]);
-  return sum;
+  for (first += threadIdx.x; first < choices.pairs;
+       first += kTogether * kSortThreads) {
+    int64_t found[kTogether];
+#pragma unroll
+    for (int i = 0, at = first; i < kTogether; ++i, at += kSortThreads)
+      found[i] = at < choices.pairs ? IndexAt(choices.ids[at]) : 0;
+#pragma unroll
+    for (int i = 0, at = first; i < kTogether; ++i, at += kSortThreads)
+      if (at < choices.pairs) count(at, choices.BucketOfId(found[i]));
+  }
+}
+
+// Returns the sum of `term` over the block's earlier threads.
+INFINI_OPS_INLINE int SumOfEarlier(int term) {
+  constexpr int kWarps = kSortThreads / vendor::kWarpWidth;
+  __shared__ __align__(kPackBytes) int of_warps[kWarps];
+  const int warp = threadIdx.x / vendor::kWarpWidth;
+  int sum = term;
+#pragma unroll
+  for (int distance = 1; distance < vendor::kWarpWidth; distance *= 2) {
+    const int below = vendor::ShuffleUp(sum, distance);
+    if (Lane() >= distance) sum += below;
+  }
+  if (Lane() == vendor::kWarpWidth - 1) of_warps[warp] = sum;
+  __syncthreads();
+  const auto sums = Pack<int, kWarps>::Load(of_warps);
+#pragma unroll
+  for (int i = 0; i < kWarps; ++i) sum += i < warp ? sums[i] : 0;
+  return sum - term;
+}
+
+// Returns how many of the bits below `bit` are set.
+INFINI_OPS_INLINE int CountBelow(int bit, const uint32_t* words) {
+  const auto pack = Pack<uint32_t>::Load(words);
+  int count = 0;
+#pragma unroll
+  for (int i = 0; i < kPackSize<uint32_t>; ++i, bit -= 32) {
+    if (bit > 0) count += __popc(bit < 32 ? pack[i] << (32 - bit) : pack[i]);
+  }
+  return count;
 }
 
 // Each block places `share` pairs. It first counts all of them for itself,
@@ -65,55 +92,78 @@ INFINI_OPS_INLINE int SumOfFirst(int count, const int* values, Term term) {
 template <class Writer>
 __global__ void __launch_bounds__(kSortThreads)
     SortPairs(const Writer writer, const int share) {
-  __shared__ int counts[kMostExperts + 1], starts[kMostExperts + 1];
-  __shared__ int placed[kMostExperts + 1];
-  __shared__ __align__(kPackBytes) int buckets[kSortThreads];
+  constexpr int kBuckets = kMostExperts + 1;
+  __shared__ int counts[kBuckets], starts[kBuckets], placed[kBuckets];
+  __shared__ __align__(kPackBytes)
+      uint32_t members[kBuckets][kPackSize<uint32_t>];  // In a round.
   const Choices& choices = writer.choices;
   const int thread = threadIdx.x, begin = blockIdx.x * share;
-  const auto for_each_bucket = [&](auto visit) {
-    for (int i = thread; i <= choices.experts; i += kSortThreads) visit(i);
-    __syncthreads();
-  };
-  for_each_bucket([&](int i) { counts[i] = 0; });
+  const int end = begin + share < choices.pairs ? begin + share : choices.pairs;
+#pragma unroll 1
+  for (int i = thread; i <= choices.experts; i += kSortThreads) {
+    counts[i] = placed[i] = 0;
+    Pack<uint32_t>::Filled(0).Store(members[i]);
+  }
+  __syncthreads();
   vendor::GridDependencySync();
-  CountPairs(choices, 0, begin, counts);
-  for_each_bucket([&](int i) { placed[i] = counts[i]; });
-  CountPairs(choices, begin, choices.pairs, counts);
+  CountPairs(choices, [&](int pair, int bucket) {
+    atomicAdd(pair < begin ? &placed[bucket] : &counts[bucket], 1);
+  });
+  const auto join_round = [&](int pair) {
+    if (thread >= kSortRound || pair >= end) return -1;
+    const int bucket = choices.BucketOf(pair);
+    atomicOr(&members[bucket][thread / 32], 1u << thread % 32);
+    return bucket;
+  };
+  int bucket = join_round(begin + thread);
+  __syncthreads();
 
-  __shared__ __align__(kPackBytes) int padded[kMostExperts + 1];
-  for_each_bucket([&](int i) {
-    padded[i] = (counts[i] + writer.unit - 1) / writer.unit * writer.unit;
-  });
-  for_each_bucket([&](int i) {
-    starts[i] = SumOfFirst(i, padded, [](int size) { return size; });
-  });
+  // A thread takes a run of buckets.
+  const int run = choices.experts / kSortThreads + 1, own = thread * run;
+  const int own_end =
+      own + run <= choices.experts ? own + run : choices.experts + 1;
+  int slots = 0;
+#pragma unroll 1
+  for (int i = own; i < own_end; ++i) {
+    const unsigned count = counts[i] += placed[i], unit = writer.unit;
+    starts[i] = slots;
+    if (i < choices.experts) slots += (count + unit - 1) / unit * unit;
+  }
+  const int start = SumOfEarlier(slots);
+#pragma unroll 1
+  for (int i = own; i < own_end; ++i) starts[i] += start;
+  __syncthreads();
+
+#pragma unroll 1
+  for (int first = begin;;) {
+    if (bucket >= 0) {
+      writer.Place(first + thread, bucket, starts[bucket],
+                   starts[bucket] + placed[bucket] +
+                       CountBelow(thread, members[bucket]));
+    }
+    if ((first += kSortRound) >= end) break;
+    __syncthreads();
+    if (bucket >= 0) {
+      atomicAdd(&placed[bucket], 1);
+      atomicXor(&members[bucket][thread / 32], 1u << thread % 32);
+    }
+    bucket = join_round(first + thread);
+    __syncthreads();
+  }
   writer.Summarize(counts, starts, blockIdx.x * kSortThreads + thread,
                    gridDim.x * kSortThreads);
-
-  const int end = begin + share < choices.pairs ? begin + share : choices.pairs;
-  for (int first = begin; first < end; first += kSortThreads) {
-    const int pair = first + thread;
-    const int bucket = buckets[thread] =
-        pair < end ? choices.BucketOf(pair) : 0;
-    __syncthreads();
-    if (pair < end) {
-      const int earlier = SumOfFirst(
-          thread, buckets, [&](int other) { return other == bucket; });
-      writer.Place(pair, bucket, starts[bucket],
-                   starts[bucket] + placed[bucket] + earlier);
-    }
-    __syncthreads();
-    if (pair < end) atomicAdd(&placed[bucket], 1);
-  }
 }
 
 template <class Writer>
 Status SortByExpert(const Writer& writer) {
   constexpr int kMostBlocks = 128;
+  constexpr int kExpertsEach = 32;  // Whose summary a block writes.
   const int pairs = std::max(writer.choices.pairs, 1);
-  const int share = RoundUp(DivideUp(pairs, kMostBlocks), kSortThreads);
-  return Launch(writer.choices.device, SortPairs<Writer>,
-                DivideUp(pairs, share), kSortThreads, writer, share);
+  const int share = RoundUp(DivideUp(pairs, kMostBlocks), kSortRound);
+  const int blocks = std::max(DivideUp(pairs, share),
+                              DivideUp(writer.choices.experts, kExpertsEach));
+  return Launch(writer.choices.device, SortPairs<Writer>, blocks, kSortThreads,
+                writer, share);
 }
 
 }  // namespace infini::ops::gpu

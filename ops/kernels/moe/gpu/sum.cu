@@ -1,91 +1,110 @@
-#include <array>
+#include <algorithm>
 #include <cstdint>
+#include <cstdlib>  // KNOB
 
 #include "ops/kernels/moe/sum.h"
-#include "platforms/gpu/tasks.cuh"
-#include "platforms/portable/kernel.h"
+#include "platforms/gpu/element.cuh"
+#include "platforms/gpu/lanes.cuh"
+#include "platforms/gpu/pack.cuh"
 
 namespace infini::ops::gpu {
 namespace {
 
-enum Operand { kOutput, kInput, kIds };
+constexpr int kTogether = 8;  // Loads in flight.
 
+// A thread sums kSize columns. Tokens lie along z.
 template <class T, int kSize>
-struct SumTerms {
+__global__ void SumTerms(const Terms terms, const int around /*KNOB*/) {
   using Elements = Pack<T, kSize>;
-  using Sums = std::array<float, kSize>;
-
-  static constexpr int kOperands = 3;
-  static constexpr int kUnroll = 1;
-  static constexpr int kTogether = 8;  // Loads in flight.
-
-  INFINI_OPS_INLINE Sums Load(const Addresses<3>& at) const {
-    Sums sums = {};
-    const char* from = at[kInput];
+  const int64_t column =
+      (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) * kSize;
+  const bool is_inside = column < terms.width;
+  const int own_term = Lane() % kTogether;
+  const char* from = terms.input[blockIdx.z].From(column).data;
+  float sums[kSize] = {};
+  vendor::GridDependencySync();
 #pragma unroll 1
-    for (int64_t first = 0; first < terms.count; first += kTogether) {
-      const int count = std::min<int64_t>(terms.count - first, +kTogether);
-      unsigned counted = (1 << count) - 1;
-      if (terms.ids.first.data) {
+  for (int64_t first = 0; first < terms.count; first += kTogether) {
+    const bool counts =
+        first + own_term < terms.count &&
+        terms.Counts(terms.ids[blockIdx.z].data, first + own_term);
+    Elements packs[kTogether] = {};
 #pragma unroll
-        for (int i = 0; i < kTogether; ++i) {
-          if (i < count && !terms.Counts(at[kIds], first + i))
-            counted ^= 1 << i;
+    for (int i = 0; i < kTogether; ++i, from += terms.term_stride) {
+      if (vendor::AnyLane(counts && own_term == i) && is_inside) {
+        if constexpr (sizeof(Elements) == 16) {  // KNOB
+          if (around) {
+            packs[i] = BitCast<Elements>(vendor::LoadAndFetchAround(from));
+            continue;
+          }
         }
-      }
-      Elements packs[kTogether] = {};
-#pragma unroll
-      for (int i = 0; i < kTogether; ++i, from += terms.term_stride) {
-        if (counted >> i & 1) packs[i] = Elements::Load(from);
-      }
-#pragma unroll
-      for (const Elements& loaded : packs) {
-        const Elements pack = loaded.Now();
-#pragma unroll
-        for (int k = 0; k < kSize; ++k) sums[k] += CastTo<float>(pack[k]);
+        packs[i] = Elements::Load(from);
       }
     }
-    return sums;
+#pragma unroll
+    for (const Elements& loaded : packs) {
+      const Elements pack = loaded.Now();
+#pragma unroll
+      for (int k = 0; k < kSize; ++k) sums[k] += CastTo<float>(pack[k]);
+    }
   }
-
-  INFINI_OPS_INLINE void Store(const Addresses<3>& at, const Sums& sums) const {
-    Elements::From([&](int k) {
-      return CastTo<T>(sums[k]);
-    }).Store(at[kOutput]);
-  }
-
-  Terms terms;
-};
+  if (!is_inside) return;
+  Elements::From([&](int k) {
+    return CastTo<T>(sums[k]);
+  }).Store(terms.output[blockIdx.z].From(column).data);
+}
 
 template <class T>
-Status SumPiece(const Terms& terms, const Piece& piece) {
-  constexpr int kSize = kPackSize<T>;
-  // A token's worth ends sooner with a thread for each element.
-  constexpr int64_t kFew = 1 << 14;
-  if (piece.size() > kFew && terms.width % kSize == 0 &&
-      terms.term_stride % kPackBytes == 0 && piece.HasPacks<T>(kOutput) &&
-      piece.HasPacks<T>(kInput))
-    return LaunchTask(terms.device, SumTerms<T, kSize>{terms},
-                      piece.InPacksOf(kSize));
-  return LaunchTask(terms.device, SumTerms<T, 1>{terms}, piece);
+bool IsInPacks(const Terms& terms) {
+  int64_t offsets = terms.width * sizeof(T) | terms.term_stride;
+  for (const View2D& matrix : {terms.input, terms.output}) {
+    if (matrix.first.stride != sizeof(T)) return false;
+    offsets |= reinterpret_cast<intptr_t>(matrix.first.data) | matrix.stride;
+  }
+  return offsets % kPackBytes == 0;
+}
+
+template <class T, int kSize>
+Status LaunchSums(Terms terms) {
+  constexpr int64_t kMostTokens = (1 << 16) - 1;
+  int most = 128, around = 0;
+  if (getenv("KT")) most = atoi(getenv("KT"));    // KNOB
+  if (getenv("KA")) around = atoi(getenv("KA"));  // KNOB
+  const int threads =
+      std::min<int64_t>(RoundUp(terms.width / kSize, vendor::kWarpWidth), most);
+  for (; terms.tokens > 0; terms.tokens -= kMostTokens) {
+    const dim3 grid(DivideUp(terms.width, threads * kSize), 1,
+                    std::min(terms.tokens, kMostTokens));
+    INFINI_OPS_RETURN_IF_ERROR(
+        Launch(terms.device, SumTerms<T, kSize>, grid, threads, terms, around));
+    for (View2D* matrix : {&terms.input, &terms.output, &terms.ids})
+      matrix->first = (*matrix)[grid.z];
+  }
+  return {};
+}
+
+// A few tokens end sooner with more threads.
+template <class T>
+Status SumAs(const Terms& terms) {
+  const int64_t size = terms.tokens * terms.width;
+  if (const char* knob = getenv("KS"))  // KNOB
+    return *knob == '1'   ? LaunchSums<T, 1>(terms)
+           : *knob == '2' ? LaunchSums<T, 2>(terms)
+                          : LaunchSums<T, kPackSize<T>>(terms);
+  if (size <= 1 << 14 || !IsInPacks<T>(terms)) return LaunchSums<T, 1>(terms);
+  return size <= 1 << 17 ? LaunchSums<T, 2>(terms)
+                         : LaunchSums<T, kPackSize<T>>(terms);
 }
 
 }  // namespace
 
 Status SumChoices(const Terms& terms) {
-  if (terms.tokens == 0 || terms.width == 0) return {};
-  const View2D &output = terms.output, &input = terms.input;
-  auto* sum = SumPiece<float>;
-  VisitDataType<kHalves>(input.first.dtype, [&](auto dtype) {
-    sum = SumPiece<Element<decltype(dtype)::value>>;
+  if (terms.width == 0) return {};
+  auto* sum = SumAs<float>;
+  VisitDataType<kHalves>(terms.input.first.dtype, [&](auto dtype) {
+    sum = SumAs<Element<decltype(dtype)::value>>;
   });
-  const Piece whole{
-      {output.first.data, input.first.data, terms.ids.first.data},
-      /*rank=*/2,
-      {{terms.width, {output.first.stride, input.first.stride}},
-       {terms.tokens, {output.stride, input.stride, terms.ids.stride}}}};
-  return SplitPiece(whole,
-                    [&](const Piece& piece) { return sum(terms, piece); });
+  return sum(terms);
 }
 
 }  // namespace infini::ops::gpu

@@ -63,7 +63,7 @@ class TileDecoder {
       of_group = make_float2(codes.x, codes.y);
     } else if constexpr (kLayout.group_scale == GroupScale::kE8M0) {
       const uchar2 codes = Field<uchar2>(at);
-      of_group = {FromE8M0(codes.x), FromE8M0(codes.y)};
+      of_group = {PowerOfTwo(codes.x), PowerOfTwo(codes.y)};
     } else if constexpr (kLayout.group_scale == GroupScale::kE4M3) {
       of_group = __half22float2(
           vendor::AsHalves(vendor::Float8PairAsHalves</*kE4M3=*/true, false>(
@@ -95,6 +95,26 @@ class TileDecoder {
     return reinterpret_cast<const Pair&>(bits);
   }
 
+  // As FromE8M0. The last code is first an infinity, and then NaN.
+  static INFINI_OPS_INLINE float PowerOfTwo(uint32_t code) {
+    const float power = BitCast<float>(max(code << 23, 1u << 22));
+    return fmaf(power, 0, power);
+  }
+
+  // Returns a step's codes as floats of `T`, but for the exponent's bias. Two
+  // steps share the work of moving their signs away from their other bits.
+  static INFINI_OPS_INLINE uint32_t SpreadE2M1(uint32_t word, int step) {
+    constexpr int kAt = kIsFloat16 ? 9 : 6, kApart = kIsFloat16 ? 8 : 4;
+    constexpr uint32_t kSigns = 0x80008000;
+    const int from = 4 * step | kApart;
+    uint32_t both = from < kAt ? word << (kAt - from) : word >> (from - kAt);
+    // Takes the bits of the mask from the second operand.
+    asm("lop3.b32 %0, %0, %1, %2, 0xD8;"
+        : "+r"(both)
+        : "r"(word << (12 - from)), "n"(kSigns | kSigns >> kApart));
+    return both << (from - 4 * step) & (kSigns | 0x00070007 << kAt);
+  }
+
   // The lane's pair of one step, as WeightLayout::PairOf finds it.
   template <class Word>
   static INFINI_OPS_INLINE uint32_t Numbers(Word word, int step, int zero) {
@@ -106,11 +126,7 @@ class TileDecoder {
                                : word(lane) >> 4 * step;
     Pair numbers;
     if constexpr (kIsE2M1) {
-      // It is a float of `T` but for the exponent's bias.
-      const uint32_t bits = kIsFloat16
-                                ? vendor::MaskAndSet(codes << 9, 0x0E000E00,
-                                                     codes << 12 & 0x80008000)
-                                : (codes & 0x000F000F) * 0x1040 & 0x81C081C0;
+      const uint32_t bits = SpreadE2M1(word(lane), step);
       numbers =
           __hmul2(AsPair(bits), AsPair(kIsFloat16 ? 0x74007400 : 0x7E807E80));
     } else if constexpr (kIsFloat16 || kBits < 8) {
