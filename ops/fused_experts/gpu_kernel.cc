@@ -25,8 +25,9 @@ inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
                             : 64;
 }
 
-constexpr ExpertLayer::Backend kBackend = {/*most_pairs=*/1 << 16, BlockSizeFor,
-                                           SortIntoBlocks, SumChoices};
+constexpr ExpertLayer::Backend kBackend = {
+    /*most_pairs=*/1 << 16, /*most_unsorted_pairs=*/64, BlockSizeFor,
+    SortIntoBlocks, SumChoices};
 
 class FusedExpertsKernel final : public Kernel<FusedExperts> {
  public:
