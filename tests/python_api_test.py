@@ -302,7 +302,7 @@ def test_functions_have_docs_and_pickle():
 
 def test_every_function_has_a_signature():
     assert str(inspect.signature(ops.rms_norm)) == (
-        "(input, weight=None, eps=1e-06, out=None, *,"
+        "(input, weight=None, eps=1e-06, out=None, *, zero_centered_weight=False,"
         " stream=None, handle=None, config=None, implementation_index=None)"
     )
     varlen = inspect.signature(ops.flash_attn_varlen_func)

@@ -4,7 +4,6 @@
 #include "ops/kernels/kv_cache/aten.h"
 #include "ops/kernels/norm/aten.h"
 #include "ops/kernels/rope/aten.h"
-#include "platforms/portable/views.h"
 
 namespace infini::ops::aten {
 namespace {
@@ -12,10 +11,8 @@ namespace {
 std::optional<Rotation> RotationOf(const FusedQkNormRope::Args& args) {
   const Tensor& table = args.cos_sin_cache;
   if (!table.defined() || table.numel() == 0) return std::nullopt;
-  const int64_t pairs = table.size(1) / 2;
-  return Rotation(args.position_ids, Call("narrow", table, 1, 0, pairs),
-                  Call("narrow", table, 1, pairs, pairs), table.size(0),
-                  args.qkv.dtype(), !args.is_neox);
+  return Rotation::Of(table, args.position_ids, args.mrope_section,
+                      args.mrope_interleaved, args.qkv.dtype(), !args.is_neox);
 }
 
 }  // namespace
@@ -27,8 +24,8 @@ Status Compose(const FusedQkNormRope::Args& args) {
     if (heads.numel() == 0) return {};
     // The layout would change a sum's last bit, and with it a float8 key.
     Value x = Wide(heads)("contiguous");
-    x = weight.defined() ? Normalized(x, heads.dtype(), kNoTensor, args.eps) *
-                               WeightsOf(weight, args.zero_centered_weight)
+    x = weight.defined() ? Normalized(x, heads.dtype(), weight, args.eps,
+                                      args.zero_centered_weight)
                          : x("clone");
     if (rotation) {
       INFINI_OPS_RETURN_IF_ERROR(

@@ -1,7 +1,9 @@
 #ifndef INFINI_OPS_OPS_FUSED_QK_NORM_ROPE_CACHE_WRITE_H_
 #define INFINI_OPS_OPS_FUSED_QK_NORM_ROPE_CACHE_WRITE_H_
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "infini/ops/fused_qk_norm_rope.h"
@@ -47,6 +49,21 @@ struct CacheWrite {
   const Tensor &slot_mapping, &k_scale, &v_scale;
   std::string_view kv_cache_dtype;
   const Tensor &key_cache, &value_cache;
+};
+
+struct CachePlans {
+  // Returns none for a call that writes no cache.
+  static std::optional<CachePlans> Of(const FusedQkNormRope::Args& args) {
+    if (!args.slot_mapping.defined()) return std::nullopt;
+    const CacheWrite write(args);
+    return CachePlans{CachePlan(write.keys()), CachePlan(write.values())};
+  }
+
+  std::array<CacheJob, 2> Jobs(const FusedQkNormRope::Args& args) const {
+    return CacheJobs(keys, values, CacheWrite(args));
+  }
+
+  CachePlan keys, values;
 };
 
 }  // namespace infini::ops

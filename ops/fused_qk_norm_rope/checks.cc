@@ -5,6 +5,7 @@
 #include "ops/fused_qk_norm_rope/cache_write.h"
 #include "ops/kernels/norm/checks.h"
 #include "ops/kernels/rope/checks.h"
+#include "ops/kernels/rope/table.h"
 
 namespace infini::ops {
 namespace {
@@ -25,12 +26,19 @@ Status CheckHeads(const FusedQkNormRope::Args& args) {
 
 Status CheckRotation(const FusedQkNormRope::Args& args) {
   const Tensor& table = args.cos_sin_cache;
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckShape("position_ids", args.position_ids, {args.qkv.size(0)}));
-  if (!table.defined()) return {};
-  if (!args.position_ids.defined())
-    return InvalidArgument("`cos_sin_cache` needs `position_ids`");
-  return CheckCosSinCache(table, args.head_dim);
+  const Tensor& positions = args.position_ids;
+  if (table.defined()) {
+    if (!positions.defined())
+      return InvalidArgument("`cos_sin_cache` needs `position_ids`");
+    INFINI_OPS_RETURN_IF_ERROR(CheckCosSinCache(table, args.head_dim));
+  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckMrope("position_ids", positions, table,
+                                        args.mrope_section,
+                                        args.mrope_interleaved));
+  if (IsMrope(positions, args.mrope_section))
+    return CheckShape("position_ids", positions,
+                      {kMropeAxes, args.qkv.size(0)});
+  return CheckShape("position_ids", positions, {args.qkv.size(0)});
 }
 
 Status CheckCaches(const FusedQkNormRope::Args& args) {
@@ -47,12 +55,8 @@ Status CheckCaches(const FusedQkNormRope::Args& args) {
     return InvalidArgument(
         "`k_scale`, `v_scale` and `kv_cache_dtype` need the caches");
   }
-  INFINI_OPS_RETURN_IF_ERROR(CheckRank("slot_mapping", args.slot_mapping, 1));
-  if (args.slot_mapping.size(0) > args.qkv.size(0)) {
-    return InvalidArgument("`slot_mapping` must have at most the ",
-                           args.qkv.size(0), " tokens of `qkv`, got ",
-                           args.slot_mapping.size(0));
-  }
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckSlotMapping(args.slot_mapping, "qkv", args.qkv));
   INFINI_OPS_RETURN_IF_ERROR(CheckKeysAndValues(CacheWrite(args)));
   INFINI_OPS_RETURN_IF_ERROR(CheckRank("key_cache", args.key_cache, 4));
   const auto shape_for = [&](int64_t heads) -> Tensor::Shape {

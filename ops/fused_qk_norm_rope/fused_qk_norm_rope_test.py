@@ -5,6 +5,7 @@ import torch
 
 from ops.kernels.kv_cache.kv_cache_testing import Slots, scale_spec, stored
 from ops.kernels.norm.norm_testing import refused_epsilons, rms_norm
+from ops.kernels.rope import rope_testing as rope
 from tests.harness import Index, N, OperatorTest, Refused, T
 from tests.harness.compare import assert_equal, assert_rounds_from, assert_same_bits
 
@@ -34,6 +35,10 @@ def cached(heads, kv_heads, size, block, dtype=None, **others):
     return sample(heads, kv_heads, size, slot_mapping=Slots(block)) | caches | others
 
 
+def mrope(*section, **others):
+    return rope.mrope("position_ids", *section, **others)
+
+
 def _split(qkv, num_heads_q, num_heads_k, num_heads_v, head_dim, **others):
     counts = [num_heads_q, num_heads_k, num_heads_v]
     return qkv.unflatten(1, [sum(counts), head_dim]).split(counts, dim=1)
@@ -49,16 +54,18 @@ def updated(
     eps=1e-6,
     is_neox=True,
     zero_centered_weight=False,
+    mrope_section=(),
+    mrope_interleaved=False,
     **sizes,
 ):
     query, key, _ = _split(qkv, **sizes)
     for heads, weight in [(query, q_weight), (key, k_weight)]:
         if weight is not None:
-            heads[:] = rms_norm(
-                heads, 1 + weight if zero_centered_weight else weight, eps
-            )
+            heads[:] = rms_norm(heads, weight, eps, zero_centered_weight)
         if cos_sin_cache is not None:
-            cos, sin = cos_sin_cache[position_ids, None].tensor_split(2, dim=-1)
+            cos, sin = rope.cosines_and_sines(
+                cos_sin_cache, position_ids, mrope_section, mrope_interleaved
+            )
             part = heads[..., : cos_sin_cache.shape[1]]
             pairs = part[..., ::2], part[..., 1::2]
             x, y = part.tensor_split(2, dim=-1) if is_neox else pairs
@@ -105,9 +112,30 @@ class TestFusedQkNormRope(OperatorTest):
         cached(1, 1, 9, 4, torch.float8_e5m2, kv_cache_dtype="fp8_e5m2")
         | dict(cos_sin_cache=None),
         sample(2, 1, 8, 0),
+        cached(
+            4,
+            2,
+            128,
+            3,
+            torch.float8_e4m3fn,
+            kv_cache_dtype="fp8",
+            k_scale=scale_spec(),
+            v_scale=scale_spec(2),
+            q_weight=None,
+            k_weight=None,
+        ),
+        cached(2, 1, 80, 2, torch.float8_e5m2, kv_cache_dtype="fp8_e5m2")
+        | dict(cos_sin_cache=T(50, 32, between=(-1, 1)), is_neox=False),
+        sample(
+            2, 1, 512, cos_sin_cache=T(50, 128, dtype=torch.float32, between=(-1, 1))
+        ),
+        sample(1, 1, 1040, 1030),
+        cached(4, 2, 128, 2) | mrope(24, 20, 20, mrope_interleaved=True),  # Qwen3-VL.
+        sample(3, 1, 22, 14, is_neox=False) | mrope(2, 4, 1),
     )
     refused = (
         *refused_epsilons("eps", **sample(2, 1, 8)),
+        *rope.refused_sections("position_ids", sample(2, 1, 8)),
         *(
             Refused(ValueError, message, **cached(2, 1, 8, 4) | change)
             for message, change in [
@@ -125,7 +153,9 @@ class TestFusedQkNormRope(OperatorTest):
                 ("even width of at most 8", dict(cos_sin_cache=T(50, 10))),
                 ("must be given together", dict(slot_mapping=None)),
                 ("must be given together", dict(value_cache=None)),
-                ("at most the 5 tokens", dict(slot_mapping=Index(6, below=4))),
+                ("needs a `cos_sin_cache`", mrope(2, 1, 1, cos_sin_cache=None)),
+                ("must have shape (3, 5)", mrope(2, 1, 1, tokens=(4,))),
+                ("at most the 5 tokens of `qkv`", dict(slot_mapping=Index(6, below=4))),
                 ("`key_cache` must have shape", dict(key_cache=T(N, 4, 2, 8))),
                 ("`value_cache` must have shape", dict(value_cache=T(N, 3, 1, 8))),
                 ("`kv_cache_dtype` must be one of", dict(kv_cache_dtype="int8")),
@@ -164,10 +194,14 @@ class TestFusedQkNormRope(OperatorTest):
         op.check(values, results)
         assert not any(results[name].isnan().any() for name in _CACHES)
 
+    def test_an_mrope_position_out_of_range(self, op, float_dtype):
+        arguments = sample(2, 1, 32) | mrope(4, 6, 6)
+        rope.check_strays_on_each_axis(op, "position_ids", arguments, float_dtype)
+
     @pytest.mark.parametrize("name", ["position_ids", "slot_mapping"])
-    def test_an_index_out_of_range(self, op, name):
+    def test_an_index_out_of_range(self, op, float_dtype, name):
         """The CPU raises. A GPU leaves out the token's rotation, or its write."""
-        values = op.values()
+        values = op.values(dtype=float_dtype)
         cos, sin = values["cos_sin_cache"][0].chunk(2)
         cos[:], sin[:] = 1, 0
         values[name][2] = 0 if name == "position_ids" else -1

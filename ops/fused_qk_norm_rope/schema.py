@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from tools.generator.schema import (
     FLOAT8,
     HALF_AND_SINGLE,
@@ -46,6 +48,8 @@ def fused_qk_norm_rope(
     kv_cache_dtype: Named[str] = "auto",
     key_cache: Named[Mutable | None] = None,
     value_cache: Named[Mutable | None] = None,
+    mrope_section: Named[Sequence[int]] = (),
+    mrope_interleaved: Named[bool] = False,
 ) -> None:
     """Applies the RMS norm and then RoPE to each query and key head, as vLLM does.
 
@@ -54,10 +58,10 @@ def fused_qk_norm_rope(
     the norm multiplies by `1 + weight`, as Gemma's does.
 
     `position_ids`, `[T]`, picks rows of `cos_sin_cache`, `[max_position, rot_dim]`, which
-    rotate the first `rot_dim` elements of a head as in `rotary_embedding`. With no
-    `cos_sin_cache` nothing is rotated. For a position out of range, the CPU raises and a
-    GPU does not rotate the token. The weights and `cos_sin_cache` may have any of the
-    dtypes.
+    rotate the first `rot_dim` elements of a head as in `rotary_embedding`. That also
+    describes M-RoPE's `[3, T]` positions and its two options. With no `cos_sin_cache`
+    nothing is rotated. For a position out of range, the CPU raises and a GPU does not
+    rotate the token. The weights and `cos_sin_cache` may have any of the dtypes.
     The native kernel gives a token the same bits in any batch and any layout.
 
     With `slot_mapping` and both caches, the call then does `reshape_and_cache_flash` on

@@ -24,7 +24,7 @@ class StoreGroup {
                                const View1D* own) const {
     const float scale = ScaleFor(LargestSize(row, function));
     if (!own[0].data) return;  // The row is past the last.
-    WriteQuantized<DataType::kFloat8E4M3>(row, function, scale);
+    WriteQuantized(row, function, scale, DataType::kFloat8E4M3);
     if (LeadsRow(row)) WriteAt(own[0].data, scale);
   }
 
@@ -52,7 +52,6 @@ class PerTokenGroupQuantFp8Kernel final : public Kernel<PerTokenGroupQuantFp8> {
                  /*load=*/{},
                  {InGroups(args.out_s, 1)}}) {}
 
-  // A tensor's first group starts and steps as its first row does.
   Status Run(const Args& args) const override {
     return groups_({}, {args.out_q,
                         args.x,
@@ -64,10 +63,6 @@ class PerTokenGroupQuantFp8Kernel final : public Kernel<PerTokenGroupQuantFp8> {
   }
 
  private:
-  static Tensor InGroups(const Tensor& tensor, int64_t size) {
-    return Unflattened(tensor, tensor.rank() - 1, size);
-  }
-
   Rowwise<IdentityProgram, PerTokenGroupQuantFp8::kDataTypes, LoadInput,
           StoreGroup>
       groups_;

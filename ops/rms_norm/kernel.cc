@@ -12,7 +12,10 @@ class RmsNormKernel final : public Kernel<RmsNorm> {
   Status Run(const Args& args) const override {
     const double epsilon =
         args.out.dtype() == DataType::kFloat64 ? DBL_EPSILON : FLT_EPSILON;
-    return rows_({{}, Constant(args.eps.value_or(epsilon))}, Operands(args));
+    return rows_({{},
+                  Constant(args.eps.value_or(epsilon)),
+                  WeightOffset(args.weight, args.zero_centered_weight)},
+                 Operands(args));
   }
 
  private:

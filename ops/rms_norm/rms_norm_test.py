@@ -23,6 +23,8 @@ class TestRmsNorm(RowwiseTest):
         dict(input=T(300)),
         dict(input=T(N, 2048), weight=None),
         dict(input=T(3, 0), weight=T(0)),
+        dict(input=T(N, 3840), weight=T(3840), zero_centered_weight=True),  # Gemma.
+        dict(input=T(N, 77), zero_centered_weight=True),
         *(dict(input=T(N, 1536), weight=T(1536, dtype=dtype)) for dtype in FLOATS),
     )
     refused = (

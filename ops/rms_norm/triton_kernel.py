@@ -24,6 +24,7 @@ def rms_norm(
     count: tl.tensor,
     eps: tl.tensor,
     step: int,
+    is_zero_centered: int,
     ROWS: tl.constexpr = 1,
 ) -> None:
     """Each program has `ROWS` rows, and takes `step` of their columns at a time."""
@@ -44,5 +45,8 @@ def rms_norm(
         place, exists = in_row(row, column, sizes), has_row & (column < width)
         y = read(input, place, exists, eps.dtype) * scale
         if weight is not None:
-            y *= read(weight, place, exists, eps.dtype)
+            w = read(weight, place, exists, eps.dtype)
+            if is_zero_centered:
+                w += 1
+            y *= w
         write(out, place, exists, y)

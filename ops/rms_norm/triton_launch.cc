@@ -19,7 +19,8 @@ class RmsNormKernel final : public Kernel<RmsNorm> {
     return views_.Launch(
         KernelOf<RmsNorm>(), {&args.out, &args.input, &args.weight},
         {jit::Argument::Typed(args.eps.value_or(epsilon), dtype),
-         jit::Argument::Constant(step_)});
+         jit::Argument::Constant(step_),
+         jit::Argument::Constant(int64_t{args.zero_centered_weight})});
   }
 
  private:

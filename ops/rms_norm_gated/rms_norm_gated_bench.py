@@ -27,7 +27,7 @@ def _case(model: Model, tokens: int) -> Case:
 
 
 def cases(device: str) -> list[Case]:
-    batches = {_QWEN3_NEXT: [1, PREFILL], _MAMBA2: [45, PREFILL]}
+    batches = {_QWEN3_NEXT: [1, PREFILL], _MAMBA2: [1, 45, PREFILL]}
     return [_case(*batch) for batch in each_batch(device, batches)]
 
 
@@ -46,7 +46,12 @@ def reference(
     return y * gate if norm_before_gate else y
 
 
-def _vllm(*inputs: object) -> Call:
+def _vllm_fla(*inputs: object) -> Call:
+    module = vllm("third_party.flash_linear_attention.ops.layernorm_guard")
+    return functools.partial(module.rmsnorm_fn, *inputs)
+
+
+def _vllm_mamba(*inputs: object) -> Call:
     module = vllm("model_executor.layers.mamba.ops.layernorm_gated")
     return functools.partial(module.rms_norm_gated, *inputs)
 
@@ -54,5 +59,6 @@ def _vllm(*inputs: object) -> Call:
 CONTENDERS: dict[str, Contender] = {
     "infiniops": allocating(ops.rms_norm_gated),
     "torch": allocating(reference),
-    "vllm": _vllm,
+    "vllm_triton/fla": _vllm_fla,
+    "vllm_triton/mamba": _vllm_mamba,
 }

@@ -53,6 +53,10 @@ class TestRmsNormGated(OperatorTest):
         sample(N, 1536, z=None, group_size=96, norm_before_gate=False),
         sample(N, 7, weight=None, group_size=1),
         sample(N, 200, weight=T(200, dtype=torch.float32), bias=T(200)),
+        sample(N, 8192, group_size=1024, bias=T(8192), activation="sigmoid"),
+        sample(N, 5120, norm_before_gate=False),
+        sample(20480, bias=T(20480)),
+        sample(20480, norm_before_gate=False),
         sample(24001, norm_before_gate=False),
         sample(N, 0),
     )

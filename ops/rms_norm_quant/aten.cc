@@ -1,7 +1,6 @@
 #include "ops/kernels/norm/aten.h"
 #include "infini/ops/rms_norm_quant.h"
 #include "ops/kernels/quantization/fused.h"
-#include "platforms/portable/views.h"
 
 namespace infini::ops::aten {
 
@@ -12,11 +11,10 @@ Status Compose(const RmsNormQuant::Args& args) {
     INFINI_OPS_RETURN_IF_ERROR(Write(args.residual, x));
   }
   // The layout would change a sum's last bit, and with it a quantized value.
-  const Value norm =
-      Normalized(x("contiguous"), args.input.dtype(), kNoTensor, args.epsilon);
   return QuantizeResults(
       FusedQuantizationOf(args),
-      norm * WeightsOf(args.weight, args.zero_centered_weight));
+      Normalized(x("contiguous"), args.input.dtype(), args.weight, args.epsilon,
+                 args.zero_centered_weight));
 }
 
 }  // namespace infini::ops::aten

@@ -20,17 +20,16 @@ class TestRmsNormQuant(shared.QuantizingTests, OperatorTest):
         *,
         rounded,
     ):
-        if zero_centered_weight and weight is not None:
-            weight = 1 + weight
         if residual is None:
-            return rms_norm(input, weight, epsilon)
+            return rms_norm(input, weight, epsilon, zero_centered_weight)
         total = rounded(input + residual)
-        return rms_norm(total, weight, epsilon), total
+        return rms_norm(total, weight, epsilon, zero_centered_weight), total
 
     samples = (
         *shared.samples(sample),
         sample(N, 896, residual=None, epsilon=0.5, zero_centered_weight=True),
         sample(N, 77, residual=None, weight=None, zero_centered_weight=True),
+        sample(N, 2048, residual=None, group_size=256),
         sample(N, 200, weight=T(200, dtype=torch.float32)),
     )
     refused = (

@@ -1,17 +1,16 @@
 #include "ops/kernels/rope/aten.h"
 #include "infini/ops/rotary_embedding.h"
+#include "ops/kernels/rope/table.h"
 
 namespace infini::ops::aten {
 
 Status Compose(const RotaryEmbedding::Args& args) {
-  const int rank = args.positions.rank();
+  const int rank = FirstPositions(args.positions, args.mrope_section).rank();
   const int64_t pairs = args.cos_sin_cache.size(1) / 2;
   if (args.cos_sin_cache.numel() == 0) return {};
-  const Value cosines = Call("narrow", args.cos_sin_cache, 1, 0, pairs);
-  const Value sines = Call("narrow", args.cos_sin_cache, 1, pairs, pairs);
-  const Rotation rotation(args.positions, cosines, sines,
-                          args.cos_sin_cache.size(0), args.query.dtype(),
-                          !args.is_neox, args.inverse);
+  const Rotation rotation = Rotation::Of(
+      args.cos_sin_cache, args.positions, args.mrope_section,
+      args.mrope_interleaved, args.query.dtype(), !args.is_neox, args.inverse);
   const auto rotate = [&](const Tensor& target) -> Status {
     if (!target.defined()) return {};
     return Update(target, [&](Value heads) {

@@ -4,6 +4,7 @@
 #include "infini/ops/rotary_embedding.h"
 #include "infini/ops/runtime/checks.h"
 #include "ops/kernels/rope/checks.h"
+#include "ops/kernels/rope/table.h"
 
 namespace infini::ops {
 
@@ -30,13 +31,17 @@ StatusOr<RotaryEmbedding::Outputs> RotaryEmbedding::Check(const Args& args) {
     return InvalidArgument("`head_size` must be positive, got ",
                            args.head_size);
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckHeads("query", args.query, args.positions, args.head_size));
+      CheckCosSinCache(args.cos_sin_cache, args.head_size));
+  INFINI_OPS_RETURN_IF_ERROR(CheckMrope("positions", args.positions,
+                                        args.cos_sin_cache, args.mrope_section,
+                                        args.mrope_interleaved));
+  const Tensor tokens = FirstPositions(args.positions, args.mrope_section);
   INFINI_OPS_RETURN_IF_ERROR(
-      CheckHeads("key", args.key, args.positions, args.head_size));
+      CheckHeads("query", args.query, tokens, args.head_size));
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckHeads("key", args.key, tokens, args.head_size));
   INFINI_OPS_RETURN_IF_ERROR(
       CheckDataType("key", args.key, args.query.dtype()));
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckCosSinCache(args.cos_sin_cache, args.head_size));
   const int64_t rot_dim = args.cos_sin_cache.size(1);
   INFINI_OPS_RETURN_IF_ERROR(CheckBetween(
       "rope_dim_offset", args.rope_dim_offset, 0, args.head_size - rot_dim));

@@ -1,6 +1,7 @@
 import torch
 
 from infini import ops
+from ops.kernels.rope import rope_testing as shared
 from tests.harness import Index, N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_same_bits
 
@@ -35,6 +36,10 @@ def sample(
     )
 
 
+def mrope(*section, **others):
+    return shared.mrope("positions", *section, **others)
+
+
 def turned(
     combine,
     positions,
@@ -45,14 +50,15 @@ def turned(
     is_neox=True,
     rope_dim_offset=0,
     inverse=False,
+    **sections,
 ):
-    cos, sin = cos_sin_cache[positions].unsqueeze(-2).tensor_split(2, dim=-1)
+    cos, sin = shared.cosines_and_sines(cos_sin_cache, positions, **sections)
     sin = -sin if inverse else sin
     tensors = (query,) if key is None else (query, key)
     for tensor in tensors:
         heads = (
             tensor
-            if tensor.dim() == positions.dim() + 2
+            if tensor.dim() == cos.dim()
             else tensor.unflatten(-1, [tensor.shape[-1] // head_size, head_size])
         )
         part = heads.narrow(-1, rope_dim_offset, cos_sin_cache.shape[1])
@@ -100,8 +106,17 @@ class TestRotaryEmbedding(OperatorTest):
             for dtype in (torch.float16, torch.bfloat16, torch.float64)
         ),
         sample(2, 1, 64, 0),
+        sample(7, 1, 128) | mrope(16, 24, 24),  # Qwen2.5-VL.
+        sample(4, 2, 256, 64, cache_dtype=torch.float32)
+        | mrope(11, 11, 10, mrope_interleaved=True),  # Qwen3.5.
+        sample(4, 1, 128, 64, is_neox=False) | mrope(8, 12, 12),  # GLM-4V.
+        sample(3, 1, 22, 14, tokens=(3, 2), inverse=True, rope_dim_offset=5)
+        | mrope(2, 4, 1, tokens=(3, 2), mrope_interleaved=True),
+        sample(1, 0, 4100) | mrope(1000, 0, 1050),
+        sample(2, 1, 16, mrope_section=(2, 3, 3)),  # Text alone.
     )
     refused = (
+        *shared.refused_sections("positions", sample(2, 1, 8)),
         Refused(
             ValueError,
             "`head_size` must be positive",
@@ -143,6 +158,10 @@ class TestRotaryEmbedding(OperatorTest):
             **sample(2, 1, 8, 6, rope_dim_offset=3),
         ),
     )
+
+    def test_an_mrope_position_out_of_range(self, op, float_dtype):
+        arguments = sample(2, 1, 32) | mrope(4, 6, 6)
+        shared.check_strays_on_each_axis(op, "positions", arguments, float_dtype)
 
     @native_only
     def test_query_and_key_as_slices_of_qkv(self, op, float_dtype):

@@ -5,31 +5,24 @@
 #include <cstdint>
 
 #include "infini/ops/rotary_embedding.h"
+#include "ops/kernels/rope/table.h"
 #include "platforms/portable/kernel.h"
 #include "platforms/portable/loop.h"
 #include "platforms/portable/views.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-template <class V>
-INFINI_OPS_INLINE void Rotate(V& first, V& second, V cosine, V sine) {
-  const V turned = MulAdd(Splat<V>(-1) * second, sine, first * cosine);
-  second = MulAdd(first, sine, second * cosine);
-  first = turned;
-}
-
 // Where a pair's parts are, in bytes from the operands of its loop.
 struct Rotation {
-  enum Operand { kFirst, kCosine, kPosition };
+  // The last has no data, and counts the pairs of a head for M-RoPE.
+  enum Operand { kFirst, kCosine, kPosition, kPair, kCount };
 
   int64_t second;
-  int64_t sine;
-  int64_t position_stride;
-  int64_t positions;  // How many the cache has.
-  float sign;         // Of the sine.
-  DataType cache_dtype;
-  DataType position_dtype;
+  float sign;  // Of the sine.
+  RopeTable table;
 };
+
+using RotationData = std::array<void*, Rotation::kCount>;
 
 // The pairs of `query`, or those of `key`.
 class Pairs {
@@ -41,27 +34,25 @@ class Pairs {
     const int64_t stride = ByteStride(heads, -1);
     start_ = args.rope_dim_offset * stride;
     rotation_ = {args.is_neox ? half * stride : stride,
-                 half * ByteStride(cache, 1),
-                 ByteStride(cache, 0),
-                 cache.size(0),
                  args.inverse ? -1.0f : 1.0f,
-                 cache.dtype(),
-                 args.positions.dtype()};
+                 RopeTable::Of(cache, args.positions, args.mrope_section,
+                               args.mrope_interleaved)};
   }
 
   const Loop& loop() const { return loop_; }
   const Rotation& rotation() const { return rotation_; }
 
-  std::array<void*, 3> Data(const RotaryEmbedding::Args& args,
-                            const Tensor& heads) const {
+  RotationData Data(const RotaryEmbedding::Args& args,
+                    const Tensor& heads) const {
     return {static_cast<char*>(heads.data()) + start_,
-            args.cos_sin_cache.data(), args.positions.data()};
+            args.cos_sin_cache.data(), args.positions.data(), nullptr};
   }
 
  private:
   // Over [tokens..., heads, pairs].
   static Loop LoopOver(const RotaryEmbedding::Args& args, const Tensor& heads) {
-    const int dim = args.positions.rank();
+    const Tensor tokens = FirstPositions(args.positions, args.mrope_section);
+    const int dim = tokens.rank();
     const int64_t half = args.cos_sin_cache.size(1) / 2;
     const Tensor split = heads.rank() == dim + 1
                              ? Unflattened(heads, dim, args.head_size)
@@ -69,8 +60,11 @@ class Pairs {
     const Tensor first = WithDim(WithoutDim(split, dim + 1), dim + 1, half,
                                  split.stride(-1) * (args.is_neox ? 1 : 2));
     const Tensor cosines = WithSize(WithoutDim(args.cos_sin_cache, 0), 0, half);
-    const Tensor positions = WithDim(WithDim(args.positions, dim, 1), dim, 1);
-    return Loop(std::array{&first, &cosines, &positions});
+    const Tensor positions = WithDim(WithDim(tokens, dim, 1), dim, 1);
+    const Tensor pair(nullptr,
+                      {IsMrope(args.positions, args.mrope_section) ? half : 1},
+                      DataType::kUInt8);
+    return Loop(std::array{&first, &cosines, &positions, &pair});
   }
 
   Loop loop_;

@@ -1,4 +1,14 @@
-from tools.generator.schema import FLOATS, INDEXES, Mutable, PerCall, Tensor, operator
+from collections.abc import Sequence
+
+from tools.generator.schema import (
+    FLOATS,
+    INDEXES,
+    Mutable,
+    Named,
+    PerCall,
+    Tensor,
+    operator,
+)
 
 
 @operator(
@@ -18,6 +28,9 @@ def rotary_embedding(
     is_neox: bool = True,
     rope_dim_offset: int = 0,
     inverse: bool = False,
+    *,
+    mrope_section: Named[Sequence[int]] = (),
+    mrope_interleaved: Named[bool] = False,
 ) -> None:
     """Rotates pairs of elements in each head of `query` and `key`, as vLLM does.
 
@@ -30,4 +43,9 @@ def rotary_embedding(
     first half pairs with their second, else neighbours pair. `inverse` rotates back.
     For a position out of range, the CPU raises and a GPU leaves the token as it is.
     A token gets the same bits in any batch and any layout.
+
+    For M-RoPE, `positions` is `[3, T]` or `[3, B, S]`: time, height and width. Text alone
+    may have `[T]`. `mrope_section`, `(t, h, w)`, adds up to `rot_dim / 2`, and says how
+    many pairs each axis turns, in that order. With `mrope_interleaved`, height turns
+    pairs 1, 4, ... below `3 * h`, width 2, 5, ... below `3 * w`, and time the others.
     """

@@ -1,31 +1,35 @@
 #include "infini/ops/swigluoai_and_mul.h"
-#include "ops/kernels/activation/functors.h"
-#include "platforms/portable/elementwise.h"
-#include "platforms/portable/views.h"
+#include "ops/kernels/activation/gated_rows.h"
 
 INFINI_OPS_BEGIN_KERNEL
+
+struct SwigluOaiGate : SwigluOaiFunctor {
+  template <class Visit>
+  INFINI_OPS_INLINE void Choose(Visit visit) const {
+    visit(*this);
+  }
+};
 
 class SwigluoaiAndMulKernel final : public Kernel<SwigluoaiAndMul> {
  public:
   explicit SwigluoaiAndMulKernel(const Args& args)
-      : SwigluoaiAndMulKernel(args.out, EveryOtherColumn(args.input)) {}
+      : rows_(Operands(args, {args.input, /*has_halves=*/false})) {}
 
   Status Run(const Args& args) const override {
-    char* gate = static_cast<char*>(args.input.data());
-    return map_(
-        {static_cast<float>(args.alpha), static_cast<float>(args.limit)},
-        {args.out.data(), gate, gate + ByteStride(args.input, -1)});
+    return rows_({}, Operands(args, {args.input, /*has_halves=*/false}));
   }
 
  private:
-  SwigluoaiAndMulKernel(const Tensor& out, const Tensor& columns)
-      : map_(out.dtype(), {&out, &columns, &columns}) {}
+  using Rows = Rowwise<GatedRowProgram, SwigluoaiAndMul::kDataTypes,
+                       LoadGated<SwigluOaiGate>>;
 
-  static Tensor EveryOtherColumn(const Tensor& input) {
-    return WithoutDim(Unflattened(input, input.rank() - 1, 2), input.rank());
+  static Rows::Operands Operands(const Args& args, const GateAndUp& input) {
+    const SwigluOaiGate gate{
+        {static_cast<float>(args.alpha), static_cast<float>(args.limit)}};
+    return {args.out, input.gate, kNoTensor, kNoTensor, {input.up, gate}};
   }
 
-  Elementwise<SwigluOaiFunctor, 2, SwigluoaiAndMul::kDataTypes> map_;
+  Rows rows_;
 };
 
 INFINI_OPS_END_KERNEL

@@ -21,22 +21,73 @@
 HWY_BEFORE_NAMESPACE();
 namespace infini::ops::cpu::HWY_NAMESPACE {
 
+// Keeps four totals, so that no step waits for the one before.
+template <class T, class Op, class Function>
+HWY_INLINE Vector<T> FoldBlock(Op op, Function function, const T* x,
+                               size_t count) {
+  constexpr size_t kStep = kLanes<T>;
+  const Vector<T> identity = Splat<Vector<T>>(Op::kIdentity);
+  Vector<T> a = identity, b = a, c = a, d = a;
+  size_t i = 0;
+  for (; i + 4 * kStep <= count; i += 4 * kStep) {
+    a = op(a, function(Load(x + i)));
+    b = op(b, function(Load(x + i + kStep)));
+    c = op(c, function(Load(x + i + 2 * kStep)));
+    d = op(d, function(Load(x + i + 3 * kStep)));
+  }
+  for (; i < count; i += kStep) {
+    const size_t rest = std::min(count - i, kStep);
+    a = op(a, Select(hn::FirstN(Tag<T>(), rest), function(Load(x + i, rest)),
+                     identity));
+  }
+  return op(op(a, b), op(c, d));
+}
+
+// Reduces `function` of each element, and returns that in every lane.
+template <DataType kDtype, class Op, class Function>
+HWY_INLINE Vector<Element<kDtype>> ReduceRow(Op op, Function function,
+                                             const View1D& row, int64_t width) {
+  Buffer buffer;
+  auto total = Splat<Vector<Element<kDtype>>>(Op::kIdentity);
+  for (int64_t start = 0; start < width; start += kBlock) {
+    const size_t count = std::min(kBlock, width - start);
+    total = op(total, FoldBlock(op, function,
+                                AsArray<kDtype>(row.From(start), count, buffer),
+                                count));
+  }
+  return Op::OfLanes(total);
+}
+
 // One row, read once per pass: the passes after the first find it in the cache.
 template <class RowKernel, DataType kDtype, DataType kParameterDtype>
 class Row {
   using T = Element<kDtype>;
+  using EachParameter = std::make_index_sequence<RowKernel::kParameters>;
+
+  static constexpr DataType kLoaded =
+      RowKernel::kWidens ? DataType::kFloat32 : kDtype;
 
  public:
   using Value = Vector<T>;
 
-  HWY_INLINE Row(const RowViews& row, Stores stores)
+  // A gated row is computed once, into `line`.
+  HWY_INLINE Row([[maybe_unused]] const RowKernel& kernel, const RowViews& row,
+                 Stores stores, [[maybe_unused]] float* line)
       : row_(row),
         input_(row.input()),
         count_(std::max<int64_t>(row.visible, 0)),
         stores_(stores) {
     if constexpr (RowKernel::kAddsResidual) {
-      Map<kDtype>(Plus(), row.residual_out(), Stores::kCached, row.residual());
+      if (RowKernel::kMayLackResidual && !row.residual().data) return;
+      Map<kLoaded, kDtype, kLoaded>(Plus(), row.residual_out(), Stores::kCached,
+                                    row.residual());
       input_ = row.residual_out();
+    } else if constexpr (RowKernel::kIsGated) {
+      kernel.gate.Choose([&](auto functor) INFINI_OPS_INLINE_LAMBDA {
+        this->template Map<kLoaded, kDtype, kDtype>(
+            functor, ViewOf(line), Stores::kCached, row.second());
+      });
+      input_ = ViewOf(line);
     }
   }
 
@@ -45,19 +96,12 @@ class Row {
   template <class Op, class... Functions>
   HWY_INLINE std::array<Value, sizeof...(Functions)> Reduce(
       Op op, Functions... functions) const {
-    return {ReduceOne(op, functions)...};
+    return {ReduceRow<kLoaded>(op, functions, input_, count_)...};
   }
 
   template <class Function>
   HWY_INLINE void Write(Function function) const {
-    const auto& [weight, bias] = row_.parameters;
-    if constexpr (RowKernel::kParameters == 0) {
-      Map<kDtype>(function, row_.out(), stores_);
-    } else if constexpr (RowKernel::kParameters == 1) {
-      Map<kParameterDtype>(function, row_.out(), stores_, weight);
-    } else {
-      Map<kParameterDtype>(function, row_.out(), stores_, weight, bias);
-    }
+    WriteWith(function, EachParameter());
     if constexpr (RowKernel::kCausal) {
       T zero = {};
       Convert({reinterpret_cast<char*>(&zero), 0, kDtype},
@@ -69,19 +113,45 @@ class Row {
   // for each block, where `result(i, lanes)` gives those from element i on.
   template <class Function, class Visit>
   HWY_INLINE void ForEachBlock(Function function, Visit visit) const {
-    static_assert(!RowKernel::kCausal);
-    VisitBlocks(function, visit,
-                std::make_index_sequence<RowKernel::kParameters>());
+    Group{*this, 0, count_}.ForEachBlock(function, visit);
+  }
+
+  template <class Visit>
+  HWY_INLINE void ForEachGroup(int64_t size, Visit visit) const {
+    const int64_t groups = size > 0 ? count_ / size : 1;
+    for (int64_t i = 0; i < groups; ++i) {
+      const Group group{*this, i * size, size > 0 ? (i + 1) * size : count_};
+      visit(group, i);
+    }
   }
 
  private:
+  struct Group {
+    template <class Function, class Visit>
+    HWY_INLINE void ForEachBlock(Function function, Visit visit) const {
+      static_assert(!RowKernel::kCausal);
+      row.VisitBlocks(begin, end, function, visit, EachParameter());
+    }
+
+    const Row& row;
+    int64_t begin, end;
+  };
+
+  template <class Function, size_t... kIndex>
+  HWY_INLINE void WriteWith(Function function,
+                            std::index_sequence<kIndex...>) const {
+    Map<kDtype, kLoaded, kParameterDtype>(function, row_.out(), stores_,
+                                          row_.parameters[kIndex]...);
+  }
+
   template <class Function, class Visit, size_t... kIndex>
-  HWY_INLINE void VisitBlocks(Function function, Visit visit,
+  HWY_INLINE void VisitBlocks(int64_t begin, int64_t end, Function function,
+                              Visit visit,
                               std::index_sequence<kIndex...>) const {
     Buffer buffers[1 + sizeof...(kIndex)];
-    for (int64_t start = 0; start < count_; start += kBlock) {
-      const int64_t count = std::min(kBlock, count_ - start);
-      const T* const x = AsArray<kDtype>(input_.From(start), count, buffers[0]);
+    for (int64_t start = begin; start < end; start += kBlock) {
+      const int64_t count = std::min(kBlock, end - start);
+      const auto* x = AsArray<kLoaded>(input_.From(start), count, buffers[0]);
       [[maybe_unused]] const std::tuple parameters{AsArray<kParameterDtype>(
           row_.parameters[kIndex].From(start), count, buffers[1 + kIndex])...};
       visit(row_.out().From(start), count,
@@ -92,12 +162,14 @@ class Row {
     }
   }
 
-  // Stores `function` of the row and of `others`, which are read as `kOthers`.
-  template <DataType kOthers, class Function, class... Views>
+  // Stores `function` of `input_` and of `others`. Each has a dtype to be
+  // written or read as.
+  template <DataType kTo, DataType kInput, DataType kOthers, class Function,
+            class... Views>
   HWY_INLINE void Map(Function function, View1D to, Stores stores,
                       Views... others) const {
-    Buffer buffers[1 + sizeof...(others)];
-    const bool direct = to.IsArrayOf(kDtype);
+    Buffer results, buffers[1 + sizeof...(others)];
+    const bool direct = to.IsArrayOf(kTo);
     for (int64_t start = 0; start < count_; start += kBlock) {
       const size_t count = std::min(kBlock, count_ - start);
       Buffer* next = buffers;
@@ -105,57 +177,22 @@ class Row {
         return AsArray<kOthers>(view.From(start), count, *++next);
       };
       const std::tuple arrays{
-          AsArray<kDtype>(input_.From(start), count, buffers[0]),
+          AsArray<kInput>(input_.From(start), count, buffers[0]),
           array(others)...};
-      T* out =
-          reinterpret_cast<T*>(direct ? to.From(start).data : buffers[0].bytes);
+      auto* out = reinterpret_cast<Element<kTo>*>(direct ? to.From(start).data
+                                                         : results.bytes);
       TransformTuple(function, count, direct ? stores : Stores::kCached, out,
                      arrays, std::make_index_sequence<1 + sizeof...(others)>());
-      if (!direct) Convert(buffers[0].As(kDtype), to.From(start), count);
+      if (!direct) Convert(results.As(kTo), to.From(start), count);
     }
   }
 
-  template <class Function, class Arrays, size_t... kIndex>
+  template <class Function, class To, class Arrays, size_t... kIndex>
   static HWY_INLINE void TransformTuple(Function function, size_t count,
-                                        Stores stores, T* out,
+                                        Stores stores, To* out,
                                         const Arrays& arrays,
                                         std::index_sequence<kIndex...>) {
     Transform(function, count, stores, out, std::get<kIndex>(arrays)...);
-  }
-
-  template <class Op, class Function>
-  HWY_INLINE Value ReduceOne(Op op, Function function) const {
-    Buffer buffer;
-    Value total = Splat<Value>(Op::kIdentity);
-    for (int64_t start = 0; start < count_; start += kBlock) {
-      const size_t count = std::min(kBlock, count_ - start);
-      total = op(total, Fold(op, function,
-                             AsArray<kDtype>(input_.From(start), count, buffer),
-                             count));
-    }
-    return Op::OfLanes(total);
-  }
-
-  // Keeps four totals, so that no step waits for the one before.
-  template <class Op, class Function>
-  static HWY_INLINE Value Fold(Op op, Function function, const T* x,
-                               size_t count) {
-    constexpr size_t kStep = kLanes<T>;
-    const Value identity = Splat<Value>(Op::kIdentity);
-    Value a = identity, b = a, c = a, d = a;
-    size_t i = 0;
-    for (; i + 4 * kStep <= count; i += 4 * kStep) {
-      a = op(a, function(Load(x + i)));
-      b = op(b, function(Load(x + i + kStep)));
-      c = op(c, function(Load(x + i + 2 * kStep)));
-      d = op(d, function(Load(x + i + 3 * kStep)));
-    }
-    for (; i < count; i += kStep) {
-      const size_t rest = std::min(count - i, kStep);
-      a = op(a, Select(hn::FirstN(Tag<T>(), rest), function(Load(x + i, rest)),
-                       identity));
-    }
-    return op(op(a, b), op(c, d));
   }
 
   const RowViews& row_;

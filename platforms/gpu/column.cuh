@@ -23,7 +23,8 @@ class Column {
     return blockIdx.x * blockDim.x + threadIdx.x;
   }
 
-  INFINI_OPS_INLINE explicit Column(const RowViews& row)
+  template <class RowKernel>
+  INFINI_OPS_INLINE Column(const RowKernel&, const RowViews& row)
       : width_(row.width), out_(row.out()), input_(row.input()) {
     if (input_.dtype == out_.dtype) return;
     for (int64_t i = threadIdx.y; i < width_; i += blockDim.y)

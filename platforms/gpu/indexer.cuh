@@ -62,8 +62,14 @@ class Indexer {
   constexpr uint32_t size() const { return size_; }
 
   INFINI_OPS_INLINE Addresses<kOperands> operator()(uint32_t index) const {
+    return At<Piece::kMaxRank>(index);
+  }
+
+  // Unrolled less, it is shorter code.
+  template <int kUnroll>
+  INFINI_OPS_INLINE Addresses<kOperands> At(uint32_t index) const {
     Addresses<kOperands> addresses = first_;
-#pragma unroll
+#pragma unroll kUnroll
     for (int axis = 0; axis < Piece::kMaxRank - 1; ++axis) {
       if (axis == rank_ - 1) break;
       Step(addresses, strides_[axis], sizes_[axis].Divide(index));

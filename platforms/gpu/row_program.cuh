@@ -21,12 +21,17 @@ using RowIndexer = Indexer<RowKernel::kOperands>;
 template <class RowKernel>
 INFINI_OPS_INLINE void MoveRow(RowViews& row, const RowIndexer<RowKernel>& rows,
                                uint32_t index) {
-  const auto at = rows(index);
+  const auto at = rows.template At<1>(index);
   const bool exists = index < rows.size();
 #pragma unroll
   for (int i = 0; i < RowKernel::kOperands; ++i)
     row.operands[i].data =
         i < RowKernel::kFirstOfStore || exists ? at[i] : nullptr;
+  if constexpr (RowKernel::kParametersVary) {
+#pragma unroll
+    for (int p = 0; p < RowKernel::kParameters; ++p)
+      row.parameters[p].data = at[RowKernel::kFirstParameter + p];
+  }
   if constexpr (RowKernel::kCausal)
     row.visible += reinterpret_cast<intptr_t>(at[RowOperand::kPosition]);
   if (!exists) row.width = 0;
@@ -39,15 +44,40 @@ INFINI_OPS_INLINE RowViews RowAt(const RowIndexer<RowKernel>& rows,
   return first;
 }
 
-// An input and its residual, added and rounded.
-template <class T>
-INFINI_OPS_INLINE T Added(T a, T b) {
-  return CastTo<T>(CastTo<Compute<T>>(a) + CastTo<Compute<T>>(b));
+// An input and its residual, added and rounded as the residual is.
+template <class T, class R>
+INFINI_OPS_INLINE R Added(T input, R residual) {
+  return CastTo<R>(CastTo<Compute<R>>(input) + CastTo<Compute<R>>(residual));
 }
 
-template <class T>
-INFINI_OPS_INLINE Pack<T> Added(const Pack<T>& a, const Pack<T>& b) {
-  return Pack<T>::From([&](int k) { return Added(a[k], b[k]); });
+template <class T, class R, int kSize>
+INFINI_OPS_INLINE Pack<R, kSize> Added(const Pack<T, kSize>& input,
+                                       const Pack<R, kSize>& residual) {
+  return Pack<R, kSize>::From(
+      [&](int k) { return Added(input[k], residual[k]); });
+}
+
+template <class Functor, class T, int kSize>
+INFINI_OPS_INLINE Pack<float, kSize> Combined(Functor functor,
+                                              const Pack<T, kSize>& first,
+                                              const Pack<T, kSize>& second) {
+  return Pack<float, kSize>::From([&](int k) {
+    return functor(CastTo<float>(first[k]), CastTo<float>(second[k]));
+  });
+}
+
+// Makes the first of two consecutive packs their even elements, and the second
+// their odd ones.
+template <class T, int kSize>
+INFINI_OPS_INLINE void Deinterleave(Pack<T, kSize>& first,
+                                    Pack<T, kSize>& second) {
+  const auto every_other = [low = first, high = second](int start) {
+    return Pack<T, kSize>::From([&](int k) {
+      return (2 * k < kSize ? low : high)[(2 * k + start) % kSize];
+    });
+  };
+  first = every_other(0);
+  second = every_other(1);
 }
 
 template <class V, class Op, class... Functions>
@@ -67,11 +97,6 @@ INFINI_OPS_INLINE V InHalves(Op op, V (&terms)[kSize]) {
   return terms[0];
 }
 
-// A weight of 1, or a bias that changes nothing, not even -0.
-constexpr float LeftOutValue(int parameter) {
-  return parameter == 0 ? 1.0f : -0.0f;
-}
-
 // Returns `function(x, parameter(0), ...)`.
 template <int kParameters, class Function, class V, class Parameter>
 INFINI_OPS_INLINE V WithParameters(Function function, V x,
@@ -80,8 +105,10 @@ INFINI_OPS_INLINE V WithParameters(Function function, V x,
     return function(x);
   } else if constexpr (kParameters == 1) {
     return function(x, parameter(0));
-  } else {
+  } else if constexpr (kParameters == 2) {
     return function(x, parameter(0), parameter(1));
+  } else {
+    return function(x, parameter(0), parameter(1), parameter(2));
   }
 }
 

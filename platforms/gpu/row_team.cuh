@@ -42,6 +42,29 @@ INFINI_OPS_INLINE Values AcrossNeighbours(Op op, Values values,
   return values;
 }
 
+// A part of a warp as a team: `size` lanes that lie `step` apart. Both are
+// powers of two.
+struct LaneTeam {
+  INFINI_OPS_INLINE uint32_t member() const {
+    return threadIdx.x / step & (size - 1);
+  }
+
+  // All lanes call it.
+  template <class Op, class Values>
+  INFINI_OPS_INLINE Values Reduce(Op op, Values values) const {
+#pragma unroll
+    for (unsigned mask = 1; mask < vendor::kWarpWidth; mask *= 2) {
+      if (mask < step || mask >= size * step) continue;
+#pragma unroll
+      for (auto& value : values)
+        value = op(value, vendor::ShuffleXor(value, mask));
+    }
+    return values;
+  }
+
+  uint32_t size, step;
+};
+
 template <bool kClustered, class Mailbox = vendor::Mailbox>
 class RowTeam {
  public:

@@ -7,10 +7,10 @@
 // For a store that writes another dtype, both have:
 //
 //   ForEachResult<U>(function, visit)  Calls `visit(results, store)` for each
-//   of
-//       the thread's packs, where `store(pack)` puts any pack in its place in
-//       `out`.
+//       of the thread's packs, where `store(pack)` puts any pack in its place
+//       in `out`.
 //   team()  The row's threads.
+//   ForEachGroup(size, visit)  As in rowwise.h. A group has the two above.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
@@ -36,6 +36,11 @@ constexpr int StepFor(int64_t width, int pack_size) {
   return width <= kMostNarrow ? kNarrowStep : kWideStep;
 }
 
+constexpr bool HasClusters(RowTuning tuning) {
+  return tuning == RowTuning::kLongRows ||
+         tuning == RowTuning::kLeanWithoutSums;
+}
+
 // What both kinds of row do to a pack.
 template <class RowKernel, class T>
 class RowOfPacks {
@@ -56,6 +61,10 @@ class RowOfPacks {
   // Whether results past a row's end are seen: in `out`, or by the store.
   static constexpr bool kZeroesTheRest =
       RowKernel::kCausal || !RowKernel::kKeepsDataType;
+
+  // The type of a row's elements, for an input of type `In`.
+  template <class In>
+  using Loaded = std::conditional_t<RowKernel::kWidens, float, In>;
 
   template <class W>
   using Parameters = std::array<Pack<W, kSize>, kParameters>;
@@ -104,21 +113,25 @@ class RowOfPacks {
     });
   }
 
-  RowTeam<RowKernel::kTuning == RowTuning::kLongRows &&
-          (vendor::kMaxClusterBlocks > 1)>
+  RowTeam<HasClusters(RowKernel::kTuning) && (vendor::kMaxClusterBlocks > 1)>
       team_;
 };
 
 // A row of arrays, read once and held in registers: up to `kPacks` for each
 // thread. With a `kStep` of 1, the packs are whole and aligned. `T` holds
 // every value of the input's type `In`. `W` is the parameters' type.
+//
+// With one or two packs each, the team may be larger than usual. Neighbours
+// then share the packs of a usual member, in the order in which it would join
+// them.
 template <class RowKernel, class T, class In, class W, int kPacks, int kStep>
 class HeldRow : public RowOfPacks<RowKernel, T> {
   using Base = RowOfPacks<RowKernel, T>;
   using Base::kParameters;
   using Base::kSize;
   using Base::team_;
-  using Input = Pack<In, kSize>;
+  using X = typename Base::template Loaded<In>;
+  using Input = Pack<X, kSize>;
   using Parameters = typename Base::template Parameters<W>;
   using Cut = RowCut<kSize, kStep>;
   static constexpr bool kSpread = Cut::kIsSpread;
@@ -126,30 +139,22 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
  public:
   using typename Base::Value;
 
-  INFINI_OPS_INLINE explicit HeldRow(const RowViews& row)
+  INFINI_OPS_INLINE HeldRow([[maybe_unused]] const RowKernel& kernel,
+                            const RowViews& row)
       : row_(row),
         cut_(row.width),
         visible_(row.visible < 0 ? 0 : row.visible) {
-    if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
-    ForEachLoad([&](int i, uint32_t pack) {
-      x_[i] =
-          kSpread || CountIn(pack) > 0 ? Load<In>(row.input(), pack) : Input{};
-    });
-    Pack<T> residual[kPacks];
-    if constexpr (RowKernel::kAddsResidual) {
+    if constexpr (RowKernel::kIsGated) {
+      LoadThroughGate(kernel.gate);
+    } else if constexpr (RowKernel::kAddsResidual) {
+      LoadWithResidual();
+    } else {
+      if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
       ForEachLoad([&](int i, uint32_t pack) {
-        residual[i] = Load<T>(row.residual(), pack);
+        x_[i] = kSpread || CountIn(pack) > 0 ? Load<In>(row.input(), pack)
+                                             : Input{};
       });
-    }
-    if constexpr (kHoldsParameters) {
-      ForEachPack(
-          [&](int i, uint32_t pack) { parameters_[i] = LoadParameters(pack); });
-    }
-    if constexpr (RowKernel::kAddsResidual) {
-      ForEachPack([&](int i, uint32_t pack) {
-        x_[i] = Added(x_[i].Now(), residual[i].Now());
-        Store(x_[i], row.residual_out(), pack);
-      });
+      HoldParameters();
     }
   }
 
@@ -185,37 +190,138 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
     });
   }
 
+  // A group is a power of two of packs, and at most half a warp's.
+  template <class Visit>
+  INFINI_OPS_INLINE void ForEachGroup(int64_t size, Visit visit) {
+    static_assert(kPacks > 1 && !kSpread);
+    if (size == 0) return visit(*this, 0);
+    const LaneTeam lanes{static_cast<uint32_t>(size) / kSize, Sharers()};
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i) {
+      const uint32_t pack = PackAt(i);
+      const bool exists = cut_.Has(pack);
+      Group group{*this, lanes, pack, Input{}, Parameters{}};
+      if (exists) group.x = Held(i), group.parameters = ParametersAt(i, pack);
+      visit(group,
+            exists ? static_cast<int>(pack >> (__ffs(lanes.size) - 1)) : -1);
+    }
+  }
+
  private:
+  // The thread's pack of a group. A second pass reuses the first one's results.
+  struct Group {
+    INFINI_OPS_INLINE const LaneTeam& team() const { return lanes; }
+
+    template <class U, class Function, class Visit>
+    INFINI_OPS_INLINE void ForEachResult(Function function, Visit visit) const {
+      visit(Base::template Map<U, X, W>(x, kSize, parameters, function),
+            [&](const auto& results) {
+              row.Store(results, row.row_.out(), pack);
+            });
+    }
+
+    const HeldRow& row;
+    LaneTeam lanes;
+    uint32_t pack;
+    Input x;
+    Parameters parameters;
+  };
+
   // Loading the parameters beside the row saves a wait, and costs registers.
+  // Those that vary by row come from memory, and not from a cache.
   static constexpr bool kHoldsParameters =
-      !kSpread && kPacks * sizeof(Parameters) <= 4 * kPackBytes;
+      !kSpread && !(RowKernel::kWidens && kPacks > 2) &&
+      kPacks * sizeof(Parameters) <=
+          (RowKernel::kParametersVary ? 6 : 4) * kPackBytes;
 
   // Whether there are registers for a pass to reuse what an earlier one
   // computed. The compiler does so where that one ran with no branch.
-  static constexpr bool kKeepsTerms = kPacks == 2 && kParameters == 0;
+  static constexpr bool kKeepsTerms =
+      kPacks == 2 && kParameters == 0 && !RowKernel::kWidens;
+
+  INFINI_OPS_INLINE void LoadWithResidual() {
+    const bool adds = !RowKernel::kMayLackResidual || row_.residual().data;
+    Pack<In, kSize> input[kPacks];
+    Input residual[kPacks];
+    if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
+    ForEachLoad(
+        [&](int i, uint32_t pack) { input[i] = Load<In>(row_.input(), pack); });
+    ForEachLoad([&](int i, uint32_t pack) {
+      if (adds) residual[i] = Load<X>(row_.residual(), pack);
+    });
+    HoldParameters();
+    ForEachPack([&](int i, uint32_t pack) {
+      if (adds) {
+        x_[i] = Added(input[i].Now(), residual[i].Now());
+        Store(x_[i], row_.residual_out(), pack);
+      } else if constexpr (RowKernel::kMayLackResidual) {
+        x_[i] = input[i];
+      }
+    });
+  }
+
+  template <class Gate>
+  INFINI_OPS_INLINE void LoadThroughGate(const Gate& gate) {
+    static_assert(!kSpread);
+    const bool is_interleaved = row_.input().stride != sizeof(T);
+    const View1D second =
+        is_interleaved ? View1D{row_.input().data + kPackBytes} : row_.second();
+    Pack<T> a[kPacks], b[kPacks];
+    ForEachLoad([&](int i, uint32_t pack) {
+      a[i] = Load<T>(row_.input(), pack << is_interleaved);
+      b[i] = Load<T>(second, pack << is_interleaved);
+    });
+    HoldParameters();
+    if (is_interleaved)
+      ForEachPack([&](int i, uint32_t) { Deinterleave(a[i], b[i]); });
+    gate.Choose([&](auto functor) {
+      this->ForEachPack([&](int i, uint32_t) {
+        x_[i] = Combined(functor, a[i].Now(), b[i].Now());
+      });
+    });
+  }
+
+  INFINI_OPS_INLINE void HoldParameters() {
+    if constexpr (kHoldsParameters) {
+      ForEachPack(
+          [&](int i, uint32_t pack) { parameters_[i] = LoadParameters(pack); });
+    }
+  }
 
   INFINI_OPS_INLINE Input Held(int i) const {
     return kKeepsTerms ? x_[i] : x_[i].Now();
   }
 
-  template <class U, class Function>
-  INFINI_OPS_INLINE Pack<U, kSize> ResultsAt(int i, uint32_t pack,
-                                             Function function) const {
+  INFINI_OPS_INLINE Parameters ParametersAt(int i, uint32_t pack) const {
     Parameters parameters = kHoldsParameters
                                 ? parameters_[kHoldsParameters ? i : 0]
                                 : LoadParameters(pack);
 #pragma unroll
     for (int p = 0; p < kParameters; ++p) parameters[p] = parameters[p].Now();
+    return parameters;
+  }
+
+  template <class U, class Function>
+  INFINI_OPS_INLINE Pack<U, kSize> ResultsAt(int i, uint32_t pack,
+                                             Function function) const {
+    const Parameters parameters = ParametersAt(i, pack);
     const int count = Base::kZeroesTheRest ? CountIn(pack) : kSize;
-    return Base::template Map<U, In, W>(Held(i), count, parameters, function);
+    return Base::template Map<U, X, W>(Held(i), count, parameters, function);
+  }
+
+  // How many threads stand in for a usual member. That has up to two packs in a
+  // team within a warp, and else more.
+  INFINI_OPS_INLINE uint32_t Sharers() const {
+    if (kPacks == 1) return team_.size() > 2 * vendor::kWarpWidth ? 4 : 2;
+    return kPacks == 2 && team_.size() > vendor::kWarpWidth ? 2 : 1;
   }
 
   INFINI_OPS_INLINE uint32_t PackAt(int i) const {
-    // With two packs each, several warps are a team of twice the usual size.
-    // Neighbours then take one chain each of a usual member.
     const uint32_t member = team_.member(), size = team_.size();
-    const bool doubled = kPacks == 2 && size > vendor::kWarpWidth;
-    return (doubled ? member / 2 + member % 2 * (size / 2) : member) + i * size;
+    if (Sharers() == 4)
+      return member / 4 + member % 2 * (size / 2) + member / 2 % 2 * (size / 4);
+    return (Sharers() == 2 ? member / 2 + member % 2 * (size / 2) : member) +
+           i * size;
   }
 
   template <class Visit>
@@ -277,19 +383,21 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
   using Base::kParameters;
   using Base::kSize;
   using Base::team_;
+  using X = typename Base::template Loaded<T>;
   using Place = Columns<kSize, int64_t>;
 
  public:
   using typename Base::Value;
 
-  // A row that is not the input as it stands is stored first, and read from
-  // there.
-  INFINI_OPS_INLINE explicit StreamedRow(const RowViews& row)
-      : row_(row), input_(row.input()) {
+  // A gated row is computed again by each pass. Any other that is not the input
+  // as it stands is stored first, and read from there.
+  INFINI_OPS_INLINE StreamedRow(const RowKernel& kernel, const RowViews& row)
+      : kernel_(kernel), row_(row), input_(row.input()) {
     if constexpr (RowKernel::kAddsResidual) {
+      if (RowKernel::kMayLackResidual && !row.residual().data) return;
       ForEachPack([&](Place at, int count) {
         StoreFirst(Added(LoadFirst<T>(at.In(row.input()), count),
-                         LoadFirst<T>(at.In(row.residual()), count)),
+                         LoadFirst<X, kSize>(at.In(row.residual()), count)),
                    at.In(row.residual_out()), count);
       });
       input_ = row.residual_out();
@@ -312,8 +420,7 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
     ForEachPack([&](Place at, int count) {
       count = Visible(at, count);
       auto totals = next;
-      Base::Fold(totals, LoadFirst<T>(at.In(input_), count), count, op,
-                 functions...);
+      Base::Fold(totals, Load(at, count), count, op, functions...);
       next = last;
       last = totals;
     });
@@ -328,30 +435,100 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
 
   template <class U, class Function, class Visit>
   INFINI_OPS_INLINE void ForEachResult(Function function, Visit visit) const {
-    ForEachPack([&](Place at, int count) {
-      const Pack<T> x = LoadFirst<T>(at.In(input_), count);
+    VisitResults<U>(OwnPacks(), function, visit);
+  }
+
+  // Each group has one thread.
+  template <class Visit>
+  INFINI_OPS_INLINE void ForEachGroup(int64_t size, Visit visit) {
+    const bool is_whole = size == 0;
+    if (!is_whole) __syncthreads();  // Other threads stored its residual.
+#pragma unroll 1
+    for (int64_t i = is_whole ? 0 : team_.member();
+         is_whole ? i == 0 : i * size < row_.width; i += team_.size()) {
+      // With a conditional expression in its place, nvcc 13.0 crashes.
+      Group group{*this, is_whole, OwnPacks()};
+      if (!is_whole) group.packs = {{i * size, 1}, kSize, (i + 1) * size};
+      visit(group, i);
+    }
+  }
+
+ private:
+  struct Packs {
+    Place first;
+    int64_t distance, end;  // In columns.
+  };
+
+  // It is its own team, which is the row's or else one thread.
+  struct Group {
+    INFINI_OPS_INLINE const Group& team() const { return *this; }
+
+    INFINI_OPS_INLINE uint32_t member() const {
+      return is_whole ? row.team().member() : 0;
+    }
+
+    template <class Op, class Values>
+    INFINI_OPS_INLINE Values Reduce(Op op, Values values) const {
+      return is_whole ? row.team().Reduce(op, values) : values;
+    }
+
+    template <class U, class Function, class Visit>
+    INFINI_OPS_INLINE void ForEachResult(Function function, Visit visit) const {
+      row.template VisitResults<U>(packs, function, visit);
+    }
+
+    StreamedRow& row;
+    bool is_whole;
+    Packs packs;
+  };
+
+  INFINI_OPS_INLINE Packs OwnPacks() const {
+    return {Place::Of(team_.member(), StepFor(row_.width, kSize)),
+            team_.size() * kSize, row_.width};
+  }
+
+  template <class Visit>
+  INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
+    ForEachOf(OwnPacks(), visit);
+  }
+
+  template <class Visit>
+  static INFINI_OPS_INLINE void ForEachOf(const Packs& packs, Visit visit) {
+#pragma unroll 1
+    for (Place at = packs.first; at.first < packs.end;
+         at.first += packs.distance) {
+      visit(at, std::min<int64_t>(at.CountBefore(packs.end), +kSize));
+    }
+  }
+
+  INFINI_OPS_INLINE Pack<X, kSize> Load(Place at, int count) const {
+    if constexpr (RowKernel::kIsGated) {
+      const Pack<T> a = LoadFirst<T>(at.In(input_), count);
+      const Pack<T> b = LoadFirst<T>(at.In(row_.second()), count);
+      Pack<X, kSize> x;
+      kernel_.gate.Choose([&](auto functor) { x = Combined(functor, a, b); });
+      return x;
+    } else {
+      return LoadFirst<X, kSize>(at.In(input_), count);
+    }
+  }
+
+  template <class U, class Function, class Visit>
+  INFINI_OPS_INLINE void VisitResults(const Packs& packs, Function function,
+                                      Visit visit) const {
+    ForEachOf(packs, [&](Place at, int count) {
+      const Pack<X, kSize> x = Load(at, count);
       typename Base::template Parameters<Value> parameters;
 #pragma unroll
       for (int p = 0; p < kParameters; ++p)
         parameters[p] = LoadParameter(p, at, count);
-      visit(Base::template Map<U, T, Value>(
+      visit(Base::template Map<U, X, Value>(
                 x, Base::kZeroesTheRest ? Visible(at, count) : kSize,
                 parameters, function),
             [&](const auto& results) {
               StoreFirst(results, at.In(row_.out()), count);
             });
     });
-  }
-
- private:
-  template <class Visit>
-  INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
-    const int step = StepFor(row_.width, kSize);
-#pragma unroll 1
-    for (Place at = Place::Of(team_.member(), step); at.first < row_.width;
-         at.first += team_.size() * kSize) {
-      visit(at, std::min<int64_t>(at.CountBefore(row_.width), +kSize));
-    }
   }
 
   INFINI_OPS_INLINE int Visible(Place at, int count) const {
@@ -374,6 +551,7 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
     return values;
   }
 
+  const RowKernel& kernel_;
   const RowViews& row_;
   View1D input_;
 };

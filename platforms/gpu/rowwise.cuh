@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>  // KNOB
+#include <type_traits>
 
 #include "platforms/gpu/column.cuh"
 #include "platforms/gpu/row_program.cuh"
@@ -14,6 +16,11 @@
 
 namespace infini::ops::gpu {
 
+inline int64_t RowKnob(const char* name, int64_t usual) {
+  const char* v = getenv(name);
+  return v ? atoll(v) : usual;
+}  // KNOB
+
 template <class Row, class RowKernel>
 __global__ void __launch_bounds__(kMaxRowThreads)
     RunRows(RowKernel row_kernel, RowIndexer<RowKernel> rows, RowViews views) {
@@ -21,7 +28,8 @@ __global__ void __launch_bounds__(kMaxRowThreads)
   // last row stay, since their block needs them.
   MoveRow<RowKernel>(views, rows, Row::Index());
   vendor::GridDependencySync();
-  Row row(views);
+  row_kernel.Prepare(views);
+  Row row(row_kernel, views);
   row_kernel(row, views);
 }
 
@@ -39,6 +47,8 @@ class RowLauncher {
     if (RowKernel::kTuning == RowTuning::kLongRows && !IsColumn()) {
       blocks_ = std::clamp<int64_t>(DivideUp(packs, kPacksPerBlock), 1,
                                     vendor::MaxClusterBlocks(device_));
+    } else if (RowKernel::kTuning == RowTuning::kLeanWithoutSums) {
+      blocks_ = BlocksForFewRows(packs);
     }
     block_ = IsColumn()             ? BlockForColumns(plan_.width())
              : step_ == kNarrowStep ? BlockOfTeams(NarrowTeamFor(plan_.width()))
@@ -69,11 +79,23 @@ class RowLauncher {
   };
 
   static constexpr int kWarp = vendor::kWarpWidth;
-  // A residual or a quantizing store takes the registers of the other four.
+  static constexpr bool kIsLean =
+      RowKernel::kTuning == RowTuning::kLean ||
+      RowKernel::kTuning == RowTuning::kLeanWithoutSums;
+  // A second row or a quantizing store takes the registers of the other four.
   static constexpr int kMaxHeldPacks =
-      RowKernel::kAddsResidual || !RowKernel::kKeepsDataType ? 4 : 8;
+      kIsLean || RowKernel::kAddsResidual || !RowKernel::kKeepsDataType ? 4 : 8;
   static constexpr int kPacksPerBlock = 2048;  // Of a row that has a cluster.
   static constexpr int kWorthStaging = 8192;   // Fewer rows end sooner if held.
+
+  // Each has more than a warp, which a cluster needs.
+  unsigned BlocksForFewRows(int64_t packs) const {
+    const int64_t kFillTheCard = RowKnob("FILL", 128);  // KNOB
+    const int64_t rows = std::max<int64_t>(plan_.rows().size(), 1);
+    return std::clamp<int64_t>(
+        std::min(packs / (8 * kWarp), kFillTheCard / rows), 1,
+        vendor::MaxClusterBlocks(device_));
+  }
 
   dim3 BlockForRows(int64_t packs) const {
     // While one block of an SM sums, another can then load or store.
@@ -98,14 +120,14 @@ class RowLauncher {
 
   static constexpr bool IsTuned(DataType dtype) {
     return RowKernel::kTuning != RowTuning::kNone &&
-           dtype != DataType::kFloat64;
+           SizeOf(dtype) <= (kIsLean ? 2 : 4);
   }
 
   template <DataType kDtype>
   Status LaunchPiece(const RowKernel& row_kernel, const Piece& piece,
                      const RowViews& first) const {
     const RowIndexer<RowKernel> rows(piece);
-    if constexpr (IsTuned(kDtype) && RowKernel::kKeepsDataType) {
+    if constexpr (IsTuned(kDtype) && !kIsLean && RowKernel::kKeepsDataType) {
       using T = Element<kDtype>;
       using Stage = RowStage<RowKernel, T>;
       if (step_ == kNarrowStep && piece.size() >= kWorthStaging &&
@@ -117,19 +139,27 @@ class RowLauncher {
                                 block_.x / kNarrowStep);
       }
     }
-    const auto [kernel, block] = Choose<kDtype>(piece, first);
+    const auto [kernel, block] = Choose<kDtype>(row_kernel, piece, first);
     const dim3 grid(DivideUp(piece.size(), IsColumn() ? block.x : block.y),
                     blocks_);
     return Launch(device_, kernel, grid, block, row_kernel, rows, first);
   }
 
   template <DataType kDtype>
-  Choice Choose(const Piece& piece, const RowViews& first) const {
+  Choice Choose([[maybe_unused]] const RowKernel& row_kernel,
+                const Piece& piece, const RowViews& first) const {
     using T = Element<kDtype>;
     if constexpr (RowKernel::kAnyInput) {
       if (IsColumn()) return {RunRows<Column<T>, RowKernel>, block_};
     }
-    if constexpr (IsTuned(kDtype)) {
+    if constexpr (IsTuned(kDtype) && kIsLean) {
+      if (Fits<kDtype, kDtype, kDtype>(piece, first) &&
+          HoldsGroups<T>(row_kernel))
+        return Held<T, T, T>(piece);
+    } else if constexpr (IsTuned(kDtype)) {
+      static_assert(!RowKernel::kWidens && !RowKernel::kMayLackResidual &&
+                        !RowKernel::kParametersVary && !RowKernel::kHasGroups,
+                    "Only lean kernels have these.");
       if (Fits<kDtype, kDtype, kDtype>(piece, first))
         return Held<T, T, T>(piece);
       if (Fits<kDtype, kDtype, kDtype, /*kSpread=*/true>(piece, first))
@@ -153,30 +183,60 @@ class RowLauncher {
             bool kSpread = false>
   bool Fits(const Piece& piece, const RowViews& first) const {
     constexpr int kSize = kPackSize<Element<kRow>>;
-    const auto fits = [&](const View1D& view, int operand) {
-      const bool is_the_stores =
-          operand == RowOperand::kOut && !RowKernel::kKeepsDataType;
-      const DataType dtype = operand == RowOperand::kInput ? kInput
-                             : is_the_stores               ? view.dtype
-                                                           : kRow;
-      return view.IsArrayOf(dtype) &&
-             (kSpread || piece.IsAligned(operand, kSize * view.stride));
+    const auto fits = [&](int operand, DataType dtype) {
+      const int bytes = std::min<int>(kSize * SizeOf(dtype), +kPackBytes);
+      return first.operands[operand].IsArrayOf(dtype) &&
+             (kSpread || piece.IsAligned(operand, bytes));
     };
-    for (const View1D& view : first.parameters) {
+    for (int p = 0; p < RowKernel::kParameters; ++p) {
+      const View1D& view = first.parameters[p];
       const bool is_aligned =
-          kSpread || reinterpret_cast<uintptr_t>(view.data) % kPackBytes == 0;
+          RowKernel::kParametersVary
+              ? piece.IsAligned(RowKernel::kFirstParameter + p, kPackBytes)
+              : kSpread ||
+                    reinterpret_cast<uintptr_t>(view.data) % kPackBytes == 0;
       if (view.data && !(view.IsArrayOf(kParameter) && is_aligned))
         return false;
     }
-    if (RowKernel::kAddsResidual &&
-        !(fits(first.residual(), RowOperand::kResidual) &&
-          fits(first.residual_out(), RowOperand::kResidualOut))) {
-      return false;
+    if (RowKernel::kAddsResidual && first.residual().data) {
+      const DataType dtype = RowKernel::kWidens ? DataType::kFloat32 : kRow;
+      if (!fits(RowOperand::kResidual, dtype) ||
+          !fits(RowOperand::kResidualOut, dtype))
+        return false;
     }
+    const bool inputs_fit =
+        fits(RowOperand::kInput, kInput)
+            ? !RowKernel::kIsGated || fits(RowOperand::kSecond, kInput)
+            : RowKernel::kIsGated && AreInterleaved(piece, first);
     return (kSpread ? step_ > 1 : first.width % kSize == 0) &&
-           packs_per_thread_ <= kMaxHeldPacks &&
-           fits(first.out(), RowOperand::kOut) &&
-           fits(first.input(), RowOperand::kInput);
+           packs_per_thread_ <= kMaxHeldPacks && inputs_fit &&
+           fits(RowOperand::kOut,
+                RowKernel::kKeepsDataType ? kRow : first.out().dtype);
+  }
+
+  // Whether the two inputs are the even and the odd columns of aligned arrays.
+  static bool AreInterleaved(const Piece& piece, const RowViews& first) {
+    const int size = SizeOf(first.input().dtype);
+    const auto is_shared = [](const Axis& axis) {
+      return axis.strides[RowOperand::kInput] ==
+             axis.strides[RowOperand::kSecond];
+    };
+    return first.input().stride == 2 * size &&
+           first.second().stride == 2 * size &&
+           first.second().data == first.input().data + size &&
+           std::all_of(piece.axes, piece.axes + piece.rank, is_shared) &&
+           piece.IsAligned(RowOperand::kInput, kPackBytes);
+  }
+
+  template <class T>
+  static bool HoldsGroups([[maybe_unused]] const RowKernel& row_kernel) {
+    if constexpr (RowKernel::kHasGroups) {
+      const int64_t size = row_kernel.store.group_size();
+      return size % kPackSize<T> == 0 && (size & (size - 1)) == 0 &&
+             size <= kWarp / 2 * kPackSize<T>;
+    } else {
+      return true;
+    }
   }
 
   template <class T, class In, class W>
@@ -184,6 +244,21 @@ class RowLauncher {
     // Up to this many rows leave the card idle, and end sooner with more
     // threads.
     constexpr int64_t kSkinnyRows = RowKernel::kKeepsDataType ? 128 : 255;
+    // A team that does not fill an SM does so again with a pack for each
+    // thread.
+    constexpr bool kHasOneEach = sizeof(T) == 2 && std::is_same_v<T, W> &&
+                                 !RowKernel::kHasGroups &&
+                                 RowKernel::kTuning != RowTuning::kLongRows;
+    if constexpr (kHasOneEach) {
+      const int64_t kMostInTeam = RowKnob("TEAM", 512),
+                    kMostInAll = RowKnob("ALL", 1 << 16);  // KNOB
+      const int64_t threads = (packs_per_thread_ <= 2 ? 2 : 4) * block_.x;
+      if (packs_per_thread_ <= 4 && threads <= kMostInTeam &&
+          piece.size() * blocks_ * threads <= kMostInAll) {
+        return {RunRows<HeldRow<RowKernel, T, In, W, 1, 1>, RowKernel>,
+                BlockOfTeams(threads)};
+      }
+    }
     const auto two_each =
         RunRows<HeldRow<RowKernel, T, In, W, 2, 1>, RowKernel>;
     if (packs_per_thread_ <= 2) return {two_each, block_};
@@ -191,8 +266,10 @@ class RowLauncher {
       return {
           RunRows<HeldRow<RowKernel, T, In, W, kMaxHeldPacks, 1>, RowKernel>,
           block_};
-    if (piece.size() <= kSkinnyRows && blocks_ == 1 &&
-        2 * block_.x <= kMaxRowThreads)
+    const bool prefers_two = RowKnob(
+        "TWO", RowKernel::kWidens || RowKernel::kParametersVary);  // KNOB
+    if ((prefers_two || piece.size() <= kSkinnyRows) &&
+        (blocks_ == 1 || kIsLean) && 2 * block_.x <= kMaxRowThreads)
       return {two_each, 2 * block_.x};
     return {RunRows<HeldRow<RowKernel, T, In, W, 4, 1>, RowKernel>, block_};
   }

@@ -28,6 +28,11 @@ int FromEnd(int dim, int rank) { return dim < 0 ? dim : dim - rank; }
 
 }  // namespace
 
+Tensor InGroups(const Tensor& tensor, int64_t size) {
+  if (!tensor.defined()) return {};
+  return Unflattened(tensor, tensor.rank() - 1, size);
+}
+
 RowPlan::RowPlan(const RowTensors& tensors, int dim, bool causal,
                  DataType dtype)
     : dim_(FromEnd(dim, tensors.operands[RowOperand::kOut]->rank())),

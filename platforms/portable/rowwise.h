@@ -42,7 +42,9 @@
 #endif
 
 #include <algorithm>
+#include <cstdint>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #ifdef INFINI_OPS_GPU_ADAPTER
@@ -57,9 +59,20 @@ INFINI_OPS_BEGIN_KERNEL
 
 // The base of a program, which hides the members that differ.
 struct RowProgram {
-  // How many values per column its Write takes: a weight, then a bias.
+  // How many values per column its Write takes: a weight, a bias, and a gate.
   static constexpr int kParameters = 0;
+  // Whether they broadcast to the input. Else each is one row.
+  static constexpr bool kParametersVary = false;
   static constexpr RowTuning kTuning = RowTuning::kUsual;
+};
+
+// For a kernel whose load and store do all the work.
+struct IdentityProgram : RowProgram {
+  template <class Row>
+  INFINI_OPS_INLINE void operator()(Row& row) const {
+    using V = typename Row::Value;
+    row.Write([](V x) { return x; });
+  }
 };
 
 template <class Row, class Function>
@@ -86,6 +99,12 @@ INFINI_OPS_INLINE auto Mean(Row& row, Function function) {
 }
 
 // Rounds the results to the row's dtype. Another store has the same members.
+// One that writes another dtype may also have:
+//
+//   Prepare(own)  Runs before the row is loaded, so that its own reads overlap.
+//   group_size()  What it passes to `row.ForEachGroup(size, visit)`. That calls
+//       `visit(group, index)` for each `size` columns as a row of their own, or
+//       with 0 for the whole row. A group that the row lacks has the index -1.
 struct StoreOutput {
   using Operands = LoadInput::Operands;
   static constexpr bool kKeepsDataType = true;
@@ -100,6 +119,17 @@ struct StoreOutput {
   }
 };
 
+template <class Store, class = void>
+constexpr bool kStorePrepares = false;
+template <class Store>
+constexpr bool kStorePrepares<Store, decltype(void(&Store::Prepare))> = true;
+
+template <class Store, class = void>
+constexpr bool kStoreHasGroups = false;
+template <class Store>
+constexpr bool kStoreHasGroups<Store, decltype(void(&Store::group_size))> =
+    true;
+
 template <class Load, class Store>
 struct RowOperandsOf {
   const Tensor& out;
@@ -108,6 +138,7 @@ struct RowOperandsOf {
   const Tensor& bias = kNoTensor;
   typename Load::Operands load = {};
   typename Store::Operands store = {};
+  const Tensor& gate = kNoTensor;
 };
 
 using RowOperands = RowOperandsOf<LoadInput, StoreOutput>;
@@ -115,18 +146,20 @@ using RowOperands = RowOperandsOf<LoadInput, StoreOutput>;
 // The three parts as the one function of a row that a launcher runs. A program
 // that names a trait of the load's does not compile.
 template <class Program, class Load, class Store>
-struct RowKernel : Program, RowLoadTraits<Load> {
+struct RowKernel : Program, Load {
   template <class Part>
   static constexpr int kCountOf = std::tuple_size_v<
       decltype(std::declval<typename Part::Operands>().OfRows())>;
 
   static constexpr bool kKeepsDataType = Store::kKeepsDataType;
+  static constexpr bool kHasGroups = kStoreHasGroups<Store>;
   static constexpr int kFirstOfStore = 2 + kCountOf<Load>;
-  static constexpr int kOperands = kFirstOfStore + kCountOf<Store>;
+  static constexpr int kFirstParameter = kFirstOfStore + kCountOf<Store>;
+  static constexpr int kOperands =
+      kFirstParameter + (Program::kParametersVary ? Program::kParameters : 0);
   static_assert(kOperands <= kMaxOperands);
   static_assert(
-      kKeepsDataType ||
-          !(RowLoadTraits<Load>::kAnyInput || RowLoadTraits<Load>::kCausal),
+      kKeepsDataType || !(Load::kAnyInput || Load::kCausal),
       "LoadAnyInput and LoadCausal need an output of the row's dtype.");
 
   // A row whose Write is the store's.
@@ -151,6 +184,11 @@ struct RowKernel : Program, RowLoadTraits<Load> {
     const View1D* own;
   };
 
+  INFINI_OPS_INLINE void Prepare([[maybe_unused]] const RowViews& views) {
+    if constexpr (kStorePrepares<Store>)
+      store.Prepare(views.operands + kFirstOfStore);
+  }
+
   template <class Row>
   INFINI_OPS_INLINE void operator()(Row& row, const RowViews& views) const {
     WithStore<Row> with_store{row, store, views.operands + kFirstOfStore};
@@ -170,15 +208,22 @@ class Rowwise {
       : launcher_(TensorsOf(operands), dim) {}
 
   Status operator()(const Program& program, const Operands& operands) const {
-    return launcher_({program, {}, Store(operands.store)}, TensorsOf(operands));
+    Load load{};
+    if constexpr (Load::kIsGated) load.gate = operands.load.gate;
+    return launcher_({program, load, Store(operands.store)},
+                     TensorsOf(operands));
   }
 
  private:
   static RowTensors TensorsOf(const Operands& all) {
-    RowTensors tensors{{&all.out, &all.input}, {&all.weight, &all.bias}};
+    RowTensors tensors{{&all.out, &all.input},
+                       {&all.weight, &all.bias, &all.gate}};
     auto next = tensors.operands.begin() + 2;
     for (const Tensor* tensor : all.load.OfRows()) *next++ = tensor;
     for (const Tensor* tensor : all.store.OfRows()) *next++ = tensor;
+    if constexpr (Program::kParametersVary)
+      next =
+          std::copy_n(tensors.parameters.begin(), Program::kParameters, next);
     std::fill(next, tensors.operands.end(), &kNoTensor);
     return tensors;
   }

@@ -121,6 +121,9 @@ infini_ops_status infini_ops_fused_add_rms_norm(const infini_ops_handle* handle,
                                                 const DLTensor* residual,
                                                 const DLTensor* weight,
                                                 double epsilon);
+struct infini_ops_fused_add_rms_norm_named {
+  const bool* zero_centered_weight;
+};
 infini_ops_status infini_ops_gelu(const infini_ops_handle* handle,
                                   const infini_ops_config* config,
                                   const DLTensor* input,
@@ -183,11 +186,19 @@ infini_ops_status infini_ops_rms_norm(const infini_ops_handle* handle,
                                       const DLTensor* input,
                                       const DLTensor* weight, const double* eps,
                                       const DLTensor* out);
+struct infini_ops_rms_norm_named {
+  const bool* zero_centered_weight;
+};
 infini_ops_status infini_ops_rotary_embedding(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* positions, const DLTensor* query, const DLTensor* key,
     const DLTensor* cos_sin_cache, int64_t head_size, bool is_neox,
     int64_t rope_dim_offset, bool inverse);
+struct infini_ops_rotary_embedding_named {
+  const int64_t* mrope_section;
+  size_t mrope_section_count;
+  const bool* mrope_interleaved;
+};
 infini_ops_status infini_ops_scaled_dot_product_attention(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* query, const DLTensor* key, const DLTensor* value,
@@ -481,6 +492,9 @@ struct infini_ops_fused_qk_norm_rope_named {
   const char* kv_cache_dtype;
   const DLTensor* key_cache;
   const DLTensor* value_cache;
+  const int64_t* mrope_section;
+  size_t mrope_section_count;
+  const bool* mrope_interleaved;
 };
 infini_ops_status infini_ops_lora_expand(
     const infini_ops_handle* handle, const infini_ops_config* config,

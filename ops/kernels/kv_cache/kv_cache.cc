@@ -30,15 +30,19 @@ Loop LoopOverOneToken(const CacheOperands& operands) {
 
 }  // namespace
 
+Status CheckSlotMapping(const Tensor& slots, std::string_view name,
+                        const Tensor& tokens) {
+  INFINI_OPS_RETURN_IF_ERROR(CheckRank("slot_mapping", slots, 1));
+  if (slots.size(0) <= tokens.size(0)) return {};
+  return InvalidArgument("`slot_mapping` must have at most the ",
+                         tokens.size(0), " tokens of `", name, "`, got ",
+                         slots.size(0));
+}
+
 Status CheckTokensAndCache(std::string_view name, std::string_view cache_name,
                            const CacheOperands& operands) {
   const auto& [tokens, cache, scale, slots, kv_cache_dtype] = operands;
-  INFINI_OPS_RETURN_IF_ERROR(CheckRank("slot_mapping", slots, 1));
-  if (slots.size(0) > tokens.size(0)) {
-    return InvalidArgument("`slot_mapping` must have at most the ",
-                           tokens.size(0), " tokens of `", name, "`, got ",
-                           slots.size(0));
-  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckSlotMapping(slots, name, tokens));
   if (!Quantizes(operands)) {
     if (kv_cache_dtype == "auto" || kv_cache_dtype == NameOf(cache.dtype()))
       return CheckDataType(cache_name, cache, tokens.dtype());

@@ -24,6 +24,10 @@ struct CacheOperands {
   std::string_view kv_cache_dtype;
 };
 
+// Checks the slots' shape, for `tokens` that are called `name`.
+Status CheckSlotMapping(const Tensor& slots, std::string_view name,
+                        const Tensor& tokens);
+
 // Checks the slots' shape and the cache's dtype, for a valid `kv_cache_dtype`.
 Status CheckTokensAndCache(std::string_view name, std::string_view cache_name,
                            const CacheOperands& operands);

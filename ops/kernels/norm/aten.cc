@@ -3,15 +3,12 @@
 namespace infini::ops::aten {
 
 Value Normalized(const Value& rows, DataType dtype, const Tensor& weight,
-                 double eps) {
+                 double eps, bool is_zero_centered) {
   const Value x = As(rows, WideType(dtype));
   const Value norm = x * ((x * x)("mean.dim", kLast, true) + eps)("rsqrt");
-  return weight.defined() ? norm * As(weight, WideType(dtype)) : norm;
-}
-
-Value WeightsOf(const Tensor& weight, bool is_zero_centered) {
-  if (!weight.defined()) return 1;
-  return is_zero_centered ? Wide(weight) + 1 : Wide(weight);
+  if (!weight.defined()) return norm;
+  const Value weights = As(weight, WideType(dtype));
+  return norm * (is_zero_centered ? weights + 1 : weights);
 }
 
 }  // namespace infini::ops::aten

@@ -9,10 +9,7 @@ namespace infini::ops::aten {
 
 // The RMS norm of rows of `dtype`, not yet rounded to it.
 Value Normalized(const Value& rows, DataType dtype, const Tensor& weight,
-                 double eps);
-
-// What a norm multiplies by, in float32: 1, if `weight` is left out.
-Value WeightsOf(const Tensor& weight, bool is_zero_centered);
+                 double eps, bool is_zero_centered = false);
 
 }  // namespace infini::ops::aten
 

@@ -10,9 +10,11 @@ WIDTHS += [33, 77, 509, 513, 4099, 24001]
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 
 
-def rms_norm(input, weight=None, eps=1e-6):
+def rms_norm(input, weight=None, eps=1e-6, zero_centered_weight=False):
     scaled = input * torch.rsqrt(input.square().mean(-1, keepdim=True) + eps)
-    return scaled if weight is None else scaled * weight
+    if weight is None:
+        return scaled
+    return scaled * (1 + weight if zero_centered_weight else weight)
 
 
 def refused_epsilons(name, **sample):

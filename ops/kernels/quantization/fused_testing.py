@@ -5,8 +5,8 @@ import math
 import torch
 
 from ops.kernels.quantization.quantization_testing import for_each_row, scales
-from tests.harness import N, Refused, T
-from tests.harness.compare import assert_equal, assert_rounds_from
+from tests.harness import N, Refused, T, native_only
+from tests.harness.compare import assert_equal, assert_rounds_from, assert_same_bits
 
 FLOAT8 = torch.float8_e4m3fn
 _OPTIONS = ("scale", "scale_ub", "quant_dtype", "group_size")
@@ -25,6 +25,10 @@ def samples(sample):
         sample(N, 2054, group_size=1027, quant_dtype=torch.int8),
         sample(N, 15, group_size=5, scale_ub=_BOUND),
         sample(N, 3, group_size=1),
+        sample(N, 7168, group_size=128, scale_ub=_BOUND),
+        sample(N, 320, group_size=64, quant_dtype=torch.int8),
+        sample(N, 16, group_size=8),
+        sample(N, 128, group_size=128),
         sample(18432, scale_ub=_BOUND),
         sample(N, 0),
         sample(N, 0, group_size=128),
@@ -102,6 +106,17 @@ class QuantizingTests:
         )
         out = out.float()
         assert ((low <= out) & (out <= high) | out.isnan() & middle.isnan()).all()
+
+    @native_only
+    def test_many_rows_have_the_bits_of_a_few(self, gpu_op):
+        """A thread then holds more of a row."""
+        for sample in gpu_op.samples:
+            if sample["input"].batched:
+                few = gpu_op.values(sample, torch.bfloat16, rows=3)
+                picks = torch.arange(300) % 3
+                many = gpu_op.rebatched(few, lambda x, i=picks: x[i], sample)
+                expected = {k: v[picks] for k, v in gpu_op.results(few).items()}
+                assert_same_bits(gpu_op.run_guarded(many, expected), expected)
 
     def test_scales_in_deep_gemms_layout(self, op):
         values = op.values()

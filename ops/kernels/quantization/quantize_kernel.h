@@ -17,14 +17,6 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-struct IdentityProgram : RowProgram {
-  template <class Row>
-  INFINI_OPS_INLINE void operator()(Row& row) const {
-    using V = typename Row::Value;
-    row.Write([](V x) { return x; });
-  }
-};
-
 // `kCallOf(args)` gives a call's tensors.
 template <class Op, auto kCallOf, DataType kDtype>
 class QuantizeKernel final : public Kernel<Op> {

@@ -10,6 +10,8 @@
 #endif
 
 #include <array>
+#include <cmath>
+#include <cstdint>
 
 #include "ops/kernels/quantization/quantization.h"
 #include "platforms/portable/arrays.h"
@@ -23,16 +25,20 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-// `bound` is null, or the address of `scale_ub`. NaN stays NaN.
-INFINI_OPS_INLINE float Float8Scale(float largest, const char* bound) {
-  if (bound && ReadAt<float>(bound) < largest) largest = ReadAt<float>(bound);
-  const float scale = largest / kLargestFloat8;
+// Reads `scale_ub`, whose address is null if it is left out.
+INFINI_OPS_INLINE float BoundAt(const char* address) {
+  return address ? ReadAt<float>(address) : INFINITY;
+}
+
+// NaN stays NaN.
+INFINI_OPS_INLINE float Float8Scale(float largest, float bound) {
+  const float scale = (bound < largest ? bound : largest) / kLargestFloat8;
   return scale < kLeastFloat8Scale ? kLeastFloat8Scale : scale;
 }
 
 // Divides a row's results by its scale, and rounds them to int8 or
 // float8_e4m3fn. The operands are as in Quantization.
-template <DataType kDtype>
+template <DataType kDtype, DataType kOtherDtype = kDtype>
 class StoreQuantized {
  public:
   struct Operands {
@@ -41,33 +47,81 @@ class StoreQuantized {
     const Tensor& scale_out;
     const Tensor& scale = kNoTensor;
     const Tensor& scale_ub = kNoTensor;
+    DataType dtype = kDtype;  // One of the two.
   };
 
   static constexpr bool kKeepsDataType = false;
 
   explicit StoreQuantized(const Operands& operands)
       : bound_(static_cast<const char*>(operands.scale_ub.data())),
-        has_scale_(operands.scale.defined()) {}
+        has_scale_(operands.scale.defined()),
+        has_other_dtype_(operands.dtype != kDtype) {}
+
+  INFINI_OPS_INLINE void Prepare(const View1D* own) {
+    given_ = BoundAt(has_scale_ ? own[1].data : bound_);
+  }
 
   template <class Row, class Function>
   INFINI_OPS_INLINE void Write(Row& row, Function function,
                                const View1D* own) const {
-    char *const scale_out = own[0].data, *const given = own[1].data;
-    const float largest = has_scale_ ? 0 : LargestSize(row, function);
-    if (!scale_out) return;  // The row is past the last.
-    const float scale = has_scale_ ? ReadAt<float>(given) : ScaleFor(largest);
-    WriteQuantized<kDtype>(row, function, scale);
+    WriteScaled(row, function, own[0].data, has_scale_);
+  }
+
+ protected:
+  INFINI_OPS_INLINE bool has_scale() const { return has_scale_; }
+
+  // `scale_out` is null for a row that is past the last.
+  template <class Row, class Function>
+  INFINI_OPS_INLINE void WriteScaled(Row& row, Function function,
+                                     char* scale_out, bool has_scale) const {
+    const DataType dtype = has_other_dtype_ ? kOtherDtype : kDtype;
+    const float largest = has_scale ? 0 : LargestSize(row, function);
+    if (!scale_out) return;
+    const float scale = has_scale ? given_
+                        : dtype == DataType::kInt8
+                            ? largest / kLargestInt8
+                            : Float8Scale(largest, given_);
+    WriteQuantized(row, function, scale, dtype);
     if (LeadsRow(row)) WriteAt(scale_out, scale);
   }
 
  private:
-  INFINI_OPS_INLINE float ScaleFor(float largest) const {
-    return kDtype == DataType::kInt8 ? largest / kLargestInt8
-                                     : Float8Scale(largest, bound_);
+  const char* bound_;
+  float given_ = 0;  // The row's `scale`, or else `scale_ub`.
+  bool has_scale_;
+  bool has_other_dtype_;
+};
+
+using StoreFloat8OrInt8 =
+    StoreQuantized<DataType::kFloat8E4M3, DataType::kInt8>;
+
+// The same with a scale for each group of a row, which `scale_out` has along
+// its last dimension.
+class StoreQuantizedGroups : public StoreFloat8OrInt8 {
+ public:
+  struct Operands : StoreFloat8OrInt8::Operands {
+    int64_t group_size =
+        0;  // 0 for the whole row, which alone takes a `scale`.
+  };
+
+  explicit StoreQuantizedGroups(const Operands& operands)
+      : StoreFloat8OrInt8(operands), group_size_(operands.group_size) {}
+
+  int64_t group_size() const { return group_size_; }
+
+  template <class Row, class Function>
+  INFINI_OPS_INLINE void Write(Row& row, Function function,
+                               const View1D* own) const {
+    // The first test lets the compiler drop the second from the groups' code.
+    row.ForEachGroup(group_size_, [&](auto& group, int64_t index) {
+      this->WriteScaled(group, function,
+                        index < 0 ? nullptr : own[0].From(index).data,
+                        group_size_ == 0 && has_scale());
+    });
   }
 
-  const char* bound_;
-  bool has_scale_;
+ private:
+  int64_t group_size_;
 };
 
 INFINI_OPS_END_KERNEL

@@ -45,7 +45,8 @@ class StoreLargest {
                                const View1D* own) const {
     const float largest = LargestSize(row, function);
     if (own[0].data && LeadsRow(row))
-      WriteAt(own[0].data, as_scale_ ? Float8Scale(largest, bound_) : largest);
+      WriteAt(own[0].data,
+              as_scale_ ? Float8Scale(largest, BoundAt(bound_)) : largest);
   }
 
  private:

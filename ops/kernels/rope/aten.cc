@@ -1,5 +1,7 @@
 #include "ops/kernels/rope/aten.h"
 
+#include "ops/kernels/rope/table.h"
+
 namespace infini::ops::aten {
 
 Rotation::Rotation(const Value& positions, const Value& cosines,
@@ -11,6 +13,32 @@ Rotation::Rotation(const Value& positions, const Value& cosines,
   is_valid_ = (rows[0] == given)("unsqueeze", -1);
   cosines_ = As(cosines("index.Tensor", rows), wide_);
   sines_ = As(sines("index.Tensor", rows), wide_) * (inverse ? -1 : 1);
+}
+
+Rotation Rotation::Of(const Tensor& table, const Tensor& positions,
+                      const Integers& mrope_section, bool mrope_interleaved,
+                      DataType dtype, bool interleaved, bool inverse) {
+  const int64_t pairs = table.size(1) / 2;
+  Rotation rotation(positions, Call("narrow", table, 1, 0, pairs),
+                    Call("narrow", table, 1, pairs, pairs), table.size(0),
+                    dtype, interleaved, inverse);
+  if (!IsMrope(positions, mrope_section)) return rotation;
+
+  const auto [height_begin, height_end, width_end, _] =
+      MropeSections::Of(mrope_section, mrope_interleaved);
+  const Value pair = Range(pairs, table);
+  const auto section = [&](int axis, int64_t begin, int64_t end) {
+    return (pair < end) &
+           (mrope_interleaved ? pair % 3 == axis : pair >= begin);
+  };
+  const Value is_height = section(1, height_begin, height_end);
+  const Value is_width = section(2, height_end, width_end);
+  for (Value* factors : {&rotation.cosines_, &rotation.sines_}) {
+    const auto of = [&](int axis) { return (*factors)("select.int", 0, axis); };
+    *factors = Where(is_height, of(1), Where(is_width, of(2), of(0)));
+  }
+  rotation.is_valid_ = rotation.is_valid_("all.dim", 0);
+  return rotation;
 }
 
 Status Rotation::Apply(const Value& heads) const {

@@ -17,6 +17,11 @@ class Rotation {
            int64_t count, DataType dtype, bool interleaved,
            bool inverse = false);
 
+  // From `cos_sin_cache`, with M-RoPE's options.
+  static Rotation Of(const Tensor& table, const Tensor& positions,
+                     const Integers& mrope_section, bool mrope_interleaved,
+                     DataType dtype, bool interleaved, bool inverse = false);
+
   // Works in place on [positions..., heads, 2 * pairs].
   Status Apply(const Value& heads) const;
 

@@ -2,17 +2,21 @@
 #define INFINI_OPS_OPS_KERNELS_ROPE_CHECKS_H_
 
 #include <cstdint>
+#include <string_view>
 
-#include "infini/ops/runtime/checks.h"
+#include "infini/ops/runtime/small_vector.h"
+#include "infini/ops/runtime/status.h"
+#include "infini/ops/runtime/tensor.h"
 
 namespace infini::ops {
 
-inline Status CheckCosSinCache(const Tensor& table, int64_t head_size) {
-  INFINI_OPS_RETURN_IF_ERROR(CheckRank("cos_sin_cache", table, 2));
-  if (table.size(1) % 2 == 0 && table.size(1) <= head_size) return {};
-  return InvalidArgument("`cos_sin_cache` must have an even width of at most ",
-                         head_size, ", got shape ", table.shape());
-}
+Status CheckCosSinCache(const Tensor& table, int64_t head_size);
+
+// Checks `mrope_section` and `mrope_interleaved`, and that the positions, which
+// are called `name`, suit them. `table` has passed its own check.
+Status CheckMrope(std::string_view name, const Tensor& positions,
+                  const Tensor& table, const Integers& section,
+                  bool interleaved);
 
 }  // namespace infini::ops
 

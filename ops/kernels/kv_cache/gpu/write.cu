@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <type_traits>
 
+#include "ops/kernels/kv_cache/gpu/slots.cuh"
 #include "ops/kernels/kv_cache/kv_cache.h"
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/quantize.cuh"
@@ -36,12 +37,9 @@ struct WriteElements {
 
   INFINI_OPS_INLINE void Store(const Addresses<4>& at, const Loaded& loaded,
                                int64_t slot) const {
-    if (slot < 0 || slot >= slots) return;
-    uint32_t block = slot;
-    const uint32_t place = block_size.Divide(block);
-    const View1D to{
-        at[CachePlan::kCache] + block * block_stride + place * slot_stride,
-        element_stride};
+    if (!slots.Has(slot)) return;
+    const View1D to{at[CachePlan::kCache] + slots.OffsetOf(slot),
+                    element_stride};
     const Pack<T, kSize> elements = loaded.elements.Now();
     if constexpr (kQuantizes) {
       StoreFirst(Encoded(Divided(elements, loaded.scale), format), to);
@@ -50,11 +48,8 @@ struct WriteElements {
     }
   }
 
-  int64_t block_stride;
-  int64_t slot_stride;
+  CacheSlots slots;
   int64_t element_stride;
-  int32_t slots;
-  Divisor block_size;
   Float8Format format;
   DataType slot_dtype;
 };
@@ -106,17 +101,15 @@ Status Write(const std::array<CacheJob, 2>& jobs) {
       IsFewAndScattered(jobs[0].plan) || IsFewAndScattered(jobs[1].plan);
   for (const CacheJob& job : jobs) {
     const CachePlan& plan = job.plan;
-    const int32_t slots = plan.blocks * plan.block_size;
-    if (slots == 0) continue;
+    if (plan.blocks == 0 || plan.block_size == 0) continue;
     INFINI_OPS_RETURN_IF_ERROR(
         ForEachPiece(plan.elements, job.data, [&](const Piece& token) {
           const Axis& axis = token.axes[0];
           const auto add_to = [&](auto& launcher, const Piece& part) {
             return ForAllTokens(plan, part, few, [&](const Piece& piece) {
               return launcher.Add(
-                  {plan.block_stride, plan.slot_stride,
-                   axis.strides[CachePlan::kCache], slots,
-                   Divisor(plan.block_size), plan.format, plan.slot_dtype},
+                  {CacheSlots(plan), axis.strides[CachePlan::kCache],
+                   plan.format, plan.slot_dtype},
                   piece);
             });
           };

@@ -41,24 +41,25 @@ HWY_INLINE float LargestSize(Row& row, Function function) {
   return BitCast<float>(hn::ReduceMax(words, largest));
 }
 
-template <DataType kDtype, class Row, class Function>
-HWY_INLINE void WriteQuantized(Row& row, Function function, float scale) {
+template <class Row, class Function>
+HWY_INLINE void WriteQuantized(Row& row, Function function, float scale,
+                               DataType dtype) {
+  constexpr auto kFormat = Float8Format::Saturating(DataType::kFloat8E4M3);
   Buffer buffer;
   row.ForEachBlock(function, [&](View1D out, int64_t count,
                                  auto result) INFINI_OPS_INLINE_LAMBDA {
-    const bool is_direct = out.IsArrayOf(kDtype);
+    const bool is_direct = out.stride == 1;
     char* const to = is_direct ? out.data : buffer.bytes;
     ForEachVector<kLanes<float>>(
         count, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
           const auto scaled = result(i, lanes) / hn::Set(Tag<float>(), scale);
-          if constexpr (kDtype == DataType::kInt8) {
+          if (dtype == DataType::kInt8) {
             StoreInt8(scaled, to + i, lanes);
           } else {
-            StoreFloat8(scaled, Float8Format::Saturating(kDtype), to + i,
-                        lanes);
+            StoreFloat8(scaled, kFormat, to + i, lanes);
           }
         });
-    if (!is_direct) Convert(buffer.As(kDtype), out, count);
+    if (!is_direct) Convert(buffer.As(dtype), out, count);
   });
 }
 

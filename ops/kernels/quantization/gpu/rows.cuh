@@ -44,17 +44,17 @@ INFINI_OPS_INLINE float LargestSize(Row& row, Function function) {
   return BitCast<float>(row.team().Reduce(LargerBits(), largest)[0]);
 }
 
-template <DataType kDtype, class Row, class Function>
-INFINI_OPS_INLINE void WriteQuantized(Row& row, Function function,
-                                      float scale) {
-  row.template ForEachResult<float>(function, [&](const auto& results,
-                                                  auto store) {
-    if constexpr (kDtype == DataType::kInt8) {
-      store(AsInt8(Divided(results, scale)));
-    } else {
-      store(Encoded(Divided(results, scale), Float8Format::Saturating(kDtype)));
-    }
-  });
+template <class Row, class Function>
+INFINI_OPS_INLINE void WriteQuantized(Row& row, Function function, float scale,
+                                      DataType dtype) {
+  row.template ForEachResult<float>(
+      function, [&](const auto& results, auto store) {
+        const auto scaled = Divided(results, scale);
+        store(dtype == DataType::kInt8
+                  ? AsInt8(scaled)
+                  : Encoded(scaled,
+                            Float8Format::Saturating(DataType::kFloat8E4M3)));
+      });
 }
 
 constexpr size_t WorkspaceForScratch(size_t bytes) {
