@@ -32,12 +32,12 @@ class ActAndMulQuantKernel final : public Kernel<ActAndMulQuant> {
              kNoTensor,
              kNoTensor,
              {input.up, gate_},
-             {args.scale_out, args.scale, args.scale_ub, args.out.dtype()}});
+             {args.scale_out, args.scale, args.scale_ub, {args.out.dtype()}}});
   }
 
  private:
   using Groups = Rowwise<GatedRowProgram, ActAndMulQuant::kDataTypes,
-                         LoadGated<AnyGate>, StoreFloat8OrInt8>;
+                         LoadGated<AnyGate>, StoreFusedQuantized>;
 
   static Groups Plan(const Args& args, const GateAndUp& input) {
     const auto split = [&](const Tensor& tensor, int64_t size) {

@@ -43,7 +43,13 @@ class TestFusedAddRmsNorm(RowwiseTest):
         sample(N, 3840, zero_centered_weight=True),  # Gemma.
         sample(N, 77, weight=None, zero_centered_weight=True),
         *(mixed(torch.bfloat16, N, width) for width in (128, 768, 4096, 4099, 20480)),
-        mixed(torch.float16, N, 2880, zero_centered_weight=True),
+        mixed(
+            torch.float16,
+            N,
+            2880,
+            weight=T(2880, dtype=torch.float16),
+            zero_centered_weight=True,
+        ),
         mixed(torch.float16, N, 77, weight=None),
         *(sample(N, 1536, weight=T(1536, dtype=dtype)) for dtype in FLOATS),
     )

@@ -24,7 +24,7 @@ class StoreGroup {
                                const View1D* own) const {
     const float scale = ScaleFor(LargestSize(row, function));
     if (!own[0].data) return;  // The row is past the last.
-    WriteQuantized(row, function, scale, DataType::kFloat8E4M3);
+    WriteQuantized(row, function, scale, ExactFloat8());
     if (LeadsRow(row)) WriteAt(own[0].data, scale);
   }
 

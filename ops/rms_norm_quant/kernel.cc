@@ -28,7 +28,7 @@ class RmsNormQuantKernel final : public Kernel<RmsNormQuant> {
             args.weight,
             kNoTensor,
             {args.residual, args.residual},
-            {{args.scale_out, args.scale, args.scale_ub, args.out.dtype()},
+            {{args.scale_out, args.scale, args.scale_ub, {args.out.dtype()}},
              group_size}};
   }
 

@@ -116,12 +116,13 @@ class Row {
     Group{*this, 0, count_}.ForEachBlock(function, visit);
   }
 
-  template <class Visit>
-  HWY_INLINE void ForEachGroup(int64_t size, Visit visit) const {
+  template <class Function, class Visit>
+  HWY_INLINE void ForEachGroup(int64_t size, Function function,
+                               Visit visit) const {
     const int64_t groups = size > 0 ? count_ / size : 1;
     for (int64_t i = 0; i < groups; ++i) {
       const Group group{*this, i * size, size > 0 ? (i + 1) * size : count_};
-      visit(group, i);
+      visit(group, function, i);
     }
   }
 

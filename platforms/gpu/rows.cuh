@@ -10,7 +10,7 @@
 //       of the thread's packs, where `store(pack)` puts any pack in its place
 //       in `out`.
 //   team()  The row's threads.
-//   ForEachGroup(size, visit)  As in rowwise.h. A group has the two above.
+//   ForEachGroup  As in rowwise.h. A group has the two above.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
@@ -146,15 +146,8 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
         visible_(row.visible < 0 ? 0 : row.visible) {
     if constexpr (RowKernel::kIsGated) {
       LoadThroughGate(kernel.gate);
-    } else if constexpr (RowKernel::kAddsResidual) {
-      LoadWithResidual();
     } else {
-      if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
-      ForEachLoad([&](int i, uint32_t pack) {
-        x_[i] = kSpread || CountIn(pack) > 0 ? Load<In>(row.input(), pack)
-                                             : Input{};
-      });
-      HoldParameters();
+      LoadAndAdd();
     }
   }
 
@@ -191,40 +184,54 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
   }
 
   // A group is a power of two of packs, and at most half a warp's.
-  template <class Visit>
-  INFINI_OPS_INLINE void ForEachGroup(int64_t size, Visit visit) {
+  template <class Function, class Visit>
+  INFINI_OPS_INLINE void ForEachGroup(int64_t size, Function function,
+                                      Visit visit) {
     static_assert(kPacks > 1 && !kSpread);
-    if (size == 0) return visit(*this, 0);
-    const LaneTeam lanes{static_cast<uint32_t>(size) / kSize, Sharers()};
+    Results results[kPacks];
+    ForEachPack([&](int i, uint32_t pack) {
+      results[i] = ResultsAt<Value>(i, pack, function);
+    });
+    if (size == 0) {
+      Group<decltype(team_), kPacks> whole{*this, team_, results, 0};
+      return visit(whole, Computed(), 0);
+    }
+    LaneTeam lanes{static_cast<uint32_t>(size) / kSize, Sharers()};
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
-      const uint32_t pack = PackAt(i);
-      const bool exists = cut_.Has(pack);
-      Group group{*this, lanes, pack, Input{}, Parameters{}};
-      if (exists) group.x = Held(i), group.parameters = ParametersAt(i, pack);
-      visit(group,
-            exists ? static_cast<int>(pack >> (__ffs(lanes.size) - 1)) : -1);
+      Group<LaneTeam, 1> group{*this, lanes, results, i};
+      const int index = PackAt(i) >> (__ffs(lanes.size) - 1);
+      visit(group, Computed(), cut_.Has(PackAt(i)) ? index : -1);
     }
   }
 
  private:
-  // The thread's pack of a group. A second pass reuses the first one's results.
-  struct Group {
-    INFINI_OPS_INLINE const LaneTeam& team() const { return lanes; }
+  using Results = Pack<Value, kSize>;
 
-    template <class U, class Function, class Visit>
-    INFINI_OPS_INLINE void ForEachResult(Function function, Visit visit) const {
-      visit(Base::template Map<U, X, W>(x, kSize, parameters, function),
-            [&](const auto& results) {
-              row.Store(results, row.row_.out(), pack);
-            });
+  // In place of the function, for a group that has its results.
+  struct Computed {};
+
+  // `kCount` of the thread's packs, from the `first`.
+  template <class Team, int kCount>
+  struct Group {
+    INFINI_OPS_INLINE Team& team() const { return threads; }
+
+    template <class U, class Visit>
+    INFINI_OPS_INLINE void ForEachResult(Computed, Visit visit) const {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        const uint32_t pack = row.PackAt(first + i);
+        if (!row.cut_.Has(pack)) continue;
+        visit(results[first + i], [&](const auto& elements) {
+          row.Store(elements, row.row_.out(), pack);
+        });
+      }
     }
 
     const HeldRow& row;
-    LaneTeam lanes;
-    uint32_t pack;
-    Input x;
-    Parameters parameters;
+    Team& threads;
+    const Results* results;
+    int first;
   };
 
   // Loading the parameters beside the row saves a wait, and costs registers.
@@ -239,25 +246,29 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
   static constexpr bool kKeepsTerms =
       kPacks == 2 && kParameters == 0 && !RowKernel::kWidens;
 
-  INFINI_OPS_INLINE void LoadWithResidual() {
-    const bool adds = !RowKernel::kMayLackResidual || row_.residual().data;
-    Pack<In, kSize> input[kPacks];
-    Input residual[kPacks];
+  INFINI_OPS_INLINE void LoadAndAdd() {
+    // The sum takes the registers of the term that has its type.
+    const View1D& first = RowKernel::kWidens ? row_.residual() : row_.input();
+    const View1D& other = RowKernel::kWidens ? row_.input() : row_.residual();
+    const bool adds = !RowKernel::kMayLackResidual || other.data;
     if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
-    ForEachLoad(
-        [&](int i, uint32_t pack) { input[i] = Load<In>(row_.input(), pack); });
     ForEachLoad([&](int i, uint32_t pack) {
-      if (adds) residual[i] = Load<X>(row_.residual(), pack);
+      x_[i] = kSpread || CountIn(pack) > 0 ? Load<X>(first, pack) : Input{};
     });
+    Pack<T> addends[kPacks];
+    if constexpr (RowKernel::kAddsResidual) {
+      ForEachLoad([&](int i, uint32_t pack) {
+        if (adds) addends[i] = Load<T>(other, pack);
+      });
+    }
     HoldParameters();
-    ForEachPack([&](int i, uint32_t pack) {
-      if (adds) {
-        x_[i] = Added(input[i].Now(), residual[i].Now());
+    if constexpr (RowKernel::kAddsResidual) {
+      if (!adds) return;
+      ForEachPack([&](int i, uint32_t pack) {
+        x_[i] = Added(addends[i].Now(), x_[i].Now());
         Store(x_[i], row_.residual_out(), pack);
-      } else if constexpr (RowKernel::kMayLackResidual) {
-        x_[i] = input[i];
-      }
-    });
+      });
+    }
   }
 
   template <class Gate>
@@ -292,19 +303,14 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
     return kKeepsTerms ? x_[i] : x_[i].Now();
   }
 
-  INFINI_OPS_INLINE Parameters ParametersAt(int i, uint32_t pack) const {
+  template <class U, class Function>
+  INFINI_OPS_INLINE Pack<U, kSize> ResultsAt(int i, uint32_t pack,
+                                             Function function) const {
     Parameters parameters = kHoldsParameters
                                 ? parameters_[kHoldsParameters ? i : 0]
                                 : LoadParameters(pack);
 #pragma unroll
     for (int p = 0; p < kParameters; ++p) parameters[p] = parameters[p].Now();
-    return parameters;
-  }
-
-  template <class U, class Function>
-  INFINI_OPS_INLINE Pack<U, kSize> ResultsAt(int i, uint32_t pack,
-                                             Function function) const {
-    const Parameters parameters = ParametersAt(i, pack);
     const int count = Base::kZeroesTheRest ? CountIn(pack) : kSize;
     return Base::template Map<U, X, W>(Held(i), count, parameters, function);
   }
@@ -439,8 +445,9 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
   }
 
   // Each group has one thread.
-  template <class Visit>
-  INFINI_OPS_INLINE void ForEachGroup(int64_t size, Visit visit) {
+  template <class Function, class Visit>
+  INFINI_OPS_INLINE void ForEachGroup(int64_t size, Function function,
+                                      Visit visit) {
     const bool is_whole = size == 0;
     if (!is_whole) __syncthreads();  // Other threads stored its residual.
 #pragma unroll 1
@@ -449,7 +456,7 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
       // With a conditional expression in its place, nvcc 13.0 crashes.
       Group group{*this, is_whole, OwnPacks()};
       if (!is_whole) group.packs = {{i * size, 1}, kSize, (i + 1) * size};
-      visit(group, i);
+      visit(group, function, i);
     }
   }
 

@@ -102,9 +102,10 @@ INFINI_OPS_INLINE auto Mean(Row& row, Function function) {
 // One that writes another dtype may also have:
 //
 //   Prepare(own)  Runs before the row is loaded, so that its own reads overlap.
-//   group_size()  What it passes to `row.ForEachGroup(size, visit)`. That calls
-//       `visit(group, index)` for each `size` columns as a row of their own, or
-//       with 0 for the whole row. A group that the row lacks has the index -1.
+//   group_size()  What it passes to `row.ForEachGroup(size, function, visit)`.
+//       That calls `visit(group, its_function, index)` for each `size` columns
+//       as a row of their own, or with 0 for the whole row. A group that the
+//       row lacks has the index -1.
 struct StoreOutput {
   using Operands = LoadInput::Operands;
   static constexpr bool kKeepsDataType = true;

@@ -32,6 +32,22 @@ inline constexpr float kLargestFloat8 =
 inline constexpr float kLeastFloat8Scale = 1 / (kLargestFloat8 * 512);
 inline constexpr float kLeastUe8m0Scale = 0x1p-33f;  // 1e-10, rounded up.
 
+// How a kernel quantizes. This divides as the reference does, bit for bit.
+template <DataType kDtype>
+struct ExactRule {
+  static constexpr bool kIsExact = true;
+  static constexpr DataType dtype = kDtype;
+};
+
+// A fusion's results already have float32's error. So a GPU divides them within
+// 2 ulp, in half the instructions.
+struct FusedRule {
+  static constexpr bool kIsExact = false;
+  DataType dtype;
+};
+
+using ExactFloat8 = ExactRule<DataType::kFloat8E4M3>;
+
 Status CheckQuantization(const Quantization& call);
 
 namespace aten {

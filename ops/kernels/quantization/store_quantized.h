@@ -31,15 +31,20 @@ INFINI_OPS_INLINE float BoundAt(const char* address) {
 }
 
 // NaN stays NaN.
-INFINI_OPS_INLINE float Float8Scale(float largest, float bound) {
-  const float scale = (bound < largest ? bound : largest) / kLargestFloat8;
-  return scale < kLeastFloat8Scale ? kLeastFloat8Scale : scale;
+template <class Rule>
+INFINI_OPS_INLINE float ScaleFor(Rule rule, float largest, float bound) {
+  const bool is_int8 = rule.dtype == DataType::kInt8;
+  const float size = bound < largest ? bound : largest;
+  const float limit = is_int8 ? +kLargestInt8 : +kLargestFloat8;
+  const float least = is_int8 ? 0 : +kLeastFloat8Scale;
+  const float scale = Rule::kIsExact ? size / limit : Divide(size, limit);
+  return scale < least ? least : scale;
 }
 
 // Divides a row's results by its scale, and rounds them to int8 or
 // float8_e4m3fn. The operands are as in Quantization.
-template <DataType kDtype, DataType kOtherDtype = kDtype>
-class StoreQuantized {
+template <class Rule>
+class StoreQuantizedBy {
  public:
   struct Operands {
     std::array<const Tensor*, 2> OfRows() const { return {&scale_out, &scale}; }
@@ -47,15 +52,15 @@ class StoreQuantized {
     const Tensor& scale_out;
     const Tensor& scale = kNoTensor;
     const Tensor& scale_ub = kNoTensor;
-    DataType dtype = kDtype;  // One of the two.
+    Rule rule = {};
   };
 
   static constexpr bool kKeepsDataType = false;
 
-  explicit StoreQuantized(const Operands& operands)
+  explicit StoreQuantizedBy(const Operands& operands)
       : bound_(static_cast<const char*>(operands.scale_ub.data())),
         has_scale_(operands.scale.defined()),
-        has_other_dtype_(operands.dtype != kDtype) {}
+        rule_(operands.rule) {}
 
   INFINI_OPS_INLINE void Prepare(const View1D* own) {
     given_ = BoundAt(has_scale_ ? own[1].data : bound_);
@@ -74,14 +79,10 @@ class StoreQuantized {
   template <class Row, class Function>
   INFINI_OPS_INLINE void WriteScaled(Row& row, Function function,
                                      char* scale_out, bool has_scale) const {
-    const DataType dtype = has_other_dtype_ ? kOtherDtype : kDtype;
     const float largest = has_scale ? 0 : LargestSize(row, function);
     if (!scale_out) return;
-    const float scale = has_scale ? given_
-                        : dtype == DataType::kInt8
-                            ? largest / kLargestInt8
-                            : Float8Scale(largest, given_);
-    WriteQuantized(row, function, scale, dtype);
+    const float scale = has_scale ? given_ : ScaleFor(rule_, largest, given_);
+    WriteQuantized(row, function, scale, rule_);
     if (LeadsRow(row)) WriteAt(scale_out, scale);
   }
 
@@ -89,35 +90,37 @@ class StoreQuantized {
   const char* bound_;
   float given_ = 0;  // The row's `scale`, or else `scale_ub`.
   bool has_scale_;
-  bool has_other_dtype_;
+  Rule rule_;
 };
 
-using StoreFloat8OrInt8 =
-    StoreQuantized<DataType::kFloat8E4M3, DataType::kInt8>;
+template <DataType kDtype>
+using StoreQuantized = StoreQuantizedBy<ExactRule<kDtype>>;
+
+using StoreFusedQuantized = StoreQuantizedBy<FusedRule>;
 
 // The same with a scale for each group of a row, which `scale_out` has along
 // its last dimension.
-class StoreQuantizedGroups : public StoreFloat8OrInt8 {
+class StoreQuantizedGroups : public StoreFusedQuantized {
  public:
-  struct Operands : StoreFloat8OrInt8::Operands {
-    int64_t group_size =
-        0;  // 0 for the whole row, which alone takes a `scale`.
+  struct Operands : StoreFusedQuantized::Operands {
+    int64_t group_size = 0;  // Or 0, for the whole row.
   };
 
   explicit StoreQuantizedGroups(const Operands& operands)
-      : StoreFloat8OrInt8(operands), group_size_(operands.group_size) {}
+      : StoreFusedQuantized(operands), group_size_(operands.group_size) {}
 
   int64_t group_size() const { return group_size_; }
 
   template <class Row, class Function>
   INFINI_OPS_INLINE void Write(Row& row, Function function,
                                const View1D* own) const {
-    // The first test lets the compiler drop the second from the groups' code.
-    row.ForEachGroup(group_size_, [&](auto& group, int64_t index) {
-      this->WriteScaled(group, function,
+    // Only a whole row has a `scale`, which the compiler cannot know.
+    const auto write = [&](auto& group, auto its_function, int64_t index) {
+      this->WriteScaled(group, its_function,
                         index < 0 ? nullptr : own[0].From(index).data,
                         group_size_ == 0 && has_scale());
-    });
+    };
+    row.ForEachGroup(group_size_, function, write);
   }
 
  private:

@@ -46,7 +46,8 @@ class StoreLargest {
     const float largest = LargestSize(row, function);
     if (own[0].data && LeadsRow(row))
       WriteAt(own[0].data,
-              as_scale_ ? Float8Scale(largest, BoundAt(bound_)) : largest);
+              as_scale_ ? ScaleFor(ExactFloat8(), largest, BoundAt(bound_))
+                        : largest);
   }
 
  private:

@@ -41,9 +41,9 @@ HWY_INLINE float LargestSize(Row& row, Function function) {
   return BitCast<float>(hn::ReduceMax(words, largest));
 }
 
-template <class Row, class Function>
+template <class Row, class Function, class Rule>
 HWY_INLINE void WriteQuantized(Row& row, Function function, float scale,
-                               DataType dtype) {
+                               Rule rule) {
   constexpr auto kFormat = Float8Format::Saturating(DataType::kFloat8E4M3);
   Buffer buffer;
   row.ForEachBlock(function, [&](View1D out, int64_t count,
@@ -53,13 +53,13 @@ HWY_INLINE void WriteQuantized(Row& row, Function function, float scale,
     ForEachVector<kLanes<float>>(
         count, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
           const auto scaled = result(i, lanes) / hn::Set(Tag<float>(), scale);
-          if (dtype == DataType::kInt8) {
+          if (rule.dtype == DataType::kInt8) {
             StoreInt8(scaled, to + i, lanes);
           } else {
             StoreFloat8(scaled, kFormat, to + i, lanes);
           }
         });
-    if (!is_direct) Convert(buffer.As(dtype), out, count);
+    if (!is_direct) Convert(buffer.As(rule.dtype), out, count);
   });
 }
 

@@ -44,13 +44,24 @@ INFINI_OPS_INLINE float LargestSize(Row& row, Function function) {
   return BitCast<float>(row.team().Reduce(LargerBits(), largest)[0]);
 }
 
-template <class Row, class Function>
+template <bool kIsExact, int kSize>
+INFINI_OPS_INLINE Pack<float, kSize> Scaled(const Pack<float, kSize>& results,
+                                            float scale) {
+  if constexpr (kIsExact) {
+    return Divided(results, scale);
+  } else {
+    return Pack<float, kSize>::From(
+        [&](int k) { return vendor::Divide(results[k], scale); });
+  }
+}
+
+template <class Row, class Function, class Rule>
 INFINI_OPS_INLINE void WriteQuantized(Row& row, Function function, float scale,
-                                      DataType dtype) {
+                                      Rule rule) {
   row.template ForEachResult<float>(
       function, [&](const auto& results, auto store) {
-        const auto scaled = Divided(results, scale);
-        store(dtype == DataType::kInt8
+        const auto scaled = Scaled<Rule::kIsExact>(results, scale);
+        store(rule.dtype == DataType::kInt8
                   ? AsInt8(scaled)
                   : Encoded(scaled,
                             Float8Format::Saturating(DataType::kFloat8E4M3)));
