@@ -5,7 +5,9 @@ import torch
 from torch.testing import assert_close
 from transformers.models.gemma3 import modeling_gemma3
 from transformers.models.mamba2.modeling_mamba2 import MambaRMSNormGated
+from transformers.models.qwen2_vl import modeling_qwen2_vl
 from transformers.models.qwen3_next.modeling_qwen3_next import Qwen3NextRMSNormGated
+from transformers.models.qwen3_vl import modeling_qwen3_vl
 from transformers.models.zamba2.modeling_zamba2 import Zamba2RMSNormGated
 
 from infini import ops
@@ -38,6 +40,34 @@ def test_the_gated_norm_equals_transformers(layer, options, dtype):
     layer = randomized(layer.to(dtype))
     x, z = torch.randn(2, 3, 5, 384, dtype=dtype)
     assert_close(ops.rms_norm_gated(x, layer.weight, z=z, **options), layer(x, z))
+
+
+def test_a_zero_centered_weight_equals_gemmas():
+    layer = randomized(modeling_gemma3.Gemma3RMSNorm(64))
+    x, residual = torch.randn(2, 5, 64)
+    assert_close(ops.rms_norm(x, layer.weight, zero_centered_weight=True), layer(x))
+    expected = layer(x + residual)
+    ops.fused_add_rms_norm(x, residual, layer.weight, zero_centered_weight=True)
+    assert_close(x, expected)
+
+
+@pytest.mark.parametrize("interleaved", [False, True], ids=["qwen2_vl", "qwen3_vl"])
+def test_mrope_equals_transformers(interleaved):
+    if interleaved:
+        config = modeling_qwen3_vl.Qwen3VLTextConfig()
+        layer = modeling_qwen3_vl.Qwen3VLTextRotaryEmbedding(config)
+    else:
+        config = modeling_qwen2_vl.Qwen2VLTextConfig()
+        layer = modeling_qwen2_vl.Qwen2VLRotaryEmbedding(config)
+    positions, (q, k) = torch.randint(50, [3, 2, 5]), torch.randn(2, 2, 5, 4, 128)
+    expected = modeling_qwen3_vl.apply_rotary_pos_emb(
+        q, k, *layer(q, positions), unsqueeze_dim=2
+    )
+    angles = torch.outer(torch.arange(50), layer.inv_freq)
+    table = torch.cat([angles.cos(), angles.sin()], dim=1)
+    options = dict(mrope_section=layer.mrope_section, mrope_interleaved=interleaved)
+    ops.rotary_embedding(positions, q, k, table, 128, **options)
+    assert_close((q, k), expected)
 
 
 def test_qk_norm_and_rope_equal_gemmas():

@@ -227,6 +227,19 @@ def test_the_gated_norm():
     close(after.y, torch.rms_norm(groups, [64], eps=1e-6).flatten(1) * after.weight)
 
 
+def test_gemmas_norm_and_a_float32_residual():
+    after = run("fusions", 3)
+    close(after.x, rms_norm(after.residual, 1 + after.weight.float()).bfloat16())
+
+
+def test_mrope():
+    after = run("fusions", 4)
+    time, height, width = after.angles[after.positions]
+    angles = torch.cat([time[:, :16], height[:, 16:40], width[:, 40:]], dim=1)
+    cos, sin = angles.cos(), angles.sin()
+    close(after.q, torch.cat([cos - sin, cos + sin], dim=1))
+
+
 def test_lora():
     after = run("lora", 0)
     updates = torch.cat([b @ a for a, b in zip(after.a, after.b, strict=True)], dim=1)
