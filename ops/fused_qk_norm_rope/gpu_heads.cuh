@@ -13,6 +13,7 @@
 #include "ops/fused_qk_norm_rope/heads.h"
 #include "ops/kernels/kv_cache/gpu/slots.cuh"
 #include "ops/kernels/rope/gpu/angles.cuh"
+#include "platforms/gpu/pending_index.cuh"
 #include "platforms/gpu/quantize.cuh"
 #include "platforms/gpu/row_team.cuh"
 
@@ -66,28 +67,6 @@ struct PackedCaches {
   bool quantizes;
   Float8Format format;
   Cache of[2];  // The keys', and the values'.
-};
-
-// An index that is on its way from memory. IndexAt would wait for it, to extend
-// an int32, and so hold up the loads after it.
-class PendingIndex {
- public:
-  PendingIndex() = default;
-
-  // One that is not `wanted` is -1.
-  INFINI_OPS_INLINE PendingIndex(const char* address, DataType dtype,
-                                 bool wanted)
-      : is_wide_(dtype == DataType::kInt64),
-        low_(wanted ? ReadAt<int32_t>(address) : -1),
-        high_(wanted && is_wide_ ? ReadAt<int32_t>(address + 4) : -1) {}
-
-  INFINI_OPS_INLINE int64_t Get() const {
-    return is_wide_ ? BitCast<int64_t>(std::array{low_, high_}) : low_;
-  }
-
- private:
-  bool is_wide_;
-  int32_t low_, high_;
 };
 
 // For heads of a half type in whole, aligned packs, with weights of that type
@@ -153,8 +132,8 @@ __global__ void __launch_bounds__(128)
   float values[kPartSize], low_squares = 0, high_squares = 0;
 #pragma unroll
   for (int k = 0; k < kPartPairs; ++k) {
-    const float a = values[k] = CastTo<float>(low[k]);
-    const float b = values[kPartPairs + k] = CastTo<float>(high[k]);
+    const float a = values[k] = low.template As<float>(k);
+    const float b = values[kPartPairs + k] = high.template As<float>(k);
     low_squares = MulAdd(a, a, low_squares);
     high_squares = MulAdd(b, b, high_squares);
   }
@@ -163,10 +142,9 @@ __global__ void __launch_bounds__(128)
     low_weights = low_weights.Now(), high_weights = high_weights.Now();
 #pragma unroll
     for (int k = 0; k < kPartSize; ++k) {
-      const T weight =
-          (k < kPartPairs ? low_weights : high_weights)[k % kPartPairs];
-      values[k] =
-          values[k] * scale * (CastTo<float>(weight) + heads.weight_offset);
+      const Pack<T>& pack = k < kPartPairs ? low_weights : high_weights;
+      const float weight = pack.template As<float>(k % kPartPairs);
+      values[k] = values[k] * scale * (weight + heads.weight_offset);
     }
   }
   if (turns) angles.Turn(values, !part.has_halves);

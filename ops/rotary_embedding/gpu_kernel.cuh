@@ -44,8 +44,8 @@ struct RotatePairs : Rotation {
     V values[2 * kSize];
 #pragma unroll
     for (int k = 0; k < kSize; ++k) {
-      values[k] = CastTo<V>(low[k]);
-      values[kSize + k] = CastTo<V>(high[k]);
+      values[k] = low.template As<V>(k);
+      values[kSize + k] = high.template As<V>(k);
     }
     loaded.angles.Turn(values, neighbours, sign);
     Elements::From([&](int k) {

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "platforms/gpu/launch.cuh"
+#include "platforms/portable/cast.h"
 #include "platforms/portable/view1d.h"
 
 namespace infini::ops::gpu {
@@ -78,6 +79,18 @@ class Pack {
     T elements[kSize];
     memcpy(static_cast<void*>(elements), words_, sizeof(elements));
     return elements[k];
+  }
+
+  // Converts as CastTo does, but widens any bfloat16 in one instruction.
+  template <class V>
+  INFINI_OPS_INLINE V As(int k) const {
+    if constexpr (std::is_same_v<T, vendor::BFloat16> &&
+                  std::is_same_v<V, float> && kSize > 1) {
+      const uint32_t pair = BitCast<Pack<uint32_t, kSize / 2>>(*this)[k / 2];
+      return BitCast<float>(k % 2 ? pair & 0xFFFF0000 : pair << 16);
+    } else {
+      return CastTo<V>((*this)[k]);
+    }
   }
 
  private:

@@ -53,8 +53,10 @@ INFINI_OPS_INLINE R Added(T input, R residual) {
 template <class T, class R, int kSize>
 INFINI_OPS_INLINE Pack<R, kSize> Added(const Pack<T, kSize>& input,
                                        const Pack<R, kSize>& residual) {
-  return Pack<R, kSize>::From(
-      [&](int k) { return Added(input[k], residual[k]); });
+  return Pack<R, kSize>::From([&](int k) {
+    return CastTo<R>(input.template As<Compute<R>>(k) +
+                     residual.template As<Compute<R>>(k));
+  });
 }
 
 template <class Functor, class T, int kSize>
@@ -62,7 +64,7 @@ INFINI_OPS_INLINE Pack<float, kSize> Combined(Functor functor,
                                               const Pack<T, kSize>& first,
                                               const Pack<T, kSize>& second) {
   return Pack<float, kSize>::From([&](int k) {
-    return functor(CastTo<float>(first[k]), CastTo<float>(second[k]));
+    return functor(first.template As<float>(k), second.template As<float>(k));
   });
 }
 

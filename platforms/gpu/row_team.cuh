@@ -54,10 +54,13 @@ struct LaneTeam {
   INFINI_OPS_INLINE Values Reduce(Op op, Values values) const {
 #pragma unroll
     for (unsigned mask = 1; mask < vendor::kWarpWidth; mask *= 2) {
-      if (mask < step || mask >= size * step) continue;
+      // A shuffle in vain takes less time than a branch.
+      const bool is_within = step <= mask && mask < size * step;
 #pragma unroll
-      for (auto& value : values)
-        value = op(value, vendor::ShuffleXor(value, mask));
+      for (auto& value : values) {
+        const auto other = vendor::ShuffleXor(value, mask);
+        value = is_within ? op(value, other) : value;
+      }
     }
     return values;
   }

@@ -91,8 +91,8 @@ class RowOfPacks {
       Value terms[kSize];
 #pragma unroll
       for (int k = 0; k < kSize; ++k)
-        terms[k] =
-            k < count ? function(CastTo<Value>(pack[k])) : Value{Op::kIdentity};
+        terms[k] = k < count ? function(pack.template As<Value>(k))
+                             : Value{Op::kIdentity};
       total = op(total, InHalves(op, terms));
     };
     int i = 0;
@@ -107,8 +107,8 @@ class RowOfPacks {
                                               Function function) {
     return Pack<U, kSize>::From([&](int k) {
       const Value result = WithParameters<kParameters>(
-          function, CastTo<Value>(pack[k]),
-          [&](auto p) { return CastTo<Value>(parameters[p][k]); });
+          function, pack.template As<Value>(k),
+          [&](auto p) { return parameters[p].template As<Value>(k); });
       return CastTo<U>(k < count ? result : Value{0});
     });
   }
@@ -294,8 +294,19 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
 
   INFINI_OPS_INLINE void HoldParameters() {
     if constexpr (kHoldsParameters) {
-      ForEachPack(
-          [&](int i, uint32_t pack) { parameters_[i] = LoadParameters(pack); });
+#pragma unroll
+      for (int p = 0; p < kParameters; ++p) {
+        const View1D& array = row_.parameters[p];
+        if (array.data) {
+          ForEachPack([&](int i, uint32_t pack) {
+            parameters_[i][p] = Load<W>(array, pack);
+          });
+        } else {
+#pragma unroll
+          for (Parameters& held : parameters_)
+            held[p] = Base::template LeftOut<W>(p);
+        }
+      }
     }
   }
 

@@ -90,7 +90,7 @@ class RowLauncher {
 
   // Each has more than a warp, which a cluster needs.
   unsigned BlocksForFewRows(int64_t packs) const {
-    const int64_t kFillTheCard = RowKnob("FILL", 128);  // KNOB
+    const int64_t kFillTheCard = RowKnob("FILL", 256);  // KNOB
     const int64_t rows = std::max<int64_t>(plan_.rows().size(), 1);
     return std::clamp<int64_t>(
         std::min(packs / (8 * kWarp), kFillTheCard / rows), 1,
@@ -243,14 +243,15 @@ class RowLauncher {
   Choice Held(const Piece& piece) const {
     // Up to this many rows leave the card idle, and end sooner with more
     // threads.
-    constexpr int64_t kSkinnyRows = RowKernel::kKeepsDataType ? 128 : 255;
+    const int64_t kSkinnyRows =
+        RowKnob("SKINNY", RowKernel::kKeepsDataType ? 128 : 255);  // KNOB
     // A team that does not fill an SM does so again with a pack for each
     // thread.
     constexpr bool kHasOneEach = sizeof(T) == 2 && std::is_same_v<T, W> &&
                                  !RowKernel::kHasGroups &&
                                  RowKernel::kTuning != RowTuning::kLongRows;
     if constexpr (kHasOneEach) {
-      const int64_t kMostInTeam = RowKnob("TEAM", 512),
+      const int64_t kMostInTeam = RowKnob("TEAM", 256),
                     kMostInAll = RowKnob("ALL", 1 << 16);  // KNOB
       const int64_t threads = (packs_per_thread_ <= 2 ? 2 : 4) * block_.x;
       if (packs_per_thread_ <= 4 && threads <= kMostInTeam &&
@@ -266,10 +267,8 @@ class RowLauncher {
       return {
           RunRows<HeldRow<RowKernel, T, In, W, kMaxHeldPacks, 1>, RowKernel>,
           block_};
-    const bool prefers_two = RowKnob(
-        "TWO", RowKernel::kWidens || RowKernel::kParametersVary);  // KNOB
-    if ((prefers_two || piece.size() <= kSkinnyRows) &&
-        (blocks_ == 1 || kIsLean) && 2 * block_.x <= kMaxRowThreads)
+    if (piece.size() <= kSkinnyRows && (blocks_ == 1 || kIsLean) &&
+        2 * block_.x <= kMaxRowThreads)
       return {two_each, 2 * block_.x};
     return {RunRows<HeldRow<RowKernel, T, In, W, 4, 1>, RowKernel>, block_};
   }

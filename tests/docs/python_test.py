@@ -44,7 +44,7 @@ def test_every_example_has_a_test():
         "c": (0, 2),
         "cpp": (0, 7),
         "experts": (3, 0),
-        "fusions": (3, 0),
+        "fusions": (5, 0),
         "lora": (1, 0),
         "migrating": (1, 0),
         "operators": (2, 0),

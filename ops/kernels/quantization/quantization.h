@@ -39,8 +39,8 @@ struct ExactRule {
   static constexpr DataType dtype = kDtype;
 };
 
-// A fusion's results already have float32's error. So a GPU divides them within
-// 2 ulp, in half the instructions.
+// A fusion's results already have float32's error. So a GPU multiplies them by
+// the scale's inverse, in a third of the instructions.
 struct FusedRule {
   static constexpr bool kIsExact = false;
   DataType dtype;

@@ -6,9 +6,9 @@
 #include "ops/kernels/kv_cache/gpu/slots.cuh"
 #include "ops/kernels/kv_cache/kv_cache.h"
 #include "platforms/gpu/element.cuh"
+#include "platforms/gpu/pending_index.cuh"
 #include "platforms/gpu/quantize.cuh"
 #include "platforms/gpu/tasks.cuh"
-#include "platforms/portable/arrays.h"
 
 namespace infini::ops::gpu {
 namespace {
@@ -23,20 +23,19 @@ struct WriteElements {
   struct Loaded {
     Pack<T, kSize> elements;
     float scale;
+    PendingIndex slot;
   };
 
-  INFINI_OPS_INLINE int64_t Prepare(const Addresses<4>& at) const {
-    return IndexAt(at[CachePlan::kSlots], slot_dtype);
-  }
-
-  INFINI_OPS_INLINE Loaded Load(const Addresses<4>& at, int64_t) const {
+  INFINI_OPS_INLINE Loaded Load(const Addresses<4>& at) const {
     const auto* scale = reinterpret_cast<const float*>(at[CachePlan::kScale]);
     return {Pack<T, kSize>::Load(at[CachePlan::kTokens]),
-            kQuantizes && scale ? *scale : 1};
+            kQuantizes && scale ? *scale : 1,
+            {at[CachePlan::kSlots], slot_dtype}};
   }
 
-  INFINI_OPS_INLINE void Store(const Addresses<4>& at, const Loaded& loaded,
-                               int64_t slot) const {
+  INFINI_OPS_INLINE void Store(const Addresses<4>& at,
+                               const Loaded& loaded) const {
+    const int64_t slot = loaded.slot.Get();
     if (!slots.Has(slot)) return;
     const View1D to{at[CachePlan::kCache] + slots.OffsetOf(slot),
                     element_stride};

@@ -50,8 +50,14 @@ INFINI_OPS_INLINE Pack<float, kSize> Scaled(const Pack<float, kSize>& results,
   if constexpr (kIsExact) {
     return Divided(results, scale);
   } else {
+    // The shift keeps the inverse of any scale a normal number.
+    const float size = fabsf(scale);
+    const float shift = size < 0x1p-64f  ? 0x1p64f
+                        : size > 0x1p64f ? 0x1p-64f
+                                         : 1;
+    const float inverse = vendor::Divide(1, scale * shift);
     return Pack<float, kSize>::From(
-        [&](int k) { return vendor::Divide(results[k], scale); });
+        [&](int k) { return results[k] * inverse * shift; });
   }
 }
 

@@ -53,7 +53,7 @@ class Angles {
 #pragma unroll
       for (int k = 0; k < kSize; ++k) {
         Rotate(values[k * step], values[k * step + distance],
-               CastTo<V>(cosines_[k]), CastTo<V>(sines_[k]) * sign);
+               cosines_.template As<V>(k), sines_.template As<V>(k) * sign);
       }
     };
     kSize > 1 && neighbours ? turn(2, 1) : turn(1, kSize);
