@@ -4,6 +4,7 @@ import torch
 
 from ops.kernels.activation import activation_testing as activations
 from ops.kernels.quantization import fused_testing as shared
+from ops.kernels.quantization.quantization_testing import scales
 from tests.harness import N, OperatorTest, Refused, T
 
 
@@ -39,6 +40,9 @@ class TestActAndMulQuant(shared.QuantizingTests, OperatorTest):
         sample(N, 2880, activation="swigluoai", group_size=64),
         sample(N, 77, activation="swigluoai", swiglu_alpha=1.0, swiglu_limit=2.0),
         sample(N, 3, activation="swigluoai"),
+        sample(N, 2880, activation="swigluoai"),
+        sample(N, 14336, activation="gelu_tanh"),
+        sample(N, 8192, scale=scales(N, 1), activation="gelu"),
     )
     refused = (
         *shared.refused(sample),

@@ -1,13 +1,20 @@
 #include <cstdint>
 
 #include "infini/ops/act_and_mul_quant.h"
+#include "ops/kernels/activation/functors.h"
+#include "ops/kernels/activation/gate_and_up.h"
 #include "ops/kernels/activation/gate_options.h"
-#include "ops/kernels/activation/gated_rows.h"
 #include "ops/kernels/quantization/store_quantized.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
+struct GatedRowProgram : IdentityProgram {
+  static constexpr RowTuning kTuning = RowTuning::kLeanWithoutSums;
+};
+
 struct AnyGate : Gate {
+  static constexpr bool kMayInterleave = true;
+
   template <class Visit>
   INFINI_OPS_INLINE void Choose(Visit visit) const {
     if (kind == kSilu) return visit(Gated<SiluFunctor>());

@@ -129,15 +129,21 @@ __global__ void __launch_bounds__(128)
   }
 
   low = low.Now(), high = high.Now();
-  float values[kPartSize], low_squares = 0, high_squares = 0;
+  float values[kPartSize];
 #pragma unroll
   for (int k = 0; k < kPartPairs; ++k) {
-    const float a = values[k] = low.template As<float>(k);
-    const float b = values[kPartPairs + k] = high.template As<float>(k);
-    low_squares = MulAdd(a, a, low_squares);
-    high_squares = MulAdd(b, b, high_squares);
+    values[k] = low.template As<float>(k);
+    values[kPartPairs + k] = high.template As<float>(k);
   }
-  const float scale = InverseRms(heads, low_squares + high_squares);
+  float scale = 1;
+  if (AnyNeighbour(norms)) {
+    float squares[2] = {};  // Of each pack.
+#pragma unroll
+    for (int k = 0; k < kPartSize; ++k)
+      squares[k / kPartPairs] =
+          MulAdd(values[k], values[k], squares[k / kPartPairs]);
+    scale = InverseRms(heads, squares[0] + squares[1]);
+  }
   if (norms) {
     low_weights = low_weights.Now(), high_weights = high_weights.Now();
 #pragma unroll

@@ -9,6 +9,8 @@ INFINI_OPS_BEGIN_KERNEL
 
 // Multiplies `x` by the activation of `z`.
 struct NormGate {
+  static constexpr bool kMayInterleave = false;
+
   struct LeftOut {
     template <class V>
     INFINI_OPS_INLINE V operator()(V x, V) const {

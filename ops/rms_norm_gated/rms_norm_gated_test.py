@@ -54,6 +54,7 @@ class TestRmsNormGated(OperatorTest):
         sample(N, 7, weight=None, group_size=1),
         sample(N, 200, weight=T(200, dtype=torch.float32), bias=T(200)),
         sample(N, 8192, group_size=1024, bias=T(8192), activation="sigmoid"),
+        sample(N, 4096, group_size=2048),
         sample(N, 5120, norm_before_gate=False),
         sample(20480, bias=T(20480)),
         sample(20480, norm_before_gate=False),

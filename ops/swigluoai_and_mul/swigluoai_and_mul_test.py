@@ -11,6 +11,7 @@ class TestSwigluoaiAndMul(OperatorTest):
     magnitude = staticmethod(shared.swigluoai_magnitude)
     samples = (
         *shared.GATED_SAMPLES,
+        dict(input=T(N, 8192)),
         dict(input=T(N, 154), alpha=1.0, limit=0.9),
         dict(input=T(N, 154), alpha=-0.3, limit=math.inf),
     )

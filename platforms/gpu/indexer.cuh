@@ -62,19 +62,30 @@ class Indexer {
   constexpr uint32_t size() const { return size_; }
 
   INFINI_OPS_INLINE Addresses<kOperands> operator()(uint32_t index) const {
-    return At<Piece::kMaxRank>(index);
-  }
-
-  // Unrolled less, it is shorter code.
-  template <int kUnroll>
-  INFINI_OPS_INLINE Addresses<kOperands> At(uint32_t index) const {
     Addresses<kOperands> addresses = first_;
-#pragma unroll kUnroll
+#pragma unroll
     for (int axis = 0; axis < Piece::kMaxRank - 1; ++axis) {
       if (axis == rank_ - 1) break;
       Step(addresses, strides_[axis], sizes_[axis].Divide(index));
     }
     Step(addresses, outer_strides_, index);
+    return addresses;
+  }
+
+  // The same in less code, for a long kernel that asks once.
+  INFINI_OPS_INLINE Addresses<kOperands> InALoop(uint32_t index) const {
+    int64_t offsets[kOperands] = {};
+#pragma unroll 1
+    for (int axis = 0; axis < rank_ - 1; ++axis) {
+      const uint32_t count = sizes_[axis].Divide(index);
+#pragma unroll
+      for (int i = 0; i < kOperands; ++i)
+        offsets[i] += strides_[axis][i] * count;
+    }
+    Addresses<kOperands> addresses;
+#pragma unroll
+    for (int i = 0; i < kOperands; ++i)
+      addresses.of[i] = first_[i] + (offsets[i] + outer_strides_[i] * index);
     return addresses;
   }
 

@@ -114,6 +114,20 @@ INFINI_OPS_INLINE void Transpose(Pack<T, kSize> (&square)[kSize]) {
   }
 }
 
+// Makes the first of two consecutive packs their even elements, and the second
+// their odd ones.
+template <class T, int kSize>
+INFINI_OPS_INLINE void Deinterleave(Pack<T, kSize>& first,
+                                    Pack<T, kSize>& second) {
+  const auto every_other = [low = first, high = second](int start) {
+    return Pack<T, kSize>::From([&](int k) {
+      return (2 * k < kSize ? low : high)[(2 * k + start) % kSize];
+    });
+  };
+  first = every_other(0);
+  second = every_other(1);
+}
+
 // Whether `view`, which has `count` elements, starts with a pack.
 template <class T, int kSize>
 INFINI_OPS_INLINE bool StartsWithPack(View1D view, int64_t count) {

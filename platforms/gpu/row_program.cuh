@@ -21,7 +21,7 @@ using RowIndexer = Indexer<RowKernel::kOperands>;
 template <class RowKernel>
 INFINI_OPS_INLINE void MoveRow(RowViews& row, const RowIndexer<RowKernel>& rows,
                                uint32_t index) {
-  const auto at = rows.template At<1>(index);
+  const auto at = rows.InALoop(index);
   const bool exists = index < rows.size();
 #pragma unroll
   for (int i = 0; i < RowKernel::kOperands; ++i)
@@ -66,20 +66,6 @@ INFINI_OPS_INLINE Pack<float, kSize> Combined(Functor functor,
   return Pack<float, kSize>::From([&](int k) {
     return functor(first.template As<float>(k), second.template As<float>(k));
   });
-}
-
-// Makes the first of two consecutive packs their even elements, and the second
-// their odd ones.
-template <class T, int kSize>
-INFINI_OPS_INLINE void Deinterleave(Pack<T, kSize>& first,
-                                    Pack<T, kSize>& second) {
-  const auto every_other = [low = first, high = second](int start) {
-    return Pack<T, kSize>::From([&](int k) {
-      return (2 * k < kSize ? low : high)[(2 * k + start) % kSize];
-    });
-  };
-  first = every_other(0);
-  second = every_other(1);
 }
 
 template <class V, class Op, class... Functions>

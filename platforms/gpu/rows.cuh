@@ -42,7 +42,7 @@ constexpr bool HasClusters(RowTuning tuning) {
 }
 
 // What both kinds of row do to a pack.
-template <class RowKernel, class T>
+template <class RowKernel, class T, int kElements = kPackSize<T>>
 class RowOfPacks {
  public:
   using Value = Compute<T>;
@@ -55,7 +55,7 @@ class RowOfPacks {
   INFINI_OPS_INLINE auto& team() { return team_; }
 
  protected:
-  static constexpr int kSize = kPackSize<T>;
+  static constexpr int kSize = kElements;
   static constexpr int kParameters = RowKernel::kParameters;
 
   // Whether results past a row's end are seen: in `out`, or by the store.
@@ -113,20 +113,23 @@ class RowOfPacks {
     });
   }
 
-  RowTeam<HasClusters(RowKernel::kTuning) && (vendor::kMaxClusterBlocks > 1)>
+  RowTeam<HasClusters(RowKernel::kTuning) && kSize == kPackSize<T> &&
+          (vendor::kMaxClusterBlocks > 1)>
       team_;
 };
 
 // A row of arrays, read once and held in registers: up to `kPacks` for each
 // thread. With a `kStep` of 1, the packs are whole and aligned. `T` holds
-// every value of the input's type `In`. `W` is the parameters' type.
+// every value of the input's type `In`. `W` is the parameters' type. Only a
+// program with no sum may have packs of fewer `kElements`.
 //
 // With one or two packs each, the team may be larger than usual. Neighbours
 // then share the packs of a usual member, in the order in which it would join
 // them.
-template <class RowKernel, class T, class In, class W, int kPacks, int kStep>
-class HeldRow : public RowOfPacks<RowKernel, T> {
-  using Base = RowOfPacks<RowKernel, T>;
+template <class RowKernel, class T, class In, class W, int kPacks, int kStep,
+          int kElements = kPackSize<T>>
+class HeldRow : public RowOfPacks<RowKernel, T, kElements> {
+  using Base = RowOfPacks<RowKernel, T, kElements>;
   using Base::kParameters;
   using Base::kSize;
   using Base::team_;
@@ -255,7 +258,7 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
     ForEachLoad([&](int i, uint32_t pack) {
       x_[i] = kSpread || CountIn(pack) > 0 ? Load<X>(first, pack) : Input{};
     });
-    Pack<T> addends[kPacks];
+    Pack<T, kSize> addends[kPacks];
     if constexpr (RowKernel::kAddsResidual) {
       ForEachLoad([&](int i, uint32_t pack) {
         if (adds) addends[i] = Load<T>(other, pack);
@@ -274,10 +277,12 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
   template <class Gate>
   INFINI_OPS_INLINE void LoadThroughGate(const Gate& gate) {
     static_assert(!kSpread);
-    const bool is_interleaved = row_.input().stride != sizeof(T);
-    const View1D second =
-        is_interleaved ? View1D{row_.input().data + kPackBytes} : row_.second();
-    Pack<T> a[kPacks], b[kPacks];
+    const bool is_interleaved =
+        RowKernel::kMayInterleave && row_.input().stride != sizeof(T);
+    const View1D second = is_interleaved
+                              ? View1D{row_.input().data + kSize * sizeof(T)}
+                              : row_.second();
+    Pack<T, kSize> a[kPacks], b[kPacks];
     ForEachLoad([&](int i, uint32_t pack) {
       a[i] = Load<T>(row_.input(), pack << is_interleaved);
       b[i] = Load<T>(second, pack << is_interleaved);
@@ -295,16 +300,14 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
   INFINI_OPS_INLINE void HoldParameters() {
     if constexpr (kHoldsParameters) {
 #pragma unroll
-      for (int p = 0; p < kParameters; ++p) {
-        const View1D& array = row_.parameters[p];
-        if (array.data) {
-          ForEachPack([&](int i, uint32_t pack) {
-            parameters_[i][p] = Load<W>(array, pack);
-          });
-        } else {
+      for (int i = 0; i < kPacks; ++i) {
 #pragma unroll
-          for (Parameters& held : parameters_)
-            held[p] = Base::template LeftOut<W>(p);
+        for (int p = 0; p < kParameters; ++p) {
+          // With one condition and no alternative, the load needs no branch.
+          const View1D& array = row_.parameters[p];
+          parameters_[i][p] = Base::template LeftOut<W>(p);
+          if (cut_.Has(PackAt(i)) & (array.data != nullptr))
+            parameters_[i][p] = Load<W>(array, PackAt(i));
         }
       }
     }
@@ -328,17 +331,21 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
 
   // How many threads stand in for a usual member. That has up to two packs in a
   // team within a warp, and else more.
-  INFINI_OPS_INLINE uint32_t Sharers() const {
-    if (kPacks == 1) return team_.size() > 2 * vendor::kWarpWidth ? 4 : 2;
-    return kPacks == 2 && team_.size() > vendor::kWarpWidth ? 2 : 1;
+  INFINI_OPS_INLINE uint32_t Sharers() const { return 1 << LogOfSharers(); }
+
+  INFINI_OPS_INLINE int LogOfSharers() const {
+    // With no sum, the order is free.
+    if (RowKernel::kTuning == RowTuning::kLeanWithoutSums) return 0;
+    if (kPacks == 1) return 1 + (team_.size() > 2 * vendor::kWarpWidth);
+    return kPacks == 2 && team_.size() > vendor::kWarpWidth;
   }
 
+  // Of four sharers, the first two have the even chain.
   INFINI_OPS_INLINE uint32_t PackAt(int i) const {
     const uint32_t member = team_.member(), size = team_.size();
-    if (Sharers() == 4)
-      return member / 4 + member % 2 * (size / 2) + member / 2 % 2 * (size / 4);
-    return (Sharers() == 2 ? member / 2 + member % 2 * (size / 2) : member) +
-           i * size;
+    const uint32_t sharer = member & (Sharers() - 1);
+    return (member >> LogOfSharers()) + sharer % 2 * (size / 2) +
+           sharer / 2 * (size / 4) + i * size;
   }
 
   template <class Visit>

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 #include <type_traits>
 
 #include "platforms/gpu/column.cuh"
@@ -15,11 +14,6 @@
 #include "platforms/gpu/staged_row.cuh"
 
 namespace infini::ops::gpu {
-
-inline int64_t RowKnob(const char* name, int64_t usual) {
-  const char* v = getenv(name);
-  return v ? atoll(v) : usual;
-}  // KNOB
 
 template <class Row, class RowKernel>
 __global__ void __launch_bounds__(kMaxRowThreads)
@@ -90,11 +84,10 @@ class RowLauncher {
 
   // Each has more than a warp, which a cluster needs.
   unsigned BlocksForFewRows(int64_t packs) const {
-    const int64_t kFillTheCard = RowKnob("FILL", 256);  // KNOB
-    const int64_t rows = std::max<int64_t>(plan_.rows().size(), 1);
-    return std::clamp<int64_t>(
-        std::min(packs / (8 * kWarp), kFillTheCard / rows), 1,
-        vendor::MaxClusterBlocks(device_));
+    constexpr int64_t kFewRows = 64;
+    if (plan_.rows().size() > kFewRows) return 1;
+    return std::clamp<int64_t>(packs / (8 * kWarp), 1,
+                               vendor::MaxClusterBlocks(device_));
   }
 
   dim3 BlockForRows(int64_t packs) const {
@@ -207,7 +200,7 @@ class RowLauncher {
     const bool inputs_fit =
         fits(RowOperand::kInput, kInput)
             ? !RowKernel::kIsGated || fits(RowOperand::kSecond, kInput)
-            : RowKernel::kIsGated && AreInterleaved(piece, first);
+            : RowKernel::kMayInterleave && AreInterleaved(piece, first);
     return (kSpread ? step_ > 1 : first.width % kSize == 0) &&
            packs_per_thread_ <= kMaxHeldPacks && inputs_fit &&
            fits(RowOperand::kOut,
@@ -241,25 +234,16 @@ class RowLauncher {
 
   template <class T, class In, class W>
   Choice Held(const Piece& piece) const {
+    if constexpr (sizeof(T) == 2 && std::is_same_v<T, W> &&
+                  !RowKernel::kHasGroups &&
+                  RowKernel::kTuning != RowTuning::kLongRows) {
+      if (const Choice choice = OneEach<T>(piece); choice.kernel) return choice;
+    }
     // Up to this many rows leave the card idle, and end sooner with more
     // threads.
-    const int64_t kSkinnyRows =
-        RowKnob("SKINNY", RowKernel::kKeepsDataType ? 128 : 255);  // KNOB
-    // A team that does not fill an SM does so again with a pack for each
-    // thread.
-    constexpr bool kHasOneEach = sizeof(T) == 2 && std::is_same_v<T, W> &&
-                                 !RowKernel::kHasGroups &&
-                                 RowKernel::kTuning != RowTuning::kLongRows;
-    if constexpr (kHasOneEach) {
-      const int64_t kMostInTeam = RowKnob("TEAM", 256),
-                    kMostInAll = RowKnob("ALL", 1 << 16);  // KNOB
-      const int64_t threads = (packs_per_thread_ <= 2 ? 2 : 4) * block_.x;
-      if (packs_per_thread_ <= 4 && threads <= kMostInTeam &&
-          piece.size() * blocks_ * threads <= kMostInAll) {
-        return {RunRows<HeldRow<RowKernel, T, In, W, 1, 1>, RowKernel>,
-                BlockOfTeams(threads)};
-      }
-    }
+    constexpr int64_t kSkinnyRows = !RowKernel::kKeepsDataType   ? 255
+                                    : RowKernel::kParameters > 0 ? 512
+                                                                 : 128;
     const auto two_each =
         RunRows<HeldRow<RowKernel, T, In, W, 2, 1>, RowKernel>;
     if (packs_per_thread_ <= 2) return {two_each, block_};
@@ -271,6 +255,30 @@ class RowLauncher {
         2 * block_.x <= kMaxRowThreads)
       return {two_each, 2 * block_.x};
     return {RunRows<HeldRow<RowKernel, T, In, W, 4, 1>, RowKernel>, block_};
+  }
+
+  // A small call ends sooner still with one pack for each thread, or half of
+  // one. Returns no kernel for any other.
+  template <class T>
+  Choice OneEach(const Piece& piece) const {
+    const auto is_small = [&](int64_t threads) {
+      // A fusion has more to compute for each element.
+      constexpr int64_t kMostInBlock = 256,
+                        kMostInAll = 1 << (kIsLean ? 16 : 14);
+      return threads <= kMostInBlock &&
+             piece.size() * blocks_ * threads <= kMostInAll;
+    };
+    if constexpr (RowKernel::kTuning == RowTuning::kLeanWithoutSums) {
+      constexpr int kHalf = kPackSize<T> / 2;
+      if (const int64_t threads = plan_.width() / kHalf; is_small(threads)) {
+        return {RunRows<HeldRow<RowKernel, T, T, T, 1, 1, kHalf>, RowKernel>,
+                BlockOfTeams(threads)};
+      }
+    }
+    const int64_t threads = (packs_per_thread_ <= 2 ? 2 : 4) * block_.x;
+    if (packs_per_thread_ > 4 || !is_small(threads)) return {};
+    return {RunRows<HeldRow<RowKernel, T, T, T, 1, 1>, RowKernel>,
+            BlockOfTeams(threads)};
   }
 
   template <class T>

@@ -17,6 +17,7 @@ struct RowLoad {
   static constexpr bool kAddsResidual = false;
   static constexpr bool kMayLackResidual = false;
   static constexpr bool kIsGated = false;
+  static constexpr bool kMayInterleave = false;
   // Whether the row is float32, whatever dtype `input` and `out` have.
   static constexpr bool kWidens = false;
 };
@@ -67,11 +68,13 @@ struct AddFloat32Residual : AddResidual {
 };
 
 // The row is `functor(input, second)`, of two tensors of one shape and dtype.
-// They may be each other's odd and even columns. `gate.Choose(visit)` calls
-// `visit(functor)`, so one kernel serves functors that a call chooses among.
+// `gate.Choose(visit)` calls `visit(functor)`, so one kernel serves functors
+// that a call chooses among.
 template <class Gate>
 struct LoadGated : RowLoad {
   static constexpr bool kIsGated = true;
+  // Whether to be fast where the two are one tensor's even and odd columns.
+  static constexpr bool kMayInterleave = Gate::kMayInterleave;
   static constexpr bool kWidens = true;
 
   struct Operands {

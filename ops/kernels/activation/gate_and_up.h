@@ -1,17 +1,11 @@
-// A gated activation as the load of a row-wise kernel.
+#ifndef INFINI_OPS_OPS_KERNELS_ACTIVATION_GATE_AND_UP_H_
+#define INFINI_OPS_OPS_KERNELS_ACTIVATION_GATE_AND_UP_H_
 
-// No include guard: the CPU backend reads this once per instruction set.
 #include <cstdint>
 
-#include "ops/kernels/activation/functors.h"
-#include "platforms/portable/rowwise.h"
-#include "platforms/portable/views.h"
+#include "infini/ops/runtime/tensor.h"
 
-INFINI_OPS_BEGIN_KERNEL
-
-struct GatedRowProgram : IdentityProgram {
-  static constexpr RowTuning kTuning = RowTuning::kLeanWithoutSums;
-};
+namespace infini::ops {
 
 // The two parts of an input of [..., 2 * d], which are its halves or else its
 // even and odd columns.
@@ -34,4 +28,6 @@ struct GateAndUp {
   Tensor gate, up;
 };
 
-INFINI_OPS_END_KERNEL
+}  // namespace infini::ops
+
+#endif  // INFINI_OPS_OPS_KERNELS_ACTIVATION_GATE_AND_UP_H_
