@@ -72,6 +72,23 @@ class Indexer {
     return addresses;
   }
 
+  // The same in less code, for a long kernel that asks once.
+  INFINI_OPS_INLINE Addresses<kOperands> InALoop(uint32_t index) const {
+    int64_t offsets[kOperands] = {};
+#pragma unroll 1
+    for (int axis = 0; axis < rank_ - 1; ++axis) {
+      const uint32_t count = sizes_[axis].Divide(index);
+#pragma unroll
+      for (int i = 0; i < kOperands; ++i)
+        offsets[i] += strides_[axis][i] * count;
+    }
+    Addresses<kOperands> addresses;
+#pragma unroll
+    for (int i = 0; i < kOperands; ++i)
+      addresses.of[i] = first_[i] + (offsets[i] + outer_strides_[i] * index);
+    return addresses;
+  }
+
  private:
   static INFINI_OPS_INLINE void Step(Addresses<kOperands>& addresses,
                                      const int64_t (&strides)[kOperands],

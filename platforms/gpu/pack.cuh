@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "platforms/gpu/launch.cuh"
+#include "platforms/portable/cast.h"
 #include "platforms/portable/view1d.h"
 
 namespace infini::ops::gpu {
@@ -80,6 +81,18 @@ class Pack {
     return elements[k];
   }
 
+  // Converts as CastTo does, but widens any bfloat16 in one instruction.
+  template <class V>
+  INFINI_OPS_INLINE V As(int k) const {
+    if constexpr (std::is_same_v<T, vendor::BFloat16> &&
+                  std::is_same_v<V, float> && kSize > 1) {
+      const uint32_t pair = BitCast<Pack<uint32_t, kSize / 2>>(*this)[k / 2];
+      return BitCast<float>(k % 2 ? pair & 0xFFFF0000 : pair << 16);
+    } else {
+      return CastTo<V>((*this)[k]);
+    }
+  }
+
  private:
   static constexpr int kBytes = kSize * sizeof(T);
   // An array of `T` would take a register for each element, however small.
@@ -99,6 +112,20 @@ INFINI_OPS_INLINE void Transpose(Pack<T, kSize> (&square)[kSize]) {
   for (int r = 0; r < kSize; ++r) {
     square[r] = Pack<T, kSize>::From([&](int c) { return columns[c][r]; });
   }
+}
+
+// Makes the first of two consecutive packs their even elements, and the second
+// their odd ones.
+template <class T, int kSize>
+INFINI_OPS_INLINE void Deinterleave(Pack<T, kSize>& first,
+                                    Pack<T, kSize>& second) {
+  const auto every_other = [low = first, high = second](int start) {
+    return Pack<T, kSize>::From([&](int k) {
+      return (2 * k < kSize ? low : high)[(2 * k + start) % kSize];
+    });
+  };
+  first = every_other(0);
+  second = every_other(1);
 }
 
 // Whether `view`, which has `count` elements, starts with a pack.

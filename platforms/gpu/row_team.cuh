@@ -42,6 +42,32 @@ INFINI_OPS_INLINE Values AcrossNeighbours(Op op, Values values,
   return values;
 }
 
+// A part of a warp as a team: `size` lanes that lie `step` apart. Both are
+// powers of two.
+struct LaneTeam {
+  INFINI_OPS_INLINE uint32_t member() const {
+    return threadIdx.x / step & (size - 1);
+  }
+
+  // All lanes call it.
+  template <class Op, class Values>
+  INFINI_OPS_INLINE Values Reduce(Op op, Values values) const {
+#pragma unroll
+    for (unsigned mask = 1; mask < vendor::kWarpWidth; mask *= 2) {
+      // A shuffle in vain takes less time than a branch.
+      const bool is_within = step <= mask && mask < size * step;
+#pragma unroll
+      for (auto& value : values) {
+        const auto other = vendor::ShuffleXor(value, mask);
+        value = is_within ? op(value, other) : value;
+      }
+    }
+    return values;
+  }
+
+  uint32_t size, step;
+};
+
 template <bool kClustered, class Mailbox = vendor::Mailbox>
 class RowTeam {
  public:

@@ -7,10 +7,10 @@
 // For a store that writes another dtype, both have:
 //
 //   ForEachResult<U>(function, visit)  Calls `visit(results, store)` for each
-//   of
-//       the thread's packs, where `store(pack)` puts any pack in its place in
-//       `out`.
+//       of the thread's packs, where `store(pack)` puts any pack in its place
+//       in `out`.
 //   team()  The row's threads.
+//   ForEachGroup  As in rowwise.h. A group has the two above.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_ROWS_CUH_
@@ -36,8 +36,13 @@ constexpr int StepFor(int64_t width, int pack_size) {
   return width <= kMostNarrow ? kNarrowStep : kWideStep;
 }
 
+constexpr bool HasClusters(RowTuning tuning) {
+  return tuning == RowTuning::kLongRows ||
+         tuning == RowTuning::kLeanWithoutSums;
+}
+
 // What both kinds of row do to a pack.
-template <class RowKernel, class T>
+template <class RowKernel, class T, int kElements = kPackSize<T>>
 class RowOfPacks {
  public:
   using Value = Compute<T>;
@@ -50,12 +55,16 @@ class RowOfPacks {
   INFINI_OPS_INLINE auto& team() { return team_; }
 
  protected:
-  static constexpr int kSize = kPackSize<T>;
+  static constexpr int kSize = kElements;
   static constexpr int kParameters = RowKernel::kParameters;
 
   // Whether results past a row's end are seen: in `out`, or by the store.
   static constexpr bool kZeroesTheRest =
       RowKernel::kCausal || !RowKernel::kKeepsDataType;
+
+  // The type of a row's elements, for an input of type `In`.
+  template <class In>
+  using Loaded = std::conditional_t<RowKernel::kWidens, float, In>;
 
   template <class W>
   using Parameters = std::array<Pack<W, kSize>, kParameters>;
@@ -82,8 +91,8 @@ class RowOfPacks {
       Value terms[kSize];
 #pragma unroll
       for (int k = 0; k < kSize; ++k)
-        terms[k] =
-            k < count ? function(CastTo<Value>(pack[k])) : Value{Op::kIdentity};
+        terms[k] = k < count ? function(pack.template As<Value>(k))
+                             : Value{Op::kIdentity};
       total = op(total, InHalves(op, terms));
     };
     int i = 0;
@@ -98,27 +107,34 @@ class RowOfPacks {
                                               Function function) {
     return Pack<U, kSize>::From([&](int k) {
       const Value result = WithParameters<kParameters>(
-          function, CastTo<Value>(pack[k]),
-          [&](auto p) { return CastTo<Value>(parameters[p][k]); });
+          function, pack.template As<Value>(k),
+          [&](auto p) { return parameters[p].template As<Value>(k); });
       return CastTo<U>(k < count ? result : Value{0});
     });
   }
 
-  RowTeam<RowKernel::kTuning == RowTuning::kLongRows &&
+  RowTeam<HasClusters(RowKernel::kTuning) && kSize == kPackSize<T> &&
           (vendor::kMaxClusterBlocks > 1)>
       team_;
 };
 
 // A row of arrays, read once and held in registers: up to `kPacks` for each
 // thread. With a `kStep` of 1, the packs are whole and aligned. `T` holds
-// every value of the input's type `In`. `W` is the parameters' type.
-template <class RowKernel, class T, class In, class W, int kPacks, int kStep>
-class HeldRow : public RowOfPacks<RowKernel, T> {
-  using Base = RowOfPacks<RowKernel, T>;
+// every value of the input's type `In`. `W` is the parameters' type. Only a
+// program with no sum may have packs of fewer `kElements`.
+//
+// With one or two packs each, the team may be larger than usual. Neighbours
+// then share the packs of a usual member, in the order in which it would join
+// them.
+template <class RowKernel, class T, class In, class W, int kPacks, int kStep,
+          int kElements = kPackSize<T>>
+class HeldRow : public RowOfPacks<RowKernel, T, kElements> {
+  using Base = RowOfPacks<RowKernel, T, kElements>;
   using Base::kParameters;
   using Base::kSize;
   using Base::team_;
-  using Input = Pack<In, kSize>;
+  using X = typename Base::template Loaded<In>;
+  using Input = Pack<X, kSize>;
   using Parameters = typename Base::template Parameters<W>;
   using Cut = RowCut<kSize, kStep>;
   static constexpr bool kSpread = Cut::kIsSpread;
@@ -126,30 +142,15 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
  public:
   using typename Base::Value;
 
-  INFINI_OPS_INLINE explicit HeldRow(const RowViews& row)
+  INFINI_OPS_INLINE HeldRow([[maybe_unused]] const RowKernel& kernel,
+                            const RowViews& row)
       : row_(row),
         cut_(row.width),
         visible_(row.visible < 0 ? 0 : row.visible) {
-    if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
-    ForEachLoad([&](int i, uint32_t pack) {
-      x_[i] =
-          kSpread || CountIn(pack) > 0 ? Load<In>(row.input(), pack) : Input{};
-    });
-    Pack<T> residual[kPacks];
-    if constexpr (RowKernel::kAddsResidual) {
-      ForEachLoad([&](int i, uint32_t pack) {
-        residual[i] = Load<T>(row.residual(), pack);
-      });
-    }
-    if constexpr (kHoldsParameters) {
-      ForEachPack(
-          [&](int i, uint32_t pack) { parameters_[i] = LoadParameters(pack); });
-    }
-    if constexpr (RowKernel::kAddsResidual) {
-      ForEachPack([&](int i, uint32_t pack) {
-        x_[i] = Added(x_[i].Now(), residual[i].Now());
-        Store(x_[i], row.residual_out(), pack);
-      });
+    if constexpr (RowKernel::kIsGated) {
+      LoadThroughGate(kernel.gate);
+    } else {
+      LoadAndAdd();
     }
   }
 
@@ -185,14 +186,132 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
     });
   }
 
+  // A group is a power of two of packs, and at most half a warp's.
+  template <class Function, class Visit>
+  INFINI_OPS_INLINE void ForEachGroup(int64_t size, Function function,
+                                      Visit visit) {
+    static_assert(kPacks > 1 && !kSpread);
+    Results results[kPacks];
+    ForEachPack([&](int i, uint32_t pack) {
+      results[i] = ResultsAt<Value>(i, pack, function);
+    });
+    if (size == 0) {
+      Group<decltype(team_), kPacks> whole{*this, team_, results, 0};
+      return visit(whole, Computed(), 0);
+    }
+    LaneTeam lanes{static_cast<uint32_t>(size) / kSize, Sharers()};
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i) {
+      Group<LaneTeam, 1> group{*this, lanes, results, i};
+      const int index = PackAt(i) >> (__ffs(lanes.size) - 1);
+      visit(group, Computed(), cut_.Has(PackAt(i)) ? index : -1);
+    }
+  }
+
  private:
+  using Results = Pack<Value, kSize>;
+
+  // In place of the function, for a group that has its results.
+  struct Computed {};
+
+  // `kCount` of the thread's packs, from the `first`.
+  template <class Team, int kCount>
+  struct Group {
+    INFINI_OPS_INLINE Team& team() const { return threads; }
+
+    template <class U, class Visit>
+    INFINI_OPS_INLINE void ForEachResult(Computed, Visit visit) const {
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) {
+        const uint32_t pack = row.PackAt(first + i);
+        if (!row.cut_.Has(pack)) continue;
+        visit(results[first + i], [&](const auto& elements) {
+          row.Store(elements, row.row_.out(), pack);
+        });
+      }
+    }
+
+    const HeldRow& row;
+    Team& threads;
+    const Results* results;
+    int first;
+  };
+
   // Loading the parameters beside the row saves a wait, and costs registers.
+  // Those that vary by row come from memory, and not from a cache.
   static constexpr bool kHoldsParameters =
-      !kSpread && kPacks * sizeof(Parameters) <= 4 * kPackBytes;
+      !kSpread && !(RowKernel::kWidens && kPacks > 2) &&
+      kPacks * sizeof(Parameters) <=
+          (RowKernel::kParametersVary ? 6 : 4) * kPackBytes;
 
   // Whether there are registers for a pass to reuse what an earlier one
   // computed. The compiler does so where that one ran with no branch.
-  static constexpr bool kKeepsTerms = kPacks == 2 && kParameters == 0;
+  static constexpr bool kKeepsTerms =
+      kPacks == 2 && kParameters == 0 && !RowKernel::kWidens;
+
+  INFINI_OPS_INLINE void LoadAndAdd() {
+    // The sum takes the registers of the term that has its type.
+    const View1D& first = RowKernel::kWidens ? row_.residual() : row_.input();
+    const View1D& other = RowKernel::kWidens ? row_.input() : row_.residual();
+    const bool adds = !RowKernel::kMayLackResidual || other.data;
+    if constexpr (kKeepsTerms) x_[0] = x_[1] = Input{};
+    ForEachLoad([&](int i, uint32_t pack) {
+      x_[i] = kSpread || CountIn(pack) > 0 ? Load<X>(first, pack) : Input{};
+    });
+    Pack<T, kSize> addends[kPacks];
+    if constexpr (RowKernel::kAddsResidual) {
+      ForEachLoad([&](int i, uint32_t pack) {
+        if (adds) addends[i] = Load<T>(other, pack);
+      });
+    }
+    HoldParameters();
+    if constexpr (RowKernel::kAddsResidual) {
+      if (!adds) return;
+      ForEachPack([&](int i, uint32_t pack) {
+        x_[i] = Added(addends[i].Now(), x_[i].Now());
+        Store(x_[i], row_.residual_out(), pack);
+      });
+    }
+  }
+
+  template <class Gate>
+  INFINI_OPS_INLINE void LoadThroughGate(const Gate& gate) {
+    static_assert(!kSpread);
+    const bool is_interleaved =
+        RowKernel::kMayInterleave && row_.input().stride != sizeof(T);
+    const View1D second = is_interleaved
+                              ? View1D{row_.input().data + kSize * sizeof(T)}
+                              : row_.second();
+    Pack<T, kSize> a[kPacks], b[kPacks];
+    ForEachLoad([&](int i, uint32_t pack) {
+      a[i] = Load<T>(row_.input(), pack << is_interleaved);
+      b[i] = Load<T>(second, pack << is_interleaved);
+    });
+    HoldParameters();
+    if (is_interleaved)
+      ForEachPack([&](int i, uint32_t) { Deinterleave(a[i], b[i]); });
+    gate.Choose([&](auto functor) {
+      this->ForEachPack([&](int i, uint32_t) {
+        x_[i] = Combined(functor, a[i].Now(), b[i].Now());
+      });
+    });
+  }
+
+  INFINI_OPS_INLINE void HoldParameters() {
+    if constexpr (kHoldsParameters) {
+#pragma unroll
+      for (int i = 0; i < kPacks; ++i) {
+#pragma unroll
+        for (int p = 0; p < kParameters; ++p) {
+          // With one condition and no alternative, the load needs no branch.
+          const View1D& array = row_.parameters[p];
+          parameters_[i][p] = Base::template LeftOut<W>(p);
+          if (cut_.Has(PackAt(i)) & (array.data != nullptr))
+            parameters_[i][p] = Load<W>(array, PackAt(i));
+        }
+      }
+    }
+  }
 
   INFINI_OPS_INLINE Input Held(int i) const {
     return kKeepsTerms ? x_[i] : x_[i].Now();
@@ -207,15 +326,26 @@ class HeldRow : public RowOfPacks<RowKernel, T> {
 #pragma unroll
     for (int p = 0; p < kParameters; ++p) parameters[p] = parameters[p].Now();
     const int count = Base::kZeroesTheRest ? CountIn(pack) : kSize;
-    return Base::template Map<U, In, W>(Held(i), count, parameters, function);
+    return Base::template Map<U, X, W>(Held(i), count, parameters, function);
   }
 
+  // How many threads stand in for a usual member. That has up to two packs in a
+  // team within a warp, and else more.
+  INFINI_OPS_INLINE uint32_t Sharers() const { return 1 << LogOfSharers(); }
+
+  INFINI_OPS_INLINE int LogOfSharers() const {
+    // With no sum, the order is free.
+    if (RowKernel::kTuning == RowTuning::kLeanWithoutSums) return 0;
+    if (kPacks == 1) return 1 + (team_.size() > 2 * vendor::kWarpWidth);
+    return kPacks == 2 && team_.size() > vendor::kWarpWidth;
+  }
+
+  // Of four sharers, the first two have the even chain.
   INFINI_OPS_INLINE uint32_t PackAt(int i) const {
-    // With two packs each, several warps are a team of twice the usual size.
-    // Neighbours then take one chain each of a usual member.
     const uint32_t member = team_.member(), size = team_.size();
-    const bool doubled = kPacks == 2 && size > vendor::kWarpWidth;
-    return (doubled ? member / 2 + member % 2 * (size / 2) : member) + i * size;
+    const uint32_t sharer = member & (Sharers() - 1);
+    return (member >> LogOfSharers()) + sharer % 2 * (size / 2) +
+           sharer / 2 * (size / 4) + i * size;
   }
 
   template <class Visit>
@@ -277,19 +407,21 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
   using Base::kParameters;
   using Base::kSize;
   using Base::team_;
+  using X = typename Base::template Loaded<T>;
   using Place = Columns<kSize, int64_t>;
 
  public:
   using typename Base::Value;
 
-  // A row that is not the input as it stands is stored first, and read from
-  // there.
-  INFINI_OPS_INLINE explicit StreamedRow(const RowViews& row)
-      : row_(row), input_(row.input()) {
+  // A gated row is computed again by each pass. Any other that is not the input
+  // as it stands is stored first, and read from there.
+  INFINI_OPS_INLINE StreamedRow(const RowKernel& kernel, const RowViews& row)
+      : kernel_(kernel), row_(row), input_(row.input()) {
     if constexpr (RowKernel::kAddsResidual) {
+      if (RowKernel::kMayLackResidual && !row.residual().data) return;
       ForEachPack([&](Place at, int count) {
         StoreFirst(Added(LoadFirst<T>(at.In(row.input()), count),
-                         LoadFirst<T>(at.In(row.residual()), count)),
+                         LoadFirst<X, kSize>(at.In(row.residual()), count)),
                    at.In(row.residual_out()), count);
       });
       input_ = row.residual_out();
@@ -312,8 +444,7 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
     ForEachPack([&](Place at, int count) {
       count = Visible(at, count);
       auto totals = next;
-      Base::Fold(totals, LoadFirst<T>(at.In(input_), count), count, op,
-                 functions...);
+      Base::Fold(totals, Load(at, count), count, op, functions...);
       next = last;
       last = totals;
     });
@@ -328,30 +459,101 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
 
   template <class U, class Function, class Visit>
   INFINI_OPS_INLINE void ForEachResult(Function function, Visit visit) const {
-    ForEachPack([&](Place at, int count) {
-      const Pack<T> x = LoadFirst<T>(at.In(input_), count);
+    VisitResults<U>(OwnPacks(), function, visit);
+  }
+
+  // Each group has one thread.
+  template <class Function, class Visit>
+  INFINI_OPS_INLINE void ForEachGroup(int64_t size, Function function,
+                                      Visit visit) {
+    const bool is_whole = size == 0;
+    if (!is_whole) __syncthreads();  // Other threads stored its residual.
+#pragma unroll 1
+    for (int64_t i = is_whole ? 0 : team_.member();
+         is_whole ? i == 0 : i * size < row_.width; i += team_.size()) {
+      // With a conditional expression in its place, nvcc 13.0 crashes.
+      Group group{*this, is_whole, OwnPacks()};
+      if (!is_whole) group.packs = {{i * size, 1}, kSize, (i + 1) * size};
+      visit(group, function, i);
+    }
+  }
+
+ private:
+  struct Packs {
+    Place first;
+    int64_t distance, end;  // In columns.
+  };
+
+  // It is its own team, which is the row's or else one thread.
+  struct Group {
+    INFINI_OPS_INLINE const Group& team() const { return *this; }
+
+    INFINI_OPS_INLINE uint32_t member() const {
+      return is_whole ? row.team().member() : 0;
+    }
+
+    template <class Op, class Values>
+    INFINI_OPS_INLINE Values Reduce(Op op, Values values) const {
+      return is_whole ? row.team().Reduce(op, values) : values;
+    }
+
+    template <class U, class Function, class Visit>
+    INFINI_OPS_INLINE void ForEachResult(Function function, Visit visit) const {
+      row.template VisitResults<U>(packs, function, visit);
+    }
+
+    StreamedRow& row;
+    bool is_whole;
+    Packs packs;
+  };
+
+  INFINI_OPS_INLINE Packs OwnPacks() const {
+    return {Place::Of(team_.member(), StepFor(row_.width, kSize)),
+            team_.size() * kSize, row_.width};
+  }
+
+  template <class Visit>
+  INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
+    ForEachOf(OwnPacks(), visit);
+  }
+
+  template <class Visit>
+  static INFINI_OPS_INLINE void ForEachOf(const Packs& packs, Visit visit) {
+#pragma unroll 1
+    for (Place at = packs.first; at.first < packs.end;
+         at.first += packs.distance) {
+      visit(at, std::min<int64_t>(at.CountBefore(packs.end), +kSize));
+    }
+  }
+
+  INFINI_OPS_INLINE Pack<X, kSize> Load(Place at, int count) const {
+    if constexpr (RowKernel::kIsGated) {
+      const Pack<T> a = LoadFirst<T>(at.In(input_), count);
+      const Pack<T> b = LoadFirst<T>(at.In(row_.second()), count);
+      Pack<X, kSize> x;
+      kernel_.gate.Choose([&](auto functor) { x = Combined(functor, a, b); });
+      return x;
+    } else {
+      return LoadFirst<X, kSize>(at.In(input_), count);
+    }
+  }
+
+  template <class U, class Function, class Visit>
+  INFINI_OPS_INLINE void VisitResults(const Packs& packs, Function function,
+                                      Visit visit) const {
+    ForEachOf(packs, [&](Place at, int count) {
+      const Pack<X, kSize> x = Load(at, count);
       typename Base::template Parameters<Value> parameters;
 #pragma unroll
       for (int p = 0; p < kParameters; ++p)
         parameters[p] = LoadParameter(p, at, count);
-      visit(Base::template Map<U, T, Value>(
+      visit(Base::template Map<U, X, Value>(
                 x, Base::kZeroesTheRest ? Visible(at, count) : kSize,
                 parameters, function),
             [&](const auto& results) {
               StoreFirst(results, at.In(row_.out()), count);
             });
     });
-  }
-
- private:
-  template <class Visit>
-  INFINI_OPS_INLINE void ForEachPack(Visit visit) const {
-    const int step = StepFor(row_.width, kSize);
-#pragma unroll 1
-    for (Place at = Place::Of(team_.member(), step); at.first < row_.width;
-         at.first += team_.size() * kSize) {
-      visit(at, std::min<int64_t>(at.CountBefore(row_.width), +kSize));
-    }
   }
 
   INFINI_OPS_INLINE int Visible(Place at, int count) const {
@@ -374,6 +576,7 @@ class StreamedRow : public RowOfPacks<RowKernel, T> {
     return values;
   }
 
+  const RowKernel& kernel_;
   const RowViews& row_;
   View1D input_;
 };

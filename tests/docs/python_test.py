@@ -44,7 +44,7 @@ def test_every_example_has_a_test():
         "c": (0, 2),
         "cpp": (0, 7),
         "experts": (3, 0),
-        "fusions": (3, 0),
+        "fusions": (5, 0),
         "lora": (1, 0),
         "migrating": (1, 0),
         "operators": (2, 0),
@@ -225,6 +225,19 @@ def test_the_gated_norm():
     after = run("fusions", 2)
     groups = (after.x * after.z * after.z.sigmoid()).view(5, 4, 64)
     close(after.y, torch.rms_norm(groups, [64], eps=1e-6).flatten(1) * after.weight)
+
+
+def test_gemmas_norm_and_a_float32_residual():
+    after = run("fusions", 3)
+    close(after.x, rms_norm(after.residual, 1 + after.weight.float()).bfloat16())
+
+
+def test_mrope():
+    after = run("fusions", 4)
+    time, height, width = after.angles[after.positions]
+    angles = torch.cat([time[:, :16], height[:, 16:40], width[:, 40:]], dim=1)
+    cos, sin = angles.cos(), angles.sin()
+    close(after.q, torch.cat([cos - sin, cos + sin], dim=1))
 
 
 def test_lora():

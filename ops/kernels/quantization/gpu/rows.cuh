@@ -44,17 +44,34 @@ INFINI_OPS_INLINE float LargestSize(Row& row, Function function) {
   return BitCast<float>(row.team().Reduce(LargerBits(), largest)[0]);
 }
 
-template <DataType kDtype, class Row, class Function>
-INFINI_OPS_INLINE void WriteQuantized(Row& row, Function function,
-                                      float scale) {
-  row.template ForEachResult<float>(function, [&](const auto& results,
-                                                  auto store) {
-    if constexpr (kDtype == DataType::kInt8) {
-      store(AsInt8(Divided(results, scale)));
-    } else {
-      store(Encoded(Divided(results, scale), Float8Format::Saturating(kDtype)));
-    }
-  });
+template <bool kIsExact, int kSize>
+INFINI_OPS_INLINE Pack<float, kSize> Scaled(const Pack<float, kSize>& results,
+                                            float scale) {
+  if constexpr (kIsExact) {
+    return Divided(results, scale);
+  } else {
+    // The shift keeps the inverse of any scale a normal number.
+    const float size = fabsf(scale);
+    const float shift = size < 0x1p-64f  ? 0x1p64f
+                        : size > 0x1p64f ? 0x1p-64f
+                                         : 1;
+    const float inverse = vendor::Divide(1, scale * shift);
+    return Pack<float, kSize>::From(
+        [&](int k) { return results[k] * inverse * shift; });
+  }
+}
+
+template <class Row, class Function, class Rule>
+INFINI_OPS_INLINE void WriteQuantized(Row& row, Function function, float scale,
+                                      Rule rule) {
+  row.template ForEachResult<float>(
+      function, [&](const auto& results, auto store) {
+        const auto scaled = Scaled<Rule::kIsExact>(results, scale);
+        store(rule.dtype == DataType::kInt8
+                  ? AsInt8(scaled)
+                  : Encoded(scaled,
+                            Float8Format::Saturating(DataType::kFloat8E4M3)));
+      });
 }
 
 constexpr size_t WorkspaceForScratch(size_t bytes) {

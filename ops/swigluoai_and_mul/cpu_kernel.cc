@@ -1,5 +1,6 @@
 #include "infini/ops/swigluoai_and_mul.h"
 #include "ops/kernels/activation/functors.h"
+#include "ops/kernels/activation/gate_and_up.h"
 #include "platforms/portable/elementwise.h"
 #include "platforms/portable/views.h"
 
@@ -8,7 +9,7 @@ INFINI_OPS_BEGIN_KERNEL
 class SwigluoaiAndMulKernel final : public Kernel<SwigluoaiAndMul> {
  public:
   explicit SwigluoaiAndMulKernel(const Args& args)
-      : SwigluoaiAndMulKernel(args.out, EveryOtherColumn(args.input)) {}
+      : SwigluoaiAndMulKernel(args.out, {args.input, /*has_halves=*/false}) {}
 
   Status Run(const Args& args) const override {
     char* gate = static_cast<char*>(args.input.data());
@@ -18,12 +19,8 @@ class SwigluoaiAndMulKernel final : public Kernel<SwigluoaiAndMul> {
   }
 
  private:
-  SwigluoaiAndMulKernel(const Tensor& out, const Tensor& columns)
-      : map_(out.dtype(), {&out, &columns, &columns}) {}
-
-  static Tensor EveryOtherColumn(const Tensor& input) {
-    return WithoutDim(Unflattened(input, input.rank() - 1, 2), input.rank());
-  }
+  SwigluoaiAndMulKernel(const Tensor& out, const GateAndUp& input)
+      : map_(out.dtype(), {&out, &input.gate, &input.up}) {}
 
   Elementwise<SwigluOaiFunctor, 2, SwigluoaiAndMul::kDataTypes> map_;
 };
