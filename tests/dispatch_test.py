@@ -1,6 +1,7 @@
 """Which kernel serves a model's calls, and the workspace that it needs."""
 
 import ctypes
+import functools
 import json
 import os
 
@@ -55,6 +56,10 @@ def decodes_and_a_chunk():
     q, k, v = half(258, 8, 128), half(6000, 2, 128), half(6000, 2, 128)
     starts = int32(0, 1, 2, 258), int32(0, 2000, 4000, 6000)
     return ops.FlashAttnVarlenFunc, (q, k, v, *starts), dict(causal=True)
+
+
+def vocabulary(op, *settings):
+    return op, (half(3, 32000), *settings), {}
 
 
 def masked():
@@ -118,6 +123,12 @@ FUNCTIONS = {
     ops.ScaledDotProductAttention: ops.scaled_dot_product_attention,
     ops.Conv2d: ops.conv2d,
     ops.CutlassScaledMm: ops.cutlass_scaled_mm,
+    ops.TopPRenormProbs: ops.top_p_renorm_probs,
+    ops.Argmax: ops.argmax,
+    ops.Topk: lambda *a, **k: ops.topk(*a, **k)[1],
+    ops.TopKTopPSamplingFromLogits: functools.partial(
+        ops.top_k_top_p_sampling_from_logits, seed=1
+    ),
     ops.ScaledFp8Quant: lambda *a, **k: ops.scaled_fp8_quant(*a, **k)[1],
 }
 
@@ -153,6 +164,10 @@ CASES = {
     "quantized prompt": (lambda: quantized(300), "packed_gemm", ["dequantize+blas", "simt"]),
     "experts": (lambda: experts(half), "gate+grouped_gemm", ["multistage", "simt"]),
     "quantized experts": (lambda: experts(q4_0), "gate+packed_gemm", ["streaming", "simt"]),
+    "renorm": (lambda: vocabulary(ops.TopPRenormProbs, 0.9), "quickselect", ["radix_select"]),
+    "argmax": (lambda: vocabulary(ops.Argmax, 1), "native", ["native"]),
+    "topk": (lambda: vocabulary(ops.Topk, 50), "native", ["native"]),
+    "sampling": (lambda: vocabulary(ops.TopKTopPSamplingFromLogits, 0, 0.9), "native", ["native"]),
     "a tensor's scale": (tensor_scale, "native", ["native"]),
 }  # fmt: skip
 

@@ -25,13 +25,9 @@ _PENALTIES = 0.5, 0.25, 1.0001
 
 def cases(device: str) -> list[Case]:
     def arguments(rows: int, vocab: int) -> list[Any]:
-        def tokens(length: int) -> torch.Tensor:
-            return torch.randint(vocab + 1, [rows, length], device=device)
-
         return [
             Random(rows, vocab, dtype=torch.float32),  # As engines have them.
-            lambda *_: tokens(_PROMPT),
-            lambda *_: tokens(_OUTPUT),
+            *(sampling.tokens(rows, length, vocab) for length in (_PROMPT, _OUTPUT)),
             *(sampling.for_each(rows, penalty) for penalty in _PENALTIES),
         ]
 
@@ -45,23 +41,8 @@ def bytes_moved(logits: torch.Tensor, *others: torch.Tensor) -> int:
     return 2 * touched + sum(x.nbytes for x in others)
 
 
-def reference(
-    logits: torch.Tensor,
-    prompt: torch.Tensor,
-    output: torch.Tensor,
-    presence: torch.Tensor,
-    frequency: torch.Tensor,
-    repetition: torch.Tensor,
-) -> torch.Tensor:
-    def counts(tokens: torch.Tensor) -> torch.Tensor:
-        zeros = presence.new_zeros(len(logits), logits.shape[1] + 1)
-        return zeros.scatter_add_(1, tokens, zeros.new_ones(tokens.shape))[:, :-1]
-
-    repeats = counts(output)
-    r = torch.where(counts(prompt) + repeats > 0, repetition[:, None], 1)
-    scaled = torch.where(logits > 0, logits / r, logits * r)
-    scaled -= frequency[:, None] * repeats + presence[:, None] * (repeats > 0)
-    return logits.copy_(scaled)
+def reference(logits: torch.Tensor, *settings: torch.Tensor) -> torch.Tensor:
+    return logits.copy_(sampling.penalized(logits, *settings))
 
 
 def _vllm(*inputs: torch.Tensor) -> Call:

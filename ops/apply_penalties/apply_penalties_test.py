@@ -101,6 +101,12 @@ class TestApplyPenalties(OperatorTest):
         padded = values | dict(repetition_penalties=torch.tensor([2, 0]))
         assert cpu_op.run(padded).tolist() == [[1, 0.5, 1, 1], [1, 1, 1, 1]]
 
+    def test_a_vocabulary_and_a_long_prompt(self, op, float_dtype):
+        values = op.values(sample(128256, 30000, 3000), float_dtype, rows=3)
+        values["output_tokens_tensor"][1] %= 7
+        values["prompt_tokens_tensor"][2] = torch.arange(30000)
+        op.check(values)
+
     def test_an_example(self, op):
         values = op.values(sample(5, 0, 0, repetition_penalties=2), rows=1) | dict(
             logits=torch.tensor([[4.0, -4, 4, -4, 4]]),

@@ -1,25 +1,12 @@
 #include <cstdint>
 #include <utility>
 
-#include "infini/ops/apply_penalties.h"
-#include "ops/kernels/sampling/checks.h"
+#include "ops/apply_penalties/penalties.h"
 #include "platforms/cpu/tasks.h"
 #include "platforms/cpu/vector-inl.h"
 #include "platforms/portable/arrays.h"
 
 INFINI_OPS_BEGIN_KERNEL
-
-struct Penalties {
-  // `count` is how often the output has the token.
-  float Apply(float logit, int64_t count) const {
-    logit = logit > 0 ? logit / repetition : logit * repetition;
-    return count > 0 ? logit - frequency * count - presence : logit;
-  }
-
-  float presence;
-  float frequency;
-  float repetition;
-};
 
 // Calls `visit` on each token in a row of `lists` that is no padding.
 template <class Visit>
@@ -40,12 +27,7 @@ template <class T>
 void PenalizeRow(const ApplyPenalties::Args& args, int64_t row,
                  int64_t* counts) {
   constexpr int64_t kDone = -1;
-  const auto of_row = [&](const Operand& penalties) -> float {
-    return SettingOf(penalties, row);
-  };
-  const Penalties penalties{of_row(args.presence_penalties),
-                            of_row(args.frequency_penalties),
-                            of_row(args.repetition_penalties)};
+  const RowPenalties penalties = Penalties(args).Of(row);
   const View1D logits = View2D::Of(args.logits)[row];
   const int64_t vocab = args.logits.size(1);
   const auto for_each_seen = [&](auto visit) {

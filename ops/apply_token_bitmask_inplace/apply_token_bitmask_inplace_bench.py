@@ -3,7 +3,16 @@ from typing import Any
 import torch
 
 from infini import ops
-from infini.ops.bench import Case, Contender, Family, Random, allocating, in_place
+from infini.ops.bench import (
+    Call,
+    Case,
+    Contender,
+    Family,
+    Random,
+    allocating,
+    in_place,
+    vllm,
+)
 from infini.ops.bench.sampling import vocabulary_cases
 
 FAMILY = Family.SAMPLING
@@ -36,7 +45,21 @@ def is_right(result: Any, logits: torch.Tensor, bitmask: torch.Tensor) -> bool:
     return torch.equal(masked.isneginf(), _is_forbidden(bitmask))
 
 
+def _vllm(logits: torch.Tensor, bitmask: torch.Tensor) -> Call:
+    kernel = vllm("v1.worker.gpu.structured_outputs")._apply_grammar_bitmask_kernel
+    (rows, vocab), block = logits.shape, 8192
+    indices = torch.arange(rows, dtype=torch.int32, device=logits.device)
+    launch = kernel[rows, -(-vocab // block)]
+
+    def call() -> torch.Tensor:
+        launch(logits, vocab, indices, bitmask, bitmask.stride(0), vocab, block)
+        return logits
+
+    return call
+
+
 CONTENDERS: dict[str, Contender] = {
     "infiniops": in_place(ops.apply_token_bitmask_inplace, 0),
     "torch": allocating(reference),
+    "vllm_triton": _vllm,
 }

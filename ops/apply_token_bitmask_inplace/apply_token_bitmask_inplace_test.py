@@ -67,6 +67,15 @@ class TestApplyTokenBitmaskInplace(OperatorTest):
         x[rows, :vocab_size] = torch.where(is_allowed, x[rows, :vocab_size], -math.inf)
         return logits
 
+    def test_a_vocabulary_that_is_mostly_allowed_or_forbidden(self, op, dtype):
+        for rows in (3, 40):
+            values = op.values(
+                dict(logits=T(N, 32064), bitmask=words(N, 1002)), dtype, rows
+            )
+            bitmask = values["bitmask"]
+            bitmask[0, 5:], bitmask[1, :-5] = 0, -1
+            op.check(values)
+
     def test_a_row_out_of_range(self, op):
         values = op.values(dict(logits=T(6, 40), bitmask=words(4, 2)))
         expected = op.run(values | dict(indices=torch.tensor([1])))

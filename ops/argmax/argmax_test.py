@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from infini import ops
-from tests.harness import N, OperatorTest, Refused, T
+from tests.harness import N, OperatorTest, Refused, T, native_only
 
 
 class TestArgmax(OperatorTest):
@@ -42,6 +42,17 @@ class TestArgmax(OperatorTest):
                 input = torch.full([1, 151936], fill, dtype=float_dtype)
                 input[0, place], input[0, place + 1 :: 5000] = first, later
                 assert op.run(dict(input=input, dim=dim)).item() == place
+
+    @pytest.mark.parametrize("dim", [None, 0, 1])
+    def test_a_matrix_that_is_long_both_ways(self, op, dtype, dim):
+        input = op.values(dict(input=T(700, 4500, between=(0, 100))), dtype)["input"]
+        op.check(dict(input=input, dim=dim))
+
+    @native_only
+    def test_an_index_past_32_bits(self, gpu_op):
+        input = torch.zeros(2**32 + 9, dtype=torch.uint8, device=gpu_op.device)
+        input[-5:] = 1
+        assert gpu_op(input=input) == 2**32 + 4
 
     def test_the_least_value_of_a_dtype(self, op, dtype):
         least = -math.inf if dtype.is_floating_point else torch.iinfo(dtype).min

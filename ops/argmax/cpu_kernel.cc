@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <mutex>
 
-#include "infini/ops/argmax.h"
-#include "infini/ops/runtime/checks.h"
+#include "ops/argmax/loops.h"
 #include "ops/argmax/search-inl.h"
 #include "platforms/cpu/parallel.h"
 #include "platforms/portable/arrays.h"
@@ -44,30 +42,6 @@ class ArgmaxKernel final : public Kernel<Argmax> {
   }
 
  private:
-  static bool IsWhole(const Args& args) {
-    return !args.dim || args.input.rank() == 0;
-  }
-
-  // Of `out` and `input`.
-  static Loop LoopOverRows(const Args& args) {
-    if (IsWhole(args)) return Loop(std::array{&args.out});
-    const int dim = FromStart(*args.dim, args.input.rank());
-    const Tensor out = args.keepdim ? WithoutDim(args.out, dim) : args.out;
-    const Tensor input = WithoutDim(args.input, dim);
-    return Loop(std::array{&out, &input});
-  }
-
-  // Of the indexes, as the offsets of dense bytes, and of `input`.
-  static Loop LoopAlongRow(const Args& args) {
-    const Tensor& input = args.input;
-    const Tensor row =
-        IsWhole(args) ? input
-                      : Tensor(nullptr, {input.size(*args.dim)}, input.dtype(),
-                               input.device(), {input.stride(*args.dim)});
-    const Tensor indexes(nullptr, row.shape(), DataType::kUInt8);
-    return Loop(std::array{&indexes, &row});
-  }
-
   // Whether many rows are short, or lie closer together than their elements.
   bool SuitsLanes() const {
     constexpr int64_t kMany = 32;

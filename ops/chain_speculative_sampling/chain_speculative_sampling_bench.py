@@ -1,10 +1,11 @@
 import functools
+import types
 from typing import Any
 
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Contender, Family, allocating, sampling
+from infini.ops.bench import Call, Case, Contender, Family, allocating, sampling, vllm
 
 FAMILY = Family.SAMPLING
 
@@ -47,6 +48,31 @@ def reference(q: torch.Tensor, ids: torch.Tensor, p: torch.Tensor) -> torch.Tens
     return out.scatter(1, step[:, None], last.int())
 
 
+def _vllm(q: torch.Tensor, ids: torch.Tensor, p: torch.Tensor) -> Call:
+    """The steps of `rejection_sample` after its softmax. It is given the bonus tokens."""
+    module = vllm("v1.sample.rejection_sampler")
+    rows, drafts, vocab = q.shape
+    counts, bonus = [drafts] * rows, p[:, -1].argmax(1).int()
+    ends = torch.tensor(counts, device=q.device).cumsum(0).int()
+    packed = ends, ids.view(-1), q.view(-1, vocab), p[:, :-1].reshape(-1, vocab)
+    is_greedy = torch.zeros(rows, dtype=torch.bool, device=q.device)
+    metadata = types.SimpleNamespace(generators={})
+
+    def call() -> torch.Tensor:
+        out = ids.new_full([rows, drafts + 1], -1)
+        uniforms = module.generate_uniform_probs(rows * drafts, counts, {}, q.device)
+        recovered = module.sample_recovered_tokens(
+            drafts, counts, *packed, metadata, q.device
+        )
+        draws = bonus, recovered, uniforms, is_greedy
+        module.rejection_random_sample_kernel[(rows,)](
+            out, *packed, *draws, drafts, vocab, None, False, False
+        )
+        return out
+
+    return call
+
+
 def _flashinfer(*inputs: torch.Tensor) -> Call:
     from flashinfer.sampling import chain_speculative_sampling
 
@@ -56,5 +82,6 @@ def _flashinfer(*inputs: torch.Tensor) -> Call:
 CONTENDERS: dict[str, Contender] = {
     "infiniops": allocating(functools.partial(ops.chain_speculative_sampling, seed=1)),
     "torch": allocating(reference),
+    "vllm_triton": _vllm,
     "flashinfer": _flashinfer,
 }

@@ -131,6 +131,23 @@ class TestChainSpeculativeSampling(OperatorTest):
         joint = (first / first.sum()).outer(p[1].double())
         assert_distributed_as(pairs[:, 0] * 12 + pairs[:, 1], joint.view(-1))
 
+    def test_keeps_the_targets_distribution_in_a_vocabulary(self, op, float_dtype):
+        # In sixteenths, which every dtype holds exactly.
+        places = torch.tensor([0, 3, 511, 512, 4100, 16384, 20000, 20001, 32063])
+        q, p = (torch.zeros(steps, 32064, dtype=float_dtype) for steps in (1, 2))
+        q[:, places] = torch.tensor([4, 0, 1, 1, 2, 5, 0, 2, 1]).to(q) / 16
+        p[:, places] = torch.tensor([1, 2, 3, 0, 2, 1, 2, 3, 2]).to(p) / 16
+        values = op.on_device(dict(q=q, ids=drawn(q.float())[:8000], p=p))
+        out = op(**repeated(**values)).cpu()
+        for step in range(2):
+            assert_distributed_as(out[out[:, step] >= 0, step], p[step].double())
+
+    def test_a_chain_of_more_drafts_than_a_warp_has_lanes(self, op):
+        values = op.values(sample(150, 5, **{EMITTED: for_each(torch.int32, 0, 9)}))
+        values["draft_token_ids"].clamp_(min=0)
+        values["draft_probs"][:, :100] = 0
+        op.check(values)
+
     def test_accepts_as_often_as_it_may(self, op):
         q, p = distributions(2, 12, seed=1), distributions(3, 12, seed=2)
         zeros = dict.fromkeys([ACCEPTED, EMITTED], torch.zeros(DRAWS).int())

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "infini/ops/log_softmax.h"
 #include "platforms/portable/rowwise.h"
 
@@ -6,7 +8,11 @@ INFINI_OPS_BEGIN_KERNEL
 // For a sum that is at least 1, or NaN, which Highway's takes for a number.
 template <class V>
 INFINI_OPS_INLINE V Log(V sum) {
+#ifdef INFINI_OPS_GPU_ADAPTER
+  return std::log(sum);
+#else
   return Select(sum == sum, hn::Log(hn::DFromV<V>(), sum), sum);
+#endif
 }
 
 struct LogSoftmaxProgram : RowProgram {

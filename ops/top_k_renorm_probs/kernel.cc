@@ -1,9 +1,9 @@
 #include "ops/top_k_renorm_probs/problem.h"
-#include "platforms/portable/stated_kernel.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 using TopKRenormProbsKernel =
-    StatedKernel<TopKRenormProbs, RenormOf, Renormalize>;
+    OneProblemKernel<TopKRenormProbs, RenormOf, RenormKernels>;
 
 INFINI_OPS_END_KERNEL

@@ -26,5 +26,6 @@ def _flashinfer(probs: torch.Tensor, top_k: int) -> Call:
 CONTENDERS: dict[str, Contender] = {
     "infiniops": allocating(ops.top_k_renorm_probs),
     "torch": allocating(reference),
+    "vllm_triton": lambda probs, k: sampling.vllm_filtered(probs.log(), top_k=k),
     "flashinfer": _flashinfer,
 }

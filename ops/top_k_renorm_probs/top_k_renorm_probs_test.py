@@ -43,3 +43,8 @@ class TestTopKRenormProbs(OperatorTest):
     def test_ties_stay(self, op):
         values = dict(probs=torch.tensor([[2.0, 1, 4, 2, 0]]) / 9, top_k=2)
         assert op.run(values).tolist() == [[0.25, 0, 0.5, 0.25, 0]]
+
+    def test_long_rows_with_no_limit_or_few_tokens(self, op, float_dtype):
+        rows = op.values(dict(probs=probs(5, 50257)), float_dtype)["probs"]
+        rows[1, 9:], rows[2], rows[3] = 0, torch.nan, 0.25
+        op.check(dict(probs=rows, top_k=torch.tensor([0, 50, 50, 50, 50257])))

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 
+#include "ops/kernels/sampling/cpu/ranking-inl.h"
 #include "ops/kernels/sampling/cpu/selection-inl.h"
 #include "ops/top_k_top_p_sampling_from_logits/draw.h"
 #include "platforms/cpu/tasks.h"
@@ -25,9 +27,9 @@ class Candidates {
         weights_(arena.Take<float>(draws.tokens)) {}
 
   // Starts over with a row, and returns whether it has NaN.
-  bool Reset(int64_t row) {
+  bool Reset(const View1D& logits, float scale = 1) {
+    scale_ = scale;
     float* const values = kept_.Reset();
-    const View1D logits = draws_.Logits(row);
     const V lowest = Splat<V>(Larger::kIdentity);
     V largest = lowest;
     auto nan = hn::MaskFalse(Tag<float>());
@@ -49,10 +51,20 @@ class Candidates {
     return !hn::AllFalse(Tag<float>(), nan);
   }
 
+  float largest() const { return largest_; }
+
+  // Of those that are kept, with -inf for NaN.
+  const float* logits() const { return kept_.values(); }
+
+  int64_t First() {
+    kept_.KeepFrom(largest_);
+    return kept_.IndexOf(0);
+  }
+
   uint64_t Mass() {
-    const auto weight = [largest = Splat<V>(largest_), unit = draws_.unit](
-                            V x) { return Weight(x, largest, unit); };
-    Transform(weight, kept_.size(), Stores::kCached, weights_, kept_.values());
+    const Weights weights{largest_, scale_, draws_.unit};
+    Transform([weights](V x) { return weights.Of(x); }, kept_.size(),
+              Stores::kCached, weights_, kept_.values());
     uint64_t mass = 0;
     for (int i = 0; i < kept_.size(); ++i) mass += WeightOf(i);
     return mass;
@@ -64,7 +76,11 @@ class Candidates {
     return {kept_.values()[i], kept_.IndexOf(i)};
   }
 
-  void KeepTop(int k) { kept_.KeepTop(k); }
+  void KeepFrom(float logit) { kept_.KeepFrom(logit); }
+
+  void KeepTop(int k) {
+    if (k < kept_.size()) kept_.KeepTop(k);
+  }
 
   void KeepAbove(Token token) {
     token.logit == largest_
@@ -79,6 +95,50 @@ class Candidates {
   Selection<float> kept_;
   float* weights_;  // Those of the last Mass.
   float largest_ = 0;
+  float scale_ = 1;
+};
+
+// Makes draws, in its part of the scratch memory.
+class Sampler {
+ public:
+  Sampler(const Draws& draws, const Tensor& logits, Arena& arena)
+      : draws_(draws), logits_(View2D::Of(logits)), candidates_(draws, arena) {
+    if (draws.num_logprobs > 0)
+      ranking_.emplace(draws.tokens, draws.num_logprobs, arena);
+  }
+
+  bool HasNan(int64_t row) { return candidates_.Reset(logits_[row]); }
+
+  void Sample(int64_t draw) {
+    const int64_t row = draws_.RowOf(draw);
+    const Filters filters = draws_.FiltersOf(row);
+    candidates_.Reset(logits_[row], filters.scale);
+    const int64_t token = Draw(candidates_, filters, draws_.seeds.For(draw));
+    SetIndex(draws_.out, draw, token);
+    if (draws_.WantsLogprobs()) WriteLogprobs(draw, row, token);
+  }
+
+ private:
+  void WriteLogprobs(int64_t draw, int64_t row, int64_t drawn) {
+    candidates_.Reset(logits_[row]);
+    const uint64_t mass = candidates_.Mass();
+    const float* const logits = candidates_.logits();
+    const auto write = [&](int place, int64_t token) {
+      draws_.WriteLogprob(
+          draw, place, token,
+          draws_.Logprob(logits[token], candidates_.largest(), mass));
+    };
+    write(0, drawn);
+    if (!ranking_) return;
+    const auto* const top = ranking_->Top(ViewOf(const_cast<float*>(logits)),
+                                          /*largest=*/true, /*sorted=*/true);
+    for (int i = 0; i < draws_.num_logprobs; ++i) write(1 + i, top[i].index);
+  }
+
+  const Draws& draws_;
+  View2D logits_;
+  Candidates candidates_;
+  std::optional<Ranking<int32_t>> ranking_;
 };
 
 class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
@@ -88,30 +148,26 @@ class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
   Status Run(const Args& args) const override {
     const Draws draws(args);
     Arena sizes;
-    Candidates(draws, sizes);
-    if (args.check_nan) INFINI_OPS_RETURN_IF_ERROR(CheckNan(draws, sizes));
+    Sampler(draws, args.logits, sizes);
+    if (args.check_nan)
+      INFINI_OPS_RETURN_IF_ERROR(CheckNan(draws, args.logits, sizes));
     const int64_t count = args.out.size(0);
-    return RunTasks(
-        count, 1.0 * count * draws.tokens, sizes.bytes(),
-        [&](int64_t draw, Arena arena) {
-          Candidates candidates(draws, arena);
-          const int64_t row = draws.RowOf(draw);
-          candidates.Reset(row);
-          int64_t token = draws.Draw(candidates, draw, row);
-          Convert({reinterpret_cast<char*>(&token), 0, DataType::kInt64},
-                  draws.out.From(draw), 1);
-        });
+    return RunTasks(count, 1.0 * count * draws.tokens, sizes.bytes(),
+                    [&](int64_t draw, Arena arena) {
+                      Sampler(draws, args.logits, arena).Sample(draw);
+                    });
   }
 
  private:
-  static Status CheckNan(const Draws& draws, const Arena& sizes) {
+  static Status CheckNan(const Draws& draws, const Tensor& logits,
+                         const Arena& sizes) {
     Scratch scratch(Scratch::kOfTasks);
     char* const memory = scratch.Reserve(sizes.bytes());
     if (!memory) return OutOfMemory(sizes.bytes());
     Arena arena(memory);
-    Candidates candidates(draws, arena);
+    Sampler sampler(draws, logits, arena);
     for (int64_t row = 0; row < draws.rows; ++row) {
-      if (candidates.Reset(row))
+      if (sampler.HasNan(row))
         return InvalidArgument("`logits` must have no NaN, got one in row ",
                                row);
     }

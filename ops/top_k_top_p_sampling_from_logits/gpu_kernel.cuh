@@ -1,47 +1,133 @@
+// Many blocks find a row's group maxima and, where that is needed, weigh all of
+// it. Then a block makes each draw, and another writes its log-probabilities.
+
 #include <cstdint>
 
+#include "ops/kernels/sampling/gpu/ranking.cuh"
 #include "ops/top_k_top_p_sampling_from_logits/gpu_candidates.cuh"
+#include "platforms/gpu/lanes.cuh"
+#include "platforms/gpu/workspace.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
-// A block makes one draw.
+using sampling::kThreads;
+
+// A row's sums are the mass of each strand, and then its whole mass with no
+// temperature.
+constexpr int kPlainMass = kStrands;
+
 template <class T>
-__global__ void __launch_bounds__(kThreads) DrawTokens(Draws draws) {
+__global__ void __launch_bounds__(kThreads)
+    WeighStrands(const Draws draws, const Rows rows, const int parts) {
+  static_assert(kStrands == 2 * kThreads, "a thread stays on one strand");
+  const int row = blockIdx.x / parts, part = blockIdx.x % parts;
   vendor::GridDependencySync();
-  if (!draws.seeded) {
-    // A graph keeps the host's entropy, so the clock makes its replays differ.
-    __shared__ uint64_t now;
-    if (threadIdx.x == 0) now = vendor::Now();
-    __syncthreads();
-    draws.entropy ^= now;
+  const Filters filters = draws.FiltersOf(row);
+  if (!filters.WeighsAll() && !draws.WantsLogprobs()) return;
+  const Selection whole(rows, row);
+  const auto weigh = [&](float scale) {
+    const WeightsOfKeys weights(whole, scale, draws.unit);
+    unsigned long long mass = 0;
+    sampling::ScanPart<T>(rows, row, part, parts, [&](T logit) {
+      mass += static_cast<uint64_t>(
+          weights.Of(Maximum(CastTo<float>(logit), -INFINITY)));
+    });
+    return mass;
+  };
+  unsigned long long* const sums = rows.SumsOf(row);
+  if (filters.WeighsAll())
+    atomicAdd(sums + part % 2 * kThreads + threadIdx.x, weigh(filters.scale));
+  if (draws.WantsLogprobs()) {
+    const unsigned long long mass = AcrossLanes(weigh(1), Plus());
+    if (Lane() == 0) atomicAdd(sums + kPlainMass, mass);
   }
+}
+
+__global__ void __launch_bounds__(kThreads, 2)
+    DrawTokens(const Draws draws, const Rows rows) {
+  vendor::GridDependencySync();
   int64_t token = 0;
   if (const int64_t row = draws.RowOf(blockIdx.x);
       0 <= row && row < draws.rows) {
-    Candidates<T> candidates(draws, row);
-    token = draws.Draw(candidates, blockIdx.x, row);
+    const uint64_t now =
+        draws.seeds.is_given() ? 0 : sampling::LargestOfBlock(vendor::Now());
+    const Filters filters = draws.FiltersOf(row);
+    Candidates candidates(rows, row, filters, draws.unit);
+    token = Draw(candidates, filters, draws.seeds.For(blockIdx.x, now));
   }
-  if (threadIdx.x == 0)
-    StoreAs<Schema<Sampling>::kOutDataTypes>(
-        token, draws.out.From(blockIdx.x).data, draws.out.dtype);
+  if (threadIdx.x == 0) SetIndex(draws.out, blockIdx.x, token);
+}
+
+__global__ void __launch_bounds__(kThreads, 2)
+    WriteLogprobs(const Draws draws, const Rows rows) {
+  const int draw = blockIdx.x, count = draws.num_logprobs;
+  vendor::GridDependencySync();
+  const int64_t row = draws.RowOf(draw);
+  if (row < 0 || row >= draws.rows) {
+    for (int place = threadIdx.x; place <= count; place += kThreads)
+      draws.WriteLogprob(draw, place, 0, 0);
+    return;
+  }
+  Selection selection(rows, row);
+  const WeightsOfKeys weights(selection, 1, draws.unit);
+  const unsigned long long* const sums = rows.SumsOf(row);
+  const uint64_t mass = sums ? sums[kPlainMass] : selection.Mass(weights);
+  const auto* const top =
+      count > 0 ? sampling::Rank(selection, 0, count) : nullptr;
+  for (int place = threadIdx.x; place <= count; place += kThreads) {
+    const auto [key, token] =
+        place > 0 ? top[place - 1] : selection.At(IndexAt(draws.out, draw));
+    draws.WriteLogprob(
+        draw, place, token,
+        draws.Logprob(sampling::NumberOf(key), weights.largest, mass));
+  }
 }
 
 class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
  public:
   explicit TopKTopPSamplingFromLogitsKernel(const Args& args) {
     VisitDataType<Sampling::kDataTypes>(args.logits.dtype(), [&](auto dtype) {
-      kernel_ = DrawTokens<Element<decltype(dtype)::value>>;
+      weigh_strands_ = WeighStrands<Element<decltype(dtype)::value>>;
     });
   }
 
+  // Enough for any settings, since a number is not part of the geometry.
+  size_t WorkspaceSize(const Args& args) const override {
+    return Workspace::SizeFor(RowsOf(args, true).WorkspaceBytes());
+  }
+
   Status Run(const Args& args) const override {
-    if (args.out.size(0) == 0) return {};
-    return Launch(args.out.device().index(), kernel_, args.out.size(0),
-                  kThreads, Draws(args));
+    const int64_t count = args.out.size(0);
+    if (count == 0) return {};
+    const int device = args.out.device().index();
+    const Draws draws(args);
+    INFINI_OPS_RETURN_IF_ERROR(
+        Rows::CheckSizes("logits", draws.rows, draws.tokens));
+    Rows rows = RowsOf(args, draws.is_joint || draws.WantsLogprobs() ||
+                                 !draws.top_k.IsKnownToLimit(draws.tokens));
+    const Workspace workspace(device, rows.WorkspaceBytes());
+    INFINI_OPS_RETURN_IF_ERROR(workspace.status());
+    if (draws.rows > 0) {
+      INFINI_OPS_RETURN_IF_ERROR(rows.Summarize(device, workspace.data()));
+      if (rows.sum_count > 0) {
+        INFINI_OPS_RETURN_IF_ERROR(Launch(device, weigh_strands_,
+                                          draws.rows * rows.Parts(), kThreads,
+                                          draws, rows, rows.Parts()));
+      }
+    }
+    const Status status =
+        Launch(device, DrawTokens, count, kThreads, draws, rows);
+    if (!status.ok() || !draws.WantsLogprobs()) return status;
+    return Launch(device, WriteLogprobs, count, kThreads, draws, rows);
   }
 
  private:
-  void (*kernel_)(Draws) = nullptr;
+  static Rows RowsOf(const Args& args, bool may_weigh_all) {
+    return {args.logits, sampling::Order::OfLogits(),
+            may_weigh_all ? kPlainMass + 1 : 0};
+  }
+
+  void (*weigh_strands_)(Draws, Rows, int) = nullptr;
 };
 
 INFINI_OPS_END_KERNEL

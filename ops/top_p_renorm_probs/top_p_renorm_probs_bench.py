@@ -33,5 +33,6 @@ def _flashinfer(probs: torch.Tensor, top_p: float) -> Call:
 CONTENDERS: dict[str, Contender] = {
     "infiniops": allocating(ops.top_p_renorm_probs),
     "torch": allocating(reference),
+    "vllm_triton": lambda probs, p: sampling.vllm_filtered(probs.log(), top_p=p),
     "flashinfer": _flashinfer,
 }

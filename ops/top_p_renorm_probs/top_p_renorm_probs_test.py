@@ -49,3 +49,11 @@ class TestTopPRenormProbs(OperatorTest):
         out = op.run(dict(probs=rows, top_p=torch.tensor([0.5, 0.51])))
         expected = [[0, 0, 1, 0, 0, 0, 0], [1 / 6, 0, 2 / 3, 1 / 6, 0, 0, 0]]
         assert torch.equal(out, torch.tensor(expected))
+
+    def test_long_rows_that_are_sparse_flat_or_extreme(self, op, float_dtype):
+        rows = op.values(dict(probs=probs(7, 50257)), float_dtype)["probs"]
+        info = torch.finfo(float_dtype)
+        rows[1, 9:], rows[2], rows[3] = 0, math.nan, 0.25
+        rows[4] *= info.max
+        rows[5] *= info.tiny
+        op.check(dict(probs=rows, top_p=torch.tensor([0.7] * 6 + [1])))

@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <utility>
 
-#include "infini/ops/runtime/checks.h"
-#include "infini/ops/topk.h"
-#include "ops/topk/ranking-inl.h"
+#include "ops/kernels/sampling/cpu/ranking-inl.h"
+#include "ops/topk/loops.h"
 #include "platforms/cpu/tasks.h"
 #include "platforms/portable/arrays.h"
 #include "platforms/portable/loop.h"
@@ -24,20 +22,10 @@ class TopkKernel final : public Kernel<Topk> {
   }
 
  private:
-  static Loop LoopOverRows(const Args& args) {
-    const auto rows = [&](const Tensor& tensor) {
-      const int rank = tensor.rank();
-      return rank > 0 ? WithoutDim(tensor, FromStart(args.dim, rank)) : tensor;
-    };
-    const Tensor tensors[] = {rows(args.input), rows(args.values),
-                              rows(args.indices)};
-    return Loop(std::array{&tensors[0], &tensors[1], &tensors[2]});
-  }
-
   template <class Key>
   Status RunWith(const Args& args) const {
-    const int64_t width = args.input.rank() > 0 ? args.input.size(args.dim) : 1;
-    const int64_t k = args.values.numel() / rows_.size();
+    const int64_t width = WidthOf(args.input, args);
+    const int64_t k = WidthOf(args.values, args);
     const int64_t rows_per_task = std::max<int64_t>(kBlock / width, 1);
     const Offsets& strides = rows_.inner().strides;
     Arena sizes;

@@ -5,7 +5,7 @@ import torch
 
 from tests.harness import N, OperatorTest, Refused, T
 from tests.harness.compare import assert_equal
-from tests.harness.devices import ATEN
+from tests.harness.devices import ATEN, native_only
 
 
 class TestTopk(OperatorTest):
@@ -19,6 +19,7 @@ class TestTopk(OperatorTest):
         dict(input=T(N, 65), k=1, dim=1, largest=False),
         dict(input=T(N, 8, between=(0, 3)), k=2, sorted=False),
         dict(input=T(N, 5), k=0),
+        dict(input=T(2, 9000, between=(0, 50)), k=2500),
         dict(input=T(), k=1),
         dict(input=T(3, 0), k=2, dim=0),
     )
@@ -67,3 +68,18 @@ class TestTopk(OperatorTest):
         kinds = [0.0, -math.nan, -math.inf, -0.0, math.nan, math.inf, 0.0]
         input = torch.tensor(kinds * 100, dtype=float_dtype)
         op.check(dict(input=input, k=k, largest=largest))
+
+    @pytest.mark.parametrize("largest", [True, False])
+    @pytest.mark.parametrize("k", [1, 129, 2048, 2049])
+    def test_long_rows_of_few_values(self, op, dtype, largest, k):
+        input = op.values(dict(input=T(4, 131072, between=(0, 100))), dtype)["input"]
+        input[1] = 7
+        input[2, :-500] = 0 if largest else 100
+        input[3] = input[3].sort().values // 20
+        op.check(dict(input=input, k=k, largest=largest))
+
+    @native_only
+    def test_a_gpu_refuses_a_row_of_more_than_2_to_the_30(self, gpu_op):
+        input = torch.zeros(1, device=gpu_op.device).expand(2**30 + 1)
+        with pytest.raises(NotImplementedError, match=r"at most 2\^30 elements"):
+            gpu_op(input=input, k=1)

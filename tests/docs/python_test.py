@@ -192,9 +192,10 @@ def test_scales_aligned_for_tma():
 def test_a_step_of_the_sampler():
     after = run("sampling", 0)
     assert after.tokens[0] in (0, 2)
-    assert sorted(after.top_ids[0, :2].tolist()) == [0, 2]
-    assert after.greedy.tolist() == after.logits.argmax(1).tolist()
-    close(after.logprobs, after.logits.log_softmax(1))
+    assert after.tokens[1] == after.logits[1].argmax()
+    assert after.ids[:, 0].tolist() == after.tokens.tolist()
+    assert sorted(after.ids[0, 1:3].tolist()) == [0, 2]
+    close(after.logprobs, after.logits.log_softmax(1).gather(1, after.ids.long()))
 
 
 def test_speculative_decoding():

@@ -219,6 +219,14 @@ infini_ops_status infini_ops_top_k_top_p_sampling_from_logits(
     const DLTensor* indices, const char* filter_apply_order, bool deterministic,
     bool check_nan, infini_ops_value seed, infini_ops_value offset,
     const DLTensor* out);
+struct infini_ops_top_k_top_p_sampling_from_logits_named {
+  const infini_ops_value* temperature;
+  const infini_ops_value* min_p;
+  const bool* return_logprobs;
+  const int64_t* num_logprobs;
+  const DLTensor* logprobs;
+  const DLTensor* logprob_token_ids;
+};
 infini_ops_status infini_ops_conv1d(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* input, const DLTensor* weight, const DLTensor* bias,

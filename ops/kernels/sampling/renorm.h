@@ -6,6 +6,7 @@
 #include "infini/ops/runtime/operand.h"
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
+#include "platforms/portable/kernel_table.h"
 
 namespace infini::ops {
 
@@ -21,8 +22,12 @@ struct Renorm {
 Status CheckRenorm(const Renorm& renorm);
 
 namespace cpu {
-Status Renormalize(const Renorm& renorm);
+KernelTable<Renorm> RenormKernels();
 }  // namespace cpu
+
+namespace gpu {
+KernelTable<Renorm> RenormKernels();
+}  // namespace gpu
 
 namespace aten {
 Status Renormalize(const Renorm& renorm);

@@ -66,11 +66,21 @@ INFINI_OPS_END_KERNEL
 
 #if HWY_ONCE
 namespace infini::ops::cpu {
+namespace {
 
 Status Renormalize(const Renorm& renorm) {
   if (renorm.probs.numel() == 0) return {};
 #define INFINI_OPS_IN_TARGET(space) space::RenormalizeRows(renorm)
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
+}
+
+}  // namespace
+
+KernelTable<Renorm> RenormKernels() {
+  static constexpr KernelEntry<Renorm> kKernels[] = {
+      {"quickselect", kAnyVariant, AnyProblem, NoWorkspace, Renormalize},
+  };
+  return kKernels;
 }
 
 }  // namespace infini::ops::cpu
