@@ -1,6 +1,5 @@
 #include <cmath>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 
 #include "ops/apply_token_bitmask_inplace/extent.h"
 #include "platforms/gpu/element.cuh"
@@ -20,7 +19,7 @@ struct Problem {
   int64_t tokens;
   int64_t slices;  // Of a row.
   int64_t tasks;
-  int mode;  // KNOB
+  bool is_small;  // It then ends sooner if no load waits for the mask.
 };
 
 // A block takes a slice of a row. A pack is read only if it is partly allowed,
@@ -49,22 +48,19 @@ __global__ void __launch_bounds__(kThreads) MaskLogits(const Problem problem) {
       allowed[i] = i * kStep < count ? ReadAt<uint32_t>(word.data) : ~0u;
     }
     const auto is_pack = [&](int i) {
-      return problem.mode > 0 &&  // KNOB
-             StartsWithPack<T, kSize>(logits, count - i * kStep);
+      return StartsWithPack<T, kSize>(logits, count - i * kStep);
     };
-    Pack<T> packs[kPacks];
-    if (problem.mode == 2) {            // KNOB
-      for (int i = 0; i < kPacks; ++i)  // KNOB
-        if (is_pack(i))
-          packs[i] = Pack<T>::Load(logits.From(i * kStep).data);  // KNOB
-    }  // KNOB
+    Pack<T> packs[kPacks] = {};
+    const auto load = [&](int i) {
+      if (is_pack(i)) packs[i] = Pack<T>::Load(logits.From(i * kStep).data);
+    };
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i)
+      if (problem.is_small) load(i);
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
       allowed[i] = allowed[i] >> first % kTokensPerWord & kAll;
-      if (problem.mode == 2) continue;  // KNOB
-      packs[i] = allowed[i] != 0 && allowed[i] != kAll && is_pack(i)
-                     ? Pack<T>::Load(logits.From(i * kStep).data)
-                     : Pack<T>::Filled(forbidden);
+      if (!problem.is_small && allowed[i] != 0 && allowed[i] != kAll) load(i);
     }
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
@@ -104,14 +100,13 @@ class ApplyTokenBitmaskInplaceKernel final
     const int64_t tasks =
         slices * (args.indices.defined() ? args.indices.size(0) : rows);
     if (tasks == 0) return {};
+    constexpr int64_t kFewTasks = 512;
     // A vector has only row 0, so it needs no stride.
     return Launch(args.logits.device().index(), kernel_, GridFor(tasks),
                   kThreads,
-                  Problem{
-                      View2D::Of(args.logits), View2D::Of(args.bitmask),
-                      View1D::Along(args.indices), rows, tokens, slices, tasks,
-                      getenv("MASK") ? atoi(getenv("MASK")) : 1  // KNOB
-                  });
+                  Problem{View2D::Of(args.logits), View2D::Of(args.bitmask),
+                          View1D::Along(args.indices), rows, tokens, slices,
+                          tasks, tasks <= kFewTasks});
   }
 
  private:

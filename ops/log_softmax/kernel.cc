@@ -1,6 +1,9 @@
+#include <array>
 #include <cmath>
+#include <optional>
 
 #include "infini/ops/log_softmax.h"
+#include "platforms/portable/copy.h"
 #include "platforms/portable/rowwise.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -31,9 +34,15 @@ struct LogSoftmaxProgram : RowProgram {
 class LogSoftmaxKernel final : public Kernel<LogSoftmax> {
  public:
   explicit LogSoftmaxKernel(const Args& args)
-      : rows_(Operands(args), args.dim) {}
+      : rows_(Operands(args), args.dim) {
+    if (IsFloat8(args.input.dtype())) widen_.emplace(args.out, args.input);
+  }
 
   Status Run(const Args& args) const override {
+    if (widen_) {
+      INFINI_OPS_RETURN_IF_ERROR(RunCopies(
+          std::array{CopyJob{&*widen_, args.out.data(), args.input.data()}}));
+    }
     return rows_({}, Operands(args));
   }
 
@@ -41,10 +50,11 @@ class LogSoftmaxKernel final : public Kernel<LogSoftmax> {
   using Rows = Rowwise<LogSoftmaxProgram, LogSoftmax::kDataTypes, LoadAnyInput>;
 
   static Rows::Operands Operands(const Args& args) {
-    return {args.out, args.input};
+    return {args.out, IsFloat8(args.input.dtype()) ? args.out : args.input};
   }
 
   Rows rows_;
+  std::optional<CopyPlan> widen_;  // A GPU's rows cannot load float8.
 };
 
 INFINI_OPS_END_KERNEL

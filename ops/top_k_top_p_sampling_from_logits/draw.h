@@ -74,16 +74,20 @@ INFINI_OPS_INLINE int64_t Draw(Candidates& candidates, const Filters& filters,
         fminf(largest + logf(filters.min_p) / filters.scale, largest));
   }
   if (filters.top_k > 0) candidates.KeepTop(filters.top_k);
-  uint64_t mass = candidates.Mass();
-  const double limit =
-      static_cast<double>(filters.top_p) * (whole ? whole : mass);
+  double limit = 0;
+  int64_t drawn = 0;
   for (uint32_t round = 0;; ++round) {
+    const uint64_t mass = candidates.Mass();
+    if (round == 0) {
+      limit = static_cast<double>(filters.top_p) * (whole ? whole : mass);
+    } else if (mass == 0 || mass < limit) {
+      return drawn;
+    }
     const auto token = candidates.Pick(
         static_cast<unsigned __int128>(stream[round]) * mass >> 64);
-    if (!(filters.top_p < 1)) return token.index;
+    drawn = token.index;
+    if (!(filters.top_p < 1)) return drawn;
     candidates.KeepAbove(token);
-    mass = candidates.Mass();
-    if (mass == 0 || mass < limit) return token.index;
   }
 }
 

@@ -50,19 +50,15 @@ class Candidates {
     // Only a draw's first Mass can be of the whole row.
     const unsigned long long* const known = masses_of_all_;
     masses_of_all_ = nullptr;
-    Masses::Assign([](int strand) { return BinOf(strand); },
-                   [=](int strand) { return known ? known[strand] : 0; });
-    if (!known) {
-      kept_.ForEach([&](Token token) {
-        Masses::Add(BinOf((token.index >> pack_bits_) % kStrands),
-                    weights_(token.key));
-      });
-    }
-    return Masses::Total();
+    if (!known) WeighKept();
+    strands_ = Sums([=](int bin) {
+      return known ? known[StrandOf(bin)] : Masses::At(bin);
+    });
+    return strands_.total();
   }
 
   INFINI_OPS_INLINE Token Pick(uint64_t point) const {
-    auto found = Masses::Find(point);
+    auto found = strands_.Find(point);
     const int strand = StrandOf(found.bin);
     const auto index_of = [&](uint32_t place) {
       const uint32_t pack = (place >> pack_bits_) * kStrands + strand;
@@ -71,12 +67,12 @@ class Candidates {
 #pragma unroll 1
     for (int first = 0;; first += sampling::kBins) {
       point -= found.before;
-      Masses::Assign([&](int bin) -> uint64_t {
-        if (index_of(first + bin) >= tokens_) return 0;
-        const Token token = kept_.At(index_of(first + bin));
-        return kept_.IsKept(token) ? weights_(token.key) : 0;
+      const Sums places([&](int bin) -> uint64_t {
+        const uint32_t index = index_of(first + bin);
+        const Token token = kept_.At(sampling::Lesser()(index, tokens_ - 1));
+        return index < tokens_ && kept_.IsKept(token) ? weights_(token.key) : 0;
       });
-      found = Masses::Find(point);
+      found = places.Find(point);
       if (found.size > 0) return kept_.At(index_of(first + found.bin));
       // Only logits that change during the call can end here.
       if (index_of(first) >= tokens_) return {kept_.largest(), 0};
@@ -95,6 +91,7 @@ class Candidates {
 
  private:
   using Masses = sampling::Histogram<uint64_t>;
+  using Sums = sampling::PrefixSums<uint64_t>;
 
   // The order in which the strands lie end to end. It decides which token a
   // seed draws, so it must not change.
@@ -106,10 +103,36 @@ class Candidates {
     return bin % kWarps * kWarp + bin / kWarps;
   }
 
+  INFINI_OPS_INLINE void WeighKept() const {
+    const auto add = [&](int index, uint64_t mass) {
+      Masses::Add(true, BinOf((index >> pack_bits_) % uint32_t{kStrands}),
+                  mass);
+    };
+    Masses::Clear();
+    if (kept_.is_listed()) {
+      return kept_.ForEachListed([&](Token token, bool is_kept) {
+        if (is_kept) add(token.index, weights_(token.key));
+      });
+    }
+    kept_.Scan([&](const Selection::Batch& batch) {
+#pragma unroll
+      for (int first = 0; first < batch.kSize; first += sampling::kQuad) {
+        uint64_t mass = 0;  // A quad lies in one strand.
+#pragma unroll
+        for (int i = first; i < first + sampling::kQuad; ++i) {
+          const uint64_t weight = weights_(batch.entries[i].key);
+          mass += weight & -uint64_t{batch.kept >> i & 1};
+        }
+        add(batch.entries[first].index, mass);
+      }
+    });
+  }
+
   Selection kept_;
   WeightsOfKeys weights_;
   uint32_t tokens_;
   int pack_bits_;  // A pack has 2 to this power of tokens.
+  Sums strands_;   // Of the last Mass.
   const unsigned long long* masses_of_all_;  // Of each strand, or null.
 };
 

@@ -1,14 +1,20 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>  // KNOB
 #include <type_traits>
 
 #include "ops/kernels/sampling/gpu/ranking.cuh"
 #include "ops/topk/loops.h"
+#include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/workspace.h"
 
 INFINI_OPS_BEGIN_KERNEL
+int Knob(const char* n, int d) {
+  return getenv(n) ? atoi(getenv(n)) : d;
+}  // KNOB
 
+using sampling::kThreads;
 using sampling::Rows;
 
 constexpr int kShortRow = 256;
@@ -57,19 +63,74 @@ __global__ void __launch_bounds__(kShortRow)
   if (rank < results.k) results.Write(row, rank, input, index);
 }
 
-// A block takes one of the `spans` of a row's k ranks.
-template <class Key>
-__global__ void __launch_bounds__(sampling::kThreads, 2)
-    RankLongRows(const Rows rows, const Results results, const int spans) {
-  const int row = blockIdx.x / spans,
-            begin = blockIdx.x % spans * sampling::kMaxRanks<Key>,
-            end =
-                sampling::Lesser()(begin + sampling::kMaxRanks<Key>, results.k);
+using Selection = sampling::Selection<uint32_t>;
+
+// For a large k of few rows, many blocks share what would take one too long.
+// Each lists the `candidates` in its part of a row, and the row's sum counts
+// them.
+__global__ void __launch_bounds__(kThreads, 2)
+    ListCandidates(const Rows rows, const int k, const int parts,
+                   Selection::Entry* const candidates) {
+  const int row = blockIdx.x / parts;
   vendor::GridDependencySync();
+  Selection selection(rows, row);
+  selection.DropAfter(selection.Bound<sampling::Ties::kGoToLowerIndex>(k));
+  const auto append = [&](const Selection::Batch& batch) {
+    sampling::Append(batch.entries, batch.kept,
+                     candidates + row * Selection::kMaxEntries,
+                     Selection::kMaxEntries, rows.SumsOf(row));
+  };
+  selection.Scan(append, blockIdx.x % parts, parts);
+}
+
+// Then a warp finds the rank of each, by counting those that precede it.
+INFINI_OPS_INLINE void RankCandidates(const Rows& rows, const Results& results,
+                                      int row, int part, int parts,
+                                      const Selection::Entry* given, int size) {
+  constexpr int kWarp = vendor::kWarpWidth, kWarps = kThreads / kWarp;
+  if (part * kWarps >= size) return;
+  auto& entries = Selection::entries();
+#pragma unroll
+  for (int first = 0; first < Selection::kMaxEntries; first += kThreads) {
+    const int i = first + threadIdx.x;
+    entries[i] = given[i < size ? i : 0];
+  }
+  __syncthreads();
+  for (int own = part * kWarps + threadIdx.x / kWarp; own < size;
+       own += parts * kWarps) {
+    const Selection::Entry entry = entries[own];
+    int rank = 0;
+#pragma unroll 8
+    for (int i = Lane(); i < size; i += kWarp)
+      rank += entries[i].Precedes(entry);
+    rank = AcrossLanes(rank, Plus());
+    if (Lane() == 0 && rank < results.k)
+      results.Write(row, rank, rows[row], entry.index);
+  }
+}
+
+// A block takes `span` of a row's k ranks. `candidates` may be null, or may
+// have overflowed.
+template <class Key>
+__global__ void __launch_bounds__(kThreads, 2)
+    RankLongRows(const Rows rows, const Results results, const int span,
+                 const Selection::Entry* const candidates) {
+  const int parts = (results.k + span - 1) / span;
+  const int row = blockIdx.x / parts, part = blockIdx.x % parts;
+  vendor::GridDependencySync();
+  if constexpr (sizeof(Key) == 4) {
+    if (candidates && *rows.SumsOf(row) <= Selection::kMaxEntries) {
+      return RankCandidates(rows, results, row, part, parts,
+                            candidates + row * Selection::kMaxEntries,
+                            *rows.SumsOf(row));
+    }
+  }
+  const int begin = part * span,
+            end = sampling::Lesser()(begin + span, results.k);
   sampling::Selection<Key> selection(rows, row);
   const auto* const entries = sampling::Rank(selection, begin, end);
 #pragma unroll 1
-  for (int i = threadIdx.x; i < end - begin; i += sampling::kThreads)
+  for (int i = threadIdx.x; i < end - begin; i += kThreads)
     results.Write(row, begin + i, rows[row], entries[i].index);
 }
 
@@ -82,8 +143,7 @@ class TopkKernel final : public Kernel<Topk> {
     size_t bytes = 0;
     // It can only refuse the sizes, which need no workspace then.
     static_cast<void>(ForEachRows(args, [&](const Rows& rows, const Piece&) {
-      if (rows.width > kShortRow)
-        bytes = std::max(bytes, rows.WorkspaceBytes());
+      if (rows.width > kShortRow) bytes = std::max(bytes, BytesFor(rows));
       return Status();
     }));
     return Workspace::SizeFor(bytes);
@@ -111,12 +171,26 @@ class TopkKernel final : public Kernel<Topk> {
     const auto order = args.largest ? sampling::Order::Descending()
                                     : sampling::Order::Ascending();
     const View1D first = View1D::Along(args.input, args.dim);
+    const int64_t k = WidthOf(args.values, args);
+    const bool shares_rows = rows_.size() <= Knob("ROWS", 4) &&
+                             Knob("K", 128) < k && k <= 2048 &&  // KNOB
+                             kHalfAndSingle.contains(first.dtype);
     return ForEachPiece(
         rows_,
         std::array{args.input.data(), args.values.data(), args.indices.data()},
         [&](const Piece& piece) {
-          return visit(Rows(piece, first, width, order), piece);
+          return visit(Rows(piece, first, width, order, shares_rows), piece);
         });
+  }
+
+  // Rows with a sum have candidates, which come first in the workspace.
+  static size_t CandidateBytes(const Rows& rows) {
+    return rows.starts.size() * rows.sum_count * Selection::kMaxEntries *
+           sizeof(Selection::Entry);
+  }
+
+  static size_t BytesFor(const Rows& rows) {
+    return CandidateBytes(rows) + rows.WorkspaceBytes();
   }
 
   template <class Key>
@@ -127,12 +201,27 @@ class TopkKernel final : public Kernel<Topk> {
                     DivideUp(count, kShortRow / rows.width), kShortRow, rows,
                     results);
     }
-    const Workspace workspace(device, rows.WorkspaceBytes());
+    const Workspace workspace(device, BytesFor(rows));
     INFINI_OPS_RETURN_IF_ERROR(workspace.status());
-    INFINI_OPS_RETURN_IF_ERROR(rows.Summarize(device, workspace.data()));
-    const int spans = DivideUp(results.k, sampling::kMaxRanks<Key>);
-    return Launch(device, RankLongRows<Key>, count * spans, sampling::kThreads,
-                  rows, results, spans);
+    INFINI_OPS_RETURN_IF_ERROR(
+        rows.Summarize(device, workspace.data() + CandidateBytes(rows)));
+    Selection::Entry* candidates = nullptr;
+    if (rows.sum_count > 0) {
+      candidates = reinterpret_cast<Selection::Entry*>(workspace.data());
+      const int parts = std::min<int64_t>(
+          DivideUp(rows.width, kThreads * Selection::Batch::kSize), 32);
+      INFINI_OPS_RETURN_IF_ERROR(Launch(device, ListCandidates, count * parts,
+                                        kThreads, rows, results.k, parts,
+                                        candidates));
+    }
+    // Short spans are sorted sooner, as long as the card has room for them.
+    const int64_t kBlocks = Knob("BLOCKS", 256);  // KNOB
+    const int span = std::clamp<int64_t>(
+        DivideUp(results.k, std::max<int64_t>(kBlocks / count, 1)),
+        candidates ? 8 : 256, +sampling::kMaxRanks<Key>);
+    return Launch(device, RankLongRows<Key>, count * DivideUp(results.k, span),
+                  kThreads, rows, results, span,
+                  static_cast<const Selection::Entry*>(candidates));
   }
 
   Loop rows_;

@@ -5,6 +5,7 @@
 #define INFINI_OPS_OPS_KERNELS_SAMPLING_GPU_BLOCK_CUH_
 
 #include <array>
+#include <cstdint>
 
 #include "ops/kernels/sampling/gpu/keys.cuh"
 #include "platforms/gpu/lanes.cuh"
@@ -29,17 +30,31 @@ INFINI_OPS_INLINE T LargestOfBlock(T value) {
   return RowTeam<false>().Reduce(Greater(), std::array<T, 1>{value})[0];
 }
 
-// Fills a list in shared memory, in any order, with the items that
-// `for_each(append)` gives. Returns their number, even if they do not fit.
+// Appends the items whose bits are set in `chosen`, by one atomic. `size`
+// counts them even if they do not fit, and the list is then of no use. This is
+// one thread's call.
+template <class Item, int kCount, class Size>
+INFINI_OPS_INLINE void Append(const Item (&items)[kCount], uint32_t chosen,
+                              Item* list, int capacity, Size* size) {
+  if (chosen == 0) return;
+  const int count = __popc(chosen), start = atomicAdd(size, count);
+  if (start + count > capacity) return;
+  Item* next = list + start;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i)
+    if (chosen >> i & 1) *next++ = items[i];
+}
+
+// Fills a list in shared memory, in any order, and returns its size.
+// `for_each(append)` calls `append(items, chosen)`.
 template <class Item, int kCapacity, class ForEach>
 INFINI_OPS_INLINE int Fill(Item (&list)[kCapacity], ForEach for_each) {
   __shared__ int size;
   __syncthreads();
   if (threadIdx.x == 0) size = 0;
   __syncthreads();
-  for_each([&](Item item) {
-    const int place = atomicAdd(&size, 1);
-    if (place < kCapacity) list[place] = item;
+  for_each([&](const auto& items, uint32_t chosen) {
+    Append(items, chosen, list, kCapacity, &size);
   });
   __syncthreads();
   return size;

@@ -129,16 +129,6 @@ class Order {
     }
   }
 
-  // A quicker test than by keys: if `Score(element) < ScoreOf(key)`, the
-  // element's key is lower.
-  template <class T>
-  INFINI_OPS_INLINE float Score(T element) const {
-    return CastTo<float>(element) * sign_;
-  }
-  INFINI_OPS_INLINE float ScoreOf(uint32_t key) const {
-    return key > floor() ? NumberOf(key) : -INFINITY;
-  }
-
  private:
   Order(float sign, float floor, float ceiling, float score_of_nan)
       : sign_(sign),
@@ -146,9 +136,16 @@ class Order {
         ceiling_(ceiling),
         key_of_nan_(KeyOf(score_of_nan)) {}
 
+  template <class T>
+  INFINI_OPS_INLINE float Score(T element) const {
+    return CastTo<float>(element) * sign_;
+  }
+
   INFINI_OPS_INLINE uint32_t KeyOfScore(float score) const {
-    return score == score ? KeyOf(fminf(fmaxf(score, floor_), ceiling_))
-                          : key_of_nan_;
+    // Opaque keeps the choice below from becoming a branch.
+    const uint32_t key =
+        vendor::Opaque(KeyOf(fminf(fmaxf(score, floor_), ceiling_)));
+    return score == score ? key : key_of_nan_;
   }
 
   float sign_;

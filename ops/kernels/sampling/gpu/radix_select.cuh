@@ -1,6 +1,6 @@
 // Radix select by one block, of keys that each have a weight. Weights are
 // integers, so their sums are exact and do not depend on the order of atomics.
-// All threads make every call, except Add.
+// All threads make every call, except Add and At.
 
 #ifndef INFINI_OPS_OPS_KERNELS_SAMPLING_GPU_RADIX_SELECT_CUH_
 #define INFINI_OPS_OPS_KERNELS_SAMPLING_GPU_RADIX_SELECT_CUH_
@@ -9,21 +9,16 @@
 
 #include "ops/kernels/sampling/gpu/block.cuh"
 #include "ops/kernels/sampling/gpu/rows.cuh"
+#include "platforms/gpu/math.cuh"
 
 namespace infini::ops::gpu::sampling {
 
 inline constexpr int kBinBits = 10;
 inline constexpr int kBins = 1 << kBinBits;
 
-// A block has one histogram, whose `Weight` may change at each Clear. Atomics
-// of 64 bits would be loops, so a bin has its low and its high word apart.
-INFINI_OPS_INLINE uint32_t& WordOfBin(int word, uint32_t bin) {
-  __shared__ uint32_t words[2][kBins + kBins / 32];  // Padded for Find.
-  return words[word][bin + bin / 32];
-}
-
+// The bins laid end to end. Each thread holds some neighbours.
 template <class Weight>
-class Histogram {
+class PrefixSums {
  public:
   // With no bin for the point, it is kBins and `before` is the total.
   struct Found {
@@ -32,33 +27,80 @@ class Histogram {
     int bin;
   };
 
-  // Starts over, with `weight(i)` in the bin `bin(i)`.
-  template <class Bin, class WeightAt>
-  static INFINI_OPS_INLINE void Assign(Bin bin, WeightAt weight) {
+  PrefixSums() = default;
+
+  // It calls `size_of(bin)` after a barrier.
+  template <class SizeOf>
+  INFINI_OPS_INLINE explicit PrefixSums(SizeOf size_of) {
+    constexpr int kWarp = vendor::kWarpWidth, kWarps = kThreads / kWarp;
+    __shared__ Weight totals[kWarps];
     __syncthreads();
+    Weight own = 0;
 #pragma unroll
-    for (int i = 0; i < kBins; i += kThreads) {
-      const uint64_t value = weight(i + threadIdx.x);
-      WordOfBin(0, bin(i + threadIdx.x)) = value;
-      if (kIsWide) WordOfBin(1, bin(i + threadIdx.x)) = value >> 32;
+    for (int i = 0; i < kEach; ++i)
+      own += sizes_[i] = size_of(threadIdx.x * kEach + i);
+    const Weight end = SumUpToLane(own);
+    const int warp = threadIdx.x / kWarp, other = threadIdx.x % kWarps;
+    if (Lane() == kWarp - 1) totals[warp] = end;
+    __syncthreads();
+    const Weight part = totals[other];
+    total_ = AcrossLanes<kWarps>(part, Plus());
+    before_ = AcrossLanes<kWarps>(other < warp ? part : 0, Plus()) + end - own;
+  }
+
+  INFINI_OPS_INLINE Weight total() const { return total_; }
+
+  // Finds the bin that covers `point`. It may be called once.
+  INFINI_OPS_INLINE Found Find(Weight point) const {
+    __shared__ Found found;
+    if (point >= total_) return {total_, 0, kBins};
+    Weight before = before_;
+#pragma unroll
+    for (int i = 0; i < kEach; before += sizes_[i++]) {
+      if (point - before < sizes_[i])
+        found = {before, sizes_[i], static_cast<int>(threadIdx.x * kEach + i)};
+    }
+    __syncthreads();
+    return found;
+  }
+
+ private:
+  static constexpr int kEach = kBins / kThreads;
+
+  Weight sizes_[kEach];
+  Weight before_;
+  Weight total_;
+};
+
+// Atomics of 64 bits would be loops, so a bin has its two words apart. The
+// padding spreads every 32nd bin over the banks, and bin kBins is a spare.
+INFINI_OPS_INLINE uint32_t& WordOfBin(int word, uint32_t bin) {
+  __shared__ uint32_t words[2][kBins + kBins / 32 + 1];
+  return words[word][bin + bin / 32];
+}
+
+// A block has one, in shared memory, whose `Weight` may change at each Clear.
+template <class Weight>
+struct Histogram {
+  static constexpr bool kIsWide = sizeof(Weight) == 8;
+
+  // The last Sums must be done with it.
+  static INFINI_OPS_INLINE void Clear() {
+#pragma unroll
+    for (int first = 0; first < kBins; first += kThreads) {
+      WordOfBin(0, first + threadIdx.x) = 0;
+      if (kIsWide) WordOfBin(1, first + threadIdx.x) = 0;
     }
     __syncthreads();
   }
 
-  template <class WeightAt>
-  static INFINI_OPS_INLINE void Assign(WeightAt weight) {
-    Assign([](int i) { return i; }, weight);
-  }
-
-  static INFINI_OPS_INLINE void Clear() {
-    Assign([](int) { return 0; });
-  }
-
-  static INFINI_OPS_INLINE void Add(int bin, Weight weight) {
-    const uint32_t low = weight, old = atomicAdd(&WordOfBin(0, bin), low);
+  static INFINI_OPS_INLINE void Add(bool counts, uint32_t bin, Weight weight) {
     if constexpr (kIsWide) {
-      if (const uint32_t high = (weight >> 32) + (old + low < low))
-        atomicAdd(&WordOfBin(1, bin), high);
+      if (!counts || weight == 0) return;
+      const uint32_t low = weight, old = atomicAdd(&WordOfBin(0, bin), low);
+      atomicAdd(&WordOfBin(1, bin), (weight >> 32) + (old + low < low));
+    } else {
+      atomicAdd(&WordOfBin(0, counts ? bin : kBins), weight);  // No branch.
     }
   }
 
@@ -67,36 +109,9 @@ class Histogram {
     return high << 32 | WordOfBin(0, bin);
   }
 
-  // Lays the bins end to end, and finds the one that covers `point`.
-  static INFINI_OPS_INLINE Found Find(Weight point) {
-    constexpr int kWarp = vendor::kWarpWidth, kEach = kBins / kWarp;
-    __shared__ Found found;
-    __syncthreads();
-    if (const int lane = threadIdx.x; lane < kWarp) {
-      Weight own = 0;
-#pragma unroll
-      for (int i = 0; i < kEach; ++i) own += At(lane * kEach + i);
-      const Weight end = SumUpToLane(own);
-      if (lane == kWarp - 1 && end <= point) found = {end, 0, kBins};
-      if (Weight before = end - own; before <= point && point < end) {
-        int bin = lane * kEach;
-        Weight sum = before;
-#pragma unroll
-        for (int i = 0; i < kEach - 1; ++i) {
-          sum += At(lane * kEach + i);
-          if (sum <= point) before = sum, ++bin;
-        }
-        found = {before, At(bin), bin};
-      }
-    }
-    __syncthreads();
-    return found;
+  static INFINI_OPS_INLINE PrefixSums<Weight> Sums() {
+    return PrefixSums<Weight>([](int bin) { return At(bin); });
   }
-
-  static INFINI_OPS_INLINE Weight Total() { return Find(~Weight{0}).before; }
-
- private:
-  static constexpr bool kIsWide = sizeof(Weight) == 8;
 };
 
 template <class Key, class Weight>
@@ -110,8 +125,8 @@ struct Cut {
 // `limit`, or `low` if they do not. It settles for a lower key from which they
 // weigh no more than `enough`.
 //
-// `for_each(offer)` calls `offer(key, weight)`. Each key differs from `high`
-// only above its lowest `idle_bits`.
+// `for_each(offer)` calls `offer(key, weight, counts)`. Each key differs from
+// `high` only above its lowest `idle_bits`.
 template <class Key, class Weight, class ForEach>
 INFINI_OPS_INLINE Cut<Key, Weight> RadixSelect(Key low, Key high, int idle_bits,
                                                Weight limit, Weight enough,
@@ -124,12 +139,12 @@ INFINI_OPS_INLINE Cut<Key, Weight> RadixSelect(Key low, Key high, int idle_bits,
     const int bits = 64 - __clzll(high - low);
     const int shift = Lesser()(Greater()(bits - kBinBits, 0), most);
     Histogram<Weight>::Clear();
-    for_each([&](Key key, Weight weight) {
-      const Key bin = (high - key) >> shift;
-      if (low <= key && key <= high && bin < kBins)
-        Histogram<Weight>::Add(bin, weight);
+    const Key span = Lesser()(high - low, (Key{kBins} << shift) - 1);
+    for_each([&](Key key, Weight weight, bool counts) {
+      Histogram<Weight>::Add(counts & (high - key <= span),
+                             (high - key) >> shift, weight);
     });
-    const auto found = Histogram<Weight>::Find(limit - 1 - above);
+    const auto found = Histogram<Weight>::Sums().Find(limit - 1 - above);
     above += found.before;
     const Weight total = above + found.size;
     const Key bin = found.bin;

@@ -11,33 +11,57 @@ namespace infini::ops::gpu::sampling {
 template <class Key>
 inline constexpr int kMaxRanks = (16 << 10) / sizeof(Entry<Key>);
 
-// A merge sort in shared memory. Each entry finds its new place by a binary
-// search of the other run.
+// A merge sort in shared memory. An entry finds its place in a first run by
+// counting, and in each later one by a binary search of the other half.
+// `entries` has room for whole runs.
 template <class Key>
 INFINI_OPS_INLINE void Sort(Entry<Key>* entries, int size) {
-  constexpr int kEach = kMaxRanks<Key> / kThreads;
-#pragma unroll 1
-  for (int run = 1; run < size; run *= 2) {
-    Entry<Key> own[kEach];
-    int places[kEach];
+  constexpr int kEach = kMaxRanks<Key> / kThreads, kFirstRun = 32;
+  Entry<Key> own[kEach] = {};
+  int places[kEach] = {};
+  const auto for_each = [&](auto visit) {
 #pragma unroll
-    for (int j = 0, i = threadIdx.x; j < kEach && i < size;
-         ++j, i += kThreads) {
-      own[j] = entries[i];
-      const int other = (i & -run) ^ run, end = Lesser()(other + run, size);
-      int last = other - 1;  // Of those that precede it.
+    for (int j = 0; j < kEach; ++j) visit(j, j * kThreads + threadIdx.x);
+  };
+  const auto move = [&] {
+    __syncthreads();
+    for_each([&](int j, int i) {
+      if (i < size) entries[places[j]] = own[j];
+    });
+    __syncthreads();
+  };
+  for_each([&](int j, int i) {
+    if (i >= size) return;
+    own[j] = entries[i];
+    const int first = i & -kFirstRun;
+    int place = first;
+#pragma unroll 8
+    for (int other = first; other < first + kFirstRun; ++other)
+      place += (other < size) & entries[other].Precedes(own[j]);
+    places[j] = place;
+  });
+  move();
+#pragma unroll 1
+  for (int run = kFirstRun; run < size; run *= 2) {
+    if (threadIdx.x < size) {
+      int ends[kEach];  // Of the other half.
+      for_each([&](int j, int i) {
+        own[j] = entries[Lesser()(i, size - 1)];
+        places[j] = (i & -run) ^ run;
+        ends[j] = Lesser()(places[j] + run, size);
+      });
 #pragma unroll 1
       for (int step = run; step > 0; step /= 2) {
-        if (last + step < end && entries[last + step].Precedes(own[j]))
-          last += step;
+        for_each([&](int j, int) {
+          const int next = places[j] + step;
+          const Entry<Key> other = entries[Lesser()(next, ends[j]) - 1];
+          if ((next <= ends[j]) & other.Precedes(own[j])) places[j] = next;
+        });
       }
-      places[j] = (i & ~run) + (last + 1 - other);
+      for_each(
+          [&](int j, int i) { places[j] += (i & ~run) - ((i & -run) ^ run); });
     }
-    __syncthreads();
-#pragma unroll
-    for (int j = 0, i = threadIdx.x; j < kEach && i < size; ++j, i += kThreads)
-      entries[places[j]] = own[j];
-    __syncthreads();
+    move();
   }
 }
 
@@ -48,7 +72,8 @@ INFINI_OPS_INLINE const Entry<Key>* Rank(Selection<Key>& selection, int begin,
                                          int end) {
   constexpr Ties kTies = Ties::kGoToLowerIndex;
   constexpr int kFewerToSortThanSelect = 128;
-  selection.template KeepAtLeast<kTies>(end);
+  selection.KeepUpTo(selection.template Bound<kTies>(end));
+  selection.List();
   if (begin > 0 || !selection.is_listed() ||
       selection.size() > Greater()(end, kFewerToSortThanSelect)) {
     // One loop for both borders halves the code.
@@ -60,6 +85,7 @@ INFINI_OPS_INLINE const Entry<Key>* Rank(Selection<Key>& selection, int begin,
       if (k == end) break;
     }
     selection.KeepBetween(start, last);
+    selection.List();
   }
   Sort(selection.entries(), selection.size());
   return selection.entries();

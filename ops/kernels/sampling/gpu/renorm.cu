@@ -41,9 +41,8 @@ class Weights {
     return Scaled(key);
   }
 
-  INFINI_OPS_INLINE void AddToItsBin(uint32_t key) const {
-    if (const uint64_t weight = (*this)(key))
-      Masses::Add((largest_ - key) >> kBinShift, weight);
+  INFINI_OPS_INLINE void AddToItsBin(uint32_t key, bool counts = true) const {
+    Masses::Add(counts, (largest_ - key) >> kBinShift, (*this)(key));
   }
 
  private:
@@ -99,15 +98,22 @@ __global__ void __launch_bounds__(kThreads)
 INFINI_OPS_INLINE Cutoff CutoffOfTopP(Selection& kept, const Weights& weights,
                                       float p, const unsigned long long* sums) {
   using Entry = Selection::Entry;
-  Masses::Assign([&](int bin) { return sums ? sums[bin] : 0; });
-  if (!sums) kept.ForEach([&](Entry entry) { weights.AddToItsBin(entry.key); });
-  const uint64_t total = Masses::Total();
+  if (!sums) {
+    Masses::Clear();
+    kept.ForEach([&](Entry entry, bool is_kept) {
+      weights.AddToItsBin(entry.key, is_kept);
+    });
+  }
+  const sampling::PrefixSums<uint64_t> bins(
+      [&](int bin) { return sums ? sums[bin] : Masses::At(bin); });
+  const uint64_t total = bins.total();
   if (!(p < 1)) return {kept.least(), static_cast<float>(total), weights};
   const uint64_t limit = p > 0 ? ceil(static_cast<double>(p) * total) : 1;
-  const auto found = Masses::Find(limit - 1);
+  const auto found = bins.Find(limit - 1);
   const uint32_t high = kept.largest() - (found.bin << kBinShift);
   kept.KeepBetween(Entry::Before(high),
                    Entry::After(high - ((1 << kBinShift) - 1)));
+  kept.List();
   const auto cut = kept.Threshold(limit - found.before, weights);
   return {cut.key, static_cast<float>(found.before + cut.total), weights};
 }

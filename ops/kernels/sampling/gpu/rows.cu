@@ -29,13 +29,14 @@ __global__ void __launch_bounds__(kSliceThreads)
     for (int i = threadIdx.x; i < rows.sum_count; i += kSliceThreads)
       rows.SumsOf(row)[i] = 0;
   }
+  const int padded_width = rows.maxima_bytes / sizeof(KeyFor<T>) * kGroupSize;
   KeyFor<T>* const maxima = rows.MaximaOf<KeyFor<T>>(row);
 #pragma unroll
   for (int i = 0, start = first; i < kPacksPerThread; ++i, start += kStep) {
     const KeyFor<T> key = AcrossLanes<kGroupSize / kSize>(
         rows.order.Largest(packs[i].Now()), Greater());
-    if (start < rows.width && first % kGroupSize == 0)
-      maxima[start / kGroupSize] = key;
+    if (first % kGroupSize == 0 && start < padded_width)
+      maxima[start / kGroupSize] = start < rows.width ? key : 0;
   }
 }
 
@@ -56,7 +57,7 @@ Rows::Rows(const Piece& piece, View1D first, int64_t width, Order order,
       order(order) {
   constexpr int64_t kLong = 16384;
   const int key_bytes = kHalfAndSingle.contains(dtype) ? 4 : 8;
-  maxima_bytes = RoundUp(DivideUp(width, kGroupSize) * key_bytes, kPackBytes);
+  maxima_bytes = RoundUp(DivideUp(width, kGroupSize), kQuad) * key_bytes;
   sum_count = width >= kLong ? sums_if_long : 0;
 }
 

@@ -20,6 +20,7 @@
 namespace infini::ops::gpu::sampling {
 
 inline constexpr int kGroupSize = 16;
+inline constexpr int kQuad = 4;  // The elements, or maxima, of a block's loads.
 inline constexpr int kThreads = 512;  // Of a block that selects, or scans.
 
 struct Rows {
@@ -60,7 +61,7 @@ struct Rows {
   DataType dtype;
   int width;
   Order order;
-  int maxima_bytes;  // Of a row: whole packs.
+  int maxima_bytes;  // Of a row, padded with zeros to whole quads.
   int sum_count;     // Of a row.
   char* maxima = nullptr;
   unsigned long long* sums = nullptr;
@@ -77,7 +78,7 @@ INFINI_OPS_INLINE void ScanPart(const Rows& rows, int row, int part, int parts,
 #pragma unroll 1
   for (int first = (part * kThreads + threadIdx.x) * kSize; first < rows.width;
        first += kInFlight * step) {
-    Pack<T> packs[kInFlight];
+    Pack<T> packs[kInFlight] = {};
 #pragma unroll
     for (int i = 0, start = first; i < kInFlight; ++i, start += step) {
       if (start < rows.width) packs[i] = LoadPadded<T>(view, start, rows.width);

@@ -10,7 +10,6 @@
 
 #include <climits>
 #include <cstdint>
-#include <type_traits>
 
 #include "ops/kernels/sampling/gpu/block.cuh"
 #include "ops/kernels/sampling/gpu/radix_select.cuh"
@@ -33,6 +32,29 @@ struct alignas(2 * sizeof(Key)) Entry {
   int index;
 };
 
+// Entries in a thread's registers. Code on these has no branch for each, which
+// would cost the few warps of a block several times as much.
+template <class Key, int kCount>
+struct Batch {
+  static constexpr int kSize = kCount;
+
+  template <class Test>
+  INFINI_OPS_INLINE void KeepIf(Test test) {
+#pragma unroll
+    for (int i = 0; i < kSize; ++i)
+      if (!test(entries[i])) kept &= ~(1u << i);
+  }
+
+  template <class Visit>
+  INFINI_OPS_INLINE void ForEach(Visit visit) const {
+#pragma unroll
+    for (int i = 0; i < kSize; ++i) visit(entries[i], (kept >> i & 1) != 0);
+  }
+
+  Entry<Key> entries[kSize];
+  uint32_t kept;  // A bit for each.
+};
+
 enum class Ties { kStay, kGoToLowerIndex };
 
 template <class Key>
@@ -40,26 +62,41 @@ class Selection {
  public:
   using Entry = sampling::Entry<Key>;
 
+  static constexpr int kQuads = 16 / sizeof(Key);  // Of a batch.
+  using Batch = sampling::Batch<Key, kQuads * kQuad>;
+
+  // With the groups and the histogram, they fill the 48 KiB that a kernel may
+  // declare.
+  static constexpr int kMaxEntries = (28 << 10) / sizeof(Entry);
+  static constexpr int kMaxGroups = 2560;
+
   // Starts with the whole row.
   INFINI_OPS_INLINE Selection(const Rows& rows, int row)
       : row_(rows[row]),
         width_(rows.width),
         order_(rows.order),
-        maxima_(rows.MaximaOf<Key>(row)) {
-    ForEachGroup([&](Entry group) {
-      if (group.Precedes(own_best_)) own_best_ = group;
+        maxima_(rows.MaximaOf<Key>(row)),
+        own_best_{0, static_cast<int>(threadIdx.x * kQuad * kGroupSize)} {
+    ScanGroups([&](const Batch& groups) {
+      groups.ForEach([&](Entry group, bool) {
+        if (group.key > own_best_.key) own_best_ = group;
+      });
     });
     largest_ = LargestOfBlock(own_best_.key);
     start_ = Entry::Before(largest_);
+  }
+
+  static INFINI_OPS_INLINE auto& entries() {
+    __shared__ Entry entries[kMaxEntries];
+    return entries;
   }
 
   INFINI_OPS_INLINE Key largest() const { return largest_; }
   INFINI_OPS_INLINE Key least() const { return last_.key; }  // A bound.
   INFINI_OPS_INLINE bool is_listed() const { return size_ <= kMaxEntries; }
 
-  // These two need `is_listed()`.
+  // Of the last List, if they fitted. Else it is larger.
   INFINI_OPS_INLINE int size() const { return size_; }
-  INFINI_OPS_INLINE Entry* entries() const { return lists().entries; }
 
   INFINI_OPS_INLINE Entry At(int index) const {
     return {order_.At<Key>(row_, index), index};
@@ -79,20 +116,58 @@ class Selection {
         entry.key == largest_ ? entry.index : INT_MAX, Lesser());
   }
 
+  // Calls `visit(entry, is_kept)` on at least those that are kept.
   template <class Visit>
   INFINI_OPS_INLINE void ForEach(Visit visit) const {
-    if (!is_listed()) return Scan(visit);
+    if (is_listed()) return ForEachListed(visit);
+    Scan([&](const Batch& batch) { batch.ForEach(visit); });
+  }
+
+  template <class Visit>
+  INFINI_OPS_INLINE void ForEachListed(Visit visit) const {
 #pragma unroll 1
-    for (int i = threadIdx.x; i < size_; i += kThreads) visit(entries()[i]);
+    for (int i = threadIdx.x; i < size_; i += kThreads)
+      visit(entries()[i], IsKept(entries()[i]));
+  }
+
+  // Visits batches from the listed groups, or else from the whole row, or from
+  // one of its `parts`. Each four entries are an aligned quad.
+  template <class Visit>
+  INFINI_OPS_INLINE void Scan(Visit visit, int part = 0, int parts = 1) const {
+    constexpr int kPerGroup = kGroupSize / kQuad, kStep = kQuads * kThreads;
+    const bool has_groups = group_count_ <= kMaxGroups;
+    const uint32_t quads =
+        has_groups ? group_count_ * kPerGroup : (width_ + kQuad - 1) / kQuad;
+#pragma unroll 1
+    for (uint32_t first = part * kStep + threadIdx.x; first < quads;
+         first += parts * kStep) {
+      Batch batch = BatchOf(/*step=*/1, [&](int i) -> int {
+        const uint32_t quad = first + i * kThreads;
+        if (quad >= quads) return width_;
+        if (!has_groups) return quad * kQuad;
+        return groups()[quad / kPerGroup] + quad % kPerGroup * kQuad;
+      });
+      LoadKeys(batch);
+      if (start_.index < 0 && last_.index == INT_MAX) {
+        const Key span = start_.key - last_.key;
+        batch.KeepIf([&](Entry e) { return e.key - last_.key <= span; });
+      } else {
+        batch.KeepIf([&](Entry entry) { return IsKept(entry); });
+      }
+      visit(batch);
+    }
   }
 
   // Returns the sum of `weight(key)`.
   template <class Weigh>
   INFINI_OPS_INLINE uint64_t Mass(Weigh weight) const {
     uint64_t own = 0;
-    ForEach([&](Entry entry) { own += weight(entry.key); });
-    Histogram<uint64_t>::Assign([&](int i) { return i < kThreads ? own : 0; });
-    return Histogram<uint64_t>::Total();
+    ForEach([&](Entry entry, bool is_kept) {
+      own += is_kept ? weight(entry.key) : 0;
+    });
+    return PrefixSums<uint64_t>(
+               [&](int bin) { return bin % (kBins / kThreads) == 0 ? own : 0; })
+        .total();
   }
 
   // Returns the largest key from which on the weights reach `limit`.
@@ -102,7 +177,9 @@ class Selection {
     return RadixSelect<Key, uint64_t>(
         last_.key, start_.key, IdleBitsOf(row_.dtype), limit, 0,
         [&](auto offer) {
-          ForEach([&](Entry entry) { offer(entry.key, weight(entry.key)); });
+          ForEach([&](Entry entry, bool is_kept) {
+            offer(entry.key, weight(entry.key), is_kept);
+          });
         });
   }
 
@@ -112,166 +189,185 @@ class Selection {
     return BorderOf<kTies>(k, k, [&](auto visit) { ForEach(visit); });
   }
 
-  // Drops masked logits, or probabilities of 0, unless the row has no others.
-  // It is the first step, and reads nothing.
-  INFINI_OPS_INLINE void DropFloor() {
-    if (largest_ > order_.floor()) last_ = Entry::After(order_.floor() + 1);
-  }
-
-  INFINI_OPS_INLINE void KeepUpTo(Entry last) { KeepBetween(start_, last); }
-
-  // Drops `start`, all that precede it, and all that follow `last`.
-  INFINI_OPS_INLINE void KeepBetween(Entry start, Entry last) {
-    start_ = start;
-    if (last.Precedes(last_)) last_ = last;
-    if (is_listed()) return Compact();
-    group_count_ = Fill(lists().groups, [&](auto append) {
-      ForEachGroup([&](Entry group) {
-        if (!last_.Precedes(group)) append(group.index);
-      });
-    });
-    // Each group has an entry, unless the best ones were dropped.
-    if (group_count_ <= kMaxGroups || !start_.Precedes({largest_, 0}))
-      size_ = Fill(lists().entries, [&](auto append) { Scan(append); });
-  }
-
-  // Keeps the best `k` and usually few more, by the maxima alone: k elements
-  // are no worse than the kth of those.
+  // Returns one after the best `k` and usually few more, by the maxima alone:
+  // k elements are no worse than the kth of those.
   template <Ties kTies>
-  INFINI_OPS_INLINE void KeepAtLeast(int k) {
-    if (is_listed()) return;
+  INFINI_OPS_INLINE Entry Bound(int k) const {
     // For a small k, the best group of each thread gives as good a bound.
     const bool is_small =
-        k <= kThreads / 4 && 4 * k <= width_ / (kPackSize<Key> * kGroupSize);
+        k <= kThreads / 4 && 4 * k <= width_ / (kQuad * kGroupSize);
     Entry last = BorderOf<kTies>(k, k + k / 8 + 8, [&](auto visit) {
-      if (!is_small) return ForEachGroup(visit);
-      if (own_best_.index < width_) visit(own_best_);
+      if (is_small) return visit(own_best_, own_best_.index < width_);
+      ScanGroups([&](const Batch& groups) { groups.ForEach(visit); });
     });
     last.index |= kGroupSize - 1;
+    return last;
+  }
+
+  // Drops all that follow `last`. Unlike the next two, it reads nothing, and so
+  // makes later steps no quicker.
+  INFINI_OPS_INLINE void DropAfter(Entry last) {
+    if (last.Precedes(last_)) last_ = last;
+  }
+
+  // `last` may precede them all.
+  INFINI_OPS_INLINE void KeepUpTo(Entry last) {
+    DropAfter(last);
+    if (is_listed()) return;
+    group_count_ = Fill(groups(), [&](auto append) {
+      ScanGroups([&](Batch batch) {
+        int starts[Batch::kSize];
+#pragma unroll
+        for (int i = 0; i < Batch::kSize; ++i)
+          starts[i] = batch.entries[i].index;
+        batch.KeepIf([&](Entry group) { return !last_.Precedes(group); });
+        append(starts, batch.kept);
+      });
+    });
+  }
+
+  // Also drops `start`, and all that precede it.
+  INFINI_OPS_INLINE void KeepBetween(Entry start, Entry last) {
+    start_ = start;
     KeepUpTo(last);
+  }
+
+  // Drops masked logits, or probabilities of 0, unless the row has no others.
+  INFINI_OPS_INLINE void DropFloor() {
+    if (largest_ > order_.floor()) DropAfter(Entry::After(order_.floor() + 1));
+  }
+
+  // Puts just those that are kept into `entries()`, if they fit.
+  INFINI_OPS_INLINE void List() {
+    if (is_listed()) return Compact();
+    // Each group has one, unless the best were dropped.
+    if (group_count_ > kMaxGroups && start_.Precedes({largest_, 0})) return;
+    size_ = Fill(entries(), [&](auto append) {
+      Scan([&](const Batch& batch) { append(batch.entries, batch.kept); });
+    });
   }
 
   // Keeps the kth best, its ties and all above.
   INFINI_OPS_INLINE void KeepTop(int k) {
-    KeepAtLeast<Ties::kStay>(k);
-    if (size_ > k && last_.key < start_.key) KeepUpTo(Border<Ties::kStay>(k));
+    KeepUpTo(Bound<Ties::kStay>(k));
+    List();
+    if (size_ > k && last_.key < start_.key) DropAfter(Border<Ties::kStay>(k));
   }
 
  private:
-  // With the histogram, these fill the 48 KiB that a kernel may declare.
-  static constexpr int kMaxGroups = 2560;
-  static constexpr int kMaxEntries = (28 << 10) / sizeof(Entry);
-  static constexpr int kInFlight = 4;  // Loads of a thread.
-  static constexpr int kQuad = 4;      // Elements of one.
-
-  struct Lists {
-    Entry entries[kMaxEntries];
-    int groups[kMaxGroups];  // The first index of each.
-  };
-
-  static INFINI_OPS_INLINE Lists& lists() {
-    __shared__ Lists lists;
-    return lists;
+  // The first index of each.
+  static INFINI_OPS_INLINE auto& groups() {
+    __shared__ int groups[kMaxGroups];
+    return groups;
   }
 
-  // Visits each group's largest key, with the group's first index.
+  // Returns a batch with no keys yet, which keeps the indexes within the row.
+  // Those of quad i are `step` apart, from `start_of(i)`.
+  template <class StartOf>
+  INFINI_OPS_INLINE Batch BatchOf(int step, StartOf start_of) const {
+    Batch batch{};
+#pragma unroll
+    for (int i = 0; i < kQuads; ++i) {
+      const int start = start_of(i);
+      const uint32_t left = Greater()(width_ - start + step - 1, 0);
+      batch.kept |= ((1u << Lesser()(left / step, +uint32_t{kQuad})) - 1)
+                    << i * kQuad;
+#pragma unroll
+      for (int k = 0; k < kQuad; ++k)
+        batch.entries[i * kQuad + k].index = start + k * step;
+    }
+    return batch;
+  }
+
+  // Visits batches of the groups' largest keys, each with its first index. Past
+  // the row's end the keys are 0.
   template <class Visit>
-  INFINI_OPS_INLINE void ForEachGroup(Visit visit) const {
-    constexpr int kSize = kPackSize<Key>, kStep = kThreads * kSize;
-    const int groups = (width_ + kGroupSize - 1) / kGroupSize;
+  INFINI_OPS_INLINE void ScanGroups(Visit visit) const {
+    constexpr int kStep = kThreads * kQuad * kGroupSize;
 #pragma unroll 1
-    for (int first = threadIdx.x * kSize; first < groups;
-         first += kInFlight * kStep) {
-      Pack<Key> packs[kInFlight];
+    for (int first = threadIdx.x * kQuad * kGroupSize; first < width_;
+         first += kQuads * kStep) {
+      Batch batch =
+          BatchOf(kGroupSize, [&](int i) { return first + i * kStep; });
+      Pack<Key, kQuad> quads[kQuads] = {};
 #pragma unroll
-      for (int i = 0, group = first; i < kInFlight; ++i, group += kStep)
-        if (group < groups) packs[i] = Pack<Key>::Load(maxima_ + group);
-#pragma unroll
-      for (int i = 0; i < kInFlight * kSize; ++i) {
-        const int group = first + i / kSize * kStep + i % kSize;
-        if (group < groups)
-          visit(Entry{packs[i / kSize][i % kSize], group * kGroupSize});
+      for (int i = 0, start = first; i < kQuads; ++i, start += kStep) {
+        if (start < width_)
+          quads[i] = Pack<Key, kQuad>::Load(maxima_ + first / kGroupSize +
+                                            i * kStep / kGroupSize);
       }
+#pragma unroll
+      for (int i = 0; i < Batch::kSize; ++i)
+        batch.entries[i].key = quads[i / kQuad][i % kQuad];
+      visit(batch);
     }
   }
 
-  // Visits the kept entries of the listed groups, or else of the whole row.
-  template <class Visit>
-  INFINI_OPS_INLINE void Scan(Visit visit) const {
-    constexpr int kQuads = kGroupSize / kQuad;
-    const bool has_groups = group_count_ <= kMaxGroups;
-    const uint32_t quads =
-        has_groups ? group_count_ * kQuads : (width_ + kQuad - 1) / kQuad;
-    const auto start_of = [&](uint32_t quad) -> int {
-      if (!has_groups) return quad * kQuad;
-      return lists().groups[quad / kQuads] + quad % kQuads * kQuad;
+  // Those past the row's end get any.
+  INFINI_OPS_INLINE void LoadKeys(Batch& batch) const {
+    if constexpr (sizeof(Key) == 8) {
+#pragma unroll
+      for (Entry& entry : batch.entries)
+        entry.key = At(Lesser()(entry.index, width_ - 1)).key;
+    } else {
+      float values[Batch::kSize];
+      if (row_.dtype == DataType::kFloat32) {
+        Pack<float, kQuad> quads[kQuads];
+        LoadQuads(batch, quads);
+        Widen<float>(quads, values);
+      } else {
+        Pack<uint16_t, kQuad> quads[kQuads];
+        LoadQuads(batch, quads);
+        row_.dtype == DataType::kFloat16
+            ? Widen<vendor::Float16>(quads, values)
+            : Widen<vendor::BFloat16>(quads, values);
+      }
+#pragma unroll
+      for (int i = 0; i < Batch::kSize; ++i)
+        batch.entries[i].key = order_(values[i]);
+    }
+  }
+
+  template <class Bits>
+  INFINI_OPS_INLINE void LoadQuads(const Batch& batch,
+                                   Pack<Bits, kQuad> (&quads)[kQuads]) const {
+    const auto index = [&](int i, int k) {
+      return batch.entries[i * kQuad + k].index;
     };
-#pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < quads;
-         first += kInFlight * kThreads) {
-      int starts[kInFlight];
+    if (StartsWithPack<Bits, kQuad>(row_, width_) && width_ % kQuad == 0) {
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        const uint32_t quad = first + i * kThreads;
-        starts[i] = quad < quads ? start_of(quad) : width_;
+      for (int i = 0; i < kQuads; ++i) {
+        const uint32_t start = Lesser()(index(i, 0), width_ - kQuad);
+        quads[i] = Pack<Bits, kQuad>::Load(row_.data + start * sizeof(Bits));
       }
-#pragma unroll 1
-      for (uint32_t bits = MayBeKept(starts); bits != 0; bits &= bits - 1) {
-        const uint32_t bit = __ffs(bits) - 1;
-        const Entry entry =
-            At(start_of(first + bit / kQuad * kThreads) + bit % kQuad);
-        if (IsKept(entry)) visit(entry);
-      }
+      return;
     }
-  }
-
-  // Returns a bit for each element of the quads that is worth a closer look.
-  // Aligned floats are sifted here, and are then in the L1 cache.
-  INFINI_OPS_INLINE uint32_t MayBeKept(const int (&starts)[kInFlight]) const {
-    uint32_t bits = 0;
 #pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      const int count = Lesser()(Greater()(width_ - starts[i], 0), +kQuad);
-      bits |= ((1u << count) - 1) << i * kQuad;
-    }
-    if constexpr (sizeof(Key) == 4) {
-      const float least = order_.ScoreOf(last_.key);
-      VisitElement<kHalfAndSingle>(row_.dtype, [&](auto* type) {
-        using T = std::remove_pointer_t<decltype(type)>;
-        if (!StartsWithPack<T, kQuad>(row_, width_)) return;
-        Pack<T, kQuad> quads[kInFlight];
-#pragma unroll
-        for (int i = 0; i < kInFlight; ++i) {
-          const int start = starts[i] + kQuad <= width_ ? starts[i] : 0;
-          quads[i] = Pack<T, kQuad>::Load(row_.data + start * sizeof(T));
-        }
-#pragma unroll
-        for (int i = 0; i < kInFlight; ++i) {
-          if (starts[i] + kQuad > width_) continue;
-#pragma unroll
-          for (int k = 0; k < kQuad; ++k) {
-            if (order_.Score(quads[i][k]) < least)
-              bits &= ~(1u << (i * kQuad + k));
-          }
-        }
+    for (int i = 0; i < kQuads; ++i) {
+      quads[i] = Pack<Bits, kQuad>::From([&](int k) {
+        const uint32_t at = Lesser()(index(i, k), width_ - 1);
+        return ReadAt<Bits>(row_.From(at).data);
       });
     }
-    return bits;
+  }
+
+  template <class T, class Bits>
+  static INFINI_OPS_INLINE void Widen(const Pack<Bits, kQuad> (&quads)[kQuads],
+                                      float (&values)[Batch::kSize]) {
+#pragma unroll
+    for (int i = 0; i < Batch::kSize; ++i)
+      values[i] = CastTo<float>(BitCast<T>(quads[i / kQuad][i % kQuad]));
   }
 
   INFINI_OPS_INLINE void Compact() {
-    constexpr int kEach = DivideUp(kMaxEntries, kThreads);
-    Entry own[kEach];
+    sampling::Batch<Key, DivideUp(kMaxEntries, kThreads)> own{};
 #pragma unroll
-    for (int j = 0, i = threadIdx.x; j < kEach && i < size_; ++j, i += kThreads)
-      own[j] = entries()[i];
-    size_ = Fill(lists().entries, [&](auto append) {
-#pragma unroll
-      for (int j = 0, i = threadIdx.x; j < kEach && i < size_;
-           ++j, i += kThreads) {
-        if (IsKept(own[j])) append(own[j]);
-      }
-    });
+    for (int j = 0, i = threadIdx.x; j < own.kSize; ++j, i += kThreads) {
+      if (i < size_) own.entries[j] = entries()[i];
+      if (i < size_ && IsKept(own.entries[j])) own.kept |= 1u << j;
+    }
+    size_ =
+        Fill(entries(), [&](auto append) { append(own.entries, own.kept); });
   }
 
   // Returns a border after the best `k` to `enough` of the entries that
@@ -282,14 +378,14 @@ class Selection {
     const auto cut = RadixSelect<Key, uint32_t>(
         last_.key, start_.key, IdleBitsOf(row_.dtype), k, enough,
         [&](auto offer) {
-          for_each([&](Entry entry) { offer(entry.key, 1); });
+          for_each([&](Entry e, bool is_kept) { offer(e.key, 1, is_kept); });
         });
     if (kTies == Ties::kStay || cut.total <= enough)
       return Entry::After(cut.key);
     const auto tie = RadixSelect<uint32_t, uint32_t>(
         1, width_, 0, k - cut.above, enough - cut.above, [&](auto offer) {
-          for_each([&](Entry entry) {
-            if (entry.key == cut.key) offer(width_ - entry.index, 1);
+          for_each([&](Entry entry, bool is_kept) {
+            offer(width_ - entry.index, 1, is_kept & (entry.key == cut.key));
           });
         });
     return {cut.key, width_ - static_cast<int>(tie.key)};
@@ -299,7 +395,7 @@ class Selection {
   int width_;
   Order order_;
   const Key* maxima_;
-  Entry own_best_ = Entry::After(0);  // Of the thread's groups.
+  Entry own_best_;  // Of the thread's groups.
   Key largest_;
   Entry start_;
   Entry last_ = Entry::After(0);
