@@ -107,12 +107,13 @@ __global__ void __launch_bounds__(kThreads)
   char* const out = rows(row)[0];
   vendor::GridDependencySync();
   if (row >= rows.size()) return;
+  constexpr int kTogether = 8;  // Loads in flight.
   Part best;
 #pragma unroll 1
-  for (uint32_t first = Lane(); first < count; first += kInFlight * kWarp) {
-    Part loaded[kInFlight];
+  for (uint32_t first = Lane(); first < count; first += kTogether * kWarp) {
+    Part loaded[kTogether];
 #pragma unroll
-    for (uint32_t i = 0, part = first; i < kInFlight; ++i, part += kWarp)
+    for (uint32_t i = 0, part = first; i < kTogether; ++i, part += kWarp)
       if (part < count) loaded[i] = parts[row * count + part];
 #pragma unroll
     for (const Part& part : loaded) best.Merge(part);

@@ -8,17 +8,46 @@
 #ifndef INFINI_OPS_OPS_TOP_K_TOP_P_SAMPLING_FROM_LOGITS_GPU_CANDIDATES_CUH_
 #define INFINI_OPS_OPS_TOP_K_TOP_P_SAMPLING_FROM_LOGITS_GPU_CANDIDATES_CUH_
 
+#include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/sampling/gpu/selection.cuh"
 #include "ops/top_k_top_p_sampling_from_logits/draw.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
+using sampling::kThreads;
 using sampling::Rows;
 using Selection = sampling::Selection<uint32_t>;
 
 constexpr int kStrands = sampling::kBins;
+static_assert(kStrands == 2 * kThreads);
+
+// The strand that a thread has in one of an even number of parts.
+INFINI_OPS_INLINE int StrandInPart(int part) {
+  return part % 2 * kThreads + threadIdx.x;
+}
+
+// Returns the mass of the thread's tokens in that part whose keys are at least
+// `least`. It is long, and has four callers.
+__device__ __attribute__((noinline)) uint64_t WeighPart(View1D logits,
+                                                        int tokens, int part,
+                                                        int parts,
+                                                        Weights weights,
+                                                        uint32_t least) {
+  const float dropped = sampling::NumberOf(least - 1);  // NaN if none is.
+  uint64_t mass = 0;
+  VisitElement<kHalfAndSingle>(logits.dtype, [&](auto* type) {
+    using T = std::remove_pointer_t<decltype(type)>;
+    sampling::ScanPart<T>(logits, tokens, part, parts, [&](T element) {
+      const float logit = Maximum(CastTo<float>(element), -INFINITY);
+      const float weight = weights.Of(logit);
+      mass += static_cast<uint64_t>(logit <= dropped ? 0 : weight);
+    });
+  });
+  return mass;
+}
 
 struct WeightsOfKeys : Weights {
   INFINI_OPS_INLINE WeightsOfKeys(const Selection& row, float scale, float unit)
@@ -113,6 +142,15 @@ class Candidates {
       return kept_.ForEachListed([&](Token token, bool is_kept) {
         if (is_kept) add(token.index, weights_(token.key));
       });
+    }
+    if (!kept_.has_groups()) {
+#pragma unroll 1
+      for (int part = 0; part < 2; ++part) {
+        Masses::Add(
+            true, BinOf(StrandInPart(part)),
+            WeighPart(kept_.row(), tokens_, part, 2, weights_, kept_.least()));
+      }
+      return;
     }
     kept_.Scan([&](const Selection::Batch& batch) {
 #pragma unroll

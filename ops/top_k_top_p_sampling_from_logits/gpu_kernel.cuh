@@ -10,33 +10,24 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-using sampling::kThreads;
-
 // A row's sums are the mass of each strand, and then its whole mass with no
 // temperature.
 constexpr int kPlainMass = kStrands;
 
-template <class T>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 2)
     WeighStrands(const Draws draws, const Rows rows, const int parts) {
-  static_assert(kStrands == 2 * kThreads, "a thread stays on one strand");
   const int row = blockIdx.x / parts, part = blockIdx.x % parts;
   vendor::GridDependencySync();
   const Filters filters = draws.FiltersOf(row);
   if (!filters.WeighsAll() && !draws.WantsLogprobs()) return;
   const Selection whole(rows, row);
-  const auto weigh = [&](float scale) {
-    const WeightsOfKeys weights(whole, scale, draws.unit);
-    unsigned long long mass = 0;
-    sampling::ScanPart<T>(rows, row, part, parts, [&](T logit) {
-      mass += static_cast<uint64_t>(
-          weights.Of(Maximum(CastTo<float>(logit), -INFINITY)));
-    });
-    return mass;
+  const auto weigh = [&](float scale) -> unsigned long long {
+    return WeighPart(whole.row(), rows.width, part, parts,
+                     WeightsOfKeys(whole, scale, draws.unit), whole.least());
   };
   unsigned long long* const sums = rows.SumsOf(row);
   if (filters.WeighsAll())
-    atomicAdd(sums + part % 2 * kThreads + threadIdx.x, weigh(filters.scale));
+    atomicAdd(sums + StrandInPart(part), weigh(filters.scale));
   if (draws.WantsLogprobs()) {
     const unsigned long long mass = AcrossLanes(weigh(1), Plus());
     if (Lane() == 0) atomicAdd(sums + kPlainMass, mass);
@@ -85,13 +76,9 @@ __global__ void __launch_bounds__(kThreads, 2)
 
 class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
  public:
-  explicit TopKTopPSamplingFromLogitsKernel(const Args& args) {
-    VisitDataType<Sampling::kDataTypes>(args.logits.dtype(), [&](auto dtype) {
-      weigh_strands_ = WeighStrands<Element<decltype(dtype)::value>>;
-    });
-  }
+  explicit TopKTopPSamplingFromLogitsKernel(const Args&) {}
 
-  // Enough for any settings, since a number is not part of the geometry.
+  // Enough for any settings.
   size_t WorkspaceSize(const Args& args) const override {
     return Workspace::SizeFor(RowsOf(args, true).WorkspaceBytes());
   }
@@ -110,7 +97,7 @@ class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
     if (draws.rows > 0) {
       INFINI_OPS_RETURN_IF_ERROR(rows.Summarize(device, workspace.data()));
       if (rows.sum_count > 0) {
-        INFINI_OPS_RETURN_IF_ERROR(Launch(device, weigh_strands_,
+        INFINI_OPS_RETURN_IF_ERROR(Launch(device, WeighStrands,
                                           draws.rows * rows.Parts(), kThreads,
                                           draws, rows, rows.Parts()));
       }
@@ -126,8 +113,6 @@ class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
     return {args.logits, sampling::Order::OfLogits(),
             may_weigh_all ? kPlainMass + 1 : 0};
   }
-
-  void (*weigh_strands_)(Draws, Rows, int) = nullptr;
 };
 
 INFINI_OPS_END_KERNEL

@@ -1,3 +1,5 @@
+import dataclasses
+
 import torch
 
 from infini import ops
@@ -7,21 +9,19 @@ FAMILY = Family.SAMPLING
 
 
 def cases(device: str) -> list[Case]:
-    return sampling.vocabulary_cases(
+    exact = sampling.vocabulary_cases(
         device, lambda *shape: [sampling.probs(*shape), 0.9], ", p 0.9, float32"
     )
+    # vLLM's search stops near the border, which moves up to 0.25% of a row's mass.
+    return [dataclasses.replace(case, peer_slack=1000) for case in exact]
 
 
 def reference(probs: torch.Tensor, top_p: float) -> torch.Tensor:
     falling = probs.sort(descending=True).values
-    last = (falling.cumsum(1) < top_p).sum(1, keepdim=True)
+    sums = falling.cumsum(1, dtype=torch.float64)
+    last = (sums < sums[:, -1:] * probs.new_full([1], top_p)).sum(1, keepdim=True)
     kept = probs * (probs >= falling.gather(1, last))
     return kept / kept.sum(1, keepdim=True)
-
-
-def is_right(result: torch.Tensor, probs: torch.Tensor, top_p: float) -> bool:
-    """The rounding of a sum may move the border by a token."""
-    return bool((result - reference(probs, top_p)).abs().sum(1).max() < 1e-3)
 
 
 def _flashinfer(probs: torch.Tensor, top_p: float) -> Call:

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 #include <type_traits>
 
 #include "ops/kernels/sampling/gpu/ranking.cuh"
@@ -10,9 +9,6 @@
 #include "platforms/gpu/workspace.h"
 
 INFINI_OPS_BEGIN_KERNEL
-int Knob(const char* n, int d) {
-  return getenv(n) ? atoi(getenv(n)) : d;
-}  // KNOB
 
 using sampling::kThreads;
 using sampling::Rows;
@@ -58,8 +54,9 @@ __global__ void __launch_bounds__(kShortRow)
   const Key* const others = keys + place * rows.width;
   int rank = 0;
 #pragma unroll 8
-  for (int i = 0; i < rows.width; ++i)
-    rank += i < index ? others[i] >= key : others[i] > key;
+  for (int i = 0; i < index; ++i) rank += others[i] >= key;
+#pragma unroll 8
+  for (int i = index + 1; i < rows.width; ++i) rank += others[i] > key;
   if (rank < results.k) results.Write(row, rank, input, index);
 }
 
@@ -109,13 +106,12 @@ INFINI_OPS_INLINE void RankCandidates(const Rows& rows, const Results& results,
   }
 }
 
-// A block takes `span` of a row's k ranks. `candidates` may be null, or may
-// have overflowed.
+// A row has `parts` blocks. If `candidates` is null or has overflowed, each
+// selects a span of the k ranks by itself.
 template <class Key>
 __global__ void __launch_bounds__(kThreads, 2)
-    RankLongRows(const Rows rows, const Results results, const int span,
+    RankLongRows(const Rows rows, const Results results, const int parts,
                  const Selection::Entry* const candidates) {
-  const int parts = (results.k + span - 1) / span;
   const int row = blockIdx.x / parts, part = blockIdx.x % parts;
   vendor::GridDependencySync();
   if constexpr (sizeof(Key) == 4) {
@@ -125,8 +121,10 @@ __global__ void __launch_bounds__(kThreads, 2)
                             *rows.SumsOf(row));
     }
   }
-  const int begin = part * span,
-            end = sampling::Lesser()(begin + span, results.k);
+  constexpr int kSpan = sampling::kMaxRanks<Key>;
+  const int begin = part * kSpan,
+            end = sampling::Lesser()(begin + kSpan, results.k);
+  if (begin >= end) return;
   sampling::Selection<Key> selection(rows, row);
   const auto* const entries = sampling::Rank(selection, begin, end);
 #pragma unroll 1
@@ -172,8 +170,8 @@ class TopkKernel final : public Kernel<Topk> {
                                     : sampling::Order::Ascending();
     const View1D first = View1D::Along(args.input, args.dim);
     const int64_t k = WidthOf(args.values, args);
-    const bool shares_rows = rows_.size() <= Knob("ROWS", 4) &&
-                             Knob("K", 128) < k && k <= 2048 &&  // KNOB
+    // Candidates must fit their list, and take a time of k squared to rank.
+    const bool shares_rows = rows_.size() <= 4 && 128 < k && k <= 2048 &&
                              kHalfAndSingle.contains(first.dtype);
     return ForEachPiece(
         rows_,
@@ -214,13 +212,12 @@ class TopkKernel final : public Kernel<Topk> {
                                         kThreads, rows, results.k, parts,
                                         candidates));
     }
-    // Short spans are sorted sooner, as long as the card has room for them.
-    const int64_t kBlocks = Knob("BLOCKS", 256);  // KNOB
-    const int span = std::clamp<int64_t>(
-        DivideUp(results.k, std::max<int64_t>(kBlocks / count, 1)),
-        candidates ? 8 : 256, +sampling::kMaxRanks<Key>);
-    return Launch(device, RankLongRows<Key>, count * DivideUp(results.k, span),
-                  kThreads, rows, results, span,
+    constexpr int64_t kFillsTheCard = 256;
+    const int parts = candidates
+                          ? kFillsTheCard / count
+                          : DivideUp(results.k, sampling::kMaxRanks<Key>);
+    return Launch(device, RankLongRows<Key>, count * parts, kThreads, rows,
+                  results, parts,
                   static_cast<const Selection::Entry*>(candidates));
   }
 

@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(kThreads)
   if (largest == rows.order.floor()) return;
   const Weights weights(largest, rows.width);
   Masses::Clear();
-  sampling::ScanPart<T>(rows, row, blockIdx.x % parts, parts,
+  sampling::ScanPart<T>(rows[row], rows.width, blockIdx.x % parts, parts,
                         [&](T prob) { weights.AddToItsBin(rows.order(prob)); });
   __syncthreads();
   for (int bin = threadIdx.x; bin < kBins; bin += kThreads) {

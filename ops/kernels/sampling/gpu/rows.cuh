@@ -70,28 +70,38 @@ struct Rows {
 // Visits the elements of one of the row's `parts`. A thread takes every
 // `parts * kThreads`th pack, in any layout.
 template <class T, class Visit>
-INFINI_OPS_INLINE void ScanPart(const Rows& rows, int row, int part, int parts,
+INFINI_OPS_INLINE void ScanPart(View1D row, int width, int part, int parts,
                                 Visit visit) {
   constexpr int kInFlight = 4, kSize = kPackSize<T>;
-  const View1D view = rows[row];
-  const int step = parts * kThreads * kSize;
+  const int own = (part * kThreads + threadIdx.x) * kSize,
+            step = parts * kThreads * kSize, whole = width / kSize * kSize;
+  const bool is_aligned = StartsWithPack<T, kSize>(row, width);
 #pragma unroll 1
-  for (int first = (part * kThreads + threadIdx.x) * kSize; first < rows.width;
-       first += kInFlight * step) {
-    Pack<T> packs[kInFlight] = {};
+  for (int first = own; first < whole; first += kInFlight * step) {
+    Pack<T> packs[kInFlight];
+    const auto load_each = [&](auto load) {
 #pragma unroll
-    for (int i = 0, start = first; i < kInFlight; ++i, start += step) {
-      if (start < rows.width) packs[i] = LoadPadded<T>(view, start, rows.width);
+      for (int i = 0; i < kInFlight; ++i)
+        packs[i] = load(first + i * step < whole ? first + i * step : first);
+    };
+    if (is_aligned) {
+      load_each([&](uint32_t start) {
+        return Pack<T>::Load(row.data + start * sizeof(T));
+      });
+    } else {
+      load_each([&](int start) { return LoadEach<T>(row.From(start), kSize); });
     }
 #pragma unroll
-    for (int i = 0, start = first; i < kInFlight; ++i, start += step) {
-      if (start >= rows.width) break;
+    for (int i = 0; i < kInFlight; ++i) {
+      if (first + i * step >= whole) break;
       const Pack<T> pack = packs[i].Now();
 #pragma unroll
-      for (int k = 0; k < kSize; ++k)
-        if (start + k < rows.width) visit(pack[k]);
+      for (int k = 0; k < kSize; ++k) visit(pack[k]);
     }
   }
+  if (whole == width || whole % step != own) return;
+#pragma unroll 1
+  for (int i = whole; i < width; ++i) visit(ReadAt<T>(row.From(i).data));
 }
 
 }  // namespace infini::ops::gpu::sampling

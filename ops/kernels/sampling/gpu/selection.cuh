@@ -91,9 +91,13 @@ class Selection {
     return entries;
   }
 
+  INFINI_OPS_INLINE View1D row() const { return row_; }
   INFINI_OPS_INLINE Key largest() const { return largest_; }
   INFINI_OPS_INLINE Key least() const { return last_.key; }  // A bound.
   INFINI_OPS_INLINE bool is_listed() const { return size_ <= kMaxEntries; }
+  INFINI_OPS_INLINE bool has_groups() const {
+    return group_count_ <= kMaxGroups;
+  }
 
   // Of the last List, if they fitted. Else it is larger.
   INFINI_OPS_INLINE int size() const { return size_; }
@@ -135,16 +139,15 @@ class Selection {
   template <class Visit>
   INFINI_OPS_INLINE void Scan(Visit visit, int part = 0, int parts = 1) const {
     constexpr int kPerGroup = kGroupSize / kQuad, kStep = kQuads * kThreads;
-    const bool has_groups = group_count_ <= kMaxGroups;
     const uint32_t quads =
-        has_groups ? group_count_ * kPerGroup : (width_ + kQuad - 1) / kQuad;
+        has_groups() ? group_count_ * kPerGroup : (width_ + kQuad - 1) / kQuad;
 #pragma unroll 1
     for (uint32_t first = part * kStep + threadIdx.x; first < quads;
          first += parts * kStep) {
       Batch batch = BatchOf(/*step=*/1, [&](int i) -> int {
         const uint32_t quad = first + i * kThreads;
         if (quad >= quads) return width_;
-        if (!has_groups) return quad * kQuad;
+        if (!has_groups()) return quad * kQuad;
         return groups()[quad / kPerGroup] + quad % kPerGroup * kQuad;
       });
       LoadKeys(batch);
@@ -241,7 +244,7 @@ class Selection {
   INFINI_OPS_INLINE void List() {
     if (is_listed()) return Compact();
     // Each group has one, unless the best were dropped.
-    if (group_count_ > kMaxGroups && start_.Precedes({largest_, 0})) return;
+    if (!has_groups() && start_.Precedes({largest_, 0})) return;
     size_ = Fill(entries(), [&](auto append) {
       Scan([&](const Batch& batch) { append(batch.entries, batch.kept); });
     });
