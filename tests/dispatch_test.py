@@ -108,7 +108,25 @@ def experts(weight):
     return ops.FusedExperts, arguments, {}
 
 
+def delta_rule(dtype):
+    qkv, gates = half(3, 1, 70, 2, 64).to(dtype) / 8, torch.rand(2, 1, 70, 2)
+    return ops.ChunkGatedDeltaRule, (*qkv, -gates[0], gates[1]), {}
+
+
+def mamba():
+    keys = half(2, 1, 70, 1, 128)
+    arguments = half(1, 70, 4, 64), half(1, 70, 4), -torch.rand(4), *keys
+    return ops.MambaChunkScanCombined, arguments, {}
+
+
+def causal_conv(width):
+    return ops.CausalConv1dFn, (half(1, 64, 70), half(64, width)), {}
+
+
 FUNCTIONS = {
+    ops.ChunkGatedDeltaRule: lambda *a, **k: ops.chunk_gated_delta_rule(*a, **k)[0],
+    ops.MambaChunkScanCombined: ops.mamba_chunk_scan_combined,
+    ops.CausalConv1dFn: ops.causal_conv1d_fn,
     ops.QuantizedLinear: ops.quantized_linear,
     ops.FusedExperts: ops.fused_experts,
     ops.Linear: ops.linear,
@@ -146,6 +164,11 @@ CASES = {
     "half conv": (lambda: conv(64, 64), "im2col+blocked_gemm", ["implicit_gemm", "direct"]),
     "float32 conv": (lambda: conv(16, 64, torch.float32, side=112), "im2col+blocked_gemm", ["float32_implicit_gemm"]),
     "rgb conv": (lambda: conv(3, 64), "im2col+blocked_gemm", ["im2col+blas"]),
+    "delta rule": (lambda: delta_rule(torch.bfloat16), "recurrence", ["chunked_scan", "recurrence"]),
+    "float32 delta rule": (lambda: delta_rule(torch.float32), "recurrence", ["recurrence"]),
+    "mamba": (mamba, "recurrence", ["chunked_scan", "recurrence"]),
+    "causal conv": (lambda: causal_conv(4), "sliding_window", ["sliding_window"]),
+    "long causal conv": (lambda: causal_conv(7), "sliding_window", ["direct"]),
     "int8": (lambda: scaled_mm(torch.int8), "int8_gemm", ["multistage", "simt"]),
     "float8": (lambda: scaled_mm(torch.float8_e4m3fn), "grouped_gemm", ["fp8_blas", "simt"]),
     "quantized decode": (lambda: quantized(3), "packed_gemm", ["streaming", "simt"]),

@@ -21,6 +21,8 @@ HIDDEN, SLOTS, DRAFTS = 48, 9, 3
 class Layer:
     """Keeps pools of states, and takes packed tokens. Sequence i has `slots[i]`."""
 
+    dtype = torch.float32  # Of the tokens that the operators get.
+
     def __init__(self, module, state, device):
         for parameter in module.parameters():
             parameter.requires_grad_(False).normal_(std=0.3)
@@ -40,6 +42,7 @@ class Layer:
             for v in (slots, goes_on, accepted)
         )
         mixed, *others = self.project(x)
+        mixed = mixed.to(self.dtype)
         weights = self.taps, self.module.conv1d.bias
         if goes_on is not None:
             mixed = ops.causal_conv1d_fn(
@@ -98,7 +101,7 @@ class GatedDeltaNet(Layer):
             **packing,
         )
         y = y[0] if is_prefill else y
-        return module.out_proj(module.norm(y, z)[0].flatten(1))
+        return module.out_proj(module.norm(y.float(), z)[0].flatten(1))
 
 
 class Mamba2(Layer):
@@ -137,7 +140,7 @@ class Mamba2(Layer):
             )
         else:
             y = ops.selective_state_update(self.states, *operands, **options)
-        return module.out_proj(module.norm(y.flatten(1), z))
+        return module.out_proj(module.norm(y.flatten(1).float(), z))
 
 
 @pytest.fixture(params=[GatedDeltaNet, Mamba2])
@@ -172,6 +175,20 @@ def test_two_prompts_in_chunks_and_then_decodes(layer, device):
     )
 
 
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], ids=str)
+def test_a_prompt_in_a_half_type(layer, device, half):
+    """It is rounded before the convolution and the scan, within that, and after."""
+    layer.dtype, x = half, torch.randn(200, HIDDEN, device=device)
+    parts = [
+        layer(x[:130], [130], [3], goes_on=[False]),
+        layer(x[130:199], [69], [3], goes_on=[True]),
+        layer(x[199:], [1], [3]),
+    ]
+    expected = layer.module(x[None])[0]
+    error = (torch.cat(parts) - expected).norm() / expected.norm()
+    assert error < 2 * torch.finfo(half).eps
+
+
 def test_rejected_drafts_leave_no_trace(layer, device):
     x = torch.randn(17, HIDDEN, device=device)
     parts, done, accepted = [layer(x[:10], [10], [5], goes_on=[False])], 10, 1
@@ -183,9 +200,7 @@ def test_rejected_drafts_leave_no_trace(layer, device):
 
 
 def test_any_cut_of_a_prompt_leaves_the_same_bits(layer, device):
-    if device != "cpu":
-        pytest.skip("the ATen backend picks its loops by the shapes")
-    x = torch.randn(90, HIDDEN)
+    x = torch.randn(90, HIDDEN, device=device)
     mixed, *others = layer.project(x)  # A GEMM's bits depend on its rows.
     for slot, cuts in [(0, [0, 90]), (1, [0, 1, 67, 89, 90])]:
         for begin, end in itertools.pairwise(cuts):

@@ -1,5 +1,7 @@
 """One prompt with adjacent channels, as a projection leaves them."""
 
+import types
+
 import torch
 
 from infini import ops
@@ -11,6 +13,7 @@ from infini.ops.bench import (
     Random,
     allocating,
     recurrent,
+    vllm,
 )
 from infini.ops.bench.models import QWEN3_NEXT, Recurrence
 
@@ -50,4 +53,25 @@ def _ours(
     )
 
 
-CONTENDERS: dict[str, Contender] = {"infiniops": _ours, "torch": allocating(reference)}
+def _vllm(
+    x: torch.Tensor, weight: torch.Tensor, states: torch.Tensor, slots: torch.Tensor
+) -> Call:
+    convolve = vllm("model_executor.layers.mamba.ops.causal_conv1d").causal_conv1d_fn
+    starts, goes_on = recurrent.starts(x, x.shape[1], x.shape[1]), slots > 0
+    # It plans its blocks on the host, once for all layers.
+    counts, sequences, offsets = vllm(
+        "v1.attention.backends.utils"
+    ).compute_causal_conv1d_metadata(starts.cpu(), device=x.device)
+    plan = types.SimpleNamespace(
+        nums_dict=counts, batch_ptr=sequences, token_chunk_offset_ptr=offsets
+    )
+    return lambda: convolve(
+        x, weight, None, states, starts, slots, goes_on, metadata=plan
+    )
+
+
+CONTENDERS: dict[str, Contender] = {
+    "infiniops": _ours,
+    "torch": allocating(reference),
+    "vllm_triton": _vllm,
+}

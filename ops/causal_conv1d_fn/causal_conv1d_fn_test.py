@@ -1,5 +1,6 @@
 import functools
 
+import pytest
 import torch
 
 from ops.kernels.recurrent.causal_conv_testing import convolved
@@ -82,6 +83,7 @@ class TestCausalConv1dFn(RecurrentTest):
             weight=T(64, 4, dtype=torch.float32),
             conv_states=T(N, 64, 3, dtype=torch.float32),
         ),
+        dense(8, 70, 3),
     )
     refused = (
         Refused(ValueError, "`x` must have rank 2", **packed(x=T(1, 40, 90))),
@@ -117,3 +119,12 @@ class TestCausalConv1dFn(RecurrentTest):
             **dense(8, 2, 4, conv_states=T(4, 8, 3)),
         ),
     )
+
+    @pytest.mark.parametrize("tokens", [20, 200])
+    def test_in_place_with_adjacent_channels(self, op, float_dtype, tokens):
+        values = op.values(dense(64, tokens, 4), float_dtype)
+        arguments = op.on_device(values)
+        for name in ("x", "conv_states"):
+            arguments[name] = arguments[name].mT.contiguous().mT
+        results = op.invoke(arguments | {"out": arguments["x"]})
+        op.assert_alike(results, op.results(values))

@@ -80,6 +80,7 @@ class TestCausalConv1dUpdate(RecurrentTest):
             conv_state_indices=Given([[5, 1], [0, 0], [2, 4], [3, 3], [-1, 1], [6, 9]])
         ),
         drafts(x=T(6, 40), query_start_loc=None, num_accepted_tokens=None),
+        decode(8, 3, bias=None),
     )
     refused = (
         Refused(ValueError, "`x` must have rank 2", **drafts(x=T(6, 40, 3))),

@@ -1,9 +1,9 @@
 #include "ops/causal_conv1d_update/problem.h"
-#include "platforms/portable/stated_kernel.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 using CausalConv1dUpdateKernel =
-    StatedKernel<CausalConv1dUpdate, ConvOf, Convolve>;
+    OneProblemKernel<CausalConv1dUpdate, ConvOf, CausalConvKernels>;
 
 INFINI_OPS_END_KERNEL

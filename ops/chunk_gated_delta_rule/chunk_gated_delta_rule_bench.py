@@ -79,9 +79,18 @@ def _with(function: Callable[..., Any], *inputs: torch.Tensor) -> Call:
 
 
 def _vllm(*inputs: torch.Tensor) -> Call:
-    return _with(
-        vllm("third_party.flash_linear_attention.ops").chunk_gated_delta_rule, *inputs
+    rule = vllm("third_party.flash_linear_attention.ops").chunk_gated_delta_rule
+    # It lists the chunks on the host, once for all layers.
+    index, tokens = (
+        vllm("third_party.flash_linear_attention.ops.index"),
+        inputs[0].shape[1],
     )
+    starts = recurrent.starts(inputs[0], tokens, tokens)
+    chunks = {
+        "chunk_indices": index.prepare_chunk_indices(starts, recurrent.CHUNK),
+        "chunk_offsets": index.prepare_chunk_offsets(starts, recurrent.CHUNK),
+    }
+    return _with(functools.partial(rule, **chunks), *inputs)
 
 
 CONTENDERS: dict[str, Contender] = {

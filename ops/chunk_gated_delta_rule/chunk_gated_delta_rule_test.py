@@ -2,13 +2,14 @@ import functools
 
 import torch
 
+from ops.kernels.recurrent.prefill_testing import PrefillTest
 from ops.kernels.recurrent.scan_testing import (
     delta_rule,
     delta_sample,
     raw_gates,
     states,
 )
-from ops.kernels.recurrent.sequences_testing import RecurrentTest, flags
+from ops.kernels.recurrent.sequences_testing import flags
 from tests.harness import Given, N, Refused, T
 
 
@@ -39,7 +40,9 @@ def run(part, **arguments):
     return out, final, *[pool] * (arguments.get("ssm_state_indices") is not None)
 
 
-class TestChunkGatedDeltaRule(RecurrentTest):
+class TestChunkGatedDeltaRule(PrefillTest):
+    keys, by_token = "k", ("q", "k", "v", "g", "beta")
+    pool = "initial_state", "ssm_state_indices"
     reference = staticmethod(functools.partial(run, 0))
     magnitude = staticmethod(functools.partial(run, 1))
     samples = (
@@ -59,6 +62,20 @@ class TestChunkGatedDeltaRule(RecurrentTest):
             (1, 9), 1, 2, 128, 128, **raw_gates(2), use_qk_l2norm_in_kernel=True
         ),  # Qwen3-Next.
         packed(ssm_state_indices=None, initial_state=T(7, 6, 7, 24)),
+        delta_sample(  # Several chunks, on tensor cores.
+            (1, 110),
+            1,
+            2,
+            40,
+            72,
+            initial_state=T(5, 2, 72, 40),
+            cu_seqlens=Given([2, 67, 67, 70, 104]),
+            ssm_state_indices=Given([4, 2, -1, 1]),
+            has_initial_state=flags(1, 1, 1, 0),
+            output_final_state=True,
+        ),
+        delta_sample((1, 34), 1, 1, 136, 8, use_qk_l2norm_in_kernel=True),
+        delta_sample((1, 3), 1, 1, 8, 8, cu_seqlens=Given([2])),
     )
     refused = (
         Refused(
@@ -95,6 +112,21 @@ class TestChunkGatedDeltaRule(RecurrentTest):
             **delta_sample((2, 4), 1, 1, 8, 8, cu_seqlens=Given([0, 4])),
         ),
     )
+
+    @staticmethod
+    def prompt(tokens, slots):
+        return delta_sample(
+            (1, tokens),
+            1,
+            2,
+            128,
+            128,
+            initial_state=states(slots, 2, 128, 128),
+            A_log=Given([-6, -1], torch.float32),
+            dt_bias=T(2),
+            output_final_state=True,
+            use_qk_l2norm_in_kernel=True,
+        )
 
     def test_steep_decays_stay_finite(self, op, float_dtype):
         values = op.values(

@@ -8,6 +8,7 @@ namespace infini::ops {
 
 inline DeltaRule RuleOf(const ChunkGatedDeltaRule::Args& args) {
   DeltaRule rule(args);
+  rule.is_prefill = true;
   if (args.output_final_state) rule.final_states = args.final_state;
   rule.sequences.has_state = {"has_initial_state", args.has_initial_state};
   rule.sequences.writes_pool = args.ssm_state_indices.defined();

@@ -10,6 +10,7 @@ from ops.kernels.recurrent.scan_testing import (
 )
 from ops.kernels.recurrent.sequences_testing import RecurrentTest
 from tests.harness import Given, N, Refused, T
+from tests.harness.devices import native_only
 
 _SLOTS = [[1, 2, 3], [0, 0, 0], [4, -1, 5], [2, 2, 2], [6, 7, 8]]
 
@@ -85,6 +86,17 @@ class TestFusedRecurrentGatedDeltaRule(RecurrentTest):
             **drafts(ssm_state_indices=None, num_accepted_tokens=None),
         ),
     )
+
+    @native_only
+    def test_a_gpu_refuses_keys_that_its_registers_cannot_hold(self, gpu_op):
+        def values(size):
+            sample = delta_sample((1, 2), 1, 1, size, 3, use_qk_l2norm_in_kernel=True)
+            return gpu_op.values(sample | {"initial_state": T(1, 1, 3, size)})
+
+        gpu_op.check(values(1024))
+        gpu_op.assert_refused(
+            NotImplementedError, "at most 1024 columns", gpu_op.on_device(values(1025))
+        )
 
     def test_refuses_a_slot_that_one_reads_and_another_writes(self, cpu_op):
         slots = Given([*_SLOTS[:4], [6, 1, 8]])

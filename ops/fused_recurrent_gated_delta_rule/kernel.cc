@@ -1,9 +1,9 @@
 #include "ops/fused_recurrent_gated_delta_rule/problem.h"
-#include "platforms/portable/stated_kernel.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 using FusedRecurrentGatedDeltaRuleKernel =
-    StatedKernel<FusedRecurrentGatedDeltaRule, RuleOf, RunDeltaRule>;
+    OneProblemKernel<FusedRecurrentGatedDeltaRule, RuleOf, DeltaRuleKernels>;
 
 INFINI_OPS_END_KERNEL

@@ -1,9 +1,9 @@
 #include "ops/mamba_chunk_scan_combined/problem.h"
-#include "platforms/portable/stated_kernel.h"
+#include "platforms/portable/family_kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 using MambaChunkScanCombinedKernel =
-    StatedKernel<MambaChunkScanCombined, ScanOf, RunSelectiveScan>;
+    OneProblemKernel<MambaChunkScanCombined, ScanOf, SelectiveScanKernels>;
 
 INFINI_OPS_END_KERNEL

@@ -10,11 +10,13 @@ from infini.ops.bench import (
     Family,
     allocating,
     recurrent,
+    vllm,
 )
 from infini.ops.bench.models import NEMOTRON_H, Recurrence
 
 FAMILY = Family.RECURRENT
 COMPILES = False
+_VLLM_CHUNK = 128  # As Nemotron-H's configuration has it.
 
 
 def _arguments(model: Recurrence, tokens: int) -> list[object]:
@@ -68,4 +70,32 @@ def _ours(states: torch.Tensor, *inputs: torch.Tensor) -> Call:
     )[0]
 
 
-CONTENDERS: dict[str, Contender] = {"infiniops": _ours, "torch": allocating(reference)}
+def _vllm(states: torch.Tensor, *inputs: torch.Tensor) -> Call:
+    scan = vllm("model_executor.layers.mamba.ops.ssd_combined")
+    x, dt, a, b, c, d = inputs
+    chunks = recurrent.starts(x, len(x), _VLLM_CHUNK)
+    options = {
+        "chunk_size": _VLLM_CHUNK,
+        "cu_seqlens": recurrent.starts(x, len(x), len(x)),
+        "cu_chunk_seqlens": chunks,
+        "last_chunk_indices": chunks.new_tensor([len(chunks) - 2]),
+        "seq_idx": torch.zeros_like(chunks[1:]),
+        "D": d,
+        "initial_states": states,
+        "dt_softplus": True,
+        "state_dtype": states.dtype,
+    }
+
+    def call() -> torch.Tensor:
+        out = torch.empty_like(x)
+        scan.mamba_chunk_scan_combined_varlen(x, dt, a, b, c, out=out, **options)
+        return out
+
+    return call
+
+
+CONTENDERS: dict[str, Contender] = {
+    "infiniops": _ours,
+    "torch": allocating(reference),
+    "vllm_triton": _vllm,
+}

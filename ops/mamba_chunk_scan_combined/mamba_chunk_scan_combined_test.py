@@ -1,7 +1,10 @@
 import functools
 
+import torch
+
+from ops.kernels.recurrent.prefill_testing import PrefillTest
 from ops.kernels.recurrent.scan_testing import mamba2_sample, selective_scan, states
-from ops.kernels.recurrent.sequences_testing import RecurrentTest, flags
+from ops.kernels.recurrent.sequences_testing import flags
 from tests.harness import Given, N, Refused, T
 
 
@@ -70,7 +73,9 @@ def run(
     return out.view_as(x), *[final] * return_final_states, *[pool] * is_pooled
 
 
-class TestMambaChunkScanCombined(RecurrentTest):
+class TestMambaChunkScanCombined(PrefillTest):
+    keys, by_token = "B", ("x", "dt", "B", "C")
+    pool = "initial_states", "state_batch_indices"
     reference = staticmethod(functools.partial(run, 0))
     magnitude = staticmethod(functools.partial(run, 1))
     samples = (
@@ -89,6 +94,21 @@ class TestMambaChunkScanCombined(RecurrentTest):
             (1, 9), 2, 80, 1, 128, z=T(1, 9, 2, 80), D=T(2, 80), dt_min=0.01, dt_max=1.0
         ),
         packed((1, 20), state_batch_indices=None, initial_states=T(7, 6, 7, 24)),
+        mamba2_sample(  # Several chunks, on tensor cores.
+            (110,),
+            18,
+            8,
+            1,
+            16,
+            z=T(110, 18, 8),
+            initial_states=T(5, 18, 8, 16),
+            cu_seqlens=Given([2, 67, 67, 70, 104]),
+            state_batch_indices=Given([4, 2, -1, 1]),
+            has_initial_state=flags(1, 1, 1, 0),
+            return_final_states=True,
+        ),
+        mamba2_sample((1, 34), 1, 8, 1, 256, B=T(1, 34, 1, 256, between=(-1, 1))),
+        mamba2_sample((1, 3), 1, 8, 1, 8, C=T(1, 3, 1, 8, dtype=torch.float32)),
     )
     refused = (
         Refused(ValueError, "`x` must have rank 4", **packed(cu_seqlens=None)),
@@ -100,6 +120,20 @@ class TestMambaChunkScanCombined(RecurrentTest):
             **packed(initial_states=None, state_batch_indices=None),
         ),
     )
+
+    @staticmethod
+    def prompt(tokens, slots):
+        return mamba2_sample(
+            (1, tokens),
+            2,
+            64,
+            1,
+            128,
+            A=Given([-0.02, -2], torch.float32),
+            dt_bias=Given([-3, -3], torch.float32),
+            initial_states=states(slots, 2, 64, 128),
+            return_final_states=True,
+        )
 
     def test_steep_decays_stay_finite(self, op, float_dtype):
         values = op.values(

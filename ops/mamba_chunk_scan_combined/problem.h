@@ -21,6 +21,7 @@ inline SelectiveScan ScanOf(const MambaChunkScanCombined::Args& args) {
   sequences.writes_pool = args.state_batch_indices.defined();
   SelectiveScan scan(SelectiveScan::OperandsOf(args), LeadOf(args),
                      /*has_heads=*/true, sequences);
+  scan.is_prefill = true;
   scan.final_states = args.final_states;
   scan.has_softplus = args.dt_softplus;
   scan.dt_min = args.dt_min;

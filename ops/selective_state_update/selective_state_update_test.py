@@ -149,3 +149,18 @@ class TestSelectiveStateUpdate(RecurrentTest):
             **drafts(dst_state_batch_indices=Given([1, 2, 3, 4, 5])),
         ),
     )
+
+    def test_on_a_gpu_an_index_out_of_range_makes_padding(self, gpu_op):
+        slots = [[1, 2, 3], [0, 0, 0], [4, -1, 5], [2, 2, 2]]
+        padded = drafts(state_batch_indices=Given([*slots, [-1] * 3]))
+        expected = gpu_op.results(gpu_op.values(padded))
+        for changes in [
+            dict(state_batch_indices=Given([*slots, [12, 7, 8]])),
+            dict(state_batch_indices=Given([*slots, [2**32 + 6, 7, 8]], torch.int64)),
+            dict(num_accepted_tokens=Given([2, 1, 3, 1, 4])),
+            dict(num_accepted_tokens=Given([2, 1, 3, 1, -1])),
+            dict(cu_seqlens=Given([0, 3, 4, 7, 7, 10])),
+            dict(cu_seqlens=Given([0, 3, 4, 7, 7, -5])),
+        ]:
+            values = gpu_op.values(drafts(**changes))
+            gpu_op.assert_alike(gpu_op.run_guarded(values, expected), expected)

@@ -134,6 +134,12 @@ __device__ __forceinline__ void LoadMatrices(uint32_t (&to)[4], uint32_t row) {
   }
 }
 
+// Returns the transpose of an 8 x 8 matrix.
+__device__ __forceinline__ uint32_t Transposed(uint32_t matrix) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(matrix));
+  return matrix;
+}
+
 // Adds a * transpose(b) to the four `sums`, for 16 x 16 in `a` and 8 x 16 in
 // `b`. The matrices of each operand go down first, and then across.
 template <class T>

@@ -7,6 +7,7 @@
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
 #include "ops/kernels/recurrent/sequences.h"
+#include "platforms/portable/kernel_table.h"
 
 namespace infini::ops {
 
@@ -37,8 +38,14 @@ struct CausalConv {
   bool has_silu;
 };
 
+inline bool IsEmpty(const CausalConv& conv) { return conv.out.numel() == 0; }
+
 namespace cpu {
-Status Convolve(const CausalConv& conv);
+KernelTable<CausalConv> CausalConvKernels();
+}
+
+namespace gpu {
+KernelTable<CausalConv> CausalConvKernels();
 }
 
 namespace aten {

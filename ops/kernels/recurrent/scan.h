@@ -11,6 +11,7 @@
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
 #include "ops/kernels/recurrent/sequences.h"
+#include "platforms/portable/kernel_table.h"
 
 namespace infini::ops {
 
@@ -35,6 +36,9 @@ struct Scan {
   Tensor v, out;        // [rows, tokens, heads, value size]
   Tensor states;        // [slots, heads, value size, key size], optional
   Tensor final_states;  // The same, for each sequence
+  // Whether it may run in chunks. The operator tells, and not the lengths, so
+  // that a sequence gets the same kernel in any batch.
+  bool is_prefill = false;
 };
 
 // decay = exp(g), and update = beta * (v - decay * S k).
@@ -96,10 +100,20 @@ struct SelectiveScan : Scan {
   float dt_max = std::numeric_limits<float>::infinity();
 };
 
+template <class Rule>
+bool IsEmpty(const Rule& rule) {
+  return !rule.has_results();
+}
+
 namespace cpu {
-Status RunDeltaRule(const DeltaRule& rule);
-Status RunSelectiveScan(const SelectiveScan& scan);
+KernelTable<DeltaRule> DeltaRuleKernels();
+KernelTable<SelectiveScan> SelectiveScanKernels();
 }  // namespace cpu
+
+namespace gpu {
+KernelTable<DeltaRule> DeltaRuleKernels();
+KernelTable<SelectiveScan> SelectiveScanKernels();
+}  // namespace gpu
 
 namespace aten {
 Status RunDeltaRule(const DeltaRule& rule);

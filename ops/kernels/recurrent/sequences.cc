@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "infini/ops/runtime/checks.h"
+#include "ops/kernels/recurrent/sequence_view.h"
 #include "ops/kernels/recurrent/views.h"
 #include "ops/kernels/varlen/checks.h"
 #include "platforms/cpu/tasks.h"
@@ -14,13 +15,6 @@ namespace {
 
 int64_t Entry(const Tensor& vector, int64_t index) {
   return IndexAt(RowAt(vector, {index}));
-}
-
-int64_t SlotAt(const Sequences& all, const Tensor& slots, int64_t index,
-               int64_t column) {
-  if (!slots.defined()) return index;
-  const int64_t slot = IndexAt(RowAt(slots, {index}), column);
-  return slot < 0 || slot == all.null_slot ? kNoSlot : slot;
 }
 
 Status CheckSlotsShape(const Sequences& all, const NamedTensor& slots) {
@@ -38,8 +32,8 @@ Status CheckSlots(const Sequences& all, const NamedTensor& slots) {
   if (!slots.defined()) return {};
   const int64_t columns = slots.rank() == 2 ? slots.size(1) : 1;
   for (int64_t i = 0; i < all.count() * columns; ++i) {
-    const int64_t slot = SlotAt(all, slots, i / columns, i % columns);
-    if (slot < all.pool.size(0)) continue;
+    const int64_t slot = IndexAt(RowAt(slots, {i / columns}), i % columns);
+    if (slot < all.pool.size(0) || slot == all.null_slot) continue;
     return Failure(StatusCode::kOutOfRange, "`", slots.name,
                    "` must hold indexes below ", all.pool.size(0),
                    ", the slots of `", all.pool.name, "`; got ", slot);
@@ -76,13 +70,14 @@ Status CheckNoSlotIsShared(const Sequences& all) {
   Use* const uses = reinterpret_cast<Use*>(scratch.Reserve(bytes));
   if (!uses) return cpu::OutOfMemory(bytes);
   Use* end = uses;
+  const SequenceView view(all);
   for (int64_t i = 0; i < all.count(); ++i) {
-    const RecurrentSequence sequence = all[i];
+    const RecurrentSequence sequence = view[i];
     if (sequence.is_padding()) continue;
     if (sequence.has_state) *end++ = {sequence.slot, true, i};
     for (int64_t token = all.kept > 0 ? 0 : sequence.length - 1;
          token < sequence.length; ++token) {
-      if (const int64_t slot = all.SlotAfter(sequence, token); slot != kNoSlot)
+      if (const int64_t slot = view.SlotAfter(sequence, token); slot != kNoSlot)
         *end++ = {slot, false, i};
     }
   }
@@ -118,6 +113,12 @@ Status Sequences::CheckShapes() const {
                            " tokens, for which states can be kept; got ",
                            tokens);
   }
+  const int64_t slots = pool.defined() ? pool.size(0) : 0;
+  if (std::max({count(), tokens, slots}) > kMost) {
+    return InvalidArgument("there must be at most ", kMost,
+                           " sequences, tokens and slots; got ", count(), ", ",
+                           tokens, " and ", slots);
+  }
   INFINI_OPS_RETURN_IF_ERROR(CheckSlotsShape(*this, sources));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape(accepted.name, accepted, {count()}));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape(has_state.name, has_state, {count()}));
@@ -148,37 +149,6 @@ Status Sequences::CheckValues() const {
   INFINI_OPS_RETURN_IF_ERROR(
       CheckIndexes(accepted.name, accepted, 0, kept + 1));
   return CheckNoSlotIsShared(*this);
-}
-
-RecurrentSequence Sequences::operator[](int64_t index) const {
-  RecurrentSequence sequence;
-  sequence.index = index;
-  if (starts.defined()) {
-    sequence.begin = Entry(starts, index);
-    sequence.length = Entry(starts, index + 1) - sequence.begin;
-  } else {
-    sequence.row = index;
-    sequence.length = tokens;
-  }
-  if (accepted.defined())
-    sequence.last_accepted = std::max<int64_t>(Entry(accepted, index) - 1, 0);
-  sequence.has_state = has_state.defined()
-                           ? *RowAt(has_state, {index}).data != 0
-                           : pool.defined() && has_states_by_default;
-  if (sequence.length > 0 || !sources.defined()) {
-    sequence.slot = SlotAt(*this, sources, index,
-                           sources.rank() == 2 ? sequence.last_accepted : 0);
-  }
-  return sequence;
-}
-
-int64_t Sequences::SlotAfter(const RecurrentSequence& sequence,
-                             int64_t token) const {
-  const bool has_columns = kept > 0 && sources.rank() == 2;
-  if (!writes_pool || !(has_columns || token == sequence.length - 1))
-    return kNoSlot;
-  return SlotAt(*this, targets.defined() ? targets : sources, sequence.index,
-                has_columns ? token : 0);
 }
 
 }  // namespace infini::ops

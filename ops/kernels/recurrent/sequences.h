@@ -19,33 +19,24 @@ struct NamedTensor : Tensor {
   std::string_view name;
 };
 
-inline constexpr int64_t kNoSlot = -1;
-
-struct RecurrentSequence {
-  bool is_padding() const { return slot == kNoSlot; }
-
-  int64_t index = 0;
-  // Its tokens are `[row, begin : begin + length]`.
-  int64_t row = 0, begin = 0, length = 0;
-  int64_t slot = kNoSlot;     // Of the state that it starts from.
-  int64_t last_accepted = 0;  // Among the tokens of the call before.
-  bool has_state = false;     // Otherwise it starts from zeros.
-};
-
 // How a call's `[rows, tokens]` form sequences, and where in a pool each keeps
 // its state.
 struct Sequences {
+  static constexpr int64_t kMost = 1 << 30;  // Of sequences, tokens and slots.
+
   int64_t count() const { return starts.defined() ? starts.size(0) - 1 : rows; }
+
+  // Whether each row is one token, which takes the state in its slot further.
+  bool IsPlainDecode() const {
+    return !starts.defined() && tokens == 1 && kept == 0 && pool.defined() &&
+           !targets.defined() && !has_state.defined() &&
+           has_states_by_default && writes_pool;
+  }
 
   Status CheckShapes() const;
 
   // On the CPU, checks what the tensors hold.
   Status CheckValues() const;
-
-  // These two read the tensors, and need those checks.
-  RecurrentSequence operator[](int64_t index) const;
-  // Returns the slot for the state after a sequence's `token`, or kNoSlot.
-  int64_t SlotAfter(const RecurrentSequence& sequence, int64_t token) const;
 
   int64_t rows = 0, tokens = 0;
   NamedTensor starts;   // Of sequences packed in one row. Else each is a row.

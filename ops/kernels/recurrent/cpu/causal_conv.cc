@@ -104,9 +104,9 @@ class Channels {
 Status Convolve(const CausalConv& conv) {
   constexpr int64_t kSequences = 16;  // That share a task's weights.
   constexpr double kCost = 4;  // Of a result, in elements of a plain loop.
-  if (conv.out.numel() == 0) return {};
-  ZeroPadding(conv.sequences, Unsqueezed(conv.out, 2));
-  const int64_t count = conv.sequences.count();
+  const SequenceView sequences(conv.sequences);
+  ZeroPadding(sequences, Unsqueezed(conv.out, 2));
+  const int64_t count = sequences.count();
   const int64_t parts = DivideUp(conv.channels(), Channels::kMost);
   return RunTasks(
       parts * DivideUp(count, kSequences), kCost * conv.out.numel(),
@@ -114,17 +114,22 @@ Status Convolve(const CausalConv& conv) {
         Channels channels(conv, task % parts * Channels::kMost, arena);
         const int64_t first = task / parts * kSequences;
         for (int64_t i = first; i < std::min(first + kSequences, count); ++i)
-          channels.Run(conv.sequences[i]);
+          channels.Run(sequences[i]);
       });
 }
+
+constexpr KernelEntry<CausalConv> kKernels[] = {
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+    {"sliding_window", kAnyVariant, AnyProblem, NoWorkspace, Convolve},
+};
 
 INFINI_OPS_END_KERNEL
 
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-Status Convolve(const CausalConv& conv) {
-#define INFINI_OPS_IN_TARGET(space) space::Convolve(conv)
+KernelTable<CausalConv> CausalConvKernels() {
+#define INFINI_OPS_IN_TARGET(space) space::kKernels
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
 

@@ -49,7 +49,7 @@ void ConvertMatrix(const View2D& from, const View2D& to, int64_t rows,
   for (int64_t row = 0; row < rows; ++row) Convert(from[row], to[row], columns);
 }
 
-void ZeroPadding(const Sequences& sequences, const Tensor& out) {
+void ZeroPadding(const SequenceView& sequences, const Tensor& out) {
   float zero = 0;
   const View2D zeros{{ViewOf(&zero).data, 0, DataType::kFloat32}, 0};
   const auto fill = [&](int64_t row, int64_t begin, int64_t end) {
@@ -66,7 +66,7 @@ void ZeroPadding(const Sequences& sequences, const Tensor& out) {
     end = sequence.begin + sequence.length;
     if (sequence.is_padding()) fill(sequence.row, sequence.begin, end);
   }
-  fill(0, end, sequences.tokens);
+  fill(0, end, sequences.tokens());
 }
 
 }  // namespace infini::ops::cpu

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "infini/ops/runtime/tensor.h"
-#include "ops/kernels/recurrent/sequences.h"
+#include "ops/kernels/recurrent/sequence_view.h"
 #include "platforms/cpu/cache.h"
 #include "platforms/cpu/convert.h"
 #include "platforms/portable/arrays.h"
@@ -25,7 +25,7 @@ void ConvertMatrix(const View2D& from, const View2D& to, int64_t rows,
 
 // Writes zeros for padding sequences, and for tokens in no sequence. `out` has
 // rank 4, and starts with `[rows, tokens]`.
-void ZeroPadding(const Sequences& sequences, const Tensor& out);
+void ZeroPadding(const SequenceView& sequences, const Tensor& out);
 
 }  // namespace infini::ops::cpu
 

@@ -21,15 +21,16 @@
 INFINI_OPS_BEGIN_KERNEL
 
 template <class Rule, class Problem>
-void RunRows(const Problem& scan, const RecurrentSequence& sequence,
+void RunRows(const Problem& scan, const SequenceView& sequences, int64_t index,
              StateRows& part, Rule& rule) {
+  const RecurrentSequence sequence = sequences[index];
   constexpr int64_t kAhead =
       4;  // A head's tokens lie too far apart to be foreseen.
   const View2D state = FloatRows(part.state, part.size);
   const auto in = [&](const Tensor& states, int64_t slot) {
     return MatrixAt(states, 2, {slot, part.head, part.first_row});
   };
-  if (sequence.has_state && !sequence.is_padding()) {
+  if (sequence.has_state) {
     ConvertMatrix(in(scan.states, sequence.slot), state, part.rows, part.size);
   } else {
     std::fill_n(part.state, part.rows * part.size, 0);
@@ -49,8 +50,7 @@ void RunRows(const Problem& scan, const RecurrentSequence& sequence,
     part.Read(scan.v, token, part.values);
     rule.Step(token);
     Convert(ViewOf(part.results), part.In(scan.out, token), part.rows);
-    if (const int64_t slot = scan.sequences.SlotAfter(sequence, i);
-        slot != kNoSlot)
+    if (const int64_t slot = sequences.SlotAfter(sequence, i); slot != kNoSlot)
       ConvertMatrix(state, in(scan.states, slot), part.rows, part.size);
   }
   if (scan.final_states.defined()) {
@@ -61,8 +61,8 @@ void RunRows(const Problem& scan, const RecurrentSequence& sequence,
 
 template <class Rule, class Problem>
 Status Run(const Problem& scan) {
-  if (!scan.has_results()) return {};
-  ZeroPadding(scan.sequences, scan.out);
+  const SequenceView sequences(scan.sequences);
+  ZeroPadding(sequences, scan.out);
   const int64_t parts = DivideUp(scan.value_size(), StateRows::MostRows(scan));
   const int64_t each = scan.heads() * parts;
   return RunTasks(
@@ -71,23 +71,31 @@ Status Run(const Problem& scan) {
       StateRows::ScratchBytes(scan), [&](int64_t task, Arena arena) HWY_ATTR {
         StateRows part(scan, task % each / parts, task % parts, arena);
         Rule rule(scan, part);
-        RunRows(scan, scan.sequences[task / each], part, rule);
+        RunRows(scan, sequences, task / each, part, rule);
       });
 }
+
+template <class Rule, class Problem>
+constexpr KernelEntry<Problem> kKernels[] = {
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+    {"recurrence", kAnyVariant, AnyProblem, NoWorkspace, Run<Rule, Problem>},
+};
 
 INFINI_OPS_END_KERNEL
 
 #if HWY_ONCE
 namespace infini::ops::cpu {
 
-Status RunDeltaRule(const DeltaRule& rule) {
-#define INFINI_OPS_IN_TARGET(space) space::Run<space::DeltaSteps>(rule)
+KernelTable<DeltaRule> DeltaRuleKernels() {
+#define INFINI_OPS_IN_TARGET(space) \
+  space::kKernels<space::DeltaSteps, DeltaRule>
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 #undef INFINI_OPS_IN_TARGET
 }
 
-Status RunSelectiveScan(const SelectiveScan& scan) {
-#define INFINI_OPS_IN_TARGET(space) space::Run<space::SelectiveSteps>(scan)
+KernelTable<SelectiveScan> SelectiveScanKernels() {
+#define INFINI_OPS_IN_TARGET(space) \
+  space::kKernels<space::SelectiveSteps, SelectiveScan>
   INFINI_OPS_RETURN_FOR_SIMD_TARGET();
 }
 
