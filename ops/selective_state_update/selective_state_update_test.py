@@ -1,6 +1,8 @@
 import functools
 import math
 
+import torch
+
 from ops.kernels.recurrent.scan_testing import mamba2_sample, selective_scan, states
 from ops.kernels.recurrent.sequences_testing import RecurrentTest
 from tests.harness import Given, N, Refused, T
