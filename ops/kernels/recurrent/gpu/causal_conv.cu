@@ -170,7 +170,7 @@ INFINI_OPS_INLINE int ThreadNumber() {
 }
 
 template <class T, int kWidth>
-__global__ void __launch_bounds__(kThreads, 7)
+__global__ void __launch_bounds__(kThreads, 6)
     SlidingWindowKernel(int64_t first, Chunks chunks, ConvOperands conv) {
   vendor::GridDependencySync();
   const int channel = ThreadNumber() * kChannels;

@@ -96,7 +96,7 @@ INFINI_OPS_INLINE void StoreFloat(float value, char* to, DataType dtype) {
 }
 
 // A lane's part of some rows that `kLanes` lanes hold together. They take packs
-// of `kPack` columns in turn. What lies outside a tensor is loaded as zeros.
+// of `kPack` columns in turn. Those that a tensor lacks are loaded as zeros.
 template <int kRows, int kColumns, int kLanes, int kPack>
 struct SpreadRows {
   static_assert(View4D::kPackSize % kPack == 0);
@@ -106,29 +106,35 @@ struct SpreadRows {
     return (i / kPack * kLanes + Lane() % kLanes) * kPack + i % kPack;
   }
 
-  // `row_at(r)` returns a View1D, and is read for the first `rows`. Rows in
-  // packs have one dtype.
+  // `row_at(r)` returns a View1D that exists. Rows in packs have one dtype.
   template <class RowAt>
-  INFINI_OPS_INLINE void Load(RowAt row_at, int rows, int columns,
-                              bool is_in_packs) {
-    if (!is_in_packs) return LoadEach(row_at, rows, columns);
+  INFINI_OPS_INLINE void Load(RowAt row_at, int columns, bool is_in_packs) {
+    if (!is_in_packs) return LoadEach(row_at, columns);
     VisitFloat(row_at(0).dtype, [&](auto* type) {
       using T = std::remove_pointer_t<decltype(type)>;
-      Pack<T, kPack> packs[kCount / kPack] = {};
 #pragma unroll
       for (int i = 0; i < kCount; i += kPack) {
         const int row = i / kEach, column = ColumnOf(i % kEach);
-        if (row < rows && column < columns) {
-          packs[i / kPack] =
-              Pack<T, kPack>::Load(row_at(row).data + column * sizeof(T));
-        }
-      }
+        // A branch around each load would cost more than a needless one.
+        const auto pack = Pack<T, kPack>::Load(
+            row_at(row).data + (column < columns ? column : 0) * sizeof(T));
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        values[i / kEach][i % kEach] =
-            CastTo<float>(packs[i / kPack][i % kPack]);
+        for (int k = 0; k < kPack; ++k)
+          values[row][i % kEach + k] = CastTo<float>(pack[k]);
       }
     });
+    ClearFrom(columns);
+  }
+
+  INFINI_OPS_INLINE void ClearFrom(int column) {
+    if (column == kColumns) return;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      float& value = values[i / kEach][i % kEach];
+      // Or else the compiler drops the branch, and waits here for any loads.
+      value = BitCast<float>(vendor::Opaque(BitCast<unsigned>(value)));
+      if (ColumnOf(i % kEach) >= column) value = 0;
+    }
   }
 
   INFINI_OPS_INLINE void Store(const View2D& to, int rows, int columns,
@@ -155,7 +161,7 @@ struct SpreadRows {
   // These two go by way of local memory. Unrolled, they would be most of a
   // kernel's code.
   template <class RowAt>
-  INFINI_OPS_INLINE void LoadEach(RowAt row_at, int rows, int columns) {
+  INFINI_OPS_INLINE void LoadEach(RowAt row_at, int columns) {
     float all[kCount];
 #pragma unroll 1
     for (int i = 0; i < kCount; i += 4) {
@@ -163,9 +169,9 @@ struct SpreadRows {
 #pragma unroll
       for (int k = 0; k < 4; ++k) {
         const uint32_t column = ColumnOf(i % kEach + k);
-        all[i + k] = PendingFloat(row.From(column).data, row.dtype,
-                                  i / kEach < rows && column < columns)
-                         .value();
+        all[i + k] =
+            PendingFloat(row.From(column).data, row.dtype, column < columns)
+                .value();
       }
     }
 #pragma unroll

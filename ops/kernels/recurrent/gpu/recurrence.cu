@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(Team::kThreads, Team::kBlocksPerSm)
   vendor::GridDependencySync();
   const Chunk chunk = whole.Of(first + blockIdx.z);
   const RecurrentSequence& sequence = chunk.sequence;
-  team.Load(sequence.slot, sequence.has_state);
+  if (sequence.has_state) team.Load(sequence.slot);
   // A last round, with no token, stores the final state.
   const int rounds = chunk.length + (scan.final_states.data != nullptr);
 #pragma unroll 1
@@ -137,7 +137,7 @@ __global__ void __launch_bounds__(Team::kThreads, Team::kBlocksPerSm)
   StepOf<Team, Rule> step(scan, at);
   const int slot = slots.Checked(index);
   if (slot == kNoSlot) return team.Write(0, at);
-  team.Load(slot, /*has_state=*/true);
+  team.Load(slot);
   const float result = step.Run(team);
   team.Store(scan.states, slot);
   team.Write(result, at);

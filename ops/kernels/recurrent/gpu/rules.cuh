@@ -36,7 +36,9 @@ struct ScanOperands {
         k(scan.k),
         v(scan.v),
         out(scan.out),
-        final_states(scan.final_states) {}
+        final_states(scan.final_states),
+        has_keys_in_packs(q.is_in_packs && k.is_in_packs &&
+                          q.dtype == k.dtype) {}
 
   INFINI_OPS_INLINE uint32_t KeyHeadOf(uint32_t head) const {
     heads_per_key.Divide(head);
@@ -46,6 +48,7 @@ struct ScanOperands {
   int heads, value_size, key_size;
   Divisor heads_per_key;
   View4D states, q, k, v, out, final_states;
+  bool has_keys_in_packs;  // And queries, of the same dtype.
 };
 
 // Returns every `step`th row of a head's state, from `first` on.

@@ -38,16 +38,16 @@ class Team {
     first_row_ = vendor::Opaque(first_row_);
   }
 
-  // Returns a token's place in the own row, or else in one that exists.
+  // Returns a token's place in the own row.
   INFINI_OPS_INLINE Position At(int row, int token) const {
     return {row, token, static_cast<int>(head_),
-            std::min(first_row_ + OwnRow(), scan_.value_size - 1)};
+            static_cast<int>(Channel(OwnRow()))};
   }
 
-  INFINI_OPS_INLINE void Load(int slot, bool has_state) {
-    const View2D from = StateRows(scan_.states, slot, head_, first_row_);
-    state_.Load([&](int row) { return from[row]; }, has_state ? rows() : 0,
-                scan_.key_size, scan_.states.is_in_packs);
+  INFINI_OPS_INLINE void Load(int slot) {
+    const View2D from = StateRows(scan_.states, slot, head_, 0);
+    state_.Load([&](int row) { return from[Channel(row)]; }, scan_.key_size,
+                scan_.states.is_in_packs);
   }
 
   INFINI_OPS_INLINE void Store(const View4D& states, int slot) const {
@@ -58,11 +58,11 @@ class Team {
   // Loads from a tensor that has the shape of one state.
   INFINI_OPS_INLINE Rows<kRows> LoadRowsOf(const View4D& tensor) const {
     const auto row_at = [&](int row) {
-      return View1D{tensor.At(head_, first_row_ + row), tensor.strides[2],
+      return View1D{tensor.At(head_, Channel(row)), tensor.strides[2],
                     tensor.dtype};
     };
     Rows<kRows> loaded;
-    loaded.Load(row_at, rows(), scan_.key_size, tensor.is_in_packs);
+    loaded.Load(row_at, scan_.key_size, tensor.is_in_packs);
     return loaded;
   }
 
@@ -120,14 +120,7 @@ class Team {
   }
 
   // Past the keys' end, an infinity times zero has left NaN.
-  INFINI_OPS_INLINE void ClearPastKeys() {
-    if (scan_.key_size == kColumns) return;
-#pragma unroll
-    for (int i = 0; i < kRows * kEach; ++i) {
-      if (state_.ColumnOf(i % kEach) >= scan_.key_size)
-        state_.values[i / kEach][i % kEach] = 0;
-    }
-  }
+  INFINI_OPS_INLINE void ClearPastKeys() { state_.ClearFrom(scan_.key_size); }
 
   static INFINI_OPS_INLINE Rows<2> LoadQueryAndKey(const ScanOperands& scan,
                                                    const Position& at) {
@@ -135,11 +128,10 @@ class Team {
       return View1D{keys.At(at.row, at.token, scan.KeyHeadOf(at.head)),
                     keys.strides[3], keys.dtype};
     };
+    const View1D q = row_of(scan.q), k = row_of(scan.k);
     Rows<2> both;
-    both.Load([&](int i) { return i == 0 ? row_of(scan.q) : row_of(scan.k); },
-              2, scan.key_size,
-              scan.q.is_in_packs && scan.k.is_in_packs &&
-                  scan.q.dtype == scan.k.dtype);
+    both.Load([&](int i) { return i == 0 ? q : k; }, scan.key_size,
+              scan.has_keys_in_packs);
     return both;
   }
 
@@ -151,13 +143,18 @@ class Team {
     return sum;
   }
 
+  // The state's last row stands in for those that it lacks.
+  INFINI_OPS_INLINE uint32_t Channel(int row) const {
+    return std::min(first_row_ + row, scan_.value_size - 1);
+  }
+
   // How many the state has, from the team's first on.
   INFINI_OPS_INLINE int rows() const { return scan_.value_size - first_row_; }
 
   const ScanOperands& scan_;
   uint32_t head_;
   int first_row_;
-  Rows<kRows> state_;
+  Rows<kRows> state_ = {};
 };
 
 INFINI_OPS_END_KERNEL

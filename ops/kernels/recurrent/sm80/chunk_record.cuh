@@ -15,19 +15,11 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ops/kernels/attention/sm80/fragment.cuh"
-#include "ops/kernels/attention/sm80/shared_rows.cuh"
 #include "ops/kernels/recurrent/gpu/rules.cuh"
+#include "ops/kernels/recurrent/sm80/chunk_tiles.cuh"
 #include "platforms/nvidia/mma.cuh"
 
 INFINI_OPS_BEGIN_KERNEL
-
-// A lane for each token. Longer chunks would only add work within them.
-constexpr int kChunkTokens = vendor::kWarpWidth;
-
-// Some rows of a transposed matrix, which has a column for each token.
-using TokenFragment = Fragment<kChunkTokens>;
-using TokenOperand = uint32_t[kChunkTokens / 16][4];
 
 // A lower triangular matrix from tokens to tokens, in a half type.
 class Triangle {
@@ -81,33 +73,6 @@ struct DeltaRecord : SelectiveRecord {
 template <class Rule>
 using RecordOf =
     std::conditional_t<kIsDeltaRule<Rule>, DeltaRecord, SelectiveRecord>;
-
-// A chunk's queries, and below them its keys.
-template <int kColumns>
-using QueriesAndKeys = SharedRows<2 * kChunkTokens, kColumns>;
-
-// As `tile.Load`, but the four matrices go across first, and then down.
-template <bool kTransposed = false, class Tile>
-INFINI_OPS_INLINE void LoadAcross(Tile& tile, uint32_t (&matrices)[4], int row,
-                                  int column) {
-  const int down = Lane() / 16 * 8 + Lane() % 8, across = Lane() / 8 % 2;
-  vendor::LoadMatrices<kTransposed>(
-      matrices, vendor::SharedAddress(tile.PackAt(row, column, down, across)));
-}
-
-// Adds `a * transpose(b)` to `sums`, where `b` is 16 columns of a chunk's rows.
-template <class T, class Tile>
-INFINI_OPS_INLINE void AddTokenProducts(TokenFragment& sums,
-                                        const uint32_t (&a)[4], Tile& tile,
-                                        int first_row, int column) {
-#pragma unroll
-  for (int token = 0; token < kChunkTokens; token += 16) {
-    uint32_t b[4];
-    LoadAcross(tile, b, first_row + token, column);
-    vendor::Mma<T>(sums.From(token), a, b[0], b[1]);
-    vendor::Mma<T>(sums.From(token + 8), a, b[2], b[3]);
-  }
-}
 
 INFINI_OPS_END_KERNEL
 

@@ -41,19 +41,17 @@ struct Shared {
 template <class T>
 INFINI_OPS_INLINE void Multiply(const ScanOperands& scan, const Chunk& chunk,
                                 int key_head, Shared& shared) {
-  const int first_row = threadIdx.x / vendor::kWarpWidth * 16;
-  const int own = first_row % kChunkTokens + Lane() % 16;
-  const int token = chunk.sequence.begin + chunk.offset + own;
-  const char* const source =
-      first_row < kChunkTokens ? scan.q.At(chunk.sequence.row, token, key_head)
-                               : scan.k.At(chunk.sequence.row, token, key_head);
+  const int first_row = Warp() * 16, skipped = first_row % kChunkTokens;
+  const int token = chunk.sequence.begin + chunk.offset + skipped;
+  const View4D source = first_row < kChunkTokens ? scan.q : scan.k;
+  char* const first = source.At(chunk.sequence.row, token, key_head);
   TokenFragment with_keys = {};
   Fragment<16> with_own = {};
+#pragma unroll 1
   for (int done = 0; done < scan.key_size; done += kColumnsAtOnce) {
     if (done > 0) __syncthreads();
-    shared.tile.Gather<16>(
-        first_row, own < chunk.length ? source + done * sizeof(T) : nullptr,
-        scan.key_size - done);
+    RowMover(first + done * sizeof(T), source.strides[1], scan.key_size - done)
+        .Load<16>(shared.tile, first_row, chunk.length - skipped);
     vendor::CommitCopies();
     vendor::AwaitCopies<0>();
     __syncthreads();
@@ -133,7 +131,7 @@ INFINI_OPS_INLINE void Fill(const DeltaOperands& rule, const Position& at,
   const float recall = -beta * own.key;
 
   // Below its diagonal, this has what each update adds to each later one.
-  Square& couplings = shared.squares[threadIdx.x / vendor::kWarpWidth];
+  Square& couplings = shared.squares[Warp()];
   __syncwarp();
   const float from_start =
       FillScores<T>(shared, own, record, [&](int i, float weight) {
@@ -195,8 +193,7 @@ __global__ void __launch_bounds__(kThreads, 6)
     const bool is_real = Lane() < chunk.length;
     const int token = sequence.begin + chunk.offset + (is_real ? Lane() : 0);
 #pragma unroll 1
-    for (int head = begin + threadIdx.x / vendor::kWarpWidth; head < end;
-         head += kWarps) {
+    for (int head = begin + Warp(); head < end; head += kWarps) {
       Fill<T>(scan, {sequence.row, token, head, 0}, is_real, shared,
               records[number * scan.heads + head]);
     }

@@ -46,55 +46,24 @@ struct Task {
 // All warps meet before each chunk, and after the last.
 INFINI_OPS_INLINE void SyncRoles() { vendor::NamedBarrierSync(1, blockDim.x); }
 
-template <class T, class Stage, class Record>
+// One producer loads the queries, and one the keys. Each has half of the rest.
+template <class Stage, class Record>
 INFINI_OPS_INLINE void Produce(const ScanOperands& scan, const Task& task,
                                const Record* record, int producer,
                                Stage* stages) {
   constexpr int kOwnTokens = kChunkTokens / kProducers;
+  constexpr int kBytesAtOnce = kProducers * vendor::kWarpWidth * kPackBytes;
   const int row = task.sequence.row, begin = task.sequence.begin;
-  const int first_token = producer * kOwnTokens;
-  // One loads the queries, and one the keys. A lane names a token's.
-  const int key_head = scan.KeyHeadOf(task.head);
-  const char* keys = producer == 0 ? scan.q.At(row, begin + Lane(), key_head)
-                                   : scan.k.At(row, begin + Lane(), key_head);
-  const int64_t key_stride =
-      producer == 0 ? scan.q.strides[1] : scan.k.strides[1];
-  const char* values =
-      scan.v.At(row, begin + Lane(), task.head, task.first_row);
-
-  const auto load = [&](int step, Stage& stage) {
-    const bool is_real = step * kChunkTokens + Lane() < task.length;
-    stage.tile.template Gather<kChunkTokens>(
-        producer * kChunkTokens, is_real ? keys : nullptr, scan.key_size);
-    stage.values.template Gather<kOwnTokens>(
-        first_token, is_real ? values : nullptr, task.rows, first_token);
-#pragma unroll
-    for (int i = 0; i < sizeof(Record);
-         i += kProducers * vendor::kWarpWidth * kPackBytes) {
-      const int at = i + (producer * vendor::kWarpWidth + Lane()) * kPackBytes;
-      if (at < sizeof(Record)) {
-        vendor::CopyAsync(vendor::SharedAddress(&stage.record) + at,
-                          reinterpret_cast<const char*>(record) + at, true);
-      }
-    }
-    keys += kChunkTokens * key_stride;
-    values += kChunkTokens * scan.v.strides[1];
-    record += scan.heads;
+  const int skipped = producer * kOwnTokens;
+  const auto own_values = [&](const View4D& tensor) {
+    return RowMover(tensor.At(row, begin + skipped, task.head, task.first_row),
+                    tensor.strides[1], task.rows);
   };
-  // A lane stores the very packs that it then loads values to.
-  const auto store = [&](int step, Stage& stage) {
-    const int pack = Lane() % 8, down = Lane() / 8;
-    const int first = step * kChunkTokens + first_token + down;
-    char* const out = scan.out.At(row, begin + first, task.head) +
-                      (task.first_row + pack * kPackSize<T>)*sizeof(T);
-#pragma unroll
-    for (int i = 0; i < kOwnTokens; i += 4) {
-      const uint4 results =
-          *stage.values.PackAt(first_token + i / 8 * 8, 0, i % 8 + down, pack);
-      if (first + i < task.length && pack * kPackSize<T> < task.rows)
-        *reinterpret_cast<uint4*>(out + i * scan.out.strides[1]) = results;
-    }
-  };
+  const View4D source = producer == 0 ? scan.q : scan.k;
+  RowMover keys(source.At(row, begin, scan.KeyHeadOf(task.head)),
+                source.strides[1], scan.key_size);
+  RowMover values = own_values(scan.v), results = own_values(scan.out);
+  const int own_byte = (producer * vendor::kWarpWidth + Lane()) * kPackBytes;
 
   const int steps = task.steps();
 #pragma unroll 1
@@ -106,8 +75,28 @@ INFINI_OPS_INLINE void Produce(const ScanOperands& scan, const Task& task,
       vendor::AwaitCopies<Stage::kCount - 2>();
       SyncRoles();
     }
-    if (done >= 0) store(done, stage);
-    if (next < steps) load(next, stage);
+    // A lane stores the very packs that it then loads values to.
+    if (done >= 0) {
+      results.Store<kOwnTokens>(stage.values, skipped,
+                                task.length - done * kChunkTokens - skipped);
+      results.NextChunk();
+    }
+    if (next < steps) {
+      const int rest = task.length - next * kChunkTokens;
+      keys.Load<kChunkTokens>(stage.tile, producer * kChunkTokens, rest);
+      values.Load<kOwnTokens>(stage.values, skipped, rest - skipped);
+#pragma unroll
+      for (int i = 0; i < sizeof(Record); i += kBytesAtOnce) {
+        if (i + kBytesAtOnce > sizeof(Record) && i + own_byte >= sizeof(Record))
+          break;
+        vendor::CopyAsync(vendor::SharedAddress(&stage.record) + own_byte + i,
+                          reinterpret_cast<const char*>(record) + own_byte + i,
+                          true);
+      }
+      keys.NextChunk();
+      values.NextChunk();
+      record += scan.heads;
+    }
     vendor::CommitCopies();
   }
 }
@@ -126,15 +115,11 @@ class Consumer {
 
   INFINI_OPS_INLINE void Run(const SequenceView& sequences, Stage* stages) {
     const RecurrentSequence& sequence = task_.sequence;
-    // How many of the lane's two rows the state has.
-    const int rows = (scan_.value_size - upper_row_ + 7) / 8;
-    const auto own_rows = [&](const View4D& states, int slot) {
-      return StateRows(states, slot, task_.head, upper_row_, /*step=*/8);
-    };
-    const View2D start = own_rows(scan_.states, sequence.slot);
-    state_.Load([&](int half) { return start[half]; },
-                sequence.has_state ? rows : 0, scan_.key_size,
-                scan_.states.is_in_packs);
+    if (sequence.has_state) {
+      const View2D from = StateRows(scan_.states, sequence.slot, task_.head, 0);
+      state_.Load([&](int half) { return from[Channel(half)]; }, scan_.key_size,
+                  scan_.states.is_in_packs);
+    }
     if constexpr (!kIsDeltaRule<Rule>) {
 #pragma unroll
       for (int half = 0; half < 2; ++half)
@@ -156,8 +141,10 @@ class Consumer {
 #pragma unroll 1
     for (int i = slot == kNoSlot; i < end; ++i) {
       const View4D states = i == 0 ? scan_.states : scan_.final_states;
-      state_.Store(own_rows(states, i == 0 ? slot : sequence.index), rows,
-                   scan_.key_size, states.is_in_packs);
+      const View2D to = StateRows(states, i == 0 ? slot : sequence.index,
+                                  task_.head, upper_row_, /*step=*/8);
+      state_.Store(to, (scan_.value_size - upper_row_ + 7) / 8, scan_.key_size,
+                   states.is_in_packs);
     }
   }
 
@@ -290,8 +277,8 @@ class Consumer {
   const Task& task_;
   const int column_;  // Of the warp's rows, among a stage's values.
   const int upper_row_;
-  SpreadRows<2, kKeySize, 4, 2> state_;  // As accumulators lie.
-  float skips_[2];                       // Mamba's D.
+  SpreadRows<2, kKeySize, 4, 2> state_ = {};  // As accumulators lie.
+  float skips_[2];                            // Mamba's D.
 };
 
 template <class T, class Rule, int kKeySize>
@@ -312,15 +299,14 @@ __global__ void __launch_bounds__((kProducers + kMostConsumers) *
     task.head = head;
     task.sequence = chunks.sequences()[first + blockIdx.z];
     task.length = task.sequence.is_padding() ? 0 : task.sequence.length;
-    const int warp = vendor::Shuffle(threadIdx.x / vendor::kWarpWidth, 0);
+    const int warp = Warp();
     if (warp < consumers) {
       Consumer<T, Rule, kKeySize>(scan, task, warp)
           .Run(chunks.sequences(), stages);
     } else {
-      Produce<T>(
-          scan, task,
-          records + chunks.FirstOf(task.sequence.index) * scan.heads + head,
-          warp - consumers, stages);
+      Produce(scan, task,
+              records + chunks.FirstOf(task.sequence.index) * scan.heads + head,
+              warp - consumers, stages);
     }
   }
 }
