@@ -20,6 +20,7 @@ from infini.ops.bench.models import QWEN3_NEXT, Recurrence
 
 FAMILY = Family.RECURRENT
 COMPILES = False
+SLACK = 2  # Tensor cores round what passes from one product to the next.
 
 
 def _arguments(model: Recurrence, tokens: int) -> list[object]:

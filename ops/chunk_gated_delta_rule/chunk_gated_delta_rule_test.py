@@ -42,6 +42,7 @@ def run(part, **arguments):
 
 class TestChunkGatedDeltaRule(PrefillTest):
     keys, by_token = "k", ("q", "k", "v", "g", "beta")
+    roundings = 5
     pool = "initial_state", "ssm_state_indices"
     reference = staticmethod(functools.partial(run, 0))
     magnitude = staticmethod(functools.partial(run, 1))

@@ -16,6 +16,7 @@ from infini.ops.bench.models import NEMOTRON_H, Recurrence
 
 FAMILY = Family.RECURRENT
 COMPILES = False
+SLACK = 2  # Tensor cores round what passes from one product to the next.
 _VLLM_CHUNK = 128  # As Nemotron-H's configuration has it.
 
 

@@ -75,6 +75,7 @@ def run(
 
 class TestMambaChunkScanCombined(PrefillTest):
     keys, by_token = "B", ("x", "dt", "B", "C")
+    roundings = 2
     pool = "initial_states", "state_batch_indices"
     reference = staticmethod(functools.partial(run, 0))
     magnitude = staticmethod(functools.partial(run, 1))

@@ -6,6 +6,7 @@ import torch
 from ops.kernels.recurrent.scan_testing import mamba2_sample, selective_scan, states
 from ops.kernels.recurrent.sequences_testing import RecurrentTest
 from tests.harness import Given, N, Refused, T
+from tests.harness.devices import native_only
 
 
 def drafts(**others):
@@ -151,6 +152,15 @@ class TestSelectiveStateUpdate(RecurrentTest):
             **drafts(dst_state_batch_indices=Given([1, 2, 3, 4, 5])),
         ),
     )
+
+    @native_only
+    def test_a_sequence_has_the_same_bits_alone_and_packed(self, op):
+        sample = mamba2_sample((N,), 2, 64, 1, 128, state=states(N, 2, 64, 128))
+        values = op.values(sample, torch.bfloat16, rows=130)
+        batch = op.results(values)
+        op.assert_alike(op.results(values | {"cu_seqlens": torch.arange(131)}), batch)
+        alone = op.results(op.rebatched(values, lambda tensor: tensor[:1], sample))
+        op.assert_alike(alone, {name: result[:1] for name, result in batch.items()})
 
     def test_on_a_gpu_an_index_out_of_range_makes_padding(self, gpu_op):
         slots = [[1, 2, 3], [0, 0, 0], [4, -1, 5], [2, 2, 2]]

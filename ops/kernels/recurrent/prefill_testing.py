@@ -18,7 +18,8 @@ def _rounds_operands(op, out, key_size):
         and _RECURRENCE in indexes
         and out.itemsize == 2
         and out.shape[-1] % 8 == key_size % 8 == 0
-        and key_size <= 256
+        and 0 < key_size <= 256
+        and out.numel() > 0
     )
 
 
@@ -33,6 +34,7 @@ class PrefillTest(RecurrentTest):
     """A subclass also has:
 
     keys: The name of the keys.
+    roundings: How many operands on the way to a result tensor cores round.
     by_token: The names of the tensors of `[1, tokens, ...]`.
     pool: The names of the states, and of their indices.
     prompt: Returns a model's sample for a number of tokens, with its final states.
@@ -48,14 +50,16 @@ class PrefillTest(RecurrentTest):
         scales = op.exact(values, torch.float64, cls.magnitude)
         # An operand that is not finite, or becomes so when rounded, spoils its chunk.
         may_spoil = not all((t.abs() <= half.max).all() for t in (*exact, *scales))
+        # A subnormal operand is off by as much as the least normal one. Keys multiply
+        # it, and then the samples' other factors, which stay below 2^8.
+        largest_key = values[cls.keys].float().nan_to_num(0, 0, 0).abs().max()
+        least_scale = half.tiny * 2**8 * max(float(largest_key), 16)
         for result, expected, scale in zip(
             results.values(), exact, scales, strict=True
         ):
             assert not (result.isfinite() & ~expected.to(result.dtype).isfinite()).any()
             is_checked = result.isfinite() | (not may_spoil)
-            # A subnormal operand is off by as much as the least normal one, and the
-            # samples multiply it by under 2^12.
-            error = half.eps * (scale + 2**12 * half.tiny)
+            error = cls.roundings * half.eps / 2 * (scale + least_scale)
             compare.assert_rounds_from(
                 result[is_checked],
                 expected[is_checked],

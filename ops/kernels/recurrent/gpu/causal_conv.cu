@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 
 #include "ops/kernels/activation/functors.h"
 #include "ops/kernels/recurrent/gpu/chunks.cuh"
@@ -257,8 +256,10 @@ bool IsCut(const CausalConv& conv) {
 }
 
 Chunks ChunksOf(const CausalConv& conv) {
-  int size = kChunkTokens;
-  if (getenv("CK")) size = atoi(getenv("CK"));  // KNOB
+  // Shorter chunks read more inputs twice, but let a short prompt fill the
+  // card.
+  constexpr int64_t kFewInputs = 1 << 24;
+  int size = conv.x.numel() <= kFewInputs ? kChunkTokens / 2 : kChunkTokens;
   while (size < conv.width()) size *= 2;
   return {conv.sequences, IsCut(conv) ? size : Chunks::kWhole};
 }

@@ -14,8 +14,8 @@
 namespace infini::ops::gpu {
 namespace {
 
-// The constructors of these two load a token. `Run` takes a team past it, and
-// returns the own row's result.
+// The constructors of these two load a token. `Update` takes a team past it,
+// and `Result` then returns that of the own row.
 template <class Team>
 class DeltaStep {
  public:
@@ -25,7 +25,7 @@ class DeltaStep {
         v_(rule.v, at.row, at.token, at.head, at.channel),
         both_(Team::LoadQueryAndKey(rule, at)) {}
 
-  INFINI_OPS_INLINE float Run(Team& team) {
+  INFINI_OPS_INLINE void Update(Team& team) {
     auto &q = both_.values[0], &k = both_.values[1];
     const float q_factor = rule_.scale * rule_.NormFactor(Team::Dot(q, q));
     const float k_factor = rule_.NormFactor(Team::Dot(k, k));
@@ -37,7 +37,10 @@ class DeltaStep {
     for (int row = 0; row < Team::kRows; ++row)
       team.Update(row, [=](int) { return decay; }, update, k);
     team.ClearPastKeys();
-    return team.Times(q);
+  }
+
+  INFINI_OPS_INLINE float Result(const Team& team) const {
+    return team.Times(both_.values[0]);
   }
 
  private:
@@ -59,8 +62,8 @@ class SelectiveStep {
         d_(scan.d, at.head, at.channel),
         both_(Team::LoadQueryAndKey(scan, at)) {}
 
-  INFINI_OPS_INLINE float Run(Team& team) const {
-    const auto &c = both_.values[0], &b = both_.values[1];
+  INFINI_OPS_INLINE void Update(Team& team) const {
+    const auto& b = both_.values[1];
     const float dt = gates_.TimeStep(), update = dt * x_.value();
     if (scan_.a.strides[2] == 0) {
       const float own_decay = gates_.Decay(dt);
@@ -80,7 +83,10 @@ class SelectiveStep {
       }
     }
     team.ClearPastKeys();
-    float y = team.Times(c);
+  }
+
+  INFINI_OPS_INLINE float Result(const Team& team) const {
+    float y = team.Times(both_.values[0]);
     if (scan_.d.data) y = MulAdd(d_.value(), x_.value(), y);
     if (scan_.z.data) y *= SiluFunctor()(z_.value());
     return y;
@@ -97,8 +103,14 @@ template <class Team, class Rule>
 using StepOf = std::conditional_t<kIsDeltaRule<Rule>, DeltaStep<Team>,
                                   SelectiveStep<Team>>;
 
+// As many as the registers allow, since each waits for memory most of its life.
 template <class Team, class Rule>
-__global__ void __launch_bounds__(Team::kThreads, Team::kBlocksPerSm)
+constexpr int kBlocksPerSm = Team::kEach > 8      ? 2
+                             : kIsDeltaRule<Rule> ? 6
+                                                  : 5;
+
+template <class Team, class Rule>
+__global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team, Rule>)
     RecurrenceKernel(int64_t first, Chunks whole, Divisor blocks_per_head,
                      OperandsOf<Rule> scan) {
   Team team(scan, blocks_per_head);
@@ -116,7 +128,9 @@ __global__ void __launch_bounds__(Team::kThreads, Team::kBlocksPerSm)
     if (!is_final) {
       slot = whole.sequences().SlotAfter(sequence, i);
       const Position at = team.At(sequence.row, sequence.begin + i);
-      team.Write(StepOf<Team, Rule>(scan, at).Run(team), at);
+      StepOf<Team, Rule> step(scan, at);
+      step.Update(team);
+      team.Write(step.Result(team), at);
     }
     if (slot != kNoSlot)
       team.Store(View4D(is_final ? scan.final_states : scan.states), slot);
@@ -125,42 +139,52 @@ __global__ void __launch_bounds__(Team::kThreads, Team::kBlocksPerSm)
       chunk, [&](int token) { team.Write(0, team.At(sequence.row, token)); });
 }
 
-// The same for a plain decode, which can load its token along with its slot.
-template <class Team, class Rule>
-__global__ void __launch_bounds__(Team::kThreads, Team::kBlocksPerSm)
+// The same for a plain decode, in fewer instructions. They are most of the time
+// that a few sequences take.
+template <class Team, class Rule, int kOrder = 0  // KNOB
+          >
+__global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team, Rule>)
     DecodeKernel(int64_t first, SlotView slots, Divisor blocks_per_head,
                  OperandsOf<Rule> scan) {
   Team team(scan, blocks_per_head);
   const Position at = team.At(first + blockIdx.z, 0);
   vendor::GridDependencySync();
-  const PendingIndex index = slots.Of(at.row);
-  StepOf<Team, Rule> step(scan, at);
-  const int slot = slots.Checked(index);
+  const int slot = slots.Checked(slots.Of(at.row));
   if (slot == kNoSlot) return team.Write(0, at);
-  team.Load(slot);
-  const float result = step.Run(team);
+  if (kOrder == 0)  // KNOB
+    team.Load(slot);
+  StepOf<Team, Rule> step(scan, at);
+  if (kOrder == 1) team.Load(slot);  // KNOB
+  step.Update(team);
   team.Store(scan.states, slot);
-  team.Write(result, at);
+  team.Write(step.Result(team), at);
+}
+
+template <class Team, class Rule, class Kernel, class View>
+Status LaunchTeams(const Rule& rule, Kernel kernel, int64_t count,
+                   const View& sequences) {
+  const int64_t blocks = DivideUp(rule.value_size(), Team::kBlockRows);
+  return LaunchForEach(count, rule.heads() * blocks, rule.v.device().index(),
+                       kernel, Team::kThreads, 0, sequences, Divisor(blocks),
+                       OperandsOf<Rule>(rule));
 }
 
 template <class Team, class Rule>
-Status RunWith(const Rule& rule) {
-  const int64_t blocks = DivideUp(rule.value_size(), Team::kBlockRows);
-  const auto launch = [&](auto kernel, int64_t count, const auto& sequences) {
-    return LaunchForEach(count, rule.heads() * blocks, rule.v.device().index(),
-                         kernel, Team::kThreads,
-                         getenv("RS") ? atoi(getenv("RS")) :  // KNOB
-                             0,
-                         sequences, Divisor(blocks), OperandsOf<Rule>(rule));
-  };
-  if constexpr (Team::kRows > 1) {
-    if (rule.sequences.IsPlainDecode() && !rule.has_final_states()) {
-      return launch(DecodeKernel<Team, Rule>, rule.sequences.count(),
-                    SlotView(rule.sequences));
-    }
-  }
+Status Decode(const Rule& rule) {
+  if constexpr (!kIsDeltaRule<Rule> && Team::kRows == 2)
+    if (getenv("RO"))
+      return LaunchTeams<Team>(rule, DecodeKernel<Team, Rule, 1>,
+                               rule.sequences.count(),
+                               SlotView(rule.sequences));  // KNOB
+  return LaunchTeams<Team>(rule, DecodeKernel<Team, Rule>,
+                           rule.sequences.count(), SlotView(rule.sequences));
+}
+
+template <class Team, class Rule>
+Status Recur(const Rule& rule) {
   const Chunks whole(rule.sequences, Chunks::kWhole);
-  return launch(RecurrenceKernel<Team, Rule>, whole.count(), whole);
+  return LaunchTeams<Team>(rule, RecurrenceKernel<Team, Rule>, whole.count(),
+                           whole);
 }
 
 template <class Rule>
@@ -174,12 +198,19 @@ Status Run(const Rule& rule) {
                    " columns, and 2^30 heads and rows; got ", rule.heads(),
                    " heads of ", rule.value_size(), " x ", rule.key_size());
   }
+  if (rule.key_size() > Usual::kColumns) return Recur<Wide>(rule);
+  const bool is_plain =
+      rule.sequences.IsPlainDecode() && !rule.has_final_states();
   if constexpr (!kIsDeltaRule<Rule>) {
-    if (rule.key_size() <= Narrow::kColumns) return RunWith<Narrow>(rule);
+    if (rule.key_size() <= Narrow::kColumns)
+      return is_plain ? Decode<Narrow>(rule) : Recur<Narrow>(rule);
+    // Rows that would leave the card half empty are spread over more teams.
+    constexpr int64_t kFewRows = 1 << 14;
+    if (!getenv("R4"))  // KNOB
+      if (is_plain && rule.out.numel() <= kFewRows)
+        return Decode<Team<2, Usual::kColumns, Usual::kLanes>>(rule);
   }
-  if (getenv("RT")) return RunWith<Team<2, 128, 16>>(rule);  // KNOB
-  return rule.key_size() <= Usual::kColumns ? RunWith<Usual>(rule)
-                                            : RunWith<Wide>(rule);
+  return is_plain ? Decode<Usual>(rule) : Recur<Usual>(rule);
 }
 
 }  // namespace

@@ -23,7 +23,6 @@ class Team {
   using Rows = SpreadRows<kCount, kColumns, kLanes, View4D::kPackSize>;
   static constexpr int kEach = Rows<1>::kEach;
   using Vector = float[kEach];
-  static constexpr int kBlocksPerSm = kEach <= 8 ? 5 : 2;
 
   INFINI_OPS_INLINE Team(const ScanOperands& scan, Divisor blocks_per_head)
       : scan_(scan), head_(blockIdx.x) {
@@ -90,15 +89,16 @@ class Team {
 #pragma unroll
     for (int row = 0; row < kRows; ++row)
       sums[row] = LaneDot(state_.values[row], vector);
-    // Each exchange leaves a lane with half of its rows.
+    // Each exchange leaves a lane with every other of its rows. The sums have
+    // the same order for any number of rows.
 #pragma unroll
-    for (int half = kRows / 2; half > 0; half /= 2) {
-      const bool is_upper = Lane() & half;
+    for (int mask = 1; mask < kRows; mask *= 2) {
+      const bool is_odd = Lane() & mask;
 #pragma unroll
-      for (int row = 0; row < half; ++row) {
-        const float lower = sums[row], upper = sums[row + half];
-        sums[row] = (is_upper ? upper : lower) +
-                    vendor::ShuffleXor(is_upper ? lower : upper, half);
+      for (int row = 0; row < kRows; row += 2 * mask) {
+        const float even = sums[row], odd = sums[row + mask];
+        sums[row] = (is_odd ? odd : even) +
+                    vendor::ShuffleXor(is_odd ? even : odd, mask);
       }
     }
 #pragma unroll

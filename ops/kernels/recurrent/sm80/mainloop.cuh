@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 
 #include "ops/kernels/recurrent/gpu/chunks.cuh"
 #include "ops/kernels/recurrent/sm80/chunk_record.cuh"
@@ -329,8 +328,7 @@ Status Run(const Rule& rule, const Chunks& chunks,
   };
   // A few blocks are spread over the SMs: they are small, and ask for so much
   // shared memory that no two fit. The bits depend on neither.
-  int consumers = have_own_sms(2) ? 2 : kMostConsumers;
-  if (getenv("MC")) consumers = atoi(getenv("MC"));  // KNOB
+  const int consumers = have_own_sms(2) ? 2 : kMostConsumers;
   const int shared_bytes = std::max(
       kSharedBytes, have_own_sms(consumers) ? card.sm_shared_bytes / 2 : 0);
   return LaunchForEach(
