@@ -1,7 +1,7 @@
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Family, Random, in_place, lora, vllm
+from infini.ops.bench import Call, Case, Family, Random, in_place, lora
 from infini.ops.bench.models import Model
 
 FAMILY = Family.EXPERTS
@@ -10,10 +10,10 @@ IN_PLACE = True
 
 
 def cases(device: str) -> list[Case]:
-    def arguments(model: Model, tokens: int) -> list[Random]:
+    def arguments(model: Model, tokens: int, rank: int) -> list[Random]:
         widths = lora.widths(model)
-        stacks = [Random(lora.ADAPTERS, n, lora.RANK, std=0.1) for n in widths]
-        x = Random(len(widths), tokens, lora.RANK)
+        stacks = [Random(lora.ADAPTERS, n, rank, std=0.1) for n in widths]
+        x = Random(len(widths), tokens, rank, dtype=lora.dtype_between(device))
         return [Random(tokens, sum(widths)), x, *stacks]
 
     return lora.cases(device, arguments, lambda model: sum(lora.widths(model)))
@@ -33,7 +33,8 @@ def _torch(
 
     def call() -> torch.Tensor:
         for adapter, tokens in groups.items():
-            for part, rows, stack in zip(parts, x[:, tokens], stacks, strict=True):
+            inputs = x[:, tokens].to(out.dtype)
+            for part, rows, stack in zip(parts, inputs, stacks, strict=True):
                 part.index_add_(0, tokens, rows @ stack[adapter].T)
         return out
 
@@ -54,11 +55,8 @@ def _ours(
 def _vllm(
     mapping: torch.Tensor, out: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor
 ) -> Call:
-    expand, metadata = (
-        vllm("lora.ops.triton_ops").lora_expand,
-        lora.vllm_metadata(mapping),
-    )
-    return in_place(expand, 2)(x, list(stacks), out, *metadata, 0, True)
+    expand = lora.punica("lora_expand", x, stacks, mapping, 0, True, like=out)
+    return in_place(expand, 0)(out)
 
 
 CONTENDERS = {"infiniops": _ours, "torch": _torch, "vllm_triton": _vllm}

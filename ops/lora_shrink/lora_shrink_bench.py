@@ -1,7 +1,9 @@
+from collections.abc import Sequence
+
 import torch
 
 from infini import ops
-from infini.ops.bench import Call, Case, Family, Random, lora, vllm
+from infini.ops.bench import Call, Case, Family, Random, lora
 from infini.ops.bench.models import Model
 
 FAMILY = Family.EXPERTS
@@ -11,8 +13,8 @@ _SCALING = 0.5
 
 
 def cases(device: str) -> list[Case]:
-    def arguments(model: Model, tokens: int) -> list[Random]:
-        stack = Random(lora.ADAPTERS, lora.RANK, model.hidden)
+    def arguments(model: Model, tokens: int, rank: int) -> list[Random]:
+        stack = Random(lora.ADAPTERS, rank, model.hidden)
         return [Random(tokens, model.hidden), stack, stack, stack]
 
     return lora.cases(device, arguments, lambda model: 3 * model.hidden)
@@ -39,9 +41,14 @@ def reference(*inputs: torch.Tensor) -> torch.Tensor:
     return out
 
 
+def _output(x: torch.Tensor, stacks: Sequence[torch.Tensor]) -> torch.Tensor:
+    shape = len(stacks), len(x), stacks[0].shape[1]
+    return x.new_empty(shape, dtype=lora.dtype_between(x.device.type))
+
+
 def _ours(mapping: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor) -> Call:
     def call() -> torch.Tensor:
-        out = x.new_empty(len(stacks), len(x), lora.RANK)
+        out = _output(x, stacks)
         ops.lora_shrink(x, stacks, mapping, _SCALING, out)
         return out
 
@@ -49,15 +56,12 @@ def _ours(mapping: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor) -> Call
 
 
 def _vllm(mapping: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor) -> Call:
-    shrink, metadata = (
-        vllm("lora.ops.triton_ops").lora_shrink,
-        lora.vllm_metadata(mapping),
-    )
+    like = _output(x, stacks)
+    shrink = lora.punica("lora_shrink", x, stacks, mapping, _SCALING, like=like)
 
     def call() -> torch.Tensor:
-        # Its split-K adds to the output, which must therefore be float32.
-        out = x.new_empty(len(stacks), len(x), lora.RANK, dtype=torch.float32)
-        shrink(x, list(stacks), out, *metadata, _SCALING)
+        out = _output(x, stacks)
+        shrink(out)
         return out
 
     return call

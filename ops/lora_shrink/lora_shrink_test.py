@@ -31,6 +31,7 @@ class TestLoraShrink(LoraTests, OperatorTest):
         sample(21, 5, 3, slices=3, dtype=torch.float32, scaling=-2.0),
         sample(96, 8, 2, slices=1, lora_a_weights=[Exact(2, 1, 8, 96)]),
         sample(3, 130, 7, token_lora_mapping=Adapters(7, torch.int32)),
+        sample(16, 8, 2, slices=6),
         sample(8, 4, 0),
         sample(0, 4, 2),
         sample(8, 0, 2),

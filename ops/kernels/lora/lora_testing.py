@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from ops.kernels.gemm.gemm_testing import Exact, SumsOfProducts
-from tests.harness import Index, N, T
+from tests.harness import Index, N, T, native_only
 from tests.harness.compare import assert_same_bits
 
 
@@ -32,7 +32,8 @@ def products(x, stack, mapping):
 class LoraTests(SumsOfProducts):
     """Comes before `OperatorTest` among the bases of a record, which also has:
 
-    sample(depth, columns, adapters, kind): For values of that kind, such as `T`.
+    sample(depth, columns, adapters, kind, dtype): For values of that kind, such as `T`,
+        and that dtype between the two calls.
     """
 
     any_rank = False
@@ -58,6 +59,39 @@ class LoraTests(SumsOfProducts):
             if as_prompts:
                 values["token_lora_mapping"] = values["token_lora_mapping"].sort()[0]
             op.check(values, op.run_guarded(values))
+
+    @pytest.mark.parametrize("between", [None, torch.float32], ids=["same", "float32"])
+    @native_only
+    def test_aligned_sizes_around_every_tile(self, gpu_op, float_dtype, between):
+        for rows, *sizes in [
+            (1, 8200, 32, 2),
+            (3, 24, 288, 2),
+            (45, 8, 288, 8),
+            (40, 1032, 64, 2),
+            (70, 136, 160, 3),
+            (200, 512, 32, 1),
+            (600, 16, 1312, 2),
+            (1100, 40, 32, 600),
+            (2100, 264, 96, 3),
+            (4200, 64, 160, 2),
+        ]:
+            sample = self.sample(*sizes, T, dtype=between)
+            values = gpu_op.values(sample, float_dtype, rows)
+            # Decodes, and then prompts. The last token has an adapter.
+            mapping = values["token_lora_mapping"]
+            mapping[rows // 2 :] = mapping[rows // 2 :].sort()[0]
+            mapping[-1] = 0
+            gpu_op.check(values, gpu_op.run_guarded(values))
+
+    @pytest.mark.parametrize("special", [math.inf, math.nan, 2.0**-20, 6e4])
+    @native_only
+    def test_special_values_among_many_tokens(self, op, float_dtype, special):
+        sample = self.sample(40, 32, 2, Exact, dtype=torch.float32)
+        for names in [*([name] for name in op.data), op.data]:
+            values = op.values(sample, float_dtype, rows=300)
+            for name in names:
+                values[name].view(-1)[::101] = special
+            op.check(values, float_dtype=torch.float32)
 
     @pytest.mark.parametrize("layout", ["packed_oddly", "transposed", "reversed"])
     def test_many_tokens_in_other_layouts(self, op, float_dtype, layout):
