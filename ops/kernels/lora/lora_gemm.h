@@ -56,8 +56,13 @@ struct LoraGemm {
     return {slices, static_cast<size_t>(slice_count)};
   }
 
+  constexpr DataType input_dtype() const { return slices[0].input.first.dtype; }
+  constexpr DataType weight_dtype() const {
+    return slices[0].weights.first.first.dtype;
+  }
+
   constexpr bool IsAdapter(int64_t id) const {
-    return 0 <= id && id < adapters;
+    return static_cast<uint64_t>(id) < static_cast<uint64_t>(adapters);
   }
 
   // How many tiles of `width` columns the slices have.

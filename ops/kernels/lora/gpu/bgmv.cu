@@ -2,8 +2,8 @@
 // itself. That takes no grouping of tokens, and spreads even one token over
 // many SMs.
 
+#include <algorithm>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 #include <type_traits>
 
 #include "ops/kernels/lora/gpu/epilogue.cuh"
@@ -19,17 +19,27 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int kColumns = 2;  // Of a team, whose threads lie along K.
 
-// The threads of a team, as a power of two.
-int TeamBitsOf(const LoraGemm& p) {
-  const int64_t bytes = p.k * p.slices[0].weights.first.first.stride;
-  const int each = getenv("EACH") ? atoi(getenv("EACH")) : 1;  // KNOB
-  int bits = 0;
-  while (1 << bits < kThreads && (each * kPackBytes << bits) < bytes) ++bits;
-  return bits;
-}
+constexpr int kMostUnroll = 4;
 
 constexpr int WidthOf(int team_bits) {
   return kThreads * kColumns >> team_bits;
+}
+
+int64_t BlocksOf(const LoraGemm& p, int team_bits) {
+  return p.tokens * p.ColumnTiles(WidthOf(team_bits));
+}
+
+// The threads of a team, as a power of two. Each has one pack of a column, or a
+// few where the blocks would be more than a card runs at once.
+int TeamBitsOf(const LoraGemm& p) {
+  constexpr int kManyBlocks = 400;
+  const int64_t packs = p.k * SizeOf(p.weight_dtype()) / kPackBytes;
+  int bits = 0;
+  while (1 << bits < std::min<int64_t>(packs, kThreads)) ++bits;
+  while (bits > 0 && packs <= kMostUnroll << (bits - 1) &&
+         BlocksOf(p, bits) > kManyBlocks)
+    --bits;
+  return bits;
 }
 
 // Adds this thread's part of `input` times each column to `sums`.
@@ -40,7 +50,7 @@ INFINI_OPS_INLINE void Multiply(const char* input,
   constexpr int kSize = kPackSize<Weight>;
   // Packs of a column that a thread loads at once. Only an expand has two
   // types, and its K is short.
-  constexpr int kUnroll = std::is_same_v<Input, Weight> ? 4 : 1;
+  constexpr int kUnroll = std::is_same_v<Input, Weight> ? kMostUnroll : 1;
   const int step = team * kSize;
 #pragma unroll 1
   for (int first = (threadIdx.x & team - 1) * kSize; first < k;
@@ -134,34 +144,26 @@ __global__ void __launch_bounds__(kThreads, 3)
   }
 }
 
-int64_t BlocksOf(const LoraGemm& p) {
-  return p.tokens * p.ColumnTiles(WidthOf(TeamBitsOf(p)));
-}
-
 }  // namespace
 }  // namespace lora
 
 bool SupportsBgmv(const LoraGemm& p) {
-  const int kMostTokens = getenv("BGMV") ? atoi(getenv("BGMV")) : 512;  // KNOB
-  const DataType input = p.slices[0].input.first.dtype;
-  return p.tokens <= kMostTokens && IsInPacks(p) &&
-         (input == DataType::kFloat32 ||
-          input == p.slices[0].weights.first.first.dtype) &&
-         lora::BlocksOf(p) <= INT32_MAX / lora::kThreads;
+  return IsInPacks(p) &&
+         (p.input_dtype() == DataType::kFloat32 ||
+          p.input_dtype() == p.weight_dtype()) &&
+         lora::BlocksOf(p, lora::TeamBitsOf(p)) <= INT32_MAX / lora::kThreads;
 }
 
 Status RunBgmv(const LoraGemm& p) {
-  const LoraGemm::Slice& slice = p.slices[0];
   void (*kernel)(LoraGemm, int) = nullptr;
-  VisitDataType<kHalfAndSingle>(slice.weights.first.first.dtype,
-                                [&](auto dtype) {
-                                  using T = Element<decltype(dtype)::value>;
-                                  kernel = slice.input.first.dtype == dtype()
-                                               ? lora::BgmvKernel<T, T>
-                                               : lora::BgmvKernel<float, T>;
-                                });
-  return Launch(p.device, kernel, lora::BlocksOf(p), lora::kThreads, p,
-                lora::TeamBitsOf(p));
+  VisitDataType<kHalfAndSingle>(p.weight_dtype(), [&](auto dtype) {
+    using T = Element<decltype(dtype)::value>;
+    kernel = p.input_dtype() == dtype() ? lora::BgmvKernel<T, T>
+                                        : lora::BgmvKernel<float, T>;
+  });
+  const int team_bits = lora::TeamBitsOf(p);
+  return Launch(p.device, kernel, lora::BlocksOf(p, team_bits), lora::kThreads,
+                p, team_bits);
 }
 
 }  // namespace infini::ops::gpu

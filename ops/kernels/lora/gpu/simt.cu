@@ -12,35 +12,34 @@ namespace {
 
 constexpr int kSide = SimtMainloop::kSide;
 using Scheduler = TileScheduler<kSide>;
-static_assert(Scheduler::kThreads == SimtMainloop::kThreads);
+static_assert(kThreads == SimtMainloop::kThreads);
 
 INFINI_OPS_INLINE bool IsAlongLines(const View2D& matrix) {
   return std::abs(matrix.first.stride) <= std::abs(matrix.stride);
 }
 
-__global__ void __launch_bounds__(SimtMainloop::kThreads, 2)
+__global__ void __launch_bounds__(kThreads, 2)
     SimtKernel(const LoraGemm p, const Scheduler scheduler) {
   __shared__ Scheduler::Shared shared;
-  scheduler.ForEachTile(p, shared, [&](const Tile& tile) {
-    const LoraGemm::ColumnTile at = p.ColumnTileAt(tile.column_tile, kSide);
-    const LoraGemm::Slice& slice = p.slices[at.slice];
-    const bool has_adapter = tile.adapter >= 0;
-    const View2D weights = slice.weights[has_adapter ? tile.adapter : 0];
-    SimtMainloop::Run<float>(
-        has_adapter ? p.k : 0,
-        SimtMainloop::Of(tile.count, IsAlongLines(slice.input),
-                         [&](int i, int64_t k) {
-                           return Read(slice.input[tile.tokens[i]].From(k));
-                         }),
-        SimtMainloop::Of(slice.n - at.left, IsAlongLines(weights),
-                         [&](int j, int64_t k) {
-                           return Read(weights[at.left + j].From(k));
-                         }),
-        [&](int i, int j, float sum) {
-          const View1D out = slice.out[tile.tokens[i]].From(at.left + j);
-          Write(has_adapter ? sum * p.scaling + AddendOf(p, out) : 0, out);
-        });
-  });
+  const Tile tile = scheduler.FindTile(p, shared);
+  if (tile.count == 0) return;
+  const LoraGemm::ColumnTile at = p.ColumnTileAt(tile.column_tile, kSide);
+  const LoraGemm::Slice& slice = p.slices[at.slice];
+  const bool has_adapter = tile.adapter >= 0;
+  const View2D weights = slice.weights[has_adapter ? tile.adapter : 0];
+  SimtMainloop::Run<float>(
+      has_adapter ? p.k : 0,
+      SimtMainloop::Of(tile.count, IsAlongLines(slice.input),
+                       [&](int i, int64_t k) {
+                         return Read(slice.input[tile.tokens[i]].From(k));
+                       }),
+      SimtMainloop::Of(
+          slice.n - at.left, IsAlongLines(weights),
+          [&](int j, int64_t k) { return Read(weights[at.left + j].From(k)); }),
+      [&](int i, int j, float sum) {
+        const View1D out = slice.out[tile.tokens[i]].From(at.left + j);
+        Write(has_adapter ? sum * p.scaling + AddendOf(p, out) : 0, out);
+      });
 }
 
 }  // namespace
@@ -48,8 +47,8 @@ __global__ void __launch_bounds__(SimtMainloop::kThreads, 2)
 
 Status RunSimtLoraGemm(const LoraGemm& p) {
   const lora::Scheduler scheduler(p, p.ColumnTiles(lora::kSide));
-  return Launch(p.device, lora::SimtKernel, GridFor(scheduler.tiles()),
-                SimtMainloop::kThreads, p, scheduler);
+  return scheduler.Launch(p.device, lora::SimtKernel, /*splits=*/1,
+                          /*shared_bytes=*/0, p, scheduler);
 }
 
 }  // namespace infini::ops::gpu

@@ -8,6 +8,8 @@ KernelTable<LoraGemm> LoraGemmKernels() {
   static constexpr KernelEntry<LoraGemm> kKernels[] = {
       {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
+      {"skinny_gemm", kNativeImplementation, SupportsSkinnyShrink, NoWorkspace,
+       RunSkinnyShrink},
       {"multistage", kNativeImplementation, SupportsMultistageShrink,
        NoWorkspace, RunMultistageShrink},
       {"streaming", kNativeImplementation, SupportsStreamingExpand, NoWorkspace,

@@ -10,14 +10,15 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>  // KNOB
-#include <type_traits>
 
 #include "ops/kernels/lora/lora_gemm.h"
-#include "platforms/gpu/element.cuh"
+#include "platforms/gpu/indexer.cuh"
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/pack.cuh"
 
 namespace infini::ops::gpu::lora {
+
+inline constexpr int kThreads = 256, kWarps = kThreads / vendor::kWarpWidth;
 
 inline int Knob(const char* name, int otherwise) {  // KNOB
   const char* text = getenv(name);                  // KNOB
@@ -26,60 +27,133 @@ inline int Knob(const char* name, int otherwise) {  // KNOB
 
 // Some tokens of one adapter, in their order.
 struct Tile {
+  int count;        // 0 if the block has no tile.
   int64_t adapter;  // Negative for tokens that have none. Only in a shrink.
-  int64_t column_tile;
+  uint32_t column_tile;
   const int64_t* tokens;  // In shared memory.
-  int count;
 };
 
+// A block for each tile that any mapping can have. A part is tokens that are
+// grouped together. The tiles that this mapping lacks come last.
+class TileGrid {
+ public:
+  int64_t tiles() const { return tiles_; }
+
+  // Each tile gets a cluster of `splits` blocks.
+  template <class... Parameters>
+  Status Launch(int device, void (*kernel)(Parameters...), int splits,
+                int shared_bytes, const Parameters&... parameters) const {
+    if (tiles_ > INT32_MAX) {
+      return InvalidArgument("the tokens and adapters must make at most ",
+                             INT32_MAX, " tiles, got ", tiles_);
+    }
+    return LaunchWithShared(device, kernel, dim3(tiles_, splits), kThreads,
+                            shared_bytes, parameters...);
+  }
+
+ protected:
+  struct Place {
+    uint32_t column_tile, part;
+    int tile;  // Of that part.
+  };
+
+  // A part has at most so many `tokens`, which fall in so many `buckets`.
+  TileGrid(int64_t column_tiles, int64_t parts, int64_t tokens, int64_t buckets,
+           int height)
+      : column_tiles_(DivisorOf(column_tiles)),
+        parts_(DivisorOf(parts)),
+        tiles_(column_tiles * parts *
+               std::min(tokens, (tokens + buckets * (height - 1)) / height)) {}
+
+  static Divisor DivisorOf(int64_t count) {
+    return Divisor(std::min<int64_t>(count, INT32_MAX));
+  }
+
+  INFINI_OPS_INLINE Place OwnPlace() const {
+    uint32_t rest = blockIdx.x;
+    const uint32_t column_tile = column_tiles_.Divide(rest);
+    const uint32_t part = parts_.Divide(rest);
+    return {column_tile, part, static_cast<int>(rest)};
+  }
+
+ private:
+  Divisor column_tiles_, parts_;
+  int64_t tiles_;
+};
+
+// A part is a window's tokens of one group of adapters.
 template <int kHeight>
-class TileScheduler {
+class TileScheduler : public TileGrid {
   static constexpr int kEach = 4;  // Tokens of a thread.
+  static constexpr int kWindow = kThreads * kEach;
+  // Each thread has a bucket: an adapter of the group, or this last one.
+  static constexpr int kNone = kThreads - 1;
 
  public:
-  static constexpr int kThreads = 256;
-
   struct alignas(kPackBytes) Shared {
-    int64_t tokens[kHeight];
+    int sums_of_warps[kWarps];
     int counts[kThreads];
-    int sums_of_warps[kThreads / vendor::kWarpWidth];
+    int64_t tokens[kHeight];
     int bucket, skipped;  // Of the tile, and that bucket's tokens before it.
   };
 
   TileScheduler(const LoraGemm& p, int64_t column_tiles)
-      : column_tiles_(column_tiles),
-        groups_(std::max<int64_t>(DivideUp(p.adapters, kNone), 1)),
-        parts_(DivideUp(p.tokens, kWindow) * groups_) {
-    const int64_t tokens = std::min<int64_t>(p.tokens, kWindow);
-    const int64_t buckets = std::min<int64_t>(p.adapters, kNone) + 1;
-    tiles_ = column_tiles * parts_ *
-             std::min(tokens, (tokens + buckets * (kHeight - 1)) / kHeight);
-  }
+      : TileGrid(column_tiles, DivideUp(p.tokens, kWindow) * GroupsOf(p),
+                 std::min<int64_t>(p.tokens, kWindow),
+                 std::min<int64_t>(p.adapters, kNone) + 1, kHeight),
+        groups_(DivisorOf(GroupsOf(p))) {}
 
-  // The most that any mapping has. Those that this one lacks come last.
-  int64_t tiles() const { return tiles_; }
-
-  // All threads call `run(tile)` for each of the block's tiles.
-  template <class Run>
-  INFINI_OPS_INLINE void ForEachTile(const LoraGemm& p, Shared& shared,
-                                     Run run) const {
-    for (int64_t i = blockIdx.x; i < tiles_; i += gridDim.x) {
-      const int64_t row = i / column_tiles_, part = row % parts_;
-      const int64_t first_adapter = part % groups_ * kNone;
-      const int count = FindTokens(p, part / groups_ * kWindow, first_adapter,
-                                   row / parts_, shared);
-      if (count > 0) {
-        run(Tile{shared.bucket == kNone ? -1 : first_adapter + shared.bucket,
-                 i % column_tiles_, shared.tokens, count});
-      }
-      __syncthreads();
+  // All threads call it. It waits for the earlier kernels.
+  INFINI_OPS_INLINE Tile FindTile(const LoraGemm& p, Shared& shared) const {
+    const Place place = OwnPlace();
+    uint32_t window = place.part;
+    const int64_t first_adapter = int64_t{groups_.Divide(window)} * kNone;
+    const int64_t first_token = int64_t{window} * kWindow + threadIdx.x * kEach;
+    shared.counts[threadIdx.x] = 0;
+    if (threadIdx.x == 0) shared.bucket = -1;
+    __syncthreads();
+    vendor::GridDependencySync();
+    auto buckets = Pack<int, kEach>::Filled(-1);
+    if (first_token < p.tokens) {
+      buckets = BucketsOf(p, first_token, first_adapter);
+#pragma unroll
+      for (int i = 0; i < kEach; ++i)
+        if (buckets[i] >= 0) atomicAdd(&shared.counts[buckets[i]], 1);
     }
+    __syncthreads();
+
+    const int tiles = (shared.counts[threadIdx.x] + kHeight - 1u) / kHeight;
+    const int tile = place.tile - ExclusiveScan(tiles, shared);
+    if (0 <= tile && tile < tiles) {
+      shared.bucket = threadIdx.x;
+      shared.skipped = tile * kHeight;
+    }
+    __syncthreads();
+    const int bucket = shared.bucket;
+    if (bucket < 0) return {};
+
+    int own = 0;
+#pragma unroll
+    for (int i = 0; i < kEach; ++i) own += buckets[i] == bucket;
+    int row = ExclusiveScan(own, shared) - shared.skipped;
+#pragma unroll
+    for (int i = 0; i < kEach; ++i) {
+      const bool is_member = buckets[i] == bucket;
+      if (is_member && 0 <= row && row < kHeight)
+        shared.tokens[row] = first_token + i;
+      row += is_member;
+    }
+    __syncthreads();
+    const int rest = shared.counts[bucket] - shared.skipped;
+    return {rest < kHeight ? rest : kHeight,
+            bucket == kNone ? -1 : first_adapter + bucket, place.column_tile,
+            shared.tokens};
   }
 
  private:
-  static constexpr int kWindow = kThreads * kEach;
-  // Each thread has a bucket: one of a group of adapters, or this last one.
-  static constexpr int kNone = kThreads - 1;
+  static int64_t GroupsOf(const LoraGemm& p) {
+    return std::max<int64_t>(DivideUp(p.adapters, kNone), 1);
+  }
 
   // Returns the sum of the earlier threads' values.
   static INFINI_OPS_INLINE int ExclusiveScan(int value, Shared& shared) {
@@ -92,79 +166,36 @@ class TileScheduler {
     }
     if (Lane() == vendor::kWarpWidth - 1) shared.sums_of_warps[warp] = sum;
     __syncthreads();
+    const auto of_warps = Pack<int, kWarps>::Load(shared.sums_of_warps);
 #pragma unroll
-    for (int i = 0; i < kThreads / vendor::kWarpWidth; ++i)
-      sum += i < warp ? shared.sums_of_warps[i] : 0;
+    for (int i = 0; i < kWarps; ++i) sum += i < warp ? of_warps[i] : 0;
     return sum - value;
   }
 
-  // Negative for a token that is not this group's.
+  // Negative for a token that is not this part's.
   static INFINI_OPS_INLINE Pack<int, kEach> BucketsOf(const LoraGemm& p,
                                                       int64_t first_token,
                                                       int64_t first_adapter) {
     const View1D from = p.mapping.From(first_token);
-    const int64_t count = p.tokens - first_token;
+    const int64_t rest = p.tokens - first_token;
+    const int count = rest < kEach ? rest : kEach;
     Pack<int64_t, kEach> ids;
     if (from.dtype == DataType::kInt32) {
-      const auto narrow = LoadFirst<int32_t, kEach>(from, count);
+      const auto narrow = LoadEach<int32_t, kEach>(from, count);
       ids = Pack<int64_t, kEach>::From([&](int i) { return narrow[i]; });
     } else {
-      ids = LoadFirst<int64_t, kEach>(from, count);
+      ids = LoadEach<int64_t, kEach>(from, count);
     }
-    return Pack<int, kEach>::From([&](int i) -> int {
-      if (i >= count) return -1;
-      if (!p.IsAdapter(ids[i]))
-        return p.is_shrink && first_adapter == 0 ? kNone : -1;
-      const int64_t bucket = ids[i] - first_adapter;
-      return 0 <= bucket && bucket < kNone ? bucket : -1;
+    const int of_none = p.is_shrink && first_adapter == 0 ? kNone : -1;
+    return Pack<int, kEach>::From([&](int i) {
+      const uint64_t in_group = static_cast<uint64_t>(ids[i]) - first_adapter;
+      const int of_adapter = in_group < kNone ? static_cast<int>(in_group) : -1;
+      const int bucket = p.IsAdapter(ids[i]) ? of_adapter : of_none;
+      return i < count ? bucket : -1;
     });
   }
 
-  // Fills `shared` for one of a window's tiles, and returns how many tokens
-  // that has.
-  static INFINI_OPS_INLINE int FindTokens(const LoraGemm& p, int64_t window,
-                                          int64_t first_adapter, int tile,
-                                          Shared& shared) {
-    const int64_t first_token = window + threadIdx.x * kEach;
-    shared.counts[threadIdx.x] = 0;
-    if (threadIdx.x == 0) shared.bucket = -1;
-    vendor::GridDependencySync();
-    const auto buckets = BucketsOf(p, first_token, first_adapter);
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < kEach; ++i)
-      if (buckets[i] >= 0) atomicAdd(&shared.counts[buckets[i]], 1);
-    __syncthreads();
-
-    const int tiles = (shared.counts[threadIdx.x] + kHeight - 1) / kHeight;
-    tile -= ExclusiveScan(tiles, shared);
-    if (0 <= tile && tile < tiles) {
-      shared.bucket = threadIdx.x;
-      shared.skipped = tile * kHeight;
-    }
-    __syncthreads();
-    const int bucket = shared.bucket;
-    if (bucket < 0) return 0;
-
-    int own = 0;
-#pragma unroll
-    for (int i = 0; i < kEach; ++i) own += buckets[i] == bucket;
-    int place = ExclusiveScan(own, shared) - shared.skipped;
-#pragma unroll
-    for (int i = 0; i < kEach; ++i) {
-      if (buckets[i] != bucket) continue;
-      if (0 <= place && place < kHeight) shared.tokens[place] = first_token + i;
-      ++place;
-    }
-    __syncthreads();
-    const int rest = shared.counts[bucket] - shared.skipped;
-    return rest < kHeight ? rest : kHeight;
-  }
-
-  int64_t column_tiles_;
-  int64_t groups_;
-  int64_t parts_;  // A part is a window's tokens, of one group of adapters.
-  int64_t tiles_;
+  Divisor groups_;
 };
 
 }  // namespace infini::ops::gpu::lora

@@ -7,6 +7,9 @@
 
 namespace infini::ops::gpu {
 
+bool SupportsSkinnyShrink(const LoraGemm& lora_gemm);
+Status RunSkinnyShrink(const LoraGemm& lora_gemm);
+
 bool SupportsMultistageShrink(const LoraGemm& lora_gemm);
 Status RunMultistageShrink(const LoraGemm& lora_gemm);
 

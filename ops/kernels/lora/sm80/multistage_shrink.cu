@@ -8,15 +8,15 @@
 #include "ops/kernels/lora/gpu/kernels.h"
 #include "ops/kernels/lora/gpu/tile_scheduler.cuh"
 #include "ops/kernels/lora/sm80/kernels.h"
+#include "platforms/gpu/element.cuh"
 #include "platforms/nvidia/device_properties.cuh"
-#include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu {
 namespace lora {
 namespace {
 
 using multistage::kColumns;
-using multistage::kThreads;
+static_assert(kThreads == multistage::kThreads);
 
 template <int kRows, class T>
 using Mainloop = multistage::Mainloop<kRows, multistage::Plain<T>>;
@@ -42,8 +42,7 @@ struct Column {
 
 template <int kRows, class T>
 INFINI_OPS_INLINE void Multiply(const LoraGemm& p, const Tile& tile,
-                                typename Mainloop<kRows, T>::Shared& shared,
-                                int prefetches) {
+                                typename Mainloop<kRows, T>::Shared& shared) {
   using Loop = Mainloop<kRows, T>;
   const int bytes = p.k * sizeof(T);
   const auto weights_of = [&](int line) -> const char* {
@@ -55,13 +54,6 @@ INFINI_OPS_INLINE void Multiply(const LoraGemm& p, const Tile& tile,
     return line < tile.count ? p.slices[0].input[tile.tokens[line]].data
                              : nullptr;
   };
-  if (prefetches && gridDim.y > 1) {
-    const int share = bytes / kPackBytes / gridDim.y * kPackBytes;
-    const char* const line = threadIdx.x < kColumns
-                                 ? weights_of(threadIdx.x)
-                                 : input_of(threadIdx.x - kColumns);
-    if (line) vendor::Prefetch(line + blockIdx.y * share, share);
-  }
   Loop::Run(shared, bytes,
             multistage::LineLoader<typename Loop::TileA>(bytes, weights_of),
             multistage::LineLoader<typename Loop::TileB>(bytes, input_of),
@@ -71,26 +63,24 @@ INFINI_OPS_INLINE void Multiply(const LoraGemm& p, const Tile& tile,
 template <int kRows, class T>
 __global__ void __launch_bounds__(kThreads, 2)
     MultistageShrinkKernel(const __grid_constant__ LoraGemm p,
-                           const TileScheduler<kRows> scheduler,
-                           const int prefetches) {
-  static_assert(TileScheduler<kRows>::kThreads == kThreads);
+                           const TileScheduler<kRows> scheduler) {
   if constexpr (vendor::kHasMma) {
     using Loop = Mainloop<kRows, T>;
     auto& shared = vendor::DynamicShared<Shared<kRows, T>>();
-    scheduler.ForEachTile(p, shared.scheduler, [&](const Tile& tile) {
-      const bool has_adapter = tile.adapter >= 0;
-      if (has_adapter) Multiply<kRows, T>(p, tile, shared.mainloop, prefetches);
-      const int j = threadIdx.x % kColumns;
-      const Column column(p, tile, j);
-      if (!column.slice) return;
-      const View2D out = column.slice->out;
-      const int end = min(tile.count, Loop::FirstRow() + Loop::OwnRows());
-      for (int i = Loop::FirstRow() + threadIdx.x / kColumns; i < end;
-           i += kThreads / kColumns) {
-        Write(has_adapter ? shared.mainloop.accumulators[i][j] * p.scaling : 0,
-              out[tile.tokens[i]].From(column.index));
-      }
-    });
+    const Tile tile = scheduler.FindTile(p, shared.scheduler);
+    if (tile.count == 0) return;
+    const bool has_adapter = tile.adapter >= 0;
+    if (has_adapter) Multiply<kRows, T>(p, tile, shared.mainloop);
+    const int j = threadIdx.x % kColumns;
+    const Column column(p, tile, j);
+    if (!column.slice) return;
+    const View2D out = column.slice->out;
+    const int end = min(tile.count, Loop::FirstRow() + Loop::OwnRows());
+    for (int i = Loop::FirstRow() + threadIdx.x / kColumns; i < end;
+         i += kThreads / kColumns) {
+      Write(has_adapter ? shared.mainloop.accumulators[i][j] * p.scaling : 0,
+            out[tile.tokens[i]].From(column.index));
+    }
   }
 }
 
@@ -101,35 +91,36 @@ int64_t JoinedColumns(const LoraGemm& p) {
 template <int kRows, class T>
 Status LaunchShrink(const LoraGemm& p) {
   const TileScheduler<kRows> scheduler(p, DivideUp(JoinedColumns(p), kColumns));
-  if (const int splits = Knob("SPLITS", 0))  // KNOB
-    return LaunchWithShared(
-        p.device, MultistageShrinkKernel<kRows, T>,                    // KNOB
-        dim3(GridFor(scheduler.tiles()), splits), kThreads,            // KNOB
-        sizeof(Shared<kRows, T>), p, scheduler, Knob("PREFETCH", 0));  // KNOB
-  return Mainloop<kRows, T>::Launch(p.device, MultistageShrinkKernel<kRows, T>,
-                                    scheduler.tiles(), p.k * sizeof(T),
-                                    sizeof(Shared<kRows, T>), p, scheduler,
-                                    Knob("PREFETCH", 0));
+  // Two blocks share an SM, and some of the tiles will be empty.
+  const int64_t room =
+      Knob("MROOM", 3) * vendor::PropertiesOf(p.device).sm_count;
+  int splits = 1;
+  while (splits < vendor::MaxClusterBlocks(p.device) &&
+         splits * 4 * multistage::kPanel < p.k * sizeof(T) &&
+         2 * splits * scheduler.tiles() <= room)
+    splits *= 2;
+  return scheduler.Launch(p.device, MultistageShrinkKernel<kRows, T>, splits,
+                          sizeof(Shared<kRows, T>), p, scheduler);
 }
 
 }  // namespace
 }  // namespace lora
 
 bool SupportsMultistageShrink(const LoraGemm& p) {
-  return p.is_shrink && kHalves.contains(p.slices[0].input.first.dtype) &&
-         IsInPacks(p) && lora::JoinedColumns(p) < 1 << 28 &&
-         p.tokens > lora::Knob("FEW", 4) &&
+  return p.is_shrink && kHalves.contains(p.input_dtype()) && IsInPacks(p) &&
+         lora::JoinedColumns(p) < 1 << 28 && p.tokens > lora::Knob("FEW", 4) &&
          vendor::PropertiesOf(p.device).has_mma;
 }
 
 Status RunMultistageShrink(const LoraGemm& p) {
-  const int rows = lora::Knob("ROWS", p.tokens <= 256 ? 16 : 64);
+  const bool is_tall =
+      p.tokens / 128 * DivideUp(lora::JoinedColumns(p), lora::kColumns) >=
+      vendor::PropertiesOf(p.device).sm_count;
   Status status;
-  VisitDataType<kHalves>(p.slices[0].input.first.dtype, [&](auto dtype) {
+  VisitDataType<kHalves>(p.input_dtype(), [&](auto dtype) {
     using T = Element<decltype(dtype)::value>;
-    status = rows == 16   ? lora::LaunchShrink<16, T>(p)
-             : rows == 64 ? lora::LaunchShrink<64, T>(p)
-                          : lora::LaunchShrink<128, T>(p);
+    status =
+        is_tall ? lora::LaunchShrink<128, T>(p) : lora::LaunchShrink<64, T>(p);
   });
   return status;
 }

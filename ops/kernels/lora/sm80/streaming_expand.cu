@@ -12,6 +12,8 @@
 #include "ops/kernels/lora/gpu/kernels.h"
 #include "ops/kernels/lora/gpu/tile_scheduler.cuh"
 #include "ops/kernels/lora/sm80/kernels.h"
+#include "ops/kernels/lora/sm80/warp_scheduler.cuh"
+#include "platforms/gpu/element.cuh"
 #include "platforms/nvidia/device_properties.cuh"
 #include "platforms/nvidia/mma.cuh"
 #include "platforms/nvidia/streaming.cuh"
@@ -39,17 +41,18 @@ namespace lora {
 namespace {
 
 constexpr int kWarp = vendor::kWarpWidth;
-constexpr int kThreads = 256, kWarps = kThreads / kWarp;
 
-// A quad of lanes has four packs: of the output's columns in a strip, or of K
-// in a chunk. So an MMA's columns and its K are shuffled, alike in all
-// operands.
-constexpr int kSize = 8, kStrip = 4 * kSize, kChunk = 4 * kSize;
-constexpr int kPairs = kSize / 2;  // MMAs across a strip, and along a chunk.
+// A quad of lanes has four packs of the output's columns in a strip, and four
+// runs of `kDepth` along K in a chunk. So an MMA's columns and its K are
+// shuffled, alike in all operands.
+constexpr int kSize = 8, kStrip = 4 * kSize;
+constexpr int kPairs = kSize / 2;  // MMAs across a strip.
 constexpr int kBand = 16;          // Tokens of an MMA.
+constexpr int kBands = 2, kHeight = kBands * kBand;
 
 // A band's inputs in one chunk, as MMAs take them: [term][step][lane].
-using Fragments = uint4[2][kPairs][kWarp];
+template <int kDepth>
+using FragmentsOf = uint4[2][kDepth / 2][kWarp];
 
 // Rounds towards zero, and never to `x` itself unless that is zero. So what is
 // left has the sign of `x`, and an infinite weight gives no NaN.
@@ -57,199 +60,208 @@ INFINI_OPS_INLINE float HighTermOf(float x) {
   return x == 0 ? x : __uint_as_float(__float_as_uint(x) - 1 & 0xffffe000);
 }
 
-template <class T, int kBands>
-class Expander {
- public:
-  INFINI_OPS_INLINE Expander(const LoraGemm& p, const LoraGemm::Slice& slice,
-                             const Tile& tile, Fragments* inputs)
-      : p_(p),
-        slice_(slice),
-        tile_(tile),
-        inputs_(inputs),
-        weights_(slice.weights[tile.adapter]),
-        k_(p.k),
-        terms_(slice.input.first.dtype == DataType::kFloat32 ? 2 : 1) {}
-
-  // All threads call it, for the columns from `left` to `right`.
-  INFINI_OPS_INLINE void Run(int left, int right, int prefetches) const {
-    left += threadIdx.x / kWarp * kStrip;
-    if (prefetches & 1) Prefetch(left, right);
-    StageInputs();
-    __syncthreads();
+// Fills `inputs`, which is [chunk][band]. All threads call it.
+template <int kDepth>
+INFINI_OPS_INLINE void StageInputs(const View2D& input, int depth,
+                                   const Tile& tile,
+                                   FragmentsOf<kDepth>* inputs) {
+  constexpr int kChunk = 4 * kDepth;
 #pragma unroll 1
-    for (; left < right; left += kWarps * kStrip) {
-      if (prefetches & 2) Prefetch(left + kWarps * kStrip, right);
-      RunStrip(left, right);
+  for (int i = threadIdx.x / kWarp; i / kBands * kChunk < depth; i += kWarps) {
+    const int top = i % kBands * kBand;
+    if (top >= tile.count) continue;
+    const int k = i / kBands * kChunk + Lane() % 4 * kDepth;
+    float x[2 * kDepth];  // Two rows, in turns.
+    VisitElement<kHalfAndSingle>(input.first.dtype, [&](auto* type) {
+      using Input = std::remove_pointer_t<decltype(type)>;
+      Pack<Input, kDepth> rows[2] = {};
+#pragma unroll
+      for (int n = 0, row = top + Lane() / 4; n < 2; ++n, row += 8) {
+        if (row < tile.count && k < depth) {
+          rows[n] = Pack<Input, kDepth>::Load(input[tile.tokens[row]].data +
+                                              k * sizeof(Input));
+        }
+      }
+#pragma unroll
+      for (int n = 0; n < 2 * kDepth; ++n)
+        x[n] = CastTo<float>(rows[n % 2][n / 2]);
+    });
+#pragma unroll
+    for (int step = 0; step < kDepth / 2; ++step) {
+      const float* const whole = x + 4 * step;
+      const auto high =
+          Pack<float>::From([&](int n) { return HighTermOf(whole[n]); });
+      const auto low = Pack<uint32_t>::From(
+          [&](int n) { return vendor::RoundToTf32(whole[n] - high[n]); });
+      high.Store(&inputs[i][0][step][Lane()]);
+      low.Store(&inputs[i][1][step][Lane()]);
     }
+  }
+  __syncthreads();
+}
+
+// Element `i` of a pack. For bfloat16 a cast takes two instructions.
+template <class T, int kCount>
+INFINI_OPS_INLINE float Widen(const Pack<T, kCount>& pack, int i) {
+  if constexpr (std::is_same_v<T, vendor::BFloat16>) {
+    const uint32_t pair = BitCast<Pack<uint32_t, kCount / 2>>(pack)[i / 2];
+    return __uint_as_float(i % 2 ? pair & 0xffff0000 : pair << 16);
+  } else {
+    return CastTo<float>(pack[i]);
+  }
+}
+
+// A warp's weights, chunk by chunk and then strip by strip. It loads one chunk
+// ahead. MMA j gives each lane the pair j of its pack of the output.
+template <class T, int kDepth>
+class WeightStream {
+ public:
+  INFINI_OPS_INLINE WeightStream(const View2D& weights, int depth, int left,
+                                 int right)
+      : stride_(weights.stride), depth_(depth) {
+    const int column = left + Lane() / 8 * kSize + Lane() / 4 % 2;
+    line_ = weights[column].data;
+    columns_ = right - column;
+    Load();
+  }
+
+  INFINI_OPS_INLINE void Next(float (&to)[kPairs][kDepth]) {
+#pragma unroll
+    for (int n = 0; n < kPairs * kDepth; ++n)
+      to[n / kDepth][n % kDepth] = Widen(packs_[n / kDepth], n % kDepth);
+    first_k_ += 4 * kDepth;
+    if (first_k_ >= depth_) {
+      first_k_ = 0;
+      line_ += kWarps * kStrip * stride_;
+      columns_ -= kWarps * kStrip;
+    }
+    Load();
   }
 
  private:
-  using Weights = Pack<T>[kPairs];
-
-  INFINI_OPS_INLINE void Prefetch(int left, int right) const {
-    if (left >= right) return;
-    if (left + Lane() < right) {
-#pragma unroll 1
-      for (int k = 0; k < k_; k += 128 / sizeof(T))
-        vendor::PrefetchLine(weights_[left + Lane()].data + k * sizeof(T));
-    }
+  INFINI_OPS_INLINE void Load() {
+    const int k = first_k_ + Lane() % 4 * kDepth;
+    const char* from = line_ + k * sizeof(T);
 #pragma unroll
-    for (int i = Lane(); i < kBands * kBand; i += kWarp) {
-      if (p_.adds && i < tile_.count)
-        vendor::PrefetchLine(OutOf(i) + left * sizeof(T));
+    for (int j = 0; j < kPairs; ++j, from += 2 * stride_) {
+      packs_[j] = columns_ > 0 && k < depth_ ? Pack<T, kDepth>::Load(from)
+                                             : Pack<T, kDepth>{};
     }
   }
 
-  INFINI_OPS_INLINE char* OutOf(int i) const {
-    return slice_.out[tile_.tokens[i]].data;
-  }
-
-  INFINI_OPS_INLINE void StageInputs() const {
-#pragma unroll 1
-    for (int i = threadIdx.x / kWarp; i / kBands * kChunk < k_; i += kWarps) {
-      const int top = i % kBands * kBand;
-      if (top >= tile_.count) continue;
-      const int k = i / kBands * kChunk + Lane() % 4 * kSize;
-      float x[2][kSize];
-      VisitElement<kHalfAndSingle>(slice_.input.first.dtype, [&](auto* type) {
-        using Input = std::remove_pointer_t<decltype(type)>;
-        Pack<Input, kSize> packs[2] = {};
-#pragma unroll
-        for (int half = 0; half < 2; ++half) {
-          const int row = top + half * 8 + Lane() / 4;
-          if (row < tile_.count && k < k_) {
-            packs[half] = Pack<Input, kSize>::Load(
-                slice_.input[tile_.tokens[row]].data + k * sizeof(Input));
-          }
-        }
-#pragma unroll
-        for (int n = 0; n < 2 * kSize; ++n)
-          x[n / kSize][n % kSize] = CastTo<float>(packs[n / kSize][n % kSize]);
-      });
-#pragma unroll
-      for (int step = 0; step < kPairs; ++step) {
-        const auto whole = Pack<float>::From(
-            [&](int n) { return x[n % 2][2 * step + n / 2]; });
-        const auto high = Pack<float>::From([&](int n) {
-          return terms_ == 1 ? whole[n] : HighTermOf(whole[n]);
-        });
-        high.Store(&inputs_[i][0][step][Lane()]);
-        Pack<uint32_t>::From([&](int n) {
-          return vendor::RoundToTf32(whole[n] - high[n]);
-        }).Store(&inputs_[i][1][step][Lane()]);
-      }
-    }
-  }
-
-  // MMA j gives each lane the pair j of its pack of the output.
-  INFINI_OPS_INLINE void LoadWeights(int left, int right, int first_k,
-                                     Weights& to) const {
-    const int column = left + Lane() / 8 * kSize + Lane() / 4 % 2;
-    const int k = first_k + Lane() % 4 * kSize;
-    const char* const from = weights_[column].data + k * sizeof(T);
-#pragma unroll
-    for (int j = 0; j < kPairs; ++j) {
-      to[j] = column < right && k < k_
-                  ? Pack<T>::Load(from + 2 * j * weights_.stride)
-                  : Pack<T>{};
-    }
-  }
-
-  INFINI_OPS_INLINE void MultiplyBand(const Fragments& inputs,
-                                      const Weights& weights,
-                                      float (&sums)[kPairs][4]) const {
-#pragma unroll
-    for (int term = 0; term < 2; ++term) {
-      if (term == terms_) break;
-#pragma unroll
-      for (int step = 0; step < kPairs; ++step) {
-        const uint4 x = inputs[term][step][Lane()];
-#pragma unroll
-        for (int j = 0; j < kPairs; ++j) {
-          vendor::MmaTf32(sums[j], x, CastTo<float>(weights[j][2 * step]),
-                          CastTo<float>(weights[j][2 * step + 1]));
-        }
-      }
-    }
-  }
-
-  INFINI_OPS_INLINE void RunStrip(int left, int right) const {
-    const int column = left + Lane() % 4 * kSize;
-    const int rows = column < right ? tile_.count : 0;
-    Weights next;
-    LoadWeights(left, right, 0, next);
-    Pack<T> addends[2 * kBands];
-#pragma unroll
-    for (int i = 0, row = Lane() / 4; i < 2 * kBands; ++i, row += 8) {
-      addends[i] = p_.adds && row < rows
-                       ? Pack<T>::Load(OutOf(row) + column * sizeof(T))
-                       : Pack<T>::Filled(CastTo<T>(-0.0f));
-    }
-
-    float sums[kBands][kPairs][4] = {};
-#pragma unroll 1
-    for (int chunk = 0; chunk * kChunk < k_; ++chunk) {
-      const Weights weights = {next[0], next[1], next[2], next[3]};
-      LoadWeights(left, right, (chunk + 1) * kChunk, next);
-#pragma unroll
-      for (int band = 0; band < kBands; ++band) {
-        if (band * kBand < tile_.count)
-          MultiplyBand(inputs_[chunk * kBands + band], weights, sums[band]);
-      }
-    }
-
-#pragma unroll
-    for (int i = 0, row = Lane() / 4; i < 2 * kBands; ++i, row += 8) {
-      if (row >= rows) break;
-      const Pack<T> addend = addends[i].Now();
-      const auto result = [&](int n) {
-        return sums[i / 2][n / 2][i % 2 * 2 + n % 2] + CastTo<float>(addend[n]);
-      };
-      Pack<uint32_t>::From([&](int j) {
-        return vendor::RoundPair<T>(result(2 * j), result(2 * j + 1));
-      }).Store(OutOf(row) + column * sizeof(T));
-    }
-  }
-
-  const LoraGemm& p_;
-  const LoraGemm::Slice& slice_;
-  const Tile& tile_;
-  Fragments* inputs_;  // [chunk][band]
-  View2D weights_;
-  int k_, terms_;
+  const char* line_;
+  int64_t stride_;
+  int depth_, columns_, first_k_ = 0;
+  Pack<T, kDepth> packs_[kPairs];
 };
 
-template <class T, int kBands>
-__global__ void __launch_bounds__(kThreads, 2)
-    StreamingExpandKernel(const __grid_constant__ LoraGemm p,
-                          const TileScheduler<kBands * kBand> scheduler,
-                          const int width, const int prefetches) {
-  using Scheduler = TileScheduler<kBands * kBand>;
-  if constexpr (vendor::kHasMma) {
-    auto& shared = vendor::DynamicShared<typename Scheduler::Shared>();
-    scheduler.ForEachTile(p, shared, [&](const Tile& tile) {
-      const LoraGemm::ColumnTile at = p.ColumnTileAt(tile.column_tile, width);
-      const LoraGemm::Slice& slice = p.slices[at.slice];
-      Expander<T, kBands>(p, slice, tile,
-                          reinterpret_cast<Fragments*>(&shared + 1))
-          .Run(at.left, min(at.left + width, slice.n), prefetches);
-    });
+template <int kDepth>
+INFINI_OPS_INLINE void MultiplyBand(const FragmentsOf<kDepth>& inputs,
+                                    const float (&weights)[kPairs][kDepth],
+                                    float (&sums)[kPairs][4]) {
+#pragma unroll
+  for (int n = 0; n < kDepth; ++n) {
+    const int term = n % 2, step = n / 2;
+    const uint4 x = inputs[term][step][Lane()];
+#pragma unroll
+    for (int j = 0; j < kPairs; ++j)
+      vendor::MmaTf32(sums[j], x, weights[j][2 * step],
+                      weights[j][2 * step + 1]);
   }
 }
 
-template <int kBands>
-int64_t SharedBytesOf(const LoraGemm& p) {
-  return sizeof(typename TileScheduler<kBands * kBand>::Shared) +
-         DivideUp(p.k, kChunk) * kBands * sizeof(Fragments);
+// All threads call it, for a slice's columns from `left` to `right`.
+template <class T, int kDepth>
+INFINI_OPS_INLINE void Expand(const LoraGemm& p, const LoraGemm::Slice& slice,
+                              const Tile& tile, int left, int right,
+                              FragmentsOf<kDepth>* inputs, int prefetches) {
+  constexpr int kRows = 2 * kBands;  // Of a lane.
+  constexpr int kSweep = kWarps * kStrip;
+  const int depth = p.k;
+  left += threadIdx.x / kWarp * kStrip;
+  WeightStream<T, kDepth> stream(slice.weights[tile.adapter], depth, left,
+                                 right);
+  // Each lane asks the cache for one token's next strip.
+  const T* const ahead =
+      p.adds && Lane() < tile.count && prefetches
+          ? reinterpret_cast<T*>(slice.out[tile.tokens[Lane()]].data)
+          : nullptr;
+  if (ahead && left < right) vendor::PrefetchLine(ahead + left);
+  StageInputs<kDepth>(slice.input, depth, tile, inputs);
+
+  T* rows[kRows];
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) {
+    const int row = min(Lane() / 4 + 8 * i, tile.count - 1);
+    rows[i] = reinterpret_cast<T*>(slice.out[tile.tokens[row]].data);
+  }
+#pragma unroll 1
+  for (; left < right; left += kSweep) {
+    const int column = left + Lane() % 4 * kSize;
+    const int count = column < right ? tile.count - Lane() / 4 : 0;
+    Pack<T> addends[kRows];
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      addends[i] = p.adds && 8 * i < count ? Pack<T>::Load(rows[i] + column)
+                                           : Pack<T>::Filled(CastTo<T>(-0.0f));
+    }
+    if (ahead && left + kSweep < right)
+      vendor::PrefetchLine(ahead + left + kSweep);
+
+    float sums[kBands][kPairs][4] = {};
+    const FragmentsOf<kDepth>* chunk = inputs;
+#pragma unroll 1
+    for (int k = 0; k < depth; k += 4 * kDepth, chunk += kBands) {
+      float weights[kPairs][kDepth];
+      stream.Next(weights);
+      MultiplyBand(chunk[0], weights, sums[0]);
+      if (tile.count > kBand) MultiplyBand(chunk[1], weights, sums[1]);
+    }
+
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      const Pack<T> addend = addends[i].Now();
+      const auto result = [&](int n) {
+        return sums[i / 2][n / 2][i % 2 * 2 + n % 2] + Widen(addend, n);
+      };
+      const auto results = Pack<uint32_t>::From([&](int j) {
+        return vendor::RoundPair<T>(result(2 * j), result(2 * j + 1));
+      });
+      if (8 * i < count) results.Store(rows[i] + column);
+    }
+  }
 }
 
-template <class T, int kBands>
+template <class T, int kDepth, class Scheduler, int kBlocks = 2>
+__global__ void __launch_bounds__(kThreads, kBlocks)
+    StreamingExpandKernel(const __grid_constant__ LoraGemm p,
+                          const Scheduler scheduler, const int width,
+                          const int prefetches) {
+  if constexpr (vendor::kHasMma) {
+    auto& shared = vendor::DynamicShared<typename Scheduler::Shared>();
+    const Tile tile = scheduler.FindTile(p, shared);
+    if (tile.count == 0) return;
+    const LoraGemm::ColumnTile at = p.ColumnTileAt(tile.column_tile, width);
+    const LoraGemm::Slice& slice = p.slices[at.slice];
+    Expand<T, kDepth>(p, slice, tile, at.left, min(at.left + width, slice.n),
+                      reinterpret_cast<FragmentsOf<kDepth>*>(&shared + 1),
+                      prefetches);
+  }
+}
+
+int64_t SharedBytesOf(const LoraGemm& p) {
+  return sizeof(TileScheduler<kHeight>::Shared) +
+         DivideUp(p.k, 32) * kBands * sizeof(FragmentsOf<8>);
+}
+
+template <class T, int kDepth, class Scheduler = TileScheduler<kHeight>,
+          int kBlocks = 2>
 Status LaunchExpand(const LoraGemm& p) {
   const int width = Knob("WIDTH", p.tokens <= 256 ? 256 : 1024);
-  const TileScheduler<kBands * kBand> scheduler(p, p.ColumnTiles(width));
-  return LaunchWithShared(p.device, StreamingExpandKernel<T, kBands>,
-                          GridFor(scheduler.tiles()), kThreads,
-                          SharedBytesOf<kBands>(p), p, scheduler, width,
+  const Scheduler scheduler(p, p.ColumnTiles(width));
+  return scheduler.Launch(p.device,
+                          StreamingExpandKernel<T, kDepth, Scheduler, kBlocks>,
+                          /*splits=*/1, SharedBytesOf(p), p, scheduler, width,
                           Knob("EPREFETCH", 3));
 }
 
@@ -257,7 +269,7 @@ Status LaunchExpand(const LoraGemm& p) {
 }  // namespace lora
 
 bool SupportsStreamingExpand(const LoraGemm& p) {
-  const DataType dtype = p.slices[0].weights.first.first.dtype;
+  const DataType dtype = p.weight_dtype();
   if (p.is_shrink || !kHalves.contains(dtype) || !IsInPacks(p)) return false;
   for (const LoraGemm::Slice& slice : p.used_slices()) {
     if (slice.out.first.dtype != dtype || !HasRowsInPacks(slice.out, slice.n))
@@ -265,15 +277,24 @@ bool SupportsStreamingExpand(const LoraGemm& p) {
   }
   const vendor::DeviceProperties properties = vendor::PropertiesOf(p.device);
   return properties.has_mma && p.tokens > lora::Knob("FEW", 4) &&
-         lora::SharedBytesOf<2>(p) <= properties.MaxSharedBytes();
+         lora::SharedBytesOf(p) <= properties.MaxSharedBytes();
 }
 
 Status RunStreamingExpand(const LoraGemm& p) {
-  if (lora::Knob("BANDS", 2) == 4)                      // KNOB
-    return lora::LaunchExpand<vendor::BFloat16, 4>(p);  // KNOB
-  return p.slices[0].out.first.dtype == DataType::kFloat16
-             ? lora::LaunchExpand<vendor::Float16, 2>(p)
-             : lora::LaunchExpand<vendor::BFloat16, 2>(p);
+  using B = vendor::BFloat16;                      // KNOB
+  using W = lora::WarpScheduler<32>;               // KNOB
+  const int v = lora::Knob("V", 0);                // KNOB
+  if (v == 1) return lora::LaunchExpand<B, 8>(p);  // KNOB
+  if (v == 2)
+    return lora::LaunchExpand<B, 4, lora::TileScheduler<32>, 3>(p);  // KNOB
+  if (v == 3) return lora::LaunchExpand<B, 4, W>(p);                 // KNOB
+  if (v == 4) return lora::LaunchExpand<B, 4, W, 3>(p);              // KNOB
+  Status status;
+  VisitDataType<kHalves>(p.weight_dtype(), [&](auto dtype) {
+    using T = Element<decltype(dtype)::value>;
+    status = lora::LaunchExpand<T, 4>(p);
+  });
+  return status;
 }
 
 }  // namespace infini::ops::gpu
