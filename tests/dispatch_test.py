@@ -108,7 +108,24 @@ def experts(weight):
     return ops.FusedExperts, arguments, {}
 
 
+def shrink(tokens):
+    arguments = half(tokens, 4096), [half(2, 16, 4096)] * 3, torch.arange(tokens) % 2
+    return ops.LoraShrink, arguments, dict(output_tensor=torch.empty(3, tokens, 16))
+
+
+def expand(tokens, rank=16):
+    inputs, mapping = torch.randn(1, tokens, rank), torch.arange(tokens) % 2
+    arguments = inputs, [half(2, 4096, rank)], mapping
+    return ops.LoraExpand, arguments, dict(output_tensor=half(tokens, 4096))
+
+
+def copying_output(function):
+    return lambda *a, **k: (function(*a, **k), k["output_tensor"].clone())[1]
+
+
 FUNCTIONS = {
+    ops.LoraShrink: copying_output(ops.lora_shrink),
+    ops.LoraExpand: copying_output(ops.lora_expand),
     ops.QuantizedLinear: ops.quantized_linear,
     ops.FusedExperts: ops.fused_experts,
     ops.Linear: ops.linear,
@@ -153,6 +170,12 @@ CASES = {
     "quantized prompt": (lambda: quantized(300), "packed_gemm", ["dequantize+blas", "simt"]),
     "experts": (lambda: experts(half), "gate+grouped_gemm", ["multistage", "simt"]),
     "quantized experts": (lambda: experts(q4_0), "gate+packed_gemm", ["streaming", "simt"]),
+    "shrink one token": (lambda: shrink(1), "native", ["bgmv", "bgmv"]),
+    "shrink decodes": (lambda: shrink(64), "native", ["skinny_gemm", "bgmv"]),
+    "shrink a prompt": (lambda: shrink(1024), "native", ["multistage", "bgmv"]),
+    "expand one token": (lambda: expand(1), "native", ["bgmv", "bgmv"]),
+    "expand a prompt": (lambda: expand(256), "native", ["streaming", "bgmv"]),
+    "an odd rank": (lambda: expand(4, 5), "native", ["simt", "simt"]),
     "a tensor's scale": (tensor_scale, "native", ["native"]),
 }  # fmt: skip
 

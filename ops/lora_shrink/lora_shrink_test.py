@@ -2,7 +2,7 @@ import torch
 
 from ops.kernels.gemm.gemm_testing import Exact
 from ops.kernels.lora.lora_testing import Adapters, LoraTests, products
-from tests.harness import Given, N, OperatorTest, Refused, T
+from tests.harness import Given, N, OperatorTest, Refused, T, native_only
 
 
 def sample(depth, rank, adapters, kind=Exact, slices=2, dtype=None, **others):
@@ -57,3 +57,8 @@ class TestLoraShrink(LoraTests, OperatorTest):
             **sample(8, 4, 3, inputs=T(N, 8, dtype=torch.float16)),
         ),
     )
+
+    @native_only
+    def test_a_long_batch_in_one_narrow_slice(self, gpu_op, float_dtype):
+        values = gpu_op.values(sample(520, 8, 3, T, slices=1), float_dtype, rows=2100)
+        gpu_op.check(values, gpu_op.run_guarded(values))

@@ -63,17 +63,19 @@ class LoraTests(SumsOfProducts):
     @pytest.mark.parametrize("between", [None, torch.float32], ids=["same", "float32"])
     @native_only
     def test_aligned_sizes_around_every_tile(self, gpu_op, float_dtype, between):
+        """Tensor cores take over from about 4 million products on."""
         for rows, *sizes in [
             (1, 8200, 32, 2),
             (3, 24, 288, 2),
-            (45, 8, 288, 8),
-            (40, 1032, 64, 2),
-            (70, 136, 160, 3),
-            (200, 512, 32, 1),
+            (45, 8, 12320, 8),
+            (40, 4104, 32, 2),
+            (100, 17000, 5, 3),
+            (70, 136, 544, 3),
+            (200, 512, 64, 1),
             (600, 16, 1312, 2),
-            (1100, 40, 32, 600),
+            (1100, 40, 96, 600),
             (2100, 264, 96, 3),
-            (4200, 64, 160, 2),
+            (4300, 64, 288, 2),
         ]:
             sample = self.sample(*sizes, T, dtype=between)
             values = gpu_op.values(sample, float_dtype, rows)
@@ -85,13 +87,14 @@ class LoraTests(SumsOfProducts):
 
     @pytest.mark.parametrize("special", [math.inf, math.nan, 2.0**-20, 6e4])
     @native_only
-    def test_special_values_among_many_tokens(self, op, float_dtype, special):
-        sample = self.sample(40, 32, 2, Exact, dtype=torch.float32)
-        for names in [*([name] for name in op.data), op.data]:
-            values = op.values(sample, float_dtype, rows=300)
-            for name in names:
-                values[name].view(-1)[::101] = special
-            op.check(values, float_dtype=torch.float32)
+    def test_special_values_among_many_tokens(self, gpu_op, float_dtype, special):
+        sample = self.sample(40, 160, 2, Exact, dtype=torch.float32)
+        for prefixes in ["inputs", "lora", ("inputs", "lora", "output")]:
+            values = gpu_op.values(sample, float_dtype, rows=700)
+            for name in values:
+                if name.startswith(prefixes):
+                    values[name].view(-1)[::101] = special
+            gpu_op.check(values, float_dtype=torch.float32)
 
     @pytest.mark.parametrize("layout", ["packed_oddly", "transposed", "reversed"])
     def test_many_tokens_in_other_layouts(self, op, float_dtype, layout):

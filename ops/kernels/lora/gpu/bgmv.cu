@@ -18,7 +18,6 @@ namespace {
 
 constexpr int kThreads = 256;
 constexpr int kColumns = 2;  // Of a team, whose threads lie along K.
-
 constexpr int kMostUnroll = 4;
 
 constexpr int WidthOf(int team_bits) {
@@ -53,7 +52,7 @@ INFINI_OPS_INLINE void Multiply(const char* input,
   constexpr int kUnroll = std::is_same_v<Input, Weight> ? kMostUnroll : 1;
   const int step = team * kSize;
 #pragma unroll 1
-  for (int first = (threadIdx.x & team - 1) * kSize; first < k;
+  for (int first = (threadIdx.x & (team - 1)) * kSize; first < k;
        first += kUnroll * step) {
     Pack<Input, kSize> x[kUnroll];
     Pack<Weight> weights[kUnroll][kColumns];
@@ -96,7 +95,7 @@ INFINI_OPS_INLINE void ReduceTeam(int team, float (&sums)[kColumns]) {
   for (int j = 0; j < kColumns; ++j)
     if (Lane() == 0) of_warps[warp][j] = sums[j];
   __syncthreads();
-  if ((threadIdx.x & team - 1) != 0) return;
+  if ((threadIdx.x & (team - 1)) != 0) return;
 #pragma unroll
   for (int i = 1; i < kThreads / kWarp; ++i) {
 #pragma unroll
@@ -115,7 +114,7 @@ __global__ void __launch_bounds__(kThreads, 3)
   const LoraGemm::Slice& slice = p.slices[at.slice];
   const int64_t left = at.left + (threadIdx.x >> team_bits) * kColumns;
   const View1D out = slice.out[token].From(left);
-  const int64_t results = (threadIdx.x & team - 1) == 0 ? slice.n - left : 0;
+  const int64_t results = (threadIdx.x & (team - 1)) == 0 ? slice.n - left : 0;
 
   vendor::GridDependencySync();
   const int64_t adapter = IndexAt(p.mapping, token);
@@ -152,6 +151,12 @@ bool SupportsBgmv(const LoraGemm& p) {
          (p.input_dtype() == DataType::kFloat32 ||
           p.input_dtype() == p.weight_dtype()) &&
          lora::BlocksOf(p, lora::TeamBitsOf(p)) <= INT32_MAX / lora::kThreads;
+}
+
+bool SuitsBgmv(const LoraGemm& p) {
+  const double weights_read = 1.0 * p.tokens * p.ColumnTiles(1) * p.k;
+  return (p.tokens == 1 || weights_read <= (p.is_shrink ? 8e6 : 4e6)) &&
+         SupportsBgmv(p);
 }
 
 Status RunBgmv(const LoraGemm& p) {

@@ -11,6 +11,9 @@ namespace infini::ops::gpu {
 bool SupportsBgmv(const LoraGemm& lora_gemm);
 Status RunBgmv(const LoraGemm& lora_gemm);
 
+// Whether that also beats tensor cores, whose kernels first group the tokens.
+bool SuitsBgmv(const LoraGemm& lora_gemm);
+
 // Takes any layout and dtype.
 Status RunSimtLoraGemm(const LoraGemm& lora_gemm);
 

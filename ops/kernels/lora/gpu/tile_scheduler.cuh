@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 
 #include "ops/kernels/lora/lora_gemm.h"
 #include "platforms/gpu/indexer.cuh"
@@ -20,11 +19,6 @@ namespace infini::ops::gpu::lora {
 
 inline constexpr int kThreads = 256, kWarps = kThreads / vendor::kWarpWidth;
 
-inline int Knob(const char* name, int otherwise) {  // KNOB
-  const char* text = getenv(name);                  // KNOB
-  return text ? atoi(text) : otherwise;             // KNOB
-}  // KNOB
-
 // Some tokens of one adapter, in their order.
 struct Tile {
   int count;        // 0 if the block has no tile.
@@ -33,10 +27,37 @@ struct Tile {
   const int64_t* tokens;  // In shared memory.
 };
 
-// A block for each tile that any mapping can have. A part is tokens that are
-// grouped together. The tiles that this mapping lacks come last.
-class TileGrid {
+// The grid has a block for each tile that any mapping can have. The tiles that
+// this mapping lacks come last.
+template <int kHeight>
+class TileScheduler {
+  static constexpr int kEach = 4;  // Tokens of a thread.
+  static constexpr int kWindow = kThreads * kEach;
+  // Each thread has a bucket: an adapter, or this last one. More adapters than
+  // that are taken in groups, each with tiles of its own.
+  static constexpr int kNone = kThreads - 1;
+
  public:
+  struct alignas(kPackBytes) Shared {
+    int sums_of_warps[kWarps];
+    int counts[kThreads];
+    int64_t tokens[kHeight];
+    int bucket, skipped;  // Of the tile, and that bucket's tokens before it.
+  };
+
+  TileScheduler(const LoraGemm& p, int64_t column_tiles) {
+    const int64_t windows = DivideUp(p.tokens, kWindow);
+    const int64_t groups = std::max<int64_t>(DivideUp(p.adapters, kNone), 1);
+    const int64_t tokens = std::min<int64_t>(p.tokens, kWindow);
+    const int64_t buckets = std::min<int64_t>(p.adapters, kNone) + 1;
+    tiles_ = column_tiles * groups * windows *
+             std::min(tokens, (tokens + buckets * (kHeight - 1)) / kHeight);
+    if (tiles_ > INT32_MAX) return;
+    column_tiles_ = Divisor(column_tiles);
+    groups_ = Divisor(groups);
+    windows_ = Divisor(windows);
+  }
+
   int64_t tiles() const { return tiles_; }
 
   // Each tile gets a cluster of `splits` blocks.
@@ -51,64 +72,13 @@ class TileGrid {
                             shared_bytes, parameters...);
   }
 
- protected:
-  struct Place {
-    uint32_t column_tile, part;
-    int tile;  // Of that part.
-  };
-
-  // A part has at most so many `tokens`, which fall in so many `buckets`.
-  TileGrid(int64_t column_tiles, int64_t parts, int64_t tokens, int64_t buckets,
-           int height)
-      : column_tiles_(DivisorOf(column_tiles)),
-        parts_(DivisorOf(parts)),
-        tiles_(column_tiles * parts *
-               std::min(tokens, (tokens + buckets * (height - 1)) / height)) {}
-
-  static Divisor DivisorOf(int64_t count) {
-    return Divisor(std::min<int64_t>(count, INT32_MAX));
-  }
-
-  INFINI_OPS_INLINE Place OwnPlace() const {
-    uint32_t rest = blockIdx.x;
-    const uint32_t column_tile = column_tiles_.Divide(rest);
-    const uint32_t part = parts_.Divide(rest);
-    return {column_tile, part, static_cast<int>(rest)};
-  }
-
- private:
-  Divisor column_tiles_, parts_;
-  int64_t tiles_;
-};
-
-// A part is a window's tokens of one group of adapters.
-template <int kHeight>
-class TileScheduler : public TileGrid {
-  static constexpr int kEach = 4;  // Tokens of a thread.
-  static constexpr int kWindow = kThreads * kEach;
-  // Each thread has a bucket: an adapter of the group, or this last one.
-  static constexpr int kNone = kThreads - 1;
-
- public:
-  struct alignas(kPackBytes) Shared {
-    int sums_of_warps[kWarps];
-    int counts[kThreads];
-    int64_t tokens[kHeight];
-    int bucket, skipped;  // Of the tile, and that bucket's tokens before it.
-  };
-
-  TileScheduler(const LoraGemm& p, int64_t column_tiles)
-      : TileGrid(column_tiles, DivideUp(p.tokens, kWindow) * GroupsOf(p),
-                 std::min<int64_t>(p.tokens, kWindow),
-                 std::min<int64_t>(p.adapters, kNone) + 1, kHeight),
-        groups_(DivisorOf(GroupsOf(p))) {}
-
   // All threads call it. It waits for the earlier kernels.
   INFINI_OPS_INLINE Tile FindTile(const LoraGemm& p, Shared& shared) const {
-    const Place place = OwnPlace();
-    uint32_t window = place.part;
-    const int64_t first_adapter = int64_t{groups_.Divide(window)} * kNone;
-    const int64_t first_token = int64_t{window} * kWindow + threadIdx.x * kEach;
+    uint32_t index = blockIdx.x;  // In the end, among a window's tiles.
+    const uint32_t column_tile = column_tiles_.Divide(index);
+    const int64_t first_adapter = int64_t{groups_.Divide(index)} * kNone;
+    const int64_t first_token =
+        int64_t{windows_.Divide(index)} * kWindow + threadIdx.x * kEach;
     shared.counts[threadIdx.x] = 0;
     if (threadIdx.x == 0) shared.bucket = -1;
     __syncthreads();
@@ -123,7 +93,7 @@ class TileScheduler : public TileGrid {
     __syncthreads();
 
     const int tiles = (shared.counts[threadIdx.x] + kHeight - 1u) / kHeight;
-    const int tile = place.tile - ExclusiveScan(tiles, shared);
+    const int tile = static_cast<int>(index) - ExclusiveScan(tiles, shared);
     if (0 <= tile && tile < tiles) {
       shared.bucket = threadIdx.x;
       shared.skipped = tile * kHeight;
@@ -146,15 +116,11 @@ class TileScheduler : public TileGrid {
     __syncthreads();
     const int rest = shared.counts[bucket] - shared.skipped;
     return {rest < kHeight ? rest : kHeight,
-            bucket == kNone ? -1 : first_adapter + bucket, place.column_tile,
+            bucket == kNone ? -1 : first_adapter + bucket, column_tile,
             shared.tokens};
   }
 
  private:
-  static int64_t GroupsOf(const LoraGemm& p) {
-    return std::max<int64_t>(DivideUp(p.adapters, kNone), 1);
-  }
-
   // Returns the sum of the earlier threads' values.
   static INFINI_OPS_INLINE int ExclusiveScan(int value, Shared& shared) {
     const int warp = threadIdx.x / vendor::kWarpWidth;
@@ -172,7 +138,7 @@ class TileScheduler : public TileGrid {
     return sum - value;
   }
 
-  // Negative for a token that is not this part's.
+  // Negative for a token that is not this group's.
   static INFINI_OPS_INLINE Pack<int, kEach> BucketsOf(const LoraGemm& p,
                                                       int64_t first_token,
                                                       int64_t first_adapter) {
@@ -195,7 +161,8 @@ class TileScheduler : public TileGrid {
     });
   }
 
-  Divisor groups_;
+  Divisor column_tiles_{}, groups_{}, windows_{};
+  int64_t tiles_;
 };
 
 }  // namespace infini::ops::gpu::lora

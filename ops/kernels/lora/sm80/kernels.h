@@ -7,6 +7,7 @@
 
 namespace infini::ops::gpu {
 
+// For a decode batch, or a shrink to 16 columns at most.
 bool SupportsSkinnyShrink(const LoraGemm& lora_gemm);
 Status RunSkinnyShrink(const LoraGemm& lora_gemm);
 

@@ -8,6 +8,7 @@
 #include "ops/kernels/lora/gpu/kernels.h"
 #include "ops/kernels/lora/gpu/tile_scheduler.cuh"
 #include "ops/kernels/lora/sm80/kernels.h"
+#include "ops/kernels/lora/sm80/split_k.cuh"
 #include "platforms/gpu/element.cuh"
 #include "platforms/nvidia/device_properties.cuh"
 
@@ -91,14 +92,7 @@ int64_t JoinedColumns(const LoraGemm& p) {
 template <int kRows, class T>
 Status LaunchShrink(const LoraGemm& p) {
   const TileScheduler<kRows> scheduler(p, DivideUp(JoinedColumns(p), kColumns));
-  // Two blocks share an SM, and some of the tiles will be empty.
-  const int64_t room =
-      Knob("MROOM", 3) * vendor::PropertiesOf(p.device).sm_count;
-  int splits = 1;
-  while (splits < vendor::MaxClusterBlocks(p.device) &&
-         splits * 4 * multistage::kPanel < p.k * sizeof(T) &&
-         2 * splits * scheduler.tiles() <= room)
-    splits *= 2;
+  const int splits = SplitsFor(p, scheduler.tiles(), 4 * multistage::kPanel);
   return scheduler.Launch(p.device, MultistageShrinkKernel<kRows, T>, splits,
                           sizeof(Shared<kRows, T>), p, scheduler);
 }
@@ -108,11 +102,12 @@ Status LaunchShrink(const LoraGemm& p) {
 
 bool SupportsMultistageShrink(const LoraGemm& p) {
   return p.is_shrink && kHalves.contains(p.input_dtype()) && IsInPacks(p) &&
-         lora::JoinedColumns(p) < 1 << 28 && p.tokens > lora::Knob("FEW", 4) &&
+         lora::JoinedColumns(p) < 1 << 28 && !SuitsBgmv(p) &&
          vendor::PropertiesOf(p.device).has_mma;
 }
 
 Status RunMultistageShrink(const LoraGemm& p) {
+  // Taller tiles read the weights less often, if they still fill the GPU.
   const bool is_tall =
       p.tokens / 128 * DivideUp(lora::JoinedColumns(p), lora::kColumns) >=
       vendor::PropertiesOf(p.device).sm_count;

@@ -5,8 +5,10 @@
 #include <cstdint>
 
 #include "ops/kernels/lora/gpu/epilogue.cuh"
+#include "ops/kernels/lora/gpu/kernels.h"
+#include "ops/kernels/lora/gpu/tile_scheduler.cuh"
 #include "ops/kernels/lora/sm80/kernels.h"
-#include "ops/kernels/lora/sm80/warp_scheduler.cuh"
+#include "ops/kernels/lora/sm80/split_k.cuh"
 #include "platforms/gpu/element.cuh"
 #include "platforms/nvidia/device_properties.cuh"
 #include "platforms/nvidia/mma.cuh"
@@ -18,6 +20,7 @@ namespace {
 
 constexpr int kSide = 16;  // A tile's tokens, and its columns.
 static_assert(kThreads == kSide * kSide);
+using Scheduler = TileScheduler<kSide>;
 
 // A quad of lanes loads `kUnroll` steps of a line at once.
 constexpr int kUnroll = 4, kStep = 4 * kPackBytes;
@@ -51,6 +54,11 @@ INFINI_OPS_INLINE float Multiply(const LoraGemm& p, const Tile& tile,
                         ? vendor::LoadOnce(lines[i] + place)
                         : uint4{};
     }
+    const int ahead = start + gridDim.y * kBlockBytes + Lane() % 4 * kStep;
+#pragma unroll
+    for (const char* line : lines)
+      if (line && ahead < bytes && gridDim.y > 1)
+        vendor::PrefetchLine(line + ahead);
 #pragma unroll
     for (int n = 0; n < 2 * kUnroll; ++n) {
       const int band = n % 2, u = n / 2;
@@ -98,12 +106,12 @@ INFINI_OPS_INLINE float ReduceSplitK(Multiply multiply) {
   return total;
 }
 
-template <class T, class Scheduler>
+template <class T>
 __global__ void __launch_bounds__(kThreads, 2)
     SkinnyShrinkKernel(const __grid_constant__ LoraGemm p,
                        const Scheduler scheduler) {
   if constexpr (vendor::kHasMma) {
-    __shared__ typename Scheduler::Shared shared;
+    __shared__ Scheduler::Shared shared;
     const Tile tile = scheduler.FindTile(p, shared);
     if (tile.count == 0) return;
     const LoraGemm::ColumnTile at = p.ColumnTileAt(tile.column_tile, kSide);
@@ -121,38 +129,26 @@ __global__ void __launch_bounds__(kThreads, 2)
   }
 }
 
-template <class T, class Scheduler>
-Status LaunchShrink(const LoraGemm& p) {
-  const Scheduler scheduler(p, p.ColumnTiles(kSide));
-  const int64_t room =
-      Knob("ROOM", 4) * vendor::PropertiesOf(p.device).sm_count;
-  int splits = 1;
-  while (splits < vendor::MaxClusterBlocks(p.device) &&
-         splits * kBlockBytes < p.k * sizeof(T) &&
-         2 * splits * scheduler.tiles() <= room)
-    splits *= 2;
-  return scheduler.Launch(p.device, SkinnyShrinkKernel<T, Scheduler>, splits,
-                          /*shared_bytes=*/0, p, scheduler);
-}
-
 }  // namespace
 }  // namespace lora
 
 bool SupportsSkinnyShrink(const LoraGemm& p) {
+  // Each tile of columns reads the tokens again.
+  const int64_t column_tiles = p.ColumnTiles(lora::kSide);
   return p.is_shrink && kHalves.contains(p.input_dtype()) && IsInPacks(p) &&
-         p.tokens > lora::Knob("FEW", 4) &&
-         p.tokens <= lora::Knob("SKINNY", 256) &&
-         vendor::PropertiesOf(p.device).has_mma;
+         (column_tiles == 1 || p.tokens * column_tiles <= 2048) &&
+         !SuitsBgmv(p) && vendor::PropertiesOf(p.device).has_mma;
 }
 
 Status RunSkinnyShrink(const LoraGemm& p) {
-  using Scheduler = lora::WarpScheduler<lora::kSide>;
-  if (!lora::Knob("WARP", 1))  // KNOB
-    return lora::LaunchShrink<vendor::BFloat16, lora::TileScheduler<16>>(
-        p);  // KNOB
-  return p.input_dtype() == DataType::kFloat16
-             ? lora::LaunchShrink<vendor::Float16, Scheduler>(p)
-             : lora::LaunchShrink<vendor::BFloat16, Scheduler>(p);
+  const lora::Scheduler scheduler(p, p.ColumnTiles(lora::kSide));
+  return scheduler.Launch(
+      p.device,
+      p.input_dtype() == DataType::kFloat16
+          ? lora::SkinnyShrinkKernel<vendor::Float16>
+          : lora::SkinnyShrinkKernel<vendor::BFloat16>,
+      lora::SplitsFor(p, scheduler.tiles(), lora::kBlockBytes),
+      /*shared_bytes=*/0, p, scheduler);
 }
 
 }  // namespace infini::ops::gpu

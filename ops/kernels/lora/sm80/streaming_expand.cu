@@ -1,77 +1,47 @@
 // The expand on tensor cores. K is only the rank, so the time goes into reading
 // and writing the output. A tile's inputs stay in shared memory, and each warp
 // streams strips of the weights and of the output through its registers.
-//
-// It multiplies in TF32, which holds both half types exactly. A float32 input
-// is split into two terms, and so keeps float32's accuracy.
 
-#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
 #include "ops/kernels/lora/gpu/kernels.h"
 #include "ops/kernels/lora/gpu/tile_scheduler.cuh"
+#include "ops/kernels/lora/sm80/expand_mma.cuh"
 #include "ops/kernels/lora/sm80/kernels.h"
-#include "ops/kernels/lora/sm80/warp_scheduler.cuh"
 #include "platforms/gpu/element.cuh"
 #include "platforms/nvidia/device_properties.cuh"
-#include "platforms/nvidia/mma.cuh"
 #include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu {
-namespace vendor {
-
-__device__ __forceinline__ uint32_t RoundToTf32(float value) {
-  uint32_t bits;
-  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
-  return bits;
-}
-
-__device__ __forceinline__ void MmaTf32(float* sums, uint4 a, float b0,
-                                        float b1) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, "
-      "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(__float_as_uint(b0)),
-        "r"(__float_as_uint(b1)));
-}
-
-}  // namespace vendor
 namespace lora {
 namespace {
 
 constexpr int kWarp = vendor::kWarpWidth;
+constexpr int kChunk = 4 * kDepth;
+constexpr int kBand = 16,
+              kBands = 2;  // An MMA's tokens, and a tile's of those.
+using Scheduler = TileScheduler<kBands * kBand>;
 
-// A quad of lanes has four packs of the output's columns in a strip, and four
-// runs of `kDepth` along K in a chunk. So an MMA's columns and its K are
-// shuffled, alike in all operands.
-constexpr int kSize = 8, kStrip = 4 * kSize;
-constexpr int kPairs = kSize / 2;  // MMAs across a strip.
-constexpr int kBand = 16;          // Tokens of an MMA.
-constexpr int kBands = 2, kHeight = kBands * kBand;
+// Each lane of a quad has a pack of a strip's columns. They are shuffled so
+// that MMA j gives it pair j.
+constexpr int kPairs = 4, kSize = 2 * kPairs, kStrip = 4 * kSize;
+constexpr int kSweep = kWarps * kStrip;  // A block's strips.
 
-// A band's inputs in one chunk, as MMAs take them: [term][step][lane].
-template <int kDepth>
-using FragmentsOf = uint4[2][kDepth / 2][kWarp];
+// A band's inputs in one chunk.
+template <class Mma>
+using Fragments = Pack<uint32_t>[Mma::kSteps][kWarp];
 
-// Rounds towards zero, and never to `x` itself unless that is zero. So what is
-// left has the sign of `x`, and an infinite weight gives no NaN.
-INFINI_OPS_INLINE float HighTermOf(float x) {
-  return x == 0 ? x : __uint_as_float(__float_as_uint(x) - 1 & 0xffffe000);
-}
-
-// Fills `inputs`, which is [chunk][band]. All threads call it.
-template <int kDepth>
+// Fills `staged`, which is [chunk][band]. All threads call it.
+template <class Mma>
 INFINI_OPS_INLINE void StageInputs(const View2D& input, int depth,
-                                   const Tile& tile,
-                                   FragmentsOf<kDepth>* inputs) {
-  constexpr int kChunk = 4 * kDepth;
+                                   const Tile& tile, Fragments<Mma>* staged) {
 #pragma unroll 1
   for (int i = threadIdx.x / kWarp; i / kBands * kChunk < depth; i += kWarps) {
     const int top = i % kBands * kBand;
     if (top >= tile.count) continue;
     const int k = i / kBands * kChunk + Lane() % 4 * kDepth;
-    float x[2 * kDepth];  // Two rows, in turns.
+    LaneInputs x;
     VisitElement<kHalfAndSingle>(input.first.dtype, [&](auto* type) {
       using Input = std::remove_pointer_t<decltype(type)>;
       Pack<Input, kDepth> rows[2] = {};
@@ -84,36 +54,22 @@ INFINI_OPS_INLINE void StageInputs(const View2D& input, int depth,
       }
 #pragma unroll
       for (int n = 0; n < 2 * kDepth; ++n)
-        x[n] = CastTo<float>(rows[n % 2][n / 2]);
+        x[n % 2][n / 2] = CastTo<float>(rows[n % 2][n / 2]);
     });
+    Fragment steps[Mma::kSteps];
+    Mma::Split(x, steps);
 #pragma unroll
-    for (int step = 0; step < kDepth / 2; ++step) {
-      const float* const whole = x + 4 * step;
-      const auto high =
-          Pack<float>::From([&](int n) { return HighTermOf(whole[n]); });
-      const auto low = Pack<uint32_t>::From(
-          [&](int n) { return vendor::RoundToTf32(whole[n] - high[n]); });
-      high.Store(&inputs[i][0][step][Lane()]);
-      low.Store(&inputs[i][1][step][Lane()]);
+    for (int step = 0; step < Mma::kSteps; ++step) {
+      staged[i][step][Lane()] =
+          Pack<uint32_t>::From([&](int n) { return steps[step][n]; });
     }
   }
   __syncthreads();
 }
 
-// Element `i` of a pack. For bfloat16 a cast takes two instructions.
-template <class T, int kCount>
-INFINI_OPS_INLINE float Widen(const Pack<T, kCount>& pack, int i) {
-  if constexpr (std::is_same_v<T, vendor::BFloat16>) {
-    const uint32_t pair = BitCast<Pack<uint32_t, kCount / 2>>(pack)[i / 2];
-    return __uint_as_float(i % 2 ? pair & 0xffff0000 : pair << 16);
-  } else {
-    return CastTo<float>(pack[i]);
-  }
-}
-
 // A warp's weights, chunk by chunk and then strip by strip. It loads one chunk
-// ahead. MMA j gives each lane the pair j of its pack of the output.
-template <class T, int kDepth>
+// ahead.
+template <class T>
 class WeightStream {
  public:
   INFINI_OPS_INLINE WeightStream(const View2D& weights, int depth, int left,
@@ -125,15 +81,14 @@ class WeightStream {
     Load();
   }
 
-  INFINI_OPS_INLINE void Next(float (&to)[kPairs][kDepth]) {
+  INFINI_OPS_INLINE void Next(Pack<T> (&to)[kPairs]) {
 #pragma unroll
-    for (int n = 0; n < kPairs * kDepth; ++n)
-      to[n / kDepth][n % kDepth] = Widen(packs_[n / kDepth], n % kDepth);
-    first_k_ += 4 * kDepth;
+    for (int j = 0; j < kPairs; ++j) to[j] = packs_[j];
+    first_k_ += kChunk;
     if (first_k_ >= depth_) {
       first_k_ = 0;
-      line_ += kWarps * kStrip * stride_;
-      columns_ -= kWarps * kStrip;
+      line_ += kSweep * stride_;
+      columns_ -= kSweep;
     }
     Load();
   }
@@ -143,58 +98,52 @@ class WeightStream {
     const int k = first_k_ + Lane() % 4 * kDepth;
     const char* from = line_ + k * sizeof(T);
 #pragma unroll
-    for (int j = 0; j < kPairs; ++j, from += 2 * stride_) {
-      packs_[j] = columns_ > 0 && k < depth_ ? Pack<T, kDepth>::Load(from)
-                                             : Pack<T, kDepth>{};
-    }
+    for (int j = 0; j < kPairs; ++j, from += 2 * stride_)
+      packs_[j] = columns_ > 0 && k < depth_ ? Pack<T>::Load(from) : Pack<T>{};
   }
 
   const char* line_;
   int64_t stride_;
   int depth_, columns_, first_k_ = 0;
-  Pack<T, kDepth> packs_[kPairs];
+  Pack<T> packs_[kPairs];
 };
 
-template <int kDepth>
-INFINI_OPS_INLINE void MultiplyBand(const FragmentsOf<kDepth>& inputs,
-                                    const float (&weights)[kPairs][kDepth],
-                                    float (&sums)[kPairs][4]) {
+template <class Mma>
+INFINI_OPS_INLINE void MultiplyBand(
+    const Fragments<Mma>& inputs,
+    const Pack<typename Mma::T> (&weights)[kPairs], float (&sums)[kPairs][4]) {
 #pragma unroll
-  for (int n = 0; n < kDepth; ++n) {
-    const int term = n % 2, step = n / 2;
-    const uint4 x = inputs[term][step][Lane()];
+  for (int step = 0; step < Mma::kSteps; ++step) {
+    const Pack<uint32_t> x = inputs[step][Lane()];
 #pragma unroll
     for (int j = 0; j < kPairs; ++j)
-      vendor::MmaTf32(sums[j], x, weights[j][2 * step],
-                      weights[j][2 * step + 1]);
+      Mma::Step(step, {x[0], x[1], x[2], x[3]}, weights[j], sums[j]);
   }
 }
 
 // All threads call it, for a slice's columns from `left` to `right`.
-template <class T, int kDepth>
+template <class Mma>
 INFINI_OPS_INLINE void Expand(const LoraGemm& p, const LoraGemm::Slice& slice,
                               const Tile& tile, int left, int right,
-                              FragmentsOf<kDepth>* inputs, int prefetches) {
+                              Fragments<Mma>* staged) {
+  using T = typename Mma::T;
   constexpr int kRows = 2 * kBands;  // Of a lane.
-  constexpr int kSweep = kWarps * kStrip;
+  const auto row_at = [&](int i) {
+    const int64_t token = tile.tokens[min(i, tile.count - 1)];
+    return reinterpret_cast<T*>(slice.out[token].data);
+  };
   const int depth = p.k;
   left += threadIdx.x / kWarp * kStrip;
-  WeightStream<T, kDepth> stream(slice.weights[tile.adapter], depth, left,
-                                 right);
+  WeightStream<T> stream(slice.weights[tile.adapter], depth, left, right);
   // Each lane asks the cache for one token's next strip.
   const T* const ahead =
-      p.adds && Lane() < tile.count && prefetches
-          ? reinterpret_cast<T*>(slice.out[tile.tokens[Lane()]].data)
-          : nullptr;
+      p.adds && Lane() < tile.count ? row_at(Lane()) : nullptr;
   if (ahead && left < right) vendor::PrefetchLine(ahead + left);
-  StageInputs<kDepth>(slice.input, depth, tile, inputs);
+  StageInputs<Mma>(slice.input, depth, tile, staged);
 
   T* rows[kRows];
 #pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    const int row = min(Lane() / 4 + 8 * i, tile.count - 1);
-    rows[i] = reinterpret_cast<T*>(slice.out[tile.tokens[row]].data);
-  }
+  for (int i = 0; i < kRows; ++i) rows[i] = row_at(Lane() / 4 + 8 * i);
 #pragma unroll 1
   for (; left < right; left += kSweep) {
     const int column = left + Lane() % 4 * kSize;
@@ -209,20 +158,20 @@ INFINI_OPS_INLINE void Expand(const LoraGemm& p, const LoraGemm::Slice& slice,
       vendor::PrefetchLine(ahead + left + kSweep);
 
     float sums[kBands][kPairs][4] = {};
-    const FragmentsOf<kDepth>* chunk = inputs;
+    const Fragments<Mma>* chunk = staged;
 #pragma unroll 1
-    for (int k = 0; k < depth; k += 4 * kDepth, chunk += kBands) {
-      float weights[kPairs][kDepth];
+    for (int k = 0; k < depth; k += kChunk, chunk += kBands) {
+      Pack<T> weights[kPairs];
       stream.Next(weights);
-      MultiplyBand(chunk[0], weights, sums[0]);
-      if (tile.count > kBand) MultiplyBand(chunk[1], weights, sums[1]);
+      MultiplyBand<Mma>(chunk[0], weights, sums[0]);
+      if (tile.count > kBand) MultiplyBand<Mma>(chunk[1], weights, sums[1]);
     }
 
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
       const Pack<T> addend = addends[i].Now();
       const auto result = [&](int n) {
-        return sums[i / 2][n / 2][i % 2 * 2 + n % 2] + Widen(addend, n);
+        return sums[i / 2][n / 2][i % 2 * 2 + n % 2] + CastTo<float>(addend[n]);
       };
       const auto results = Pack<uint32_t>::From([&](int j) {
         return vendor::RoundPair<T>(result(2 * j), result(2 * j + 1));
@@ -232,37 +181,54 @@ INFINI_OPS_INLINE void Expand(const LoraGemm& p, const LoraGemm::Slice& slice,
   }
 }
 
-template <class T, int kDepth, class Scheduler, int kBlocks = 2>
-__global__ void __launch_bounds__(kThreads, kBlocks)
+// The staged inputs follow the scheduler's shared memory.
+template <class Mma>
+__global__ void __launch_bounds__(kThreads, 2)
     StreamingExpandKernel(const __grid_constant__ LoraGemm p,
-                          const Scheduler scheduler, const int width,
-                          const int prefetches) {
+                          const Scheduler scheduler, const int width) {
   if constexpr (vendor::kHasMma) {
-    auto& shared = vendor::DynamicShared<typename Scheduler::Shared>();
+    auto& shared = vendor::DynamicShared<Scheduler::Shared>();
     const Tile tile = scheduler.FindTile(p, shared);
     if (tile.count == 0) return;
     const LoraGemm::ColumnTile at = p.ColumnTileAt(tile.column_tile, width);
     const LoraGemm::Slice& slice = p.slices[at.slice];
-    Expand<T, kDepth>(p, slice, tile, at.left, min(at.left + width, slice.n),
-                      reinterpret_cast<FragmentsOf<kDepth>*>(&shared + 1),
-                      prefetches);
+    Expand<Mma>(p, slice, tile, at.left, min(at.left + width, slice.n),
+                reinterpret_cast<Fragments<Mma>*>(&shared + 1));
   }
 }
 
-int64_t SharedBytesOf(const LoraGemm& p) {
-  return sizeof(TileScheduler<kHeight>::Shared) +
-         DivideUp(p.k, 32) * kBands * sizeof(FragmentsOf<8>);
-}
+struct ExpandKernel {
+  template <class Mma>
+  static ExpandKernel With(const LoraGemm& p) {
+    return {StreamingExpandKernel<Mma>,
+            static_cast<int64_t>(sizeof(Scheduler::Shared) +
+                                 DivideUp(p.k, kChunk) * kBands *
+                                     sizeof(Fragments<Mma>))};
+  }
 
-template <class T, int kDepth, class Scheduler = TileScheduler<kHeight>,
-          int kBlocks = 2>
-Status LaunchExpand(const LoraGemm& p) {
-  const int width = Knob("WIDTH", p.tokens <= 256 ? 256 : 1024);
-  const Scheduler scheduler(p, p.ColumnTiles(width));
-  return scheduler.Launch(p.device,
-                          StreamingExpandKernel<T, kDepth, Scheduler, kBlocks>,
-                          /*splits=*/1, SharedBytesOf(p), p, scheduler, width,
-                          Knob("EPREFETCH", 3));
+  static ExpandKernel For(const LoraGemm& p) {
+    const bool is_one_type = p.input_dtype() == p.weight_dtype();
+    if (p.weight_dtype() == DataType::kFloat16) {
+      return is_one_type ? With<HalfMma<vendor::Float16, 1>>(p)
+                         : With<Tf32Mma>(p);
+    }
+    return is_one_type ? With<HalfMma<vendor::BFloat16, 1>>(p)
+                       : With<HalfMma<vendor::BFloat16, 3>>(p);
+  }
+
+  void (*function)(LoraGemm, Scheduler, int);
+  int64_t shared_bytes;
+};
+
+// A wider tile finds and stages its tokens for more columns, but a small batch
+// needs narrow ones to fill the GPU.
+int WidthFor(const LoraGemm& p) {
+  const int enough = 4 * vendor::PropertiesOf(p.device).sm_count;
+  int width = kSweep;
+  while (width < 4 * kSweep &&
+         Scheduler(p, p.ColumnTiles(width)).tiles() > enough)
+    width *= 2;
+  return width;
 }
 
 }  // namespace
@@ -270,31 +236,23 @@ Status LaunchExpand(const LoraGemm& p) {
 
 bool SupportsStreamingExpand(const LoraGemm& p) {
   const DataType dtype = p.weight_dtype();
-  if (p.is_shrink || !kHalves.contains(dtype) || !IsInPacks(p)) return false;
+  if (p.is_shrink || !kHalves.contains(dtype) || !IsInPacks(p) || SuitsBgmv(p))
+    return false;
   for (const LoraGemm::Slice& slice : p.used_slices()) {
     if (slice.out.first.dtype != dtype || !HasRowsInPacks(slice.out, slice.n))
       return false;
   }
   const vendor::DeviceProperties properties = vendor::PropertiesOf(p.device);
-  return properties.has_mma && p.tokens > lora::Knob("FEW", 4) &&
-         lora::SharedBytesOf(p) <= properties.MaxSharedBytes();
+  return properties.has_mma &&
+         lora::ExpandKernel::For(p).shared_bytes <= properties.MaxSharedBytes();
 }
 
 Status RunStreamingExpand(const LoraGemm& p) {
-  using B = vendor::BFloat16;                      // KNOB
-  using W = lora::WarpScheduler<32>;               // KNOB
-  const int v = lora::Knob("V", 0);                // KNOB
-  if (v == 1) return lora::LaunchExpand<B, 8>(p);  // KNOB
-  if (v == 2)
-    return lora::LaunchExpand<B, 4, lora::TileScheduler<32>, 3>(p);  // KNOB
-  if (v == 3) return lora::LaunchExpand<B, 4, W>(p);                 // KNOB
-  if (v == 4) return lora::LaunchExpand<B, 4, W, 3>(p);              // KNOB
-  Status status;
-  VisitDataType<kHalves>(p.weight_dtype(), [&](auto dtype) {
-    using T = Element<decltype(dtype)::value>;
-    status = lora::LaunchExpand<T, 4>(p);
-  });
-  return status;
+  const auto kernel = lora::ExpandKernel::For(p);
+  const int width = lora::WidthFor(p);
+  const lora::Scheduler scheduler(p, p.ColumnTiles(width));
+  return scheduler.Launch(p.device, kernel.function, /*splits=*/1,
+                          kernel.shared_bytes, p, scheduler, width);
 }
 
 }  // namespace infini::ops::gpu
