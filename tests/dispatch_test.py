@@ -128,10 +128,27 @@ def causal_conv(width):
     return ops.CausalConv1dFn, (half(1, 64, 70), half(64, width)), {}
 
 
+def shrink(tokens):
+    arguments = half(tokens, 4096), [half(2, 16, 4096)] * 3, torch.arange(tokens) % 2
+    return ops.LoraShrink, arguments, dict(output_tensor=torch.empty(3, tokens, 16))
+
+
+def expand(tokens, rank=16):
+    inputs, mapping = torch.randn(1, tokens, rank), torch.arange(tokens) % 2
+    arguments = inputs, [half(2, 4096, rank)], mapping
+    return ops.LoraExpand, arguments, dict(output_tensor=half(tokens, 4096))
+
+
+def copying_output(function):
+    return lambda *a, **k: (function(*a, **k), k["output_tensor"].clone())[1]
+
+
 FUNCTIONS = {
     ops.ChunkGatedDeltaRule: lambda *a, **k: ops.chunk_gated_delta_rule(*a, **k)[0],
     ops.MambaChunkScanCombined: ops.mamba_chunk_scan_combined,
     ops.CausalConv1dFn: ops.causal_conv1d_fn,
+    ops.LoraShrink: copying_output(ops.lora_shrink),
+    ops.LoraExpand: copying_output(ops.lora_expand),
     ops.QuantizedLinear: ops.quantized_linear,
     ops.FusedExperts: ops.fused_experts,
     ops.Linear: ops.linear,
@@ -191,6 +208,12 @@ CASES = {
     "argmax": (lambda: vocabulary(ops.Argmax, 1), "native", ["native"]),
     "topk": (lambda: vocabulary(ops.Topk, 50), "native", ["native"]),
     "sampling": (lambda: vocabulary(ops.TopKTopPSamplingFromLogits, 0, 0.9), "native", ["native"]),
+    "shrink one token": (lambda: shrink(1), "native", ["bgmv", "bgmv"]),
+    "shrink decodes": (lambda: shrink(64), "native", ["skinny_gemm", "bgmv"]),
+    "shrink a prompt": (lambda: shrink(1024), "native", ["multistage", "bgmv"]),
+    "expand one token": (lambda: expand(1), "native", ["bgmv", "bgmv"]),
+    "expand a prompt": (lambda: expand(256), "native", ["streaming", "bgmv"]),
+    "an odd rank": (lambda: expand(4, 5), "native", ["simt", "simt"]),
     "a tensor's scale": (tensor_scale, "native", ["native"]),
 }  # fmt: skip
 

@@ -2,7 +2,7 @@ import torch
 
 from ops.kernels.gemm.gemm_testing import Exact
 from ops.kernels.lora.lora_testing import Adapters, LoraTests, products
-from tests.harness import Given, N, OperatorTest, Refused, T
+from tests.harness import Given, N, OperatorTest, Refused, T, native_only
 
 
 def sample(depth, rank, adapters, kind=Exact, slices=2, dtype=None, **others):
@@ -31,6 +31,7 @@ class TestLoraShrink(LoraTests, OperatorTest):
         sample(21, 5, 3, slices=3, dtype=torch.float32, scaling=-2.0),
         sample(96, 8, 2, slices=1, lora_a_weights=[Exact(2, 1, 8, 96)]),
         sample(3, 130, 7, token_lora_mapping=Adapters(7, torch.int32)),
+        sample(16, 8, 2, slices=6),
         sample(8, 4, 0),
         sample(0, 4, 2),
         sample(8, 0, 2),
@@ -56,3 +57,8 @@ class TestLoraShrink(LoraTests, OperatorTest):
             **sample(8, 4, 3, inputs=T(N, 8, dtype=torch.float16)),
         ),
     )
+
+    @native_only
+    def test_a_long_batch_in_one_narrow_slice(self, gpu_op, float_dtype):
+        values = gpu_op.values(sample(520, 8, 3, T, slices=1), float_dtype, rows=2100)
+        gpu_op.check(values, gpu_op.run_guarded(values))
