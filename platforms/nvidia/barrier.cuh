@@ -73,20 +73,22 @@ __device__ __forceinline__ void NamedBarrierArrive(int number, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
 }
 
-// All threads of a cluster meet, and then see each other's shared memory.
-__device__ __forceinline__ void ClusterSync() {
-#if __CUDA_ARCH__ >= 900
-  __cluster_barrier_arrive();
-  __cluster_barrier_wait();
-#endif
-}
-
-// They meet, and do not wait for their writes to be seen.
+// All threads of a cluster meet, and do not wait for their writes to be seen.
 __device__ __forceinline__ void RelaxedClusterSync() {
 #if __CUDA_ARCH__ >= 900
   __cluster_barrier_arrive_relaxed();
   __cluster_barrier_wait();
 #endif
+}
+
+// They meet, and then see each other's shared memory. A whole fence would wait
+// for the card's memory too.
+__device__ __forceinline__ void ClusterSync() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::
+                   : "memory");
+#endif
+  RelaxedClusterSync();
 }
 
 // Returns the copy of a shared variable that a `block` of the cluster has.

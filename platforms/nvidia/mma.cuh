@@ -134,6 +134,16 @@ __device__ __forceinline__ void LoadMatrices(uint32_t (&to)[4], uint32_t row) {
   }
 }
 
+// The inverse of LoadMatrices<true>. It needs Hopper.
+__device__ __forceinline__ void StoreTransposedMatrices(
+    uint32_t row, const uint32_t (&from)[4]) {
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, "
+      "%4};" ::"r"(row),
+      "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
+      : "memory");
+}
+
 // Returns the transpose of an 8 x 8 matrix.
 __device__ __forceinline__ uint32_t Transposed(uint32_t matrix) {
   asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(matrix));

@@ -76,9 +76,7 @@ class Epilogue {
 #pragma unroll 1
     for (int top = 0; top < count; top += kStagedRows)
       Stage(sums, top, lines + top);
-    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::
-                     : "memory");  // KNOB
-    vendor::RelaxedClusterSync();  // KNOB
+    vendor::ClusterSync();
 #pragma unroll 1
     for (int i = (c_.warp % 4 * gridDim.y + blockIdx.y) * 4 + Lane() / 8;
          i < count; i += 16 * gridDim.y) {

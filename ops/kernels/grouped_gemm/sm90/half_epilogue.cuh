@@ -78,11 +78,7 @@ class HalfEpilogue {
       const uint32_t to =
           vendor::SharedAddress(At(first, Lane() / 16 * 8 + Lane() % 8,
                                    c_.warp % 4 * 2 + Lane() / 8 % 2));
-      asm volatile(
-          "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, "
-          "%4};" ::"r"(to),
-          "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
-          : "memory");  // KNOB
+      vendor::StoreTransposedMatrices(to, pairs);
     }
   }
 
