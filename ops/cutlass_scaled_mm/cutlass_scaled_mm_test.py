@@ -41,9 +41,9 @@ def blocked(rows, depth, columns, dtype=E4M3, **others):
     return sample(rows, depth, columns, dtype, **scales | others)
 
 
-def _has_block_scales(b, scale_a, scale_b):
+def _has_block_scales(a, b, scale_a, scale_b):
     is_a_line = scale_b.numel() in (1, b.shape[1])
-    return not is_a_line or (scale_a.dim() > 1 and scale_a.shape[-1] > 1)
+    return not is_a_line or (scale_a.dim() >= min(a.dim(), 2) and scale_a.shape[-1] > 1)
 
 
 def _refused(error, message, **change):
@@ -81,6 +81,7 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         blocked(N, 272, 136),
         blocked(N, 256, 2),
         blocked(3, 16, 130, E5M2),
+        blocked(1, 256, 2, a=Small(256, dtype=E4M3), scale_a=_scales(2)),
         blocked(6, 256, 16, a=Small(2, 3, 256, dtype=E4M3)),
         blocked(6, 256, 16, a=Small(2, 3, 256, dtype=E4M3), scale_a=_scales(2, 3, 2)),
     )
@@ -130,7 +131,7 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
     @staticmethod
     def reference(a, b, scale_a, scale_b, bias=None, out_dtype=None):
         a, b = a.to(scale_a.dtype), b.to(scale_a.dtype)
-        if _has_block_scales(b, scale_a, scale_b):
+        if _has_block_scales(a, b, scale_a, scale_b):
             scale_a = scale_a.reshape(*a.shape[:-1], len(scale_b))
             scale_b = scale_b.repeat_interleave(128, 1)[:, : b.shape[1]]
             blocks = zip(a.split(128, -1), b.split(128), strict=True)
@@ -202,6 +203,19 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
                 a = torch.randint(low, high, [rows, depth], generator=generator)
                 b = torch.randint(low, high, [depth, columns], generator=generator)
                 _assert_rounds_once(cpu_op, a, b)
+
+    @native_only
+    def test_parts_of_a_sum_of_int8_cancel_exactly(self, op):
+        if op.device != "cpu" and not (
+            op.implementation == 0 and ops._C._has_nvidia_overrides
+        ):
+            pytest.skip("the SIMT kernel sums in float32")
+        a, one = torch.full([16, 2**14], 127, dtype=torch.int8), torch.ones(())
+        b = a.clone()
+        b[:, 2**13 :], b[:, 0] = -127, 126
+        values = dict(a=a, b=b.T, scale_a=one, scale_b=one, out_dtype=torch.float32)
+        (result,) = op.run_guarded(values, layouts=dict(b="transposed")).values()
+        assert (result == -127).all()
 
     @pytest.mark.parametrize("rows", [3, 9])
     @pytest.mark.parametrize("depth", [2**16, 2**18 + 5])

@@ -1,6 +1,7 @@
 #ifndef INFINI_OPS_OPS_CUTLASS_SCALED_MM_SCALES_H_
 #define INFINI_OPS_OPS_CUTLASS_SCALED_MM_SCALES_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "infini/ops/cutlass_scaled_mm.h"
@@ -22,7 +23,7 @@ inline bool HasBlockScales(const CutlassScaledMm::Args& args) {
       scale_b.numel() <= 1)
     return false;
   return scale_b.numel() != args.b.size(1) ||
-         (scale_a.rank() > 1 && scale_a.size(-1) > 1);
+         (scale_a.rank() >= std::min(args.a.rank(), 2) && scale_a.size(-1) > 1);
 }
 
 }  // namespace infini::ops

@@ -132,6 +132,7 @@ class TestQuantizedLinear(OperatorTest):
             (9, 6, 128),
             (40, 160, 2048),
             (300, 288, 128),
+            (1100, 34, 128),
         ]:
             values = op.values(sample("int4", rows, n, k), float_dtype)
             gate, up = op.exact(values)[0].chunk(2, -1)

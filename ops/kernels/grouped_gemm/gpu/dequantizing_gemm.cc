@@ -42,8 +42,9 @@ Status RunDequantizingGemm(const GroupedGemm& p) {
   const DataType dtype = p.input.first.dtype;
   const View2D weights{{workspace.data(), SizeOf(dtype), dtype}, RowBytes(p)};
   const auto matrix = [&](const View2D& view, int64_t rows, int64_t columns) {
-    return Matrices{view.first.data, 0, rows > 1 ? view.stride : SizeOf(dtype),
-                    columns > 1 ? view.first.stride : SizeOf(dtype)};
+    const int64_t element = SizeOf(view.first.dtype);
+    return Matrices{view.first.data, 0, rows > 1 ? view.stride : element,
+                    columns > 1 ? view.first.stride : element};
   };
   for (int64_t left = 0; left < p.n; left += step) {
     const int64_t n = std::min(step, p.n - left);
@@ -56,6 +57,7 @@ Status RunDequantizingGemm(const GroupedGemm& p) {
     gemm.b = matrix(weights, n, p.k).Transposed();
     if (p.bias.data) gemm.c = matrix({p.bias.From(left), 0}, m, n);
     gemm.out = matrix({p.out.outer.first.From(left), p.out.outer.stride}, m, n);
+    gemm.is_out_wide = p.out.outer.first.dtype != dtype;
     gemm.alpha = gemm.beta = 1;
     INFINI_OPS_RETURN_IF_ERROR(Dispatcher<GemmProblem>(GemmKernels())(gemm));
   }

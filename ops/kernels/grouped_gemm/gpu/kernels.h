@@ -14,6 +14,11 @@ bool SupportsDequantizingGemm(const GroupedGemm& grouped_gemm);
 size_t DequantizingGemmWorkspace(const GroupedGemm& grouped_gemm);
 Status RunDequantizingGemm(const GroupedGemm& grouped_gemm);
 
+// The same with a gate, which a second kernel applies.
+bool SupportsUnfusedGate(const GroupedGemm& grouped_gemm);
+size_t UnfusedGateWorkspace(const GroupedGemm& grouped_gemm);
+Status RunUnfusedGate(const GroupedGemm& grouped_gemm);
+
 // Takes any layout and dtype.
 Status RunSimtGroupedGemm(const GroupedGemm& grouped_gemm);
 

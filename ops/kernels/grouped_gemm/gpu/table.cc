@@ -24,6 +24,8 @@ KernelTable<GroupedGemm> GroupedGemmKernels() {
 #endif
       {"dequantize", kNativeImplementation, SupportsDequantizingGemm,
        DequantizingGemmWorkspace, RunDequantizingGemm},
+      {"gate", kNativeImplementation, SupportsUnfusedGate, UnfusedGateWorkspace,
+       RunUnfusedGate},
       {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGroupedGemm},
   };
   return kKernels;

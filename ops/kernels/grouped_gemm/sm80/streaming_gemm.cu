@@ -90,10 +90,10 @@ size_t GatheredBytes(const GroupedGemm& p) {
              : p.row_map.rows * p.k * sizeof(uint16_t);
 }
 
-// For more rows, a matrix is faster dequantized, but that kernel has no gate.
+// For more rows, a matrix is faster dequantized.
 bool SuitsPacked(const GroupedGemm& p) {
   return p.packed.layout.codes != Codes::kFloat32 && p.packed.IsAligned() &&
-         (p.row_map.block_size <= 256 || IsGated(p));
+         p.row_map.block_size <= 256;
 }
 
 bool SuitsUnpacked(const GroupedGemm& p) {

@@ -17,6 +17,7 @@ namespace infini::ops::gpu::persistent {
 
 template <class Mainloop>
 class Epilogue {
+  using Sum = typename Mainloop::Sum;
   using Sums = Accumulators<Mainloop>;
 
  public:
@@ -45,14 +46,14 @@ class Epilogue {
   // A thread's part of a line: neighbouring columns, or four gates and then
   // what they scale.
   static constexpr int kEach = 8;
-  using Values = Pack<float, kEach>;
+  using Values = Pack<Sum, kEach>;
 
   static constexpr int kApart = vendor::kWarpgroupThreads / 8;  // Its rows.
 
   static INFINI_OPS_INLINE Values ValuesIn(const float* line) {
     const float* const own = line + Lane() % 8 * 4;
-    const Pack<float> halves[] = {Pack<float>::Load(own),
-                                  Pack<float>::Load(own + kSecondHalf)};
+    const Pack<Sum> halves[] = {Pack<Sum>::Load(own),
+                                Pack<Sum>::Load(own + kSecondHalf)};
     return Values::From([&](int i) { return halves[i / 4][i % 4]; });
   }
 
@@ -87,7 +88,7 @@ class Epilogue {
           parts[block] = ValuesIn(vendor::InBlock(lines[i], block));
       }
       Values totals[] = {Values::From([&](int j) {
-        float total = 0;
+        Sum total = 0;
 #pragma unroll
         for (const Values& part : parts) total += part[j];
         return total;
@@ -118,7 +119,7 @@ class Epilogue {
 #pragma unroll
       for (int i = 0; i < kStagedRows / 2; ++i) {
         lines[i / 4 * 8 + Lane() % 4 * 2 + i % 2][PlaceOf(i / 2 % 2)] =
-            sums[kFirst / 2 + i];
+            BitCast<float>(sums[kFirst / 2 + i]);
       }
     }
   }

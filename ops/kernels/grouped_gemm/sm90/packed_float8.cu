@@ -42,8 +42,7 @@ __global__ void __launch_bounds__(kMostThreads)
         largest = fmaxf(largest, fabsf(CastTo<float>(values[i])));
     }
     const auto warp_max = [](float size) {
-      return __int_as_float(
-          __reduce_max_sync(0xffffffff, __float_as_int(size)));
+      return AcrossLanes(size, [](float a, float b) { return fmaxf(a, b); });
     };
     largest = warp_max(largest);
     if (Lane() == 0) of_warps[threadIdx.x / vendor::kWarpWidth] = largest;

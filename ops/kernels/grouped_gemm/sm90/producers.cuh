@@ -112,6 +112,7 @@ INFINI_OPS_INLINE void LoadInputs(const GroupedGemm& p, const Plan& plan,
 }
 
 // Rows that do not follow each other come by cp.async. Eight lanes copy each.
+// As in FlashMLA, the barrier that they complete needs no proxy fence.
 INFINI_OPS_INLINE void GatherInputs(const GroupedGemm& p, const Plan& plan,
                                     Shared& shared) {
   const int first = plan.first_step(), end = plan.end_step();

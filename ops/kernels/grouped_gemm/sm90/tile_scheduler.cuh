@@ -60,7 +60,7 @@ INFINI_OPS_INLINE void DescribeRows(const GroupedGemm& p, const Plan& plan,
       info.row_factors[i] = p.FactorOf(row);
     }
   }
-  count = __reduce_max_sync(0xffffffff, count);
+  count = AcrossLanes(count, [](int a, int b) { return max(a, b); });
   if (Lane() == 0) info.count = count, info.left = tile.left;
 }
 
