@@ -1,6 +1,5 @@
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 
 #include "ops/fused_experts/layer.h"
 #include "platforms/gpu/workspace.h"
@@ -9,15 +8,18 @@ INFINI_OPS_BEGIN_KERNEL
 
 // The height of a kernel's tile that holds most experts' rows.
 inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
-  if (getenv("BLOCK")) return atoi(getenv("BLOCK"));  // KNOB
-  if (pairs_each > 11 && args.out.dtype() != DataType::kFloat32 &&
-      !getenv("OLD") &&  // KNOB
-      FitsTilesToRows(args.out.device().index()))
+  const PackedWeight packed = ExpertWeights(args.w1).packed;
+  const bool is_w8a8 = args.allow_float8 && packed.layout.codes == Codes::kE4M3;
+  const int least_for_tall_tiles = !packed.defined() ? 2 : is_w8a8 ? 6 : 14;
+  if (pairs_each >= least_for_tall_tiles &&
+      args.out.dtype() != DataType::kFloat32 &&
+      FitsTilesToRows(args.out.device().index())) {
     return pairs_each <= 20   ? 32
            : pairs_each <= 44 ? 64
            : pairs_each <= 96 ? 128
                               : 256;
-  if (!ExpertWeights(args.w1).packed.defined())
+  }
+  if (!packed.defined())
     return pairs_each <= 12 ? 16 : pairs_each <= 64 ? 64 : 128;
   return pairs_each <= 4    ? 8
          : pairs_each <= 11 ? 16

@@ -17,13 +17,11 @@ using TensorMap = CUtensorMap;
 
 // Maps four dimensions of 16-bit elements, innermost first. That one is dense,
 // and `strides` has the others' in bytes. A box is 64 x `box_1` x `box_2` x 1,
-// swizzled as wgmma reads it. With `fetches_around`, the L2 cache fetches 256
-// bytes for each 128. Returns none if the driver refuses.
+// swizzled as wgmma reads it. Returns none if the driver refuses.
 inline std::optional<TensorMap> MapTensor(int device, void* data,
                                           std::array<int64_t, 4> sizes,
                                           std::array<int64_t, 3> strides,
-                                          cuuint32_t box_1, cuuint32_t box_2,
-                                          bool fetches_around = false) {
+                                          cuuint32_t box_1, cuuint32_t box_2) {
   static const auto encode = DriverFunction<decltype(cuTensorMapEncodeTiled)>(
       "cuTensorMapEncodeTiled");
   const cuuint32_t box[] = {64, box_1, box_2, 1}, steps[] = {1, 1, 1, 1};
@@ -36,8 +34,7 @@ inline std::optional<TensorMap> MapTensor(int device, void* data,
             &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, data,
             as_unsigned(sizes.data()), as_unsigned(strides.data()), box, steps,
             CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-            fetches_around ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B
-                           : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+            CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
         return result == CUDA_SUCCESS ? kSuccess : cudaErrorInvalidValue;
       }))

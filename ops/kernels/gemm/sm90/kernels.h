@@ -1,4 +1,4 @@
-// A layer of a half type for a batch of decodes, on Hopper. It is bound by
+// A wide layer of a half type for a batch of decodes, on Hopper. It is bound by
 // reading the weights, which the persistent GEMM does faster than cuBLASLt.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_SM90_KERNELS_H_

@@ -1,4 +1,4 @@
-#include <cstdlib>  // KNOB
+#include <cstdint>
 
 #include "ops/kernels/gemm/gpu/blas.h"
 #include "ops/kernels/gemm/sm90/kernels.h"
@@ -7,6 +7,9 @@
 
 namespace infini::ops::gpu {
 namespace {
+
+// A narrower layer has too few tiles for all SMs, and cuBLASLt's are smaller.
+constexpr int64_t kLeastColumns = 24576;
 
 View2D RowsOf(const Matrices& matrices, DataType dtype) {
   return {{matrices.data, matrices.column_stride, dtype}, matrices.row_stride};
@@ -33,9 +36,8 @@ auto AsGrouped(const GemmProblem& p, Run run) {
 bool SupportsHopperLinear(const GemmProblem& p) {
   const bool is_layer = p.batch == 1 && p.alpha == 1 &&
                         (!p.c.data || (p.beta == 1 && p.c.row_stride == 0));
-  return is_layer && kHalves.contains(p.dtype) &&
-         (p.m <= 128 || getenv("NEW")) &&  // KNOB
-         AsGrouped(p, SupportsHopperGemm);
+  return is_layer && kHalves.contains(p.dtype) && p.m <= 128 &&
+         p.n >= kLeastColumns && AsGrouped(p, SupportsHopperGemm);
 }
 
 Status RunHopperLinear(const GemmProblem& p) {

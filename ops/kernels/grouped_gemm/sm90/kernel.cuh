@@ -37,7 +37,6 @@ __global__ void __launch_bounds__(kThreads, 1)
     constexpr int kConsumerWarps = kConsumerThreads / vendor::kWarpWidth;
     Shared& shared = vendor::DynamicShared<Shared>();
     const int warp = Uniform(threadIdx.x / vendor::kWarpWidth);
-    if (warp == 4) STAMP(plan, 0);  // KNOB
     // Lanes would open barriers one after the other, so each warp has a stage.
     static_assert(kMostStages * vendor::kWarpWidth == kThreads);
     if (Lane() == 0) {
@@ -54,7 +53,6 @@ __global__ void __launch_bounds__(kThreads, 1)
     }
     __syncthreads();
     vendor::GridDependencySync();
-    if (warp == 4) STAMP(plan, 1);  // KNOB
     if (warp < 4) {
       vendor::ShrinkRegistersTo<56>();
       if (warp == 0) {
@@ -76,11 +74,8 @@ __global__ void __launch_bounds__(kThreads, 1)
                                   int count) __attribute__((always_inline)) {
         Accumulators<Mainloop> sums = {};
         vendor::FenceOperands(sums);
-        if (warp == 4) STAMP(plan, 5);  // KNOB
         Mainloop::Run(consumer, count, sums);
-        if (warp == 4) STAMP(plan, 7);  // KNOB
         WriteTile<Mainloop>(consumer, info, count, sums);
-        if (warp == 4) STAMP(plan, 8);  // KNOB
       });
     }
   }

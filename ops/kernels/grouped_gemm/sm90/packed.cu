@@ -1,4 +1,3 @@
-#include <cstdlib>
 
 #include "ops/kernels/grouped_gemm/sm90/kernel.cuh"
 #include "ops/kernels/grouped_gemm/sm90/kernels.h"
@@ -20,10 +19,13 @@ Status RunWithHeight(const GroupedGemm& p, const persistent::Plan& plan) {
 }  // namespace
 
 bool SupportsHopperPackedGemm(const GroupedGemm& p) {
-  if (getenv("OLD")) return false;  // KNOB
-  return IsPacked(p) && kHalves.contains(p.input.first.dtype) &&
-         (p.row_map.block_size > 16 || getenv("NEW")) &&
-         persistent::CanPlan(p);  // KNOB
+  if (!IsPacked(p) || !kHalves.contains(p.input.first.dtype)) return false;
+  const int64_t rows = p.row_map.block_size;
+  // A costly layout is better dequantized once, and not for each tile.
+  const bool is_costly = persistent::ScalesInFloat32(p.packed.layout) &&
+                         rows > 512 && !p.row_map.experts.data && !IsGated(p);
+  return rows > persistent::kMostSkinnyRows && !is_costly &&
+         persistent::CanPlan(p);
 }
 
 Status RunHopperPackedGemm(const GroupedGemm& p) {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 
 #include "ops/kernels/grouped_gemm/sm90/float8_mainloop.cuh"
 #include "ops/kernels/grouped_gemm/sm90/kernel.cuh"
@@ -67,11 +66,10 @@ __global__ void __launch_bounds__(kMostThreads)
 }  // namespace
 
 bool SupportsHopperFloat8Gemm(const GroupedGemm& p) {
-  if (getenv("OLD") || getenv("A16")) return false;  // KNOB
   return p.allows_float8 && IsPacked(p) &&
          kHalves.contains(p.input.first.dtype) &&
          p.packed.layout.row_bytes() == persistent::kFloat8Layout.row_bytes() &&
-         (p.row_map.block_size > 16 || getenv("A8")) &&  // KNOB
+         p.row_map.block_size > persistent::kMostSkinnyRows &&
          persistent::CanPlan(p);
 }
 

@@ -13,6 +13,13 @@
 
 namespace infini::ops::gpu::persistent {
 
+// Checkpoints hold the other scales in a half type, or as powers of two.
+constexpr bool ScalesInFloat32(const WeightLayout& layout) {
+  return layout.codes == Codes::kE4M3 ||
+         (layout.tile_scale != TileScale::kNone &&
+          layout.group_scale != GroupScale::kNone);
+}
+
 // Decodes a chunk to the weights themselves, rounded to `T`.
 template <int kLayout, class T>
 INFINI_OPS_INLINE void Dequantize(const char* tile, unsigned chunk,
@@ -20,10 +27,7 @@ INFINI_OPS_INLINE void Dequantize(const char* tile, unsigned chunk,
   using Pair = std::conditional_t<std::is_same_v<T, vendor::Float16>, __half2,
                                   __nv_bfloat162>;
   constexpr WeightLayout kOf = layouts::kAll[kLayout];
-  // Checkpoints hold the other scales in a half type, or as powers of two.
-  constexpr bool kScalesInFloat32 =
-      kOf.codes == Codes::kE4M3 || (kOf.tile_scale != TileScale::kNone &&
-                                    kOf.group_scale != GroupScale::kNone);
+  constexpr bool kScalesInFloat32 = ScalesInFloat32(kOf);
   const TileDecoder<kLayout, T> decoder(tile);
   decoder.Decode(chunk, a);
 #pragma unroll

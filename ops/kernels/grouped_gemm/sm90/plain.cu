@@ -1,5 +1,4 @@
 #include <cstdint>
-#include <cstdlib>
 
 #include "ops/kernels/grouped_gemm/sm80/kernels.h"
 #include "ops/kernels/grouped_gemm/sm90/float8_mainloop.cuh"
@@ -9,19 +8,18 @@
 
 namespace infini::ops::gpu {
 
+// Many rows of float8 are faster in cuBLASLt.
 bool SupportsHopperGemm(const GroupedGemm& p) {
-  if (IsPacked(p) || p.input.first.dtype != p.weights.first.first.dtype)
-    return false;
-  if (getenv("OLD")) return false;  // KNOB
   const DataType dtype = p.input.first.dtype;
+  if (IsPacked(p) || dtype != p.weights.first.first.dtype) return false;
   const int64_t rows = p.row_map.block_size;
-  const bool is_suited =
-      kHalves.contains(dtype)    ? rows > 16 || getenv("NEW")  // KNOB
-      : dtype == DataType::kInt8 ? p.k <= kMostInt8K
-                                 : dtype == DataType::kFloat8E4M3;
-  return is_suited &&
-         (!getenv("BLAS") || dtype != DataType::kFloat8E4M3) &&  // KNOB
-         persistent::CanPlan(p);
+  const bool is_suited = kHalves.contains(dtype)
+                             ? rows > persistent::kMostSkinnyRows
+                         : dtype == DataType::kInt8
+                             ? p.k <= kMostInt8K
+                             : dtype == DataType::kFloat8E4M3 &&
+                                   (rows <= 128 || p.block_scales.defined());
+  return is_suited && persistent::CanPlan(p);
 }
 
 Status RunHopperGemm(const GroupedGemm& p) {

@@ -25,7 +25,6 @@ struct PlainMainloop {
         const int last_weights = weights, last_inputs = inputs;
         weights = c.weights.AwaitFilled();
         inputs = c.inputs.AwaitFilled();
-        if (step == c.first && c.warp == 0) STAMP(c.plan, 6);  // KNOB
         const vendor::Operand a = OperandAt(
             c.Weights(weights) + c.warp / 4 * (kColumns / 2) * kStepBytes);
         const vendor::Operand b = OperandAt(c.Inputs(inputs));

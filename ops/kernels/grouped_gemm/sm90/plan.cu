@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdio>   // KNOB
-#include <cstdlib>  // KNOB
 #include <limits>
 #include <optional>
 
@@ -14,10 +12,6 @@
 namespace infini::ops::gpu {
 namespace persistent {
 namespace {
-int Knob(const char* n, int d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}  // KNOB
 
 int64_t BlocksOf(const RowMap& rows) {
   return DivideUp(rows.slots, rows.block_size);
@@ -46,70 +40,58 @@ int TallestHeight(const GroupedGemm& p) {
 
 // Estimates a dense GEMM's time, in an SM's cycles.
 double CyclesOf(const GroupedGemm& p, const Plan& plan) {
-  constexpr double kL2BytesPerCycle = 40, kMemoryBytesPerCycle = 1750;
+  constexpr double kL2BytesPerCycle = 64, kMemoryBytesPerCycle = 1750;
   const double weight_bytes = 1.0 * plan.weights.bytes / plan.steps_per_stage;
+  const double decoding = !Decodes(p)                         ? 0
+                          : plan.height == kLeastPackedHeight ? 450
+                                                              : 900;
   const double step =
-      std::max({4.0 * plan.height,
-                !Decodes(p)                         ? 0.0
-                : plan.height == kLeastPackedHeight ? 450.0
-                                                    : 900.0,
+      std::max({4.0 * plan.height, decoding,
                 (weight_bytes + plan.height * kStepBytes) / kL2BytesPerCycle});
   const int64_t waves = DivideUp(TilesOf(p, plan.height), plan.clusters);
-  const double mainloop = std::max(
-      waves * DivideUp(plan.loads, plan.splits) * plan.steps_per_stage * step,
-      DivideUp(p.n, kColumns) * plan.steps * weight_bytes /
-          kMemoryBytesPerCycle);
+  const int64_t steps =
+      DivideUp(plan.loads, plan.splits) * plan.steps_per_stage;
+  // Tiles that stream the same weights at once also wait for each other.
+  const double memory = (p.row_map.slots > plan.height ? 1.4 : 1) *
+                        DivideUp(p.n, kColumns) * plan.steps * weight_bytes /
+                        kMemoryBytesPerCycle;
   const double epilogue =
-      plan.splits > 1 ? 1200 + 20 * plan.height : 10 * plan.height;
-  return mainloop + waves * epilogue;
+      plan.splits > 1 ? 1000 + 40 * plan.height : 16 * plan.height;
+  return std::max(waves * steps * step, memory) + waves * epilogue;
 }
 
 // Only the device knows how many rows each expert has, so their tiles are as
 // tall as a block of slots.
 void ChooseTiles(const GroupedGemm& p, int device, Plan& plan) {
   const int sm_count = vendor::PropertiesOf(device).sm_count;
-  const int tallest = TallestHeight(p);
-  plan.height = tallest;
-  plan.clusters = std::min<int64_t>(TilesOf(p, tallest), sm_count);
+  plan.height = TallestHeight(p);
+  plan.clusters = std::min<int64_t>(TilesOf(p, plan.height), sm_count);
   plan.splits = 1;
   if (p.row_map.experts.data) return;
-  Plan trial = plan;
+  const unsigned most = std::min(vendor::kMaxClusterBlocks, plan.loads);
   double best = std::numeric_limits<double>::infinity();
-  for (trial.height = tallest; trial.height >= LeastHeight(p);
-       trial.height /= 2) {
-    if (Knob("HEIGHT", 0) &&
-        trial.height != std::min(tallest, Knob("HEIGHT", 0)))
-      continue;  // KNOB
+  for (Plan trial = plan; trial.height >= LeastHeight(p); trial.height /= 2) {
     const int64_t tiles = TilesOf(p, trial.height);
     trial.clusters = DivideUp(tiles, DivideUp(tiles, sm_count));
-    if (Knob("ALL", 0))
-      trial.clusters = std::min<int64_t>(tiles, sm_count);  // KNOB
-    const unsigned most = std::min(vendor::kMaxClusterBlocks, plan.loads);
     for (trial.splits = 1; trial.splits <= most; ++trial.splits) {
       if (trial.splits > 1 &&
           tiles > vendor::ClustersThatFit(device, trial.splits))
         break;
-      const double cycles =
-          Knob("SPLITS", 0) ? std::abs(Knob("SPLITS", 0) - int(trial.splits))
-                            : CyclesOf(p, trial);  // KNOB
-      if (cycles >= best) continue;
-      best = cycles;
-      plan = trial;
+      if (const double cycles = CyclesOf(p, trial); cycles < best)
+        best = cycles, plan = trial;
     }
   }
-  if (Knob("SHOW", 0))
-    printf("h%d g%d x%d\n", plan.height, plan.clusters, plan.splits);  // KNOB
 }
 
 void ChooseStages(const GroupedGemm& p, Plan& plan) {
   Stages &inputs = plan.inputs, &weights = plan.weights;
   inputs.bytes = plan.height * kStepBytes +
                  (p.block_scales.defined() ? kMostHeight * sizeof(float) : 0);
-  inputs.count = std::max(kStageRoom / (inputs.bytes + weights.bytes), 4);
-  if (Knob("Y", 0)) inputs.count = Knob("Y", 0);  // KNOB
+  inputs.count =
+      std::clamp(kStageRoom / (inputs.bytes + weights.bytes), 4, kMostStages);
   weights.start = inputs.count * inputs.bytes;
-  weights.count = std::min((kStageRoom - weights.start) / weights.bytes,
-                           Knob("STAGES", kMostStages));  // KNOB
+  weights.count =
+      std::min((kStageRoom - weights.start) / weights.bytes, kMostStages);
 }
 
 // A box of weights is a warpgroup's columns: where gates come first, 32 of
@@ -123,8 +105,7 @@ std::optional<vendor::TensorMap> MapWeights(const GroupedGemm& p, int device) {
       device, matrix.first.data, {bytes / 2, p.n / halves, halves, experts},
       {matrix.stride, halves > 1 ? p.n / 2 * matrix.stride : bytes,
        experts > 1 ? p.weights.stride : bytes},
-      kColumns / 2 / halves, halves,
-      /*fetches_around=*/Knob("AROUND", 1));  // KNOB
+      kColumns / 2 / halves, halves);
 }
 
 std::optional<vendor::TensorMap> MapInputs(const GroupedGemm& p, int device,
@@ -180,16 +161,13 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
     plan.weights.bytes = kPanels * depth / layout.depth * layout.tile_bytes();
   }
   plan.loads = DivideUp(plan.steps, plan.steps_per_stage);
-  plan.gathers =
-      p.row_map.pairs.data || p.row_map.top_k > 1 || Knob("GATHER", 0);  // KNOB
+  plan.gathers = p.row_map.pairs.data || p.row_map.top_k > 1;
   ChooseTiles(p, device, plan);
   ChooseStages(p, plan);
   for (unsigned i = 0; i <= plan.splits; ++i) {
     plan.split_steps[i] = std::min<int>(
         plan.steps, plan.loads * i / plan.splits * plan.steps_per_stage);
   }
-  plan.z = Knob("Z", 0);                                          // KNOB
-  if (getenv("X")) plan.stamps = (long long*)atoll(getenv("X"));  // KNOB
   const auto weights = IsPacked(p) ? plan.weight_map : MapWeights(p, device);
   const auto inputs =
       plan.gathers ? plan.input_map : MapInputs(p, device, plan.height);

@@ -18,6 +18,9 @@ inline constexpr int kPanels = kColumns / kPanelRows;
 inline constexpr int kLeastHeight = 32, kMostHeight = 256;
 inline constexpr int kLeastPackedHeight = 64;  // Decoding takes as long.
 
+// Up to here, a half type is faster with mma.sync.
+inline constexpr int kMostSkinnyRows = 16;
+
 // A step along K takes this much of each input: one swizzled row.
 inline constexpr int kStepBytes = 128;
 
@@ -47,15 +50,10 @@ struct Plan {
   int split_steps[vendor::kMaxClusterBlocks +
                   1];         // At whole stages of weights.
   const float* input_scales;  // One for each row of the input, or null.
-  int z;                      // KNOB
-  long long* stamps;          // KNOB
   bool gathers;
   unsigned clusters, splits;  // The grid.
 };
 
-#define STAMP(plan, i)                                                      \
-  if (plan.stamps && blockIdx.x + blockIdx.y == 0 && threadIdx.x % 32 == 0) \
-  plan.stamps[i] = clock64()  // KNOB
 // Whether the kernel can address the operands and the results.
 bool CanPlan(const GroupedGemm& p);
 

@@ -35,7 +35,6 @@ INFINI_OPS_INLINE void LoadPackedWeights(const GroupedGemm& p, const Plan& plan,
     const char* const panel =
         p.packed.data + tile.expert * p.packed.expert_stride +
         int64_t{PanelOf(p, tile.left, Lane() % kPanels)} * all;
-    STAMP(plan, 2);  // KNOB
 #pragma unroll 1
     for (int at = first; at < end; at += room) {
       const int stage = weights.AwaitEmpty(), bytes = min(room, end - at);
@@ -59,25 +58,9 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
   const int shift = p.gate.has_halves();
   Cursor weights(shared.weights, plan.weights.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
-    STAMP(plan, 2);  // KNOB
 #pragma unroll 1
     for (int step = first; step < end; ++step) {
       const int stage = weights.AwaitEmpty();
-      if (plan.z) {
-        const int at = (step - first) & (plan.z - 1), next = step - at + plan.z,
-                  each = plan.z == 4   ? 32
-                         : plan.z == 8 ? 16
-                                       : 8;
-        if (next + plan.z <= end) {
-          const char* from =
-              p.weights[tile.expert][tile.left + at * each].data +
-              next * kStepBytes;
-          for (int i = 0; i < each; ++i)
-            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
-                             from + i * p.weights.first.stride),
-                         "r"(plan.z * kStepBytes));
-        }
-      }  // KNOB
       vendor::Barrier& filled = shared.weights.filled[stage];
       const uint32_t to =
           vendor::SharedAddress(StageAt(shared, plan.weights, stage));
@@ -98,7 +81,6 @@ INFINI_OPS_INLINE void LoadInputs(const GroupedGemm& p, const Plan& plan,
   const int first = plan.first_step(), end = plan.end_step();
   Cursor inputs(shared.inputs, plan.inputs.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
-    STAMP(plan, 3);  // KNOB
 #pragma unroll 1
     for (int step = first; step < end; ++step) {
       const int stage = inputs.AwaitEmpty();

@@ -91,7 +91,6 @@ INFINI_OPS_INLINE void ScheduleTiles(const GroupedGemm& p, const Plan& plan,
     vendor::CommitCopies();
     vendor::AwaitCopies<0>();
     shared.tiles.filled[stage].Arrive();
-    STAMP(plan, 4);  // KNOB
   });
   const int stage = infos.AwaitEmpty();
   if (Lane() == 0) shared.tile_infos[stage].count = 0;
