@@ -171,7 +171,7 @@ class TopkKernel final : public Kernel<Topk> {
     const View1D first = View1D::Along(args.input, args.dim);
     const int64_t k = WidthOf(args.values, args);
     // Candidates must fit their list, and take a time of k squared to rank.
-    const bool shares_rows = rows_.size() <= 4 && 128 < k && k <= 2048 &&
+    const bool shares_rows = rows_.size() <= 8 && 128 < k && k <= 2048 &&
                              kHalfAndSingle.contains(first.dtype);
     return ForEachPiece(
         rows_,

@@ -78,7 +78,7 @@ class TestTopk(OperatorTest):
         input[3] = input[3].sort().values // 20
         op.check(dict(input=input, k=k, largest=largest))
 
-    @pytest.mark.parametrize("rows", [1, 4, 5])
+    @pytest.mark.parametrize("rows", [1, 8, 9])
     @pytest.mark.parametrize("k", [200, 2048])
     def test_a_long_context(self, op, float_dtype, rows, k):
         op.check(op.values(dict(input=T(N, 70004), k=k), float_dtype, rows))
