@@ -33,6 +33,10 @@ def linear(tokens):
     return ops.Linear, (half(tokens, 4096), half(512, 4096)), {}
 
 
+def wide_layer():
+    return ops.Linear, (half(32, 64), half(28672, 64)), {}
+
+
 def router(tokens, *bias):
     arguments = half(tokens, 4096), half(512, 4096), *bias
     return ops.Linear, arguments, dict(out_dtype=torch.float32)
@@ -87,10 +91,15 @@ def conv(channels, filters, dtype=torch.bfloat16, groups=1, side=28):
     return ops.Conv2d, (input.to(dtype), weight.to(dtype)), dict(groups=groups)
 
 
-def scaled_mm(dtype):
-    a, b = (half(64, 256) * 9).to(dtype), (half(128, 256) * 9).to(dtype).T
-    scales = torch.rand(64, 1), torch.rand(1)
+def scaled_mm(dtype, tokens=64, n=128):
+    a, b = (half(tokens, 256) * 9).to(dtype), (half(n, 256) * 9).to(dtype).T
+    scales = torch.rand(tokens, 1), torch.rand(1)
     return ops.CutlassScaledMm, (a, b, *scales), dict(out_dtype=torch.bfloat16)
+
+
+def block_scaled_mm(n):
+    op, (a, b, *_), options = scaled_mm(torch.float8_e4m3fn, 300, n)
+    return op, (a, b, torch.rand(300, 2), torch.rand(2, 2)), options
 
 
 def tensor_scale():
@@ -103,13 +112,19 @@ def q4_0(*shape):
     return ops.pack_weight("q4_0", blocks=blocks)
 
 
-def quantized(tokens, n=512):
-    return ops.QuantizedLinear, (half(tokens, 1024), q4_0(n, 1024)), {}
+def quantized(tokens, n=512, k=1024, **options):
+    return ops.QuantizedLinear, (half(tokens, k), q4_0(n, k)), options
 
 
-def experts(weight):
-    weights, ids = torch.rand(40, 8).topk(2)
-    arguments = half(40, 256), weight(8, 128, 256), weight(8, 256, 64), weights, ids
+def float8_layer(tokens, **options):
+    weight = half(512, 1024).to(torch.float8_e4m3fn)
+    packed = ops.pack_weight("fp8", weight=weight, weight_scale=torch.ones(()))
+    return ops.QuantizedLinear, (half(tokens, 1024), packed), options
+
+
+def experts(weight, tokens=40):
+    weights, ids = torch.rand(tokens, 8).topk(2)
+    arguments = half(tokens, 256), weight(8, 128, 256), weight(8, 256, 64), weights, ids
     return ops.FusedExperts, arguments, {}
 
 
@@ -172,6 +187,7 @@ CASES = {
     "one token": (lambda: linear(1), "skinny_gemm", ["gemv", "simt"]),
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
+    "decodes of a wide layer": (wide_layer, "blocked_gemm", ["hopper_gemm", "simt"]),
     "route one token": (lambda: router(1), "skinny_gemm", ["gemv", "simt"]),
     "route four tokens": (lambda: router(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "route a prompt": (lambda: router(256), "blocked_gemm", ["blas", "simt"]),
@@ -197,13 +213,24 @@ CASES = {
     "mamba": (mamba, "recurrence", ["chunked_scan", "recurrence"]),
     "causal conv": (lambda: causal_conv(4), "sliding_window", ["sliding_window"]),
     "long causal conv": (lambda: causal_conv(7), "sliding_window", ["direct"]),
-    "int8": (lambda: scaled_mm(torch.int8), "int8_gemm", ["multistage", "simt"]),
-    "float8": (lambda: scaled_mm(torch.float8_e4m3fn), "grouped_gemm", ["fp8_blas", "simt"]),
+    "int8": (lambda: scaled_mm(torch.int8), "int8_gemm", ["hopper_gemm", "simt"]),
+    "int8, odd N": (lambda: scaled_mm(torch.int8, n=131), "int8_gemm", ["multistage"]),
+    "float8": (lambda: scaled_mm(torch.float8_e4m3fn), "grouped_gemm", ["hopper_gemm", "simt"]),
+    "float8 prompt": (lambda: scaled_mm(torch.float8_e4m3fn, 300), "grouped_gemm", ["fp8_blas"]),
+    "float8, odd N": (lambda: scaled_mm(torch.float8_e4m3fn, n=131), "grouped_gemm", ["multistage"]),
+    "block scales": (lambda: block_scaled_mm(256), "grouped_gemm", ["hopper_gemm", "simt"]),
+    "block scales, odd N": (lambda: block_scaled_mm(131), "grouped_gemm", ["multistage"]),
     "quantized decode": (lambda: quantized(3), "packed_gemm", ["streaming", "simt"]),
     "an odd vocabulary": (lambda: quantized(3, 1001), "packed_gemm", ["streaming"]),
-    "quantized prompt": (lambda: quantized(300), "packed_gemm", ["dequantize+blas", "simt"]),
-    "experts": (lambda: experts(half), "gate+grouped_gemm", ["multistage", "simt"]),
+    "quantized prompt": (lambda: quantized(300), "packed_gemm", ["hopper_packed", "simt"]),
+    "a prompt, odd K": (lambda: quantized(300, k=96), "packed_gemm", ["dequantize+blas"]),
+    "gated": (lambda: quantized(300, activation="silu"), "gate+packed_gemm", ["hopper_packed"]),
+    "gated, odd K": (lambda: quantized(300, k=96, activation="silu"), "gate+packed_gemm", ["gate+blas"]),
+    "float8 weights": (lambda: float8_layer(64), "packed_gemm", ["hopper_packed"]),
+    "float8 weights and inputs": (lambda: float8_layer(64, allow_float8=True), "packed_gemm", ["hopper_w8a8"]),
+    "experts": (lambda: experts(half), "gate+grouped_gemm", ["hopper_gemm", "simt"]),
     "quantized experts": (lambda: experts(q4_0), "gate+packed_gemm", ["streaming", "simt"]),
+    "a prompt's quantized experts": (lambda: experts(q4_0, 200), "gate+packed_gemm", ["hopper_packed"]),
     "renorm": (lambda: vocabulary(ops.TopPRenormProbs, 0.9), "quickselect", ["radix_select"]),
     "argmax": (lambda: vocabulary(ops.Argmax, 1), "native", ["native"]),
     "topk": (lambda: vocabulary(ops.Topk, 50), "native", ["native"]),
@@ -300,7 +327,9 @@ def test_a_gpu_allocates_nothing_with_the_size_that_it_asked_for(name):
 
 
 @ON_HOPPER
-@pytest.mark.parametrize("name", ["decode", "mixed", "half conv", "rgb conv", "float8"])
+@pytest.mark.parametrize(
+    "name", ["decode", "mixed", "half conv", "rgb conv", "float8 prompt"]
+)
 def test_a_gpu_allocates_within_a_graph_otherwise(name):
     call, workspace_size = make(name, "cuda")
     expected = call()
