@@ -189,7 +189,7 @@ __global__ void __launch_bounds__(kThreads)
   const int row = first + blockIdx.z, channel = ThreadNumber() * kChannels;
   vendor::GridDependencySync();
   if (channel >= conv.channels) return;
-  const PendingIndex index = slots.Of(row);
+  const auto index = slots.Of(row);
   SlidingWindow<T, kWidth> window(conv, channel);
   const auto inputs = Pack<T, kChannels>::Load(window.In(conv.x, row, 0));
   // Padding goes through the same steps, so that no load moves past a branch.
@@ -251,7 +251,10 @@ __global__ void __launch_bounds__(kThreads)
 // it.
 bool IsCut(const CausalConv& conv) {
   const Sequences& all = conv.sequences;
-  const int64_t others = all.starts.defined() ? all.count() - 1 : 0;
+  // A decode, which has states by default, has a token for most sequences.
+  const bool is_packed_decode =
+      all.starts.defined() && all.has_states_by_default;
+  const int64_t others = is_packed_decode ? all.count() - 1 : 0;
   return all.kept == 0 && all.tokens - others > kChunkTokens;
 }
 

@@ -191,13 +191,15 @@ template <class Rule>
 Status Run(const Rule& rule) {
   using Narrow = Team<4, 16, 4>;  // Mamba's.
   using Usual = Team<4, 128, 16>;
-  using Wide = Team<1, 1024, 32>;
-  if (rule.key_size() > Wide::kColumns || !ScanOperands::Fit(rule)) {
+  using Wide = Team<4, 256, 32>;  // Falcon-H1's.
+  using Widest = Team<1, 1024, 32>;
+  if (rule.key_size() > Widest::kColumns || !ScanOperands::Fit(rule)) {
     return Failure(StatusCode::kUnimplemented,
-                   "on a GPU, a state must have at most ", +Wide::kColumns,
+                   "on a GPU, a state must have at most ", +Widest::kColumns,
                    " columns, and 2^30 heads and rows; got ", rule.heads(),
                    " heads of ", rule.value_size(), " x ", rule.key_size());
   }
+  if (rule.key_size() > Wide::kColumns) return Recur<Widest>(rule);
   if (rule.key_size() > Usual::kColumns) return Recur<Wide>(rule);
   const bool is_plain =
       rule.sequences.IsPlainDecode() && !rule.has_final_states();
