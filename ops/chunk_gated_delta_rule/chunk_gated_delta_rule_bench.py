@@ -1,5 +1,6 @@
 """One prompt, from a state in float32, with the norm of queries and keys."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -31,7 +32,11 @@ def _arguments(model: Recurrence, tokens: int) -> list[object]:
 
 
 def cases(device: str) -> list[Case]:
-    return recurrent.prefills(device, QWEN3_NEXT, _arguments)
+    # Of a long prompt's rows, vLLM's worst is off by 7 epsilons.
+    return [
+        dataclasses.replace(case, peer_slack=4)
+        for case in recurrent.prefills(device, QWEN3_NEXT, _arguments)
+    ]
 
 
 def reference(

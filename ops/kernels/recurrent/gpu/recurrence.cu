@@ -3,7 +3,6 @@
 // each byte once. The key size alone decides the order of the sums.
 
 #include <cstdint>
-#include <cstdlib>  // KNOB
 #include <type_traits>
 
 #include "ops/kernels/recurrent/gpu/chunks.cuh"
@@ -103,14 +102,12 @@ template <class Team, class Rule>
 using StepOf = std::conditional_t<kIsDeltaRule<Rule>, DeltaStep<Team>,
                                   SelectiveStep<Team>>;
 
-// As many as the registers allow, since each waits for memory most of its life.
-template <class Team, class Rule>
-constexpr int kBlocksPerSm = Team::kEach > 8      ? 2
-                             : kIsDeltaRule<Rule> ? 6
-                                                  : 5;
+// With fewer, too few loads are under way. More measured slower.
+template <class Team>
+constexpr int kBlocksPerSm = Team::kEach <= 8 ? 5 : 2;
 
 template <class Team, class Rule>
-__global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team, Rule>)
+__global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team>)
     RecurrenceKernel(int64_t first, Chunks whole, Divisor blocks_per_head,
                      OperandsOf<Rule> scan) {
   Team team(scan, blocks_per_head);
@@ -141,9 +138,8 @@ __global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team, Rule>)
 
 // The same for a plain decode, in fewer instructions. They are most of the time
 // that a few sequences take.
-template <class Team, class Rule, int kOrder = 0  // KNOB
-          >
-__global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team, Rule>)
+template <class Team, class Rule>
+__global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team>)
     DecodeKernel(int64_t first, SlotView slots, Divisor blocks_per_head,
                  OperandsOf<Rule> scan) {
   Team team(scan, blocks_per_head);
@@ -151,10 +147,8 @@ __global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team, Rule>)
   vendor::GridDependencySync();
   const int slot = slots.Checked(slots.Of(at.row));
   if (slot == kNoSlot) return team.Write(0, at);
-  if (kOrder == 0)  // KNOB
-    team.Load(slot);
+  team.Load(slot);
   StepOf<Team, Rule> step(scan, at);
-  if (kOrder == 1) team.Load(slot);  // KNOB
   step.Update(team);
   team.Store(scan.states, slot);
   team.Write(step.Result(team), at);
@@ -171,11 +165,6 @@ Status LaunchTeams(const Rule& rule, Kernel kernel, int64_t count,
 
 template <class Team, class Rule>
 Status Decode(const Rule& rule) {
-  if constexpr (!kIsDeltaRule<Rule> && Team::kRows == 2)
-    if (getenv("RO"))
-      return LaunchTeams<Team>(rule, DecodeKernel<Team, Rule, 1>,
-                               rule.sequences.count(),
-                               SlotView(rule.sequences));  // KNOB
   return LaunchTeams<Team>(rule, DecodeKernel<Team, Rule>,
                            rule.sequences.count(), SlotView(rule.sequences));
 }
@@ -206,11 +195,6 @@ Status Run(const Rule& rule) {
   if constexpr (!kIsDeltaRule<Rule>) {
     if (rule.key_size() <= Narrow::kColumns)
       return is_plain ? Decode<Narrow>(rule) : Recur<Narrow>(rule);
-    // Rows that would leave the card half empty are spread over more teams.
-    constexpr int64_t kFewRows = 1 << 14;
-    if (!getenv("R4"))  // KNOB
-      if (is_plain && rule.out.numel() <= kFewRows)
-        return Decode<Team<2, Usual::kColumns, Usual::kLanes>>(rule);
   }
   return is_plain ? Decode<Usual>(rule) : Recur<Usual>(rule);
 }

@@ -89,8 +89,7 @@ class Team {
 #pragma unroll
     for (int row = 0; row < kRows; ++row)
       sums[row] = LaneDot(state_.values[row], vector);
-    // Each exchange leaves a lane with every other of its rows. The sums have
-    // the same order for any number of rows.
+    // Each exchange leaves a lane with every other of its rows.
 #pragma unroll
     for (int mask = 1; mask < kRows; mask *= 2) {
       const bool is_odd = Lane() & mask;
