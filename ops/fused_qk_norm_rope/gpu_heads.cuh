@@ -39,7 +39,7 @@ struct Part {
 // From each member's sum of squares. All lanes call it.
 INFINI_OPS_INLINE float InverseRms(const Heads& heads, float squares) {
   const float total = AcrossNeighbours<vendor::kWarpWidth>(
-      Plus(), std::array{squares}, blockDim.x)[0];
+      Plus(), std::array<float, 1>{squares}, blockDim.x)[0];
   return Rsqrt(Divide(total, static_cast<float>(heads.size)) + heads.eps);
 }
 

@@ -121,7 +121,8 @@ INFINI_OPS_INLINE void Deinterleave(Pack<T, kSize>& first,
                                     Pack<T, kSize>& second) {
   const auto every_other = [low = first, high = second](int start) {
     return Pack<T, kSize>::From([&](int k) {
-      return (2 * k < kSize ? low : high)[(2 * k + start) % kSize];
+      const int index = 2 * k + start;
+      return (index < kSize ? low : high)[index % kSize];
     });
   };
   first = every_other(0);

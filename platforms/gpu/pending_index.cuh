@@ -23,7 +23,8 @@ class PendingIndex {
         high_(wanted && is_wide_ ? ReadAt<int32_t>(address + 4) : -1) {}
 
   INFINI_OPS_INLINE int64_t Get() const {
-    return is_wide_ ? BitCast<int64_t>(std::array{low_, high_}) : low_;
+    return is_wide_ ? BitCast<int64_t>(std::array<int32_t, 2>{low_, high_})
+                    : low_;
   }
 
  private:
