@@ -143,19 +143,23 @@ __global__ void __launch_bounds__(kThreads, 3)
   }
 }
 
+double WeightsRead(const LoraGemm& p) {
+  return 1.0 * p.tokens * p.ColumnTiles(1) * p.k;
+}
+
 }  // namespace
 }  // namespace lora
 
 bool SupportsBgmv(const LoraGemm& p) {
-  return IsInPacks(p) &&
+  // Beyond that, even the SIMT kernel gains by sharing weights among tokens.
+  return lora::WeightsRead(p) <= 2e9 && IsInPacks(p) &&
          (p.input_dtype() == DataType::kFloat32 ||
           p.input_dtype() == p.weight_dtype()) &&
          lora::BlocksOf(p, lora::TeamBitsOf(p)) <= INT32_MAX / lora::kThreads;
 }
 
 bool SuitsBgmv(const LoraGemm& p) {
-  const double weights_read = 1.0 * p.tokens * p.ColumnTiles(1) * p.k;
-  return (p.tokens == 1 || weights_read <= (p.is_shrink ? 8e6 : 4e6)) &&
+  return (p.tokens == 1 || lora::WeightsRead(p) <= (p.is_shrink ? 8e6 : 4e6)) &&
          SupportsBgmv(p);
 }
 
