@@ -13,6 +13,7 @@
 #include "platforms/portable/arrays.h"
 #include "platforms/portable/copy.h"
 #include "platforms/portable/kernel_table.h"
+#include "platforms/portable/rounding.h"
 
 namespace infini::ops {
 
@@ -77,6 +78,8 @@ struct BlockScales {
 // Slots, in blocks of one expert each, that name the rows of the result. With
 // no `pairs`, each slot names its own row. With no `experts`, there is one.
 struct RowMap {
+  constexpr int64_t blocks() const { return DivideUp(slots, block_size); }
+
   // These three take any values in memory.
   INFINI_OPS_HOST_DEVICE int64_t UsedSlots() const {
     if (!used.data) return slots;

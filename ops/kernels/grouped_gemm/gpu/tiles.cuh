@@ -29,8 +29,7 @@ struct Tile {
 // Enough blocks for a tile each, unless some blocks of slots are all padding.
 inline int GridOfTiles(const GroupedGemm& p, int height, int width) {
   const RowMap& row_map = p.row_map;
-  const int64_t blocks = std::clamp<int64_t>(
-      DivideUp(row_map.slots, row_map.block_size), 1, row_map.rows);
+  const int64_t blocks = std::clamp<int64_t>(row_map.blocks(), 1, row_map.rows);
   return GridFor(blocks * DivideUp(row_map.block_size, height) *
                  DivideUp(p.n, width));
 }

@@ -13,12 +13,8 @@ namespace infini::ops::gpu {
 namespace persistent {
 namespace {
 
-int64_t BlocksOf(const RowMap& rows) {
-  return DivideUp(rows.slots, rows.block_size);
-}
-
 int64_t TilesOf(const GroupedGemm& p, int height) {
-  return BlocksOf(p.row_map) * DivideUp(p.row_map.block_size, height) *
+  return p.row_map.blocks() * DivideUp(p.row_map.block_size, height) *
          DivideUp(p.n, kColumns);
 }
 
