@@ -356,6 +356,9 @@ infini_ops_status infini_ops_fused_experts(
     bool apply_router_weight_on_input, int64_t global_num_experts,
     const double* swiglu_alpha, const double* swiglu_limit,
     const DLTensor* out);
+struct infini_ops_fused_experts_named {
+  const bool* allow_float8;
+};
 infini_ops_status infini_ops_pack_weight(const infini_ops_handle* handle,
                                          const infini_ops_config* config,
                                          const char* format,
@@ -388,6 +391,10 @@ infini_ops_status infini_ops_quantized_linear(const infini_ops_handle* handle,
                                               const DLTensor* weight,
                                               const DLTensor* bias,
                                               const DLTensor* out);
+struct infini_ops_quantized_linear_named {
+  const char* activation;
+  const bool* allow_float8;
+};
 infini_ops_status infini_ops_causal_conv1d_fn(
     const infini_ops_handle* handle, const infini_ops_config* config,
     const DLTensor* x, const DLTensor* weight, const DLTensor* bias,
