@@ -21,9 +21,10 @@ __device__ __forceinline__ uint32_t Float8PairAsHalves(uint32_t codes) {
   // Each code is the high byte of a half, which e5m2 is by definition.
   uint32_t pair = __byte_perm(codes, 0, kHigh ? 0x3424 : 0x1404);
   if constexpr (kE4M3 && kEncodesFloat8) {
-    asm("cvt.rn.f16x2.e4m3x2 %0, %1;"
-        : "=r"(pair)
-        : "h"(static_cast<uint16_t>(kHigh ? codes >> 16 : codes)));
+    // The conversion can read either half, where a shift would cost as much.
+    uint16_t low, high;
+    asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(codes));
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(kHigh ? high : low));
   } else if constexpr (kE4M3) {
     // Only NaN's code carries into the sign's place, and so fills the exponent.
     const uint32_t sizes = pair & 0x7F007F00;
