@@ -3,8 +3,8 @@
 
 #include "ops/merge_attn_states/problem.h"
 #include "ops/merge_attn_states/weights.h"
+#include "platforms/gpu/indexer.cuh"
 #include "platforms/gpu/quantize.cuh"
-#include "platforms/gpu/tasks.cuh"
 #include "platforms/portable/kernel.h"
 
 INFINI_OPS_BEGIN_KERNEL
@@ -12,82 +12,119 @@ INFINI_OPS_BEGIN_KERNEL
 // The last three only count: they start at `suffix_lse`, and step by a byte.
 enum Operand { kOutput, kPrefix, kSuffix, kToken, kHead, kColumn };
 
-template <class T, int kSize>
-struct MergeElements {
-  using Elements = Pack<T, kSize>;
+constexpr int kThreads = 256;
 
-  static constexpr int kOperands = 6;
-  static constexpr int kUnroll = 1;
-
-  struct Loaded {
-    Elements prefix, suffix;
-    float prefix_lse, suffix_lse, scale;
-  };
-
-  INFINI_OPS_INLINE int64_t IndexOf(const Addresses<6>& at,
-                                    Operand counter) const {
-    return at[counter] - lses.suffix.first.data;
+struct PerHead {
+  INFINI_OPS_INLINE char* At(uint32_t token, uint32_t head) const {
+    return data + token * token_stride + head * head_stride;
   }
 
-  // No load waits for another: an empty side is read, and dropped later.
-  INFINI_OPS_INLINE Loaded Load(const Addresses<6>& at) const {
-    const int64_t token = IndexOf(at, kToken), head = IndexOf(at, kHead);
-    Loaded loaded = {};
-    loaded.prefix_lse = lses.Prefix(token, head);
-    loaded.suffix_lse = lses.Suffix(token, head);
-    if (scale) loaded.scale = *scale;
-    if (kSize == 1 && !has_elements) return loaded;
-    if (token < lses.tokens_with_prefix)
-      loaded.prefix = Elements::Load(at[kPrefix]);
-    loaded.suffix = Elements::Load(at[kSuffix]);
-    return loaded;
-  }
+  char* data;
+  int64_t token_stride;
+  int64_t head_stride;
+};
 
-  INFINI_OPS_INLINE void Store(const Addresses<6>& at,
-                               const Loaded& loaded) const {
-    const MergeWeights weights(loaded.prefix_lse, loaded.suffix_lse);
-    if (lses.has_output() && IndexOf(at, kColumn) == 0)
-      lses.Write(IndexOf(at, kToken), IndexOf(at, kHead), weights.MergedLse());
-    if (kSize == 1 && !has_elements) return;
-
-    Elements prefix = loaded.prefix.Now(), suffix = loaded.suffix.Now();
-    if (!weights.has_prefix()) prefix = Elements{};
-    if (!weights.has_suffix()) suffix = Elements{};
-    const auto merged = Pack<float, kSize>::From([&](int k) {
-      return MulAdd(CastTo<float>(prefix[k]), weights.prefix(),
-                    CastTo<float>(suffix[k]) * weights.suffix());
-    });
-    if (scale) {
-      Encoded(Divided(merged, loaded.scale),
-              Float8Format::Saturating(DataType::kFloat8E4M3))
-          .Store(at[kOutput]);
-    } else {
-      Elements::From([&](int k) {
-        return CastTo<T>(merged[k]);
-      }).Store(at[kOutput]);
-    }
-  }
-
-  LogSumExps lses;
+// A piece, in few bytes: in a small call, reading them takes much of the time.
+struct Merge {
+  uint32_t size;
+  uint32_t tokens_with_prefix;
+  Divisor by_columns, by_heads;
   const float* scale;
+  PerHead prefix_lse, suffix_lse, output_lse;
+  PerHead heads[3];
+  // These two are read only where there are no packs.
+  int64_t column_strides[3];
   bool has_elements;
 };
+
+// A thread takes `kSize` elements.
+template <class T, int kSize>
+__global__ void MergeKernel(const Merge merge) {
+  using Elements = Pack<T, kSize>;
+  uint32_t token = blockIdx.x * kThreads + threadIdx.x;
+  if (token >= merge.size) return;
+  const uint32_t column = merge.by_columns.Divide(token);
+  const uint32_t head = merge.by_heads.Divide(token);
+  const auto at = [&](Operand operand, int64_t bytes = sizeof(Elements)) {
+    return merge.heads[operand].At(token, head) +
+           column * (kSize > 1 ? bytes : merge.column_strides[operand]);
+  };
+  const bool has_elements = kSize > 1 || merge.has_elements;
+  vendor::GridDependencySync();
+
+  // No load waits for another: an empty side is read, and dropped later.
+  Elements prefix = {}, suffix = {};
+  float prefix_lse = -INFINITY;
+  const float suffix_lse = ReadAt<float>(merge.suffix_lse.At(token, head));
+  if (has_elements) suffix = Elements::Load(at(kSuffix));
+  if (token < merge.tokens_with_prefix) {
+    prefix_lse = ReadAt<float>(merge.prefix_lse.At(token, head));
+    if (has_elements) prefix = Elements::Load(at(kPrefix));
+  }
+  const float scale = merge.scale ? *merge.scale : 1;
+
+  const MergeWeights weights(prefix_lse, suffix_lse);
+  prefix = weights.has_prefix() ? prefix.Now() : Elements{};
+  suffix = weights.has_suffix() ? suffix.Now() : Elements{};
+  const auto merged = Pack<float, kSize>::From([&](int k) {
+    return MulAdd(CastTo<float>(prefix[k]), weights.prefix(),
+                  CastTo<float>(suffix[k]) * weights.suffix());
+  });
+  if (has_elements && !merge.scale) {
+    Elements::From([&](int k) {
+      return CastTo<T>(merged[k]);
+    }).Store(at(kOutput));
+  } else if (has_elements) {
+    Encoded(Divided(merged, scale),
+            Float8Format::Saturating(DataType::kFloat8E4M3))
+        .Store(at(kOutput, kSize));
+  }
+  if (merge.output_lse.data && column == 0)
+    WriteAt(merge.output_lse.At(token, head), weights.MergedLse());
+}
+
+Merge MergeOf(const MergeAttnStates::Args& args, const Piece& piece) {
+  const auto first = [&](Operand counter) {
+    return piece.data[counter] - static_cast<char*>(args.suffix_lse.data());
+  };
+  const auto per_head = [&](View2D lse) {
+    return PerHead{lse[first(kHead)].From(first(kToken)).data, lse.first.stride,
+                   lse.stride};
+  };
+  const LogSumExps lses = LogSumExps::Of(args);
+  const Axis &columns = piece.axes[0], &heads = piece.axes[1],
+             &tokens = piece.axes[2];
+  Merge merge = {};
+  merge.size = piece.size();
+  merge.tokens_with_prefix = std::clamp<int64_t>(
+      lses.tokens_with_prefix - first(kToken), 0, tokens.size);
+  merge.by_columns = Divisor(columns.size);
+  merge.by_heads = Divisor(heads.size);
+  merge.scale = static_cast<const float*>(args.output_scale.data());
+  merge.prefix_lse = per_head(lses.prefix);
+  merge.suffix_lse = per_head(lses.suffix);
+  if (lses.has_output() && first(kColumn) == 0)
+    merge.output_lse = per_head(lses.output);
+  for (const int i : {kOutput, kPrefix, kSuffix}) {
+    merge.heads[i] = {piece.data[i], tokens.strides[i], heads.strides[i]};
+    merge.column_strides[i] = columns.strides[i];
+  }
+  merge.has_elements = args.output.size(2) > 0;
+  return merge;
+}
 
 template <class T>
 Status MergePiece(const MergeAttnStates::Args& args, const Piece& piece) {
   constexpr int kSize = kPackSize<T>;
-  const int device = args.output.device().index();
-  const LogSumExps lses = LogSumExps::Of(args);
-  const auto* scale = static_cast<const float*>(args.output_scale.data());
-  if (piece.axes[0].size % kSize == 0 && piece.HasPacks<T>(kPrefix) &&
+  const bool has_packs =
+      piece.axes[0].size % kSize == 0 && piece.HasPacks<T>(kPrefix) &&
       piece.HasPacks<T>(kSuffix) &&
-      (scale ? piece.HasPacks<uint8_t>(kOutput, kSize)
-             : piece.HasPacks<T>(kOutput))) {
-    return LaunchTask(device, MergeElements<T, kSize>{lses, scale, true},
-                      piece.InPacksOf(kSize));
-  }
-  return LaunchTask(
-      device, MergeElements<T, 1>{lses, scale, args.output.size(2) > 0}, piece);
+      (args.output_scale.defined() ? piece.HasPacks<uint8_t>(kOutput, kSize)
+                                   : piece.HasPacks<T>(kOutput));
+  const Merge merge = MergeOf(args, has_packs ? piece.InPacksOf(kSize) : piece);
+  return Launch(args.output.device().index(),
+                has_packs ? MergeKernel<T, kSize> : MergeKernel<T, 1>,
+                DivideUp(merge.size, kThreads), kThreads, merge);
 }
 
 class MergeAttnStatesKernel final : public Kernel<MergeAttnStates> {
