@@ -69,8 +69,8 @@ def packed_float8_decodes(max_seqlen_q=None):
     return ops.FlashAttnVarlenFunc, arguments, dict(max_seqlen_q=max_seqlen_q)
 
 
-def mla():
-    arguments = half(1, 1, 16, 576), half(16, 64, 1, 576), torch.arange(16)[None]
+def mla(heads):
+    arguments = half(1, 1, heads, 576), half(16, 64, 1, 576), torch.arange(16)[None]
     return ops.FlashMlaWithKvcache, (*arguments, int32(1000)), {}
 
 
@@ -141,7 +141,8 @@ CASES = {
     "a mask": (masked, "flash_attention", ["hopper_prefill", "ampere_prefill"]),
     "packed decodes": (lambda: packed_float8_decodes(1), "flash_attention", ["split_kv_decode"]),
     "maybe a prompt": (packed_float8_decodes, "flash_attention", ["hopper_prefill"]),
-    "mla": (mla, "flash_attention", ["hopper_prefill", "ampere_prefill", "simt"]),
+    "mla": (lambda: mla(128), "flash_attention", ["hopper_prefill", "ampere_prefill", "simt"]),
+    "a shard of mla": (lambda: mla(16), "flash_attention", ["split_kv_decode", "split_kv_decode"]),
     "depthwise": (lambda: conv(8, 8, groups=8), "im2col+skinny_gemm", ["depthwise", "depthwise"]),
     "half conv": (lambda: conv(64, 64), "im2col+blocked_gemm", ["implicit_gemm", "direct"]),
     "float32 conv": (lambda: conv(16, 64, torch.float32, side=112), "im2col+blocked_gemm", ["float32_implicit_gemm"]),

@@ -336,6 +336,14 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
             values = op.values(with_dtype(sample, float8, *names), half)
             op.check(spread_magnitudes(values, "v"))
 
+    @pytest.mark.parametrize("page", [4, 8, 64])
+    @pytest.mark.parametrize(("size", "value_size"), [(96, 64), (192, 128), (512, 512)])
+    def test_float8_with_any_heads_and_pages(self, op, size, value_size, page):
+        sample = _paged(*_BATCHES["mixed"], 4, 1, size, page)
+        for names in ("kv", "qkv"):
+            variant = with_dtype(_with_value_size(sample, value_size), E4M3, *names)
+            op.check(op.values(variant, torch.bfloat16))
+
     @_each_batch
     def test_float8_with_other_dtypes_and_options(self, op, batch):
         sample = _paged(*batch, size=128, page=48, s_aux=Sinks(8), **descales(2))
@@ -350,6 +358,14 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
             (packed, torch.bfloat16),
         ]:
             op.check(op.values(variant, dtype))
+
+    @each_half
+    @pytest.mark.parametrize("queries", [1, 130])
+    def test_scores_that_rise_from_far_below_zero(self, op, half, queries):
+        values = op.values(_sample([queries], [1000], 2, 2, 128), half)
+        values["q"][..., 0] = 8
+        values["k"][..., 0] = torch.linspace(-200, -40, 1000)[:, None]
+        op.check(values)
 
     @each_half
     @each_float8

@@ -302,14 +302,14 @@ class TestFlashMlaWithKvcache(AttentionTests, OperatorTest):
         values["attn_sink"][1:2] = -math.inf
         op.check(values, op.run_guarded(values))
 
-    @pytest.mark.parametrize("heads", [16, 128])
-    def test_more_sequences_than_a_card_holds_at_once(self, gpu_op, heads):
-        sample = _dense(1, [i * 37 % 71 for i in range(150)], heads)
+    @pytest.mark.parametrize(("heads", "batch"), [(16, 400), (32, 150), (128, 150)])
+    def test_more_sequences_than_a_card_holds_at_once(self, gpu_op, heads, batch):
+        sample = _dense(1, [i * 37 % 71 for i in range(batch)], heads)
         gpu_op.check(gpu_op.values(sample, torch.bfloat16))
 
     @each_half
     @each_float8
-    @pytest.mark.parametrize(("heads", "tokens"), [(16, 1), (16, 3), (128, 1)])
+    @pytest.mark.parametrize(("heads", "tokens"), [(16, 1), (16, 2), (16, 3), (128, 1)])
     def test_float8_caches(self, op, half, float8, heads, tokens):
         scales = dict(descale_q=Descale(1), descale_k=Descale(1))
         sample = _dense(tokens, [1100, 70], heads, 64, causal=True, **scales)
@@ -377,6 +377,16 @@ class TestFlashMlaWithKvcache(AttentionTests, OperatorTest):
         indices[0, 0, : topk // 2] = -1
         indices[0, 0, -3:] = 77
         indices[-1, -1] = -1
+        op.check(_spoil_unused(values))
+
+    @pytest.mark.parametrize("cache", ["half", "scaled_latents"])
+    def test_one_missing_slot_among_many_steps(self, op, cache):
+        indices = _indexes(8, 1, 256, between=(0, 1280))
+        sample = _sparse(8, 1, 256, 64, indices=indices)
+        sample = sample if cache == "half" else _with_scaled_latents(sample)
+        values = op.values(sample, torch.bfloat16)
+        for sequence in range(8):
+            values["indices"][sequence, 0, 35 * sequence] = -1
         op.check(_spoil_unused(values))
 
     @pytest.mark.parametrize("tokens", [1, 2, 5])

@@ -40,17 +40,18 @@ struct Census {
 template <class Int, int kRows, int kSpanKeys>
 class TileScheduler {
  public:
-  // All threads of a block construct it. This one is `worker` of `grid`.
+  // All threads of a block construct it. This one is `worker` of `grid`. A warp
+  // that `only_helps` never calls Next.
   INFINI_OPS_INLINE TileScheduler(const Attention& attention,
                                   const Schedule& schedule, Census<Int>& census,
-                                  int worker)
+                                  int worker, bool only_helps = false)
       : attention_(attention),
         schedule_(schedule),
         census_(census),
         worker_(worker),
         batch_(attention.batch),
         ticket_(worker) {
-    if (!schedule.splits && !HasCensus()) return;
+    if ((!schedule.splits || only_helps) && !HasCensus()) return;
     if (attention.query_starts && batch_ > Threads()) DropLastEmpties();
     while (Count{Census<Int>::kGroups} << group_bits_ < batch_) ++group_bits_;
     if (schedule.splits && !schedule.workers.split_all) FindShare();
@@ -221,13 +222,13 @@ class TileScheduler {
       }
       tiles = AcrossLanes(tiles, Plus());
       spans = AcrossLanes(spans, Plus());
-      has_whole_tiles_ = HasCensus() || tiles > 0;
+      whole_tiles_ = tiles;
       if (HasCensus() && Lane() < 2)
         census_.units[Lane()][group] = Lane() ? spans : tiles;
     }
     if (!HasCensus()) return spans;
     __syncthreads();
-    has_whole_tiles_ = vendor::AnyLane(UnitsOfGroup(false) > 0);
+    whole_tiles_ = AcrossLanes(UnitsOfGroup(false), Plus());
     return AcrossLanes(UnitsOfGroup(true), Plus());
   }
 
@@ -248,22 +249,23 @@ class TileScheduler {
     stream_workers_ = Ceil(spans, quota_) << schedule_.band_bits;
     if (worker_ >= workers.count) return;
     if (threadIdx.x == 0) schedule_.leftovers[worker_].later_splits = 0;
-    has_used_ticket_ = ticket_ < stream_workers_;
-    if (!has_used_ticket_) return;
+    if (ticket_ >= stream_workers_) return;
+    ++used_tickets_;
     span_ = (worker_ >> schedule_.band_bits) * quota_;
     end_ = min(span_ + quota_, spans);
   }
 
   INFINI_OPS_INLINE bool ClaimWholeTile() {
-    if (!has_whole_tiles_) return false;
+    if (vendor::AnyLane(whole_tiles_ == 0)) return false;
     if (ticket_ < stream_workers_) passed_members_ = passed_units_ = 0;
-    if (has_used_ticket_ && !schedule_.claimed) {
+    if (used_tickets_ > 0 && !schedule_.claimed) {
       ticket_ += schedule_.grid;
-    } else if (has_used_ticket_) {
+    } else if (used_tickets_ > 0) {
       const Count later = Lane() == 0 ? atomicAdd(schedule_.claimed, 1) : 0;
       ticket_ = schedule_.grid + FromLane(later, 0);
     }
-    return has_used_ticket_ = true;
+    ++used_tickets_;
+    return true;
   }
 
   // Leaves the unit's sequence with the lane that it returns. `unit` never
@@ -393,8 +395,9 @@ class TileScheduler {
   // The first tickets are the stream's splits, and the rest are whole tiles.
   Count stream_workers_ = 0;
   Count ticket_;
-  bool has_used_ticket_ = false;
-  bool has_whole_tiles_ = true;
+  // Not bools: if spilled, those take part of a sector, and miss the L1 cache.
+  Count used_tickets_ = 0;
+  Count whole_tiles_ = ~Count{0};  // If they were counted.
 };
 
 }  // namespace infini::ops::gpu

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/attention/gpu/split_kv_merge.cuh"
 #include "ops/kernels/attention/gpu/tile_scheduler.cuh"
@@ -19,23 +20,35 @@ namespace infini::ops::gpu {
 inline constexpr int kMaxDecodeWarps = 8;  // Of all the teams in a block.
 
 // The shared memory of a team: the warps along x, which attend with a tile of
-// 16 rows. They take a few keys each in turn, through stages of their own, so
-// they only meet at the start and the end.
-template <class T, int kSize, Format kFormat>
+// `kBands` times 16 rows. Its crews take a few keys each in turn, through
+// stages of their own, so they only meet at the start and the end.
+//
+// A crew is one warp, or in MLA four, which each have a quarter of the columns.
+template <class Heads, Format kFormat, int kBands>
 class DecodeTeam {
  public:
+  static constexpr int kRows = kBands * kMmaRows;
+  static constexpr bool kIsMla = Heads::kValuesAreKeys;
+
+  // None if so many `teams` do not fit a block.
   static int WarpsOn(vendor::DeviceProperties properties, int teams) {
     // A team's stages. More bytes in flight make an H100's memory slower.
-    constexpr int kAlone = (kSize == 128 && !kIsFloat8 ? 96 : 128) << 10,
-                  kInAPair = 64 << 10;
-    static_assert(2 * kInAPair / sizeof(OfWarp::stages) <= kMaxDecodeWarps);
+    constexpr int kAlone =
+        (kIsMla                                             ? 160
+         : Heads::kHead == 128 && !kIsFloat8 && kBands == 1 ? 96
+                                                            : 128)
+        << 10;
+    constexpr int kInAPair = (kIsMla ? 80 : 64) << 10;
+    constexpr int kStageBytes = kStages * sizeof(Stage);
+    static_assert(2 * kInAPair / kStageBytes <= kMaxCrews);
     const int wanted = teams == 1 ? kAlone : kInAPair;
     const int room = properties.MaxSharedBytes() / teams - SizeFor(0);
-    return std::min(wanted / sizeof(OfWarp::stages), room / sizeof(OfWarp));
+    return kCrew * std::min<int>(wanted / kStageBytes,
+                                 std::max(room, 0) / sizeof(OfCrew));
   }
 
   static constexpr int SizeFor(int warps) {
-    return sizeof(DecodeTeam) - (kMaxDecodeWarps - warps) * sizeof(OfWarp);
+    return sizeof(DecodeTeam) - (kMaxCrews - warps / kCrew) * sizeof(OfCrew);
   }
 
   static INFINI_OPS_INLINE DecodeTeam& Number(int team) {
@@ -45,13 +58,21 @@ class DecodeTeam {
 
   INFINI_OPS_INLINE Census<int>& census() { return census_; }
 
-  INFINI_OPS_INLINE void Attend(const Problem& problem, const Task& task) {
-    AttendInWarp(problem, task, warps_[Warp()]);
+  INFINI_OPS_INLINE void Attend(const Problem& problem, const Task& own_task) {
+    // Two bands leave no registers for it, and a spill would wait behind the
+    // copies.
+    if constexpr (kBands > 1) {
+      if (threadIdx.x == 0) task_ = own_task;
+      Meet();
+    }
+    const Task& task = kBands > 1 ? task_ : own_task;
+    AttendInCrew(problem, task, crews_[Crew()]);
     Meet();
     for (int row = Warp(); row < task.rows; row += Warps()) {
-      MergedRow<kSize> merged;
-      merged.template Add<kMaxDecodeWarps>(
-          kSize, Warps(), [&](int i) { return warps_[i].partial[row]; });
+      MergedRow<Heads::kValue> merged;
+      merged.template Add<kMaxCrews>(Heads::kValue, Crews(), [&](int i) {
+        return crews_[i].partial[row];
+      });
       const auto [query, head] = problem.RowOf(task, row);
       merged.Store(problem, task, row, query, head);
     }
@@ -59,21 +80,32 @@ class DecodeTeam {
   }
 
  private:
+  using T = typename Heads::T;
   static constexpr bool kIsFloat8 = kFormat != Format::kHalf;
+  static constexpr int kCrew = kIsMla ? 4 : 1;
+  static constexpr int kMaxCrews = kMaxDecodeWarps / kCrew;
   // In units of 16 bits.
   static constexpr int kWidth =
-      kIsFloat8 ? std::max(kSize / 2, +kPanelColumns) : kSize;
-  static constexpr int kKeys = kWidth == 64 ? 32 : 16;
+      RoundUp(Heads::kHead >> kIsFloat8, kPanelColumns);
+  static constexpr int kKeys = kIsMla         ? 32 << kIsFloat8
+                               : kWidth == 64 ? 32
+                                              : 16;
   static constexpr int kStages = 2;
 
-  struct Stage {
-    SharedRows<kKeys, kWidth> keys;
-    SharedRows<kKeys, kWidth> values;
+  using Rows = WarpRows<Heads, kKeys, kBands, kFormat, kCrew>;
+  // The keys, and then the values unless they are the same.
+  using Stage = SharedRows<kKeys, kWidth>[kIsMla ? 1 : 2];
+
+  struct WithScores {
+    Stage stages[kStages];
+    // What each warp has summed over its columns.
+    float4 scores[kCrew * kRows * kKeys / 4];
   };
 
-  union OfWarp {
+  union OfCrew {
     Stage stages[kStages];
-    float partial[kMmaRows][PartialRow::Floats(kSize)];
+    std::conditional_t<(kCrew > 1), WithScores, char> with;
+    float partial[kRows][PartialRow::Floats(Heads::kValue)];
   };
 
   static INFINI_OPS_INLINE int Warps() {
@@ -82,82 +114,154 @@ class DecodeTeam {
   static INFINI_OPS_INLINE int Warp() {
     return threadIdx.x / vendor::kWarpWidth;
   }
+  static INFINI_OPS_INLINE int Crews() { return Warps() / kCrew; }
+  static INFINI_OPS_INLINE int Crew() { return Warp() / kCrew; }
+  // Members with more columns of the keys then share no warp scheduler.
+  static INFINI_OPS_INLINE int Member() {
+    return (Warp() + 2 * Crew()) % kCrew;
+  }
+
   static INFINI_OPS_INLINE void Meet() {
     vendor::NamedBarrierSync(1 + threadIdx.y, blockDim.x);
   }
 
-  INFINI_OPS_INLINE void AttendInWarp(const Problem& problem, const Task& task,
-                                      OfWarp& own) {
+  static INFINI_OPS_INLINE void MeetCrew() {
+    if (kCrew == 1) return __syncwarp();
+    vendor::NamedBarrierSync(3 + threadIdx.y * kMaxCrews + Crew(),
+                             kCrew * vendor::kWarpWidth);
+  }
+
+  INFINI_OPS_INLINE void AttendInCrew(const Problem& problem, const Task& task,
+                                      OfCrew& own) {
     // The shuffles tell the compiler that the lanes agree.
-    const int begin = vendor::Shuffle(task.keys.begin + Warp() * kKeys, 0);
-    const int end = vendor::Shuffle(task.keys.end, 0), stride = Warps() * kKeys;
+    const int begin = vendor::Shuffle(task.keys.begin + Crew() * kKeys, 0);
+    const int end = vendor::Shuffle(task.keys.end, 0), stride = Crews() * kKeys;
+    constexpr int kOwnKeys = kKeys / kCrew;  // That a warp copies.
     const auto look_up = [&](int key) {
-      return problem.LookUp(task, key + Lane() % kKeys);
+      return problem.LookUp(task,
+                            key + Member() * kOwnKeys + Lane() % kOwnKeys);
     };
     // A step past the end commits an empty group, which keeps the count.
     const auto fill = [&](Stage& stage, int key, Lookup lookup) {
+      const auto gather = [&](auto& to, const Strided& from, RowFormat rows) {
+        constexpr int kPacks = kIsFloat8 && Heads::kHead == 64 ? 4 : 8;
+        to.template Gather<kOwnKeys, kPacks>(
+            Member() * kOwnKeys,
+            KeyIn(from, task, problem.PlaceOf(task, lookup)),
+            rows.size >> kIsFloat8);
+      };
       if (key < end) {
-        constexpr int kPacks = kIsFloat8 && kSize == 64 ? 4 : 8;
-        const Place place = problem.PlaceOf(task, lookup);
-        stage.keys.template Gather<kKeys, kPacks>(
-            0, KeyIn(problem.k, task, place), problem.k_rows.size >> kIsFloat8);
-        stage.values.template Gather<kKeys, kPacks>(
-            0, KeyIn(problem.v, task, place), problem.v_rows.size >> kIsFloat8);
+        gather(stage[0], problem.k, problem.k_rows);
+        if constexpr (!kIsMla) gather(stage[1], problem.v, problem.v_rows);
       }
       vendor::CommitCopies();
     };
-    static_assert(kStages == 2);
-    const Lookup first = look_up(begin), second = look_up(begin + stride);
     // Loads return in order, so each lookup goes before the copies of a step
     // earlier.
-    Lookup later = look_up(begin + kStages * stride);
-    if (!kIsFloat8 && Warp() == 0)
-      StartRows<T>(queries_, 0, kMmaRows,
-                   problem.RowIn(problem.q, task, Lane()), problem.q_rows);
-    vendor::CommitCopies();
+    Lookup lookups[kStages + 1];
+#pragma unroll
+    for (int i = 0; i <= kStages; ++i) lookups[i] = look_up(begin + i * stride);
+    StartQueries(problem, task);
 #pragma unroll 1
-    for (int i = 0; i < kStages; ++i)
-      fill(own.stages[i], begin + i * stride, i == 0 ? first : second);
-    OuterSums<kSize> outer[1];
-    WarpRows<HeadTraits<T, kSize>, kKeys, 1, kFormat> rows(problem, task, 0, 0,
-                                                           outer);
-    FinishQueries(problem, task, rows.softmax());
+    for (int i = 0; i < kStages; ++i) {
+      fill(own.stages[i], begin + i * stride, lookups[0]);
+#pragma unroll
+      for (int j = 0; j < kStages; ++j) lookups[j] = lookups[j + 1];
+    }
+    OuterSums<Rows::kColumns> outer[kBands];
+    Rows rows(problem, task, 0, Member() * Rows::kColumns, outer);
+    FinishQueries(problem, rows);
 
     for (int i = 0, key = begin; key < end; ++i, key += stride) {
       Stage& stage = own.stages[i % kStages];
       vendor::AwaitCopies<kStages - 1>();
-      __syncwarp();
-      rows.WeighKeys(queries_, stage.keys, key);
-      rows.AddValues(stage.values);
-      __syncwarp();
-      const Lookup lookup = later;
-      later = look_up(key + (kStages + 1) * stride);
+      MeetCrew();
+      typename Rows::Scores scores = {};
+      rows.Multiply(queries_, stage[0], scores);
+      if constexpr (kCrew > 1) AddUp(scores, own.with.scores);
+      rows.Weigh(key, scores);
+      rows.AddValues(stage[!kIsMla]);
+      MeetCrew();
+      const Lookup lookup = lookups[0];
+      lookups[0] = look_up(key + (kStages + 1) * stride);
       fill(stage, key + kStages * stride, lookup);
     }
-    rows.StorePartial(own.partial);
+#pragma unroll
+    for (int band = 0; band < kBands; ++band)
+      rows.StorePartial(band, own.partial + band * kMmaRows);
   }
 
-  INFINI_OPS_INLINE void FinishQueries(const Problem& problem, const Tile& tile,
-                                       OnlineSoftmax<T>& softmax) {
-    if constexpr (kIsFloat8) {
+  // Each warp of a crew gets the same bits, since they add in the same pairs.
+  static INFINI_OPS_INLINE void AddUp(typename Rows::Scores& scores,
+                                      float4* of_crew) {
+    constexpr int kBandQuads = Fragment<kKeys>::kCount / 4;
+    const auto at = [&](int member, int quad) -> float4& {
+      return of_crew[(quad * kCrew + member) * vendor::kWarpWidth + Lane()];
+    };
+#pragma unroll
+    for (int i = 0; i < kBands * kBandQuads; ++i) {
+      const float* const own = scores[i / kBandQuads].From(i % kBandQuads * 8);
+      at(Member(), i) = {own[0], own[1], own[2], own[3]};
+    }
+    MeetCrew();
+#pragma unroll
+    for (int i = 0; i < kBands * kBandQuads; ++i) {
+      float* const own = scores[i / kBandQuads].From(i % kBandQuads * 8);
+      const auto other = [&](int bits) {
+        return Pack<float>::Load(&at(Member() ^ bits, i));
+      };
+      const Pack<float> a = other(1), b = other(2), c = other(3);
+#pragma unroll
+      for (int k = 0; k < 4; ++k) own[k] = (own[k] + a[k]) + (b[k] + c[k]);
+    }
+  }
+
+  // The warps take 8 rows each in turn.
+  template <class Visit>
+  static INFINI_OPS_INLINE void ForEachEight(Visit visit) {
 #pragma unroll 1
-      for (int row = 8 * Warp(); row < kMmaRows; row += 8 * Warps())
-        LoadHalfQueries(problem, tile, row, queries_, query_factors_);
+    for (int row = 8 * Warp(); row < kRows; row += 8 * Warps()) visit(row);
+  }
+
+  INFINI_OPS_INLINE void StartQueries(const Problem& problem,
+                                      const Tile& tile) {
+    const RowFormat format = problem.q_rows;
+    ForEachEight([&](int row) {
+      const char* const source = problem.RowIn(problem.q, tile, row + Lane());
+      if constexpr (kIsFloat8) {
+        queries_.template Gather<8>(
+            row, source, format.size >> (format.format != Format::kHalf));
+      } else {
+        StartRows<T>(queries_, row, 8, source, format);
+      }
+    });
+    vendor::CommitCopies();
+  }
+
+  INFINI_OPS_INLINE void FinishQueries(const Problem& problem, Rows& rows) {
+    vendor::AwaitCopies<kStages>();
+    __syncwarp();
+    if constexpr (kIsFloat8) {
+      ForEachEight([&](int row) {
+        MakeHalfQueries(problem, row, queries_, query_factors_);
+      });
       Meet();
 #pragma unroll
-      for (int half = 0; half < 2; ++half)
-        softmax.ScaleRow(half, query_factors_[Fragment<8>::RowOf(half)]);
+      for (int i = 0; i < 2 * kBands; ++i)
+        rows.softmax(i / 2).ScaleRow(i % 2,
+                                     query_factors_[Fragment<8>::RowOf(i)]);
     } else {
-      vendor::AwaitCopies<kStages>();
-      if (Warp() == 0) WidenRows<T>(queries_, 0, kMmaRows, problem.q_rows);
+      ForEachEight(
+          [&](int row) { WidenRows<T>(queries_, row, 8, problem.q_rows); });
       Meet();
     }
   }
 
-  SharedRows<kMmaRows, kSize> queries_;
-  float query_factors_[kMmaRows];
+  SharedRows<kRows, Heads::kHead> queries_;
+  float query_factors_[kRows];
+  Task task_;
   Census<int> census_;
-  OfWarp warps_[kMaxDecodeWarps];  // Only those of the team's warps exist.
+  OfCrew crews_[kMaxCrews];  // Only those of the team's warps exist.
 };
 
 }  // namespace infini::ops::gpu

@@ -40,7 +40,8 @@ INFINI_OPS_INLINE void TransposeInQuad(uint32_t (&words)[4]) {
 }
 
 // Writes a warp's sums times their `factors`, as results or partial ones. They
-// are the tile's from (first_row, first_column).
+// are the tile's from (first_row, first_column). Products of float16 may have
+// results of bfloat16.
 template <class T, int kColumns>
 INFINI_OPS_INLINE void StoreSums(const Problem& problem, const Tile& tile,
                                  int first_row, int first_column,
@@ -78,9 +79,13 @@ INFINI_OPS_INLINE void StoreSums(const Problem& problem, const Tile& tile,
   accumulator.ForEachChunk(factors, [&](int column, const Chunk& chunk) {
     uint32_t words[2][4];
 #pragma unroll
-    for (int i = 0; i < Chunk::kCount; i += 2)
+    for (int i = 0; i < Chunk::kCount; i += 2) {
+      const float left = chunk.values[i], right = chunk.values[i + 1];
       words[Chunk::HalfOf(i)][i / 4] =
-          vendor::RoundPair<T>(chunk.values[i], chunk.values[i + 1]);
+          problem.dtype == DataType::kBFloat16
+              ? vendor::RoundPair<vendor::BFloat16>(left, right)
+              : vendor::RoundPair<T>(left, right);
+    }
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       TransposeInQuad(words[half]);

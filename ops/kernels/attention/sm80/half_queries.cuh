@@ -35,27 +35,27 @@ INFINI_OPS_INLINE float Rescale(uint2 (&quads)[kQuads]) {
   return __int_as_float((exponent - 14) << 23);
 }
 
-// A warp stores the 8 rows from `first`, with their columns as WarpRows takes
-// them beside float8 keys, and the factor that each was divided by.
-template <int kSize>
-INFINI_OPS_INLINE void LoadHalfQueries(const Problem& problem, const Tile& tile,
-                                       int first,
-                                       SharedRows<kMmaRows, kSize>& to,
-                                       float (&factors)[kMmaRows]) {
-  const int row = first + Lane() / 4;
-  const char* const from = problem.RowIn(problem.q, tile, row);
+// A warp converts the 8 rows from `first`, which hold the bytes of `q`. It
+// leaves their columns as WarpRows takes them beside float8 keys, and stores
+// the factor that each was divided by.
+template <int kRows, int kSize>
+INFINI_OPS_INLINE void MakeHalfQueries(const Problem& problem, int first,
+                                       SharedRows<kRows, kSize>& to,
+                                       float (&factors)[kRows]) {
+  const int down = Lane() / 4, own = Lane() % 4, row = first + down;
   const Format format = problem.q_rows.format;
   uint2 quads[kSize / 16] = {};
 #pragma unroll
   for (int i = 0; i < kSize / 16; ++i) {
-    const int quad = 4 * i + Lane() % 4;
-    if (!from || 4 * quad >= problem.q_rows.size) continue;
     if (format == Format::kHalf) {
-      quads[i] = reinterpret_cast<const uint2*>(from)[quad];
+      quads[i] = reinterpret_cast<uint2*>(
+          to.PackAt(first, 16 * i, down, own / 2))[own % 2];
     } else {
-      quads[i].x = reinterpret_cast<const uint32_t*>(from)[quad];
+      quads[i].x =
+          reinterpret_cast<uint32_t*>(to.PackAt(first, 8 * i, down, 0))[own];
     }
   }
+  __syncwarp();
   float factor = 1;
   if (format != Format::kHalf) {
 #pragma unroll

@@ -59,6 +59,10 @@ int64_t LikelyQueries(const Attention& a) {
 
 }  // namespace
 
+int64_t LikelyRows(const Attention& attention) {
+  return LikelyQueries(attention) * (attention.heads / attention.kv_heads);
+}
+
 bool SupportsAmperePrefill(const Attention& attention) {
   return attention.compute_type() == DataType::kFloat32 &&
          HasFittingHeads(attention) && HasFittingMask(attention) &&
@@ -69,20 +73,6 @@ bool SupportsAmperePrefill(const Attention& attention) {
 bool SupportsHopperPrefill(const Attention& attention) {
   return SupportsAmperePrefill(attention) &&
          vendor::PropertiesOf(attention.device).has_wgmma;
-}
-
-// Each further 16 rows read the keys again, from the L2 cache. For a few that
-// still beats a prefill that dequantizes, or keeps only one or two warps busy.
-bool SupportsDecode(const Attention& attention) {
-  const int64_t rows =
-      LikelyQueries(attention) * (attention.heads / attention.kv_heads);
-  int most_rows = IsFloat8(attention.kv_dtype) ? 2 * kMmaRows : kMmaRows;
-  if (!vendor::PropertiesOf(attention.device).has_wgmma)
-    most_rows = 4 * kMmaRows;
-  return rows <= most_rows &&
-         std::max(attention.head_size, attention.value_size) <=
-             kMaxDecodeSize &&
-         SupportsAmperePrefill(attention);
 }
 
 }  // namespace infini::ops::gpu

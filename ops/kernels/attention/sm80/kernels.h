@@ -16,8 +16,10 @@ namespace infini::ops::gpu {
 // The implementation index that leaves out the Hopper kernel.
 inline constexpr int kAmpereVariant = 1;
 
+// The queries that a sequence likely has for each KV head.
+int64_t LikelyRows(const Attention& attention);
+
 // For a batch whose sequences all have few rows.
-inline constexpr int kMaxDecodeSize = 256;
 bool SupportsDecode(const Attention& attention);
 size_t DecodeWorkspace(const Attention& attention);
 Status RunDecode(const Attention& attention);

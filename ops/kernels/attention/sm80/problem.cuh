@@ -70,7 +70,7 @@ struct Problem : Attention {
                              : rows),
         log2_scale(scale * kLog2E),
         log2_softcap(softcap * kLog2E),
-        is_plain(softcap == 0 && !slopes && !mask && !slots) {
+        is_plain(softcap == 0 && !slopes && !mask) {
     for (int64_t* count : {&window_left, &window_right, &mask_width})
       *count = std::min<int64_t>(*count, 2 * kMaxLength);
   }
@@ -143,7 +143,7 @@ struct Problem : Attention {
   // The kernels keep scores multiplied by log2(e), and raise 2 to them.
   float log2_scale;
   float log2_softcap;
-  bool is_plain;  // Only a causal mask or a window needs a hook.
+  bool is_plain;  // It has no softcap, ALiBi or mask.
 };
 
 // A key's address in `k` or `v`. Null if it has no page.
@@ -183,8 +183,13 @@ auto VisitHeads(const Attention& attention, Visit visit) {
     if (!attention.values_are_keys()) return visit(HeadTraits<T, 512>());
     return visit(HeadTraits<T, 576, 512>());
   };
-  return attention.dtype == DataType::kFloat16 ? with(vendor::Float16())
-                                               : with(vendor::BFloat16());
+  // float8 becomes float16 in a quarter of the instructions of bfloat16.
+  const bool is_all_float8 = IsFloat8(attention.q_dtype) &&
+                             IsFloat8(attention.kv_dtype) &&
+                             !attention.are_scaled_latents;
+  return attention.dtype == DataType::kFloat16 || is_all_float8
+             ? with(vendor::Float16())
+             : with(vendor::BFloat16());
 }
 
 // What a kernel needs of the handle.

@@ -62,11 +62,37 @@ class Float8Rows {
         const int later = panel + kAhead, column = panel * kPanelColumns;
         queue[kAhead - 1] = *PackOf(later < kPanels ? first : next,
                                     later % kPanels * kPanelColumns, 0);
-        const float scale = scales[kIsScaled ? column / Latent::kGroupSize : 0];
-        *PackOf(first, column, 0) = Widened(codes.x, codes.y, scale);
-        *PackOf(first, column, 1) = Widened(codes.z, codes.w, scale);
+        Store(first, column, codes, scales);
       }
     }
+  }
+
+  // Widens eight rows whose bytes lie elsewhere, of which the lane's are at
+  // `source`. It calls `meet()` between its reads and its writes.
+  template <class Meet>
+  INFINI_OPS_INLINE void WidenFrom(const char* source, int first, int size,
+                                   Meet meet) const {
+    const auto load = [&](int offset) {
+      return *reinterpret_cast<const uint4*>(source + offset);
+    };
+    const int own = Lane() % 4 * kPackBytes;
+    uint4 codes[kCodes / kPanelColumns], rope[2];
+#pragma unroll
+    for (int column = 0; column < kCodes; column += kPanelColumns) {
+      codes[column / kPanelColumns] =
+          kIsScaled || column + own < size ? load(column + own) : uint4{};
+    }
+    const auto scales = kIsScaled
+                            ? Pack<float>::Load(source + Latent::kScalesOffset)
+                            : Pack<float>::Filled(1);
+    for (int half = 0; kIsScaled && half < 2; ++half)
+      rope[half] = load(Latent::kRopeOffset + 2 * own + half * kPackBytes);
+    meet();
+#pragma unroll
+    for (int column = 0; column < kCodes; column += kPanelColumns)
+      Store(first, column, codes[column / kPanelColumns], scales);
+    for (int half = 0; kIsScaled && half < 2; ++half)
+      *PackOf(first, Latent::kLatentSize, half) = rope[half];
   }
 
  private:
@@ -76,6 +102,13 @@ class Float8Rows {
 
   INFINI_OPS_INLINE uint4* PackOf(int first, int column, int half) const {
     return rows_.PackAt(first, column, Lane() / 4, Lane() % 4 * 2 + half);
+  }
+
+  INFINI_OPS_INLINE void Store(int first, int column, uint4 codes,
+                               const Pack<float>& scales) const {
+    const float scale = scales[kIsScaled ? column / Latent::kGroupSize : 0];
+    *PackOf(first, column, 0) = Widened(codes.x, codes.y, scale);
+    *PackOf(first, column, 1) = Widened(codes.z, codes.w, scale);
   }
 
   static INFINI_OPS_INLINE uint4 Widened(uint32_t low, uint32_t high,

@@ -37,10 +37,15 @@ class OnlineSoftmax {
     common_keys_ = {problem.KeysOf(tile, first_row + kMmaRows - 1).begin,
                     problem.KeysOf(tile, first_row).end};
     scale_[0] = scale_[1] = problem.log2_scale * tile.score_descale;
-    is_plain_ = problem.is_plain && scale_[0] > 0;
+    ExpectSlots(problem, !problem.slots);
     offsets_[0] = offsets_[1] = -FLT_MAX;
     totals_[0] = totals_[1] = 0;
     has_huge_ = true;
+  }
+
+  // Tells it whether the next steps' sparse keys are known to all have a slot.
+  INFINI_OPS_INLINE void ExpectSlots(const Problem& problem, bool have_slots) {
+    is_plain_ = problem.is_plain && have_slots && scale_[0] > 0;
   }
 
   // For a row whose query was stored divided by `factor`.
@@ -54,30 +59,41 @@ class OnlineSoftmax {
   }
 
   // Turns the products with the keys from `first_key` into weights. It may call
-  // `rescale(factors)`, for the sums of the earlier ones.
-  template <int kKeys, class Rescale>
+  // `rescale(factors)`, for the sums of the earlier ones. It calls `midway()`
+  // when half are done.
+  template <int kKeys, class Rescale, class Midway>
   INFINI_OPS_INLINE void Weigh(const Problem& problem, const Task& task,
                                int first_row, int first_key,
-                               Fragment<kKeys>& scores, Rescale rescale) {
+                               Fragment<kKeys>& scores, Rescale rescale,
+                               Midway midway) {
     float factors[2] = {scale_[0], scale_[1]}, largest[2];
     if (__builtin_expect(NeedsHooks(first_key, kKeys), false))
       RunHooks(problem, task, first_row, first_key, scores, factors);
+    const auto overflow = [&](auto larger) {
 #pragma unroll
-    for (int half = 0; half < 2; ++half)
-      largest[half] = Reduce(scores, half, Larger()) * factors[half];
-    const bool overflows =
-        vendor::AnyLane(Overflows(0, largest[0]) || Overflows(1, largest[1]));
-    if (__builtin_expect(overflows || has_huge_, false))
+      for (int half = 0; half < 2; ++half)
+        largest[half] = larger(half) * factors[half];
+      return vendor::AnyLane(Overflows(0, largest[0]) ||
+                             Overflows(1, largest[1])) ||
+             has_huge_;
+    };
+    if (__builtin_expect(
+            overflow([&](int half) { return UpperBound(scores, half); }),
+            false) &&
+        overflow([&](int half) { return Reduce(scores, half, Larger()); }))
       MoveOffsets(largest, scores, factors, rescale);
+    float sums[4];
 #pragma unroll
     for (int i = 0; i < scores.kCount; ++i) {
+      if (i == scores.kCount / 2) midway();
       const int half = scores.HalfOf(i);
       scores.values[i] = vendor::Exp2(
           MulAdd(scores.values[i], factors[half], -offsets_[half]));
+      sums[i % 4] = i < 4 ? scores.values[i] : sums[i % 4] + scores.values[i];
     }
 #pragma unroll
     for (int half = 0; half < 2; ++half)
-      totals_[half] += Reduce(scores, half, Plus());
+      totals_[half] += sums[2 * half] + sums[2 * half + 1];
   }
 
   // They suit sums that are multiplied by kInverseTop. All lanes call it.
@@ -180,6 +196,17 @@ class OnlineSoftmax {
                    combine(chains[2], chains[3]));
   }
 
+  // The largest of a thread's values in one row, or 0. Positive floats compare
+  // as integers, of which Hopper takes three in one instruction.
+  template <int kKeys>
+  static INFINI_OPS_INLINE float UpperBound(const Fragment<kKeys>& scores,
+                                            int half) {
+    const auto larger = [](float a, float b) {
+      return __int_as_float(max(__float_as_int(a), __float_as_int(b)));
+    };
+    return larger(Reduce(scores, half, larger), 0);
+  }
+
   // The largest score is rounded, and a fused multiplication is not. What they
   // differ by grows with the score, until 2 to its power would overflow. So
   // such a row's scores are rounded first.
@@ -188,7 +215,7 @@ class OnlineSoftmax {
   }
 
   BasicKeyRange<int> common_keys_;  // That all rows see.
-  bool is_plain_;
+  bool is_plain_;  // Only a causal mask or a window needs a hook.
   bool has_huge_;  // As has a row with no key yet.
 
   // For the upper row and the lower.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/attention/gpu/padding.cuh"
 #include "ops/kernels/attention/gpu/tile_scheduler.cuh"
@@ -15,6 +16,7 @@ namespace infini::ops::gpu {
 namespace {
 
 constexpr int kSpanKeys = 64;
+constexpr int kMaxSize = 256;  // Of a head, but for MLA's.
 
 template <class Team>
 __global__ void __launch_bounds__(kMaxDecodeWarps* vendor::kWarpWidth, 1)
@@ -22,7 +24,7 @@ __global__ void __launch_bounds__(kMaxDecodeWarps* vendor::kWarpWidth, 1)
                  const __grid_constant__ Schedule schedule) {
   vendor::GridDependencySync();
   if constexpr (vendor::kHasMma) {
-    TileScheduler<int, kMmaRows, kSpanKeys> scheduler(
+    TileScheduler<int, Team::kRows, kSpanKeys> scheduler(
         problem, schedule, Team::Number(0).census(),
         blockIdx.x * blockDim.y + threadIdx.y);
     for (;;) {
@@ -38,20 +40,25 @@ __global__ void __launch_bounds__(kMaxDecodeWarps* vendor::kWarpWidth, 1)
 
 // A team's loads pause between two tiles. Where it would have many, two teams
 // in a block take half as many each.
+template <class Team>
 int TeamsPerBlock(const Attention& attention,
                   vendor::DeviceProperties properties) {
-  return attention.batch * attention.kv_heads > 3 * properties.sm_count ? 2 : 1;
+  const bool has_many_tiles =
+      attention.batch * attention.kv_heads > 3 * properties.sm_count;
+  return has_many_tiles && Team::WarpsOn(properties, 2) > 0 ? 2 : 1;
 }
 
-Workers WorkersFor(const Attention& attention) {
+template <class Team>
+Workers WorkersFor(const Attention& attention, Team*) {
   const auto properties = vendor::PropertiesOf(attention.device);
   Workers workers{};
-  workers.count = TeamsPerBlock(attention, properties) * properties.sm_count;
-  workers.tile_rows = kMmaRows;
+  workers.count =
+      TeamsPerBlock<Team>(attention, properties) * properties.sm_count;
+  workers.tile_rows = Team::kRows;
   workers.span_keys = kSpanKeys;
   workers.key_alignment = 1;
   workers.least_split = workers.unsplit_spans = 2;
-  workers.tile_overhead = 2;
+  workers.tile_overhead = IsFloat8(attention.kv_dtype) ? 8 : 6;
   // Neighbouring teams read neighbouring heads of the same keys.
   workers.max_band = 8;
   workers.split_all = true;
@@ -61,7 +68,7 @@ Workers WorkersFor(const Attention& attention) {
 template <class Team>
 Status LaunchTeams(const Problem& problem, const Schedule& schedule) {
   const auto properties = vendor::PropertiesOf(problem.device);
-  const int teams = TeamsPerBlock(problem, properties);
+  const int teams = TeamsPerBlock<Team>(problem, properties);
   const int warps = Team::WarpsOn(properties, teams);
   return LaunchWithShared(problem.device, DecodeKernel<Team>,
                           DivideUp(schedule.grid, teams),
@@ -69,35 +76,73 @@ Status LaunchTeams(const Problem& problem, const Schedule& schedule) {
                           teams * Team::SizeFor(warps), problem, schedule);
 }
 
-template <class T, Format kFormat>
-Status LaunchAs(const Problem& problem, const Schedule& schedule) {
-  const int64_t size = std::max(problem.head_size, problem.value_size);
-  if (size <= 64)
-    return LaunchTeams<DecodeTeam<T, 64, kFormat>>(problem, schedule);
-  if (size <= 128)
-    return LaunchTeams<DecodeTeam<T, 128, kFormat>>(problem, schedule);
-  return LaunchTeams<DecodeTeam<T, kMaxDecodeSize, kFormat>>(problem, schedule);
+// A second band keeps the keys from being read twice. Wider heads have no
+// registers for one.
+template <class Heads, Format kFormat, class Visit>
+auto VisitBands(const Attention& attention, Visit visit) {
+  if constexpr (Heads::kHead == 128) {
+    if (LikelyRows(attention) > kMmaRows)
+      return visit(static_cast<DecodeTeam<Heads, kFormat, 2>*>(nullptr));
+  }
+  return visit(static_cast<DecodeTeam<Heads, kFormat, 1>*>(nullptr));
 }
 
-Status LaunchDecode(const Problem& problem, const Schedule& schedule) {
+template <class T, Format kFormat, class Visit>
+auto VisitSizes(const Attention& attention, Visit visit) {
+  const int64_t size = std::max(attention.head_size, attention.value_size);
+  if (size <= 64)
+    return VisitBands<HeadTraits<T, 64>, kFormat>(attention, visit);
+  if (size <= 128)
+    return VisitBands<HeadTraits<T, 128>, kFormat>(attention, visit);
+  if (size <= kMaxSize)
+    return VisitBands<HeadTraits<T, kMaxSize>, kFormat>(attention, visit);
+  return VisitBands<HeadTraits<T, 576, 512>, kFormat>(attention, visit);
+}
+
+// Returns `visit(team)`, with a null pointer to the problem's DecodeTeam.
+template <class Visit>
+auto VisitTeam(const Attention& attention, Visit visit) {
   using vendor::BFloat16, vendor::Float16;
-  if (problem.k_rows.format == Format::kE4M3)
-    return LaunchAs<Float16, Format::kE4M3>(problem, schedule);
-  if (problem.k_rows.format == Format::kE5M2)
-    return LaunchAs<Float16, Format::kE5M2>(problem, schedule);
-  return problem.dtype == DataType::kFloat16
-             ? LaunchAs<Float16, Format::kHalf>(problem, schedule)
-             : LaunchAs<BFloat16, Format::kHalf>(problem, schedule);
+  if (attention.kv_dtype == DataType::kFloat8E4M3)
+    return VisitSizes<Float16, Format::kE4M3>(attention, visit);
+  if (attention.kv_dtype == DataType::kFloat8E5M2)
+    return VisitSizes<Float16, Format::kE5M2>(attention, visit);
+  if (attention.dtype == DataType::kFloat16)
+    return VisitSizes<Float16, Format::kHalf>(attention, visit);
+  return VisitSizes<BFloat16, Format::kHalf>(attention, visit);
 }
 
 }  // namespace
 
+// Each further tile reads the keys again, from the L2 cache. For a few that
+// still beats a prefill that dequantizes, or keeps only one or two warps busy.
+bool SupportsDecode(const Attention& attention) {
+  const bool has_fitting_heads =
+      std::max(attention.head_size, attention.value_size) <= kMaxSize ||
+      (attention.values_are_keys() && !attention.are_scaled_latents);
+  if (!has_fitting_heads || !SupportsAmperePrefill(attention)) return false;
+  const auto properties = vendor::PropertiesOf(attention.device);
+  return VisitTeam(attention, [&](auto* team) {
+    using Team = std::remove_pointer_t<decltype(team)>;
+    int most_rows = Team::kRows;
+    if (!Team::kIsMla && IsFloat8(attention.kv_dtype)) most_rows = 2 * kMmaRows;
+    if (!Team::kIsMla && !properties.has_wgmma) most_rows = 4 * kMmaRows;
+    return LikelyRows(attention) <= most_rows &&
+           Team::WarpsOn(properties, 1) > 0;
+  });
+}
+
 size_t DecodeWorkspace(const Attention& attention) {
-  return WorkspaceFor(attention, WorkersFor(attention));
+  return VisitTeam(attention, [&](auto* team) {
+    return WorkspaceFor(attention, WorkersFor(attention, team));
+  });
 }
 
 Status RunDecode(const Attention& attention) {
-  return RunScheduled(attention, WorkersFor(attention), LaunchDecode);
+  return VisitTeam(attention, [&](auto* team) {
+    return RunScheduled(attention, WorkersFor(attention, team),
+                        LaunchTeams<std::remove_pointer_t<decltype(team)>>);
+  });
 }
 
 }  // namespace infini::ops::gpu

@@ -20,12 +20,16 @@ namespace infini::ops::gpu {
 // are widened in registers. ldmatrix then gives a lane four neighbouring
 // columns: the queries' columns are permuted to match, and of each 16 columns
 // of the sums, the even ones come first.
+//
+// A crew of several warps divides the columns of both GEMMs.
 template <class Heads, int kKeys, int kBands = 1,
-          Format kFormat = Format::kHalf>
+          Format kFormat = Format::kHalf, int kCrew = 1>
 class WarpRows {
  public:
   using T = typename Heads::T;
-  static constexpr int kColumns = Heads::kWarpColumns;
+  static constexpr int kColumns =
+      kCrew > 1 ? Heads::kValue / kCrew : Heads::kWarpColumns;
+  using Scores = Fragment<kKeys>[kBands];
 
   INFINI_OPS_INLINE WarpRows(const Problem& problem, const Task& task,
                              int first_row, int first_column,
@@ -44,17 +48,32 @@ class WarpRows {
   template <class Queries, class Keys>
   INFINI_OPS_INLINE void WeighKeys(const Queries& queries, const Keys& keys,
                                    int first_key) {
-    Fragment<kKeys> scores[kBands] = {};
+    Scores scores = {};
+    Multiply(queries, keys, scores);
+    Weigh(first_key, scores);
+  }
+
+  // The first half of WeighKeys. A crew adds its `scores` up before the second.
+  template <class Queries, class Keys>
+  INFINI_OPS_INLINE void Multiply(const Queries& queries, const Keys& keys,
+                                  Scores& scores) const {
+    constexpr int kAtOnce = 16 * kParts;
+    const int own = first_column_ / kColumns % kCrew * kAtOnce;
 #pragma unroll
-    for (int column = 0; column < Heads::kHead; column += 16 * kParts) {
+    for (int column = 0; column < Heads::kHead; column += kCrew * kAtOnce) {
+      if (column + kCrew * kAtOnce > Heads::kHead &&
+          column + own >= Heads::kHead)
+        break;
       uint32_t q[kParts][kBands][4], k[4];
 #pragma unroll
       for (int i = 0; i < kParts * kBands; ++i)
         queries.Load(q[i / kBands][i % kBands], RowOf(i % kBands),
-                     column + i / kBands * 16);
+                     own + column % kPanelColumns + i / kBands * 16,
+                     column / kPanelColumns);
 #pragma unroll
       for (int key = 0; key < kKeys; key += 16) {
-        keys.Load(k, key, column / kParts);
+        keys.Load(k, key, own / kParts + column / kParts % kPanelColumns,
+                  column / kParts / kPanelColumns);
 #pragma unroll
         for (int i = 0; i < 2 * kParts; ++i) {
           const uint2 b =
@@ -66,12 +85,17 @@ class WarpRows {
         }
       }
     }
+  }
+
+  INFINI_OPS_INLINE void Weigh(int first_key, Scores& scores) {
 #pragma unroll
     for (int band = 0; band < kBands; ++band) {
-      softmax_[band].Weigh(problem_, task_, RowOf(band), first_key,
-                           scores[band], [&](const float (&factors)[2]) {
-                             accumulators_[band].Scale(factors);
-                           });
+      softmax_[band].Weigh(
+          problem_, task_, RowOf(band), first_key, scores[band],
+          [&](const float (&factors)[2]) {
+            accumulators_[band].Scale(factors);
+          },
+          [] {});
       scores[band].template Round<T>(weights_[band]);
     }
   }
@@ -84,7 +108,7 @@ class WarpRows {
       for (int column = 0; column < kColumns; column += 16 * kParts) {
         uint32_t v[4];
         values.template Load</*kTransposed=*/true>(
-            v, key, column / kParts, first_column_ / kPanelColumns);
+            v, key, column / kParts, first_column_ / kParts / kPanelColumns);
         const auto add = [&](int offset, uint32_t b0, uint32_t b1) {
 #pragma unroll
           for (int band = 0; band < kBands; ++band)
@@ -119,36 +143,40 @@ class WarpRows {
     }
   }
 
-  // Writes a PartialRow for each row of the first band.
+  // Writes its columns of a PartialRow for each row of a `band`.
   template <int kFloats>
-  INFINI_OPS_INLINE void StorePartial(float (&rows)[kMmaRows][kFloats]) {
+  INFINI_OPS_INLINE void StorePartial(int band, float (*rows)[kFloats]) {
     using Chunk = typename Accumulator<kColumns>::Chunk;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const RowTotals<float> totals = softmax_[0].Totals(half);
-      if (Chunk::FirstColumn() == 0)
+      const RowTotals<float> totals = softmax_[band].Totals(half);
+      if (first_column_ + Chunk::FirstColumn() == 0)
         PartialRow::Totals(rows[Chunk::RowOf(half)]) = totals;
     }
     constexpr float kFactor = OnlineSoftmax<T>::kInverseTop;
-    accumulators_[0].End();
-    accumulators_[0].ForEachChunk({kFactor, kFactor}, [&](int first,
-                                                          const Chunk& chunk) {
+    accumulators_[band].End();
+    accumulators_[band].ForEachChunk(
+        {kFactor, kFactor}, [&](int first, const Chunk& chunk) {
 #pragma unroll
-      for (int i = 0; i < Chunk::kCount; i += 2) {
-        const float* const from = chunk.values + i;
-        float* const to = rows[Chunk::RowOf(Chunk::HalfOf(i))] +
-                          PartialRow::kSums + first + Chunk::ColumnOf(i) +
-                          kParts * Chunk::FirstColumn();
-        if constexpr (kParts == 1) {
-          *reinterpret_cast<float2*>(to) = {from[0], from[1]};
-        } else if (Chunk::ColumnOf(i) % 16 == 0) {
-          *reinterpret_cast<float4*>(to) = {from[0], from[4], from[1], from[5]};
-        }
-      }
-    });
+          for (int i = 0; i < Chunk::kCount; i += 2) {
+            const float* const from = chunk.values + i;
+            float* const to = rows[Chunk::RowOf(Chunk::HalfOf(i))] +
+                              PartialRow::kSums + first_column_ + first +
+                              Chunk::ColumnOf(i) +
+                              kParts * Chunk::FirstColumn();
+            if constexpr (kParts == 1) {
+              *reinterpret_cast<float2*>(to) = {from[0], from[1]};
+            } else if (Chunk::ColumnOf(i) % 16 == 0) {
+              *reinterpret_cast<float4*>(to) = {from[0], from[4], from[1],
+                                                from[5]};
+            }
+          }
+        });
   }
 
-  INFINI_OPS_INLINE OnlineSoftmax<T>& softmax() { return softmax_[0]; }
+  INFINI_OPS_INLINE OnlineSoftmax<T>& softmax(int band) {
+    return softmax_[band];
+  }
 
  private:
   // The elements in 16 bits of shared memory.

@@ -1,5 +1,5 @@
-// The warps of the Hopper kernel that gather what TMA cannot load: float8,
-// small pages and sparse keys.
+// The warps of the Hopper kernel that gather what no box can hold: small
+// pages, sparse keys, and MLA's float8.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_GATHERER_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_GATHERER_CUH_
@@ -10,15 +10,16 @@
 #include "ops/kernels/attention/sm80/problem.cuh"
 #include "ops/kernels/attention/sm80/row_loads.cuh"
 #include "ops/kernels/attention/sm80/task.cuh"
+#include "ops/kernels/attention/sm90/shared.cuh"
 #include "platforms/nvidia/barrier.cuh"
 #include "platforms/nvidia/streaming.cuh"
+#include "platforms/nvidia/tma.cuh"
 
 namespace infini::ops::gpu {
 
-inline constexpr int kGatherWarps = 3;
-
 // The warps take 8 rows each in turn. A step's keys are widened while its
-// values arrive, and those while the next keys do.
+// values arrive, and those while the next keys do. MLA's keys are left for the
+// consumers to widen.
 template <class Shared, Format kFormat>
 class Gatherer {
  public:
@@ -32,16 +33,22 @@ class Gatherer {
 #pragma unroll
     for (int i = 0; i < kRounds; ++i)
       places[i] = problem_.PlaceOf(task, lookups_[i]);
-    const bool has_values_pending = goes_on_;
+    const bool has_step_pending = goes_on_;
     goes_on_ = next < task.keys.end;
     if (goes_on_) LookUp(task, next);
-    Start(task, places, problem_.k, problem_.k_rows.size, shared_.keys,
-          shared_.key_pipeline, step);
     if constexpr (Heads::kValuesAreKeys) {
-      if (goes_on_) Prefetch(task);
-      Finish<0>(shared_.keys, shared_.key_pipeline, step);
+      if (has_step_pending) HandOver(step - 1);
+      have_slots_ = places[0].page >= 0 || RowOf(Lane()) >= kKeys;
+      if constexpr (kFormat == Format::kHalf) {
+        StartKeys(task, places, step);
+        if (goes_on_) Prefetch(task);
+      } else {
+        StartFloat8Keys(KeyIn(problem_.k, task, places[0]), step);
+      }
+      if (!goes_on_) HandOver(step);
     } else {
-      if (has_values_pending)
+      StartKeys(task, places, step);
+      if (has_step_pending)
         Finish<1>(shared_.values(), shared_.value_pipeline(), step - 1);
       Start(task, places, problem_.v, problem_.v_rows.size, shared_.values(),
             shared_.value_pipeline(), step);
@@ -74,9 +81,7 @@ class Gatherer {
 
   // With only two slots, nothing else hides the wait for memory.
   INFINI_OPS_INLINE void Prefetch(const Task& task) const {
-    constexpr int kBytes = kFormat == Format::kScaledLatent
-                               ? ScaledLatent::kBytes
-                               : Heads::kHead << (kFormat == Format::kHalf);
+    constexpr int kBytes = Heads::kHead * sizeof(T);
     const char* const row =
         KeyIn(problem_.k, task, problem_.PlaceOf(task, lookups_[0]));
     if (!row || problem_.k_rows.size < Heads::kHead) return;
@@ -114,12 +119,50 @@ class Gatherer {
     pipeline.Publish(step);
   }
 
+  INFINI_OPS_INLINE void StartKeys(const Task& task,
+                                   const Place (&places)[kRounds],
+                                   unsigned step) const {
+    Start(task, places, problem_.k, problem_.k_rows.size, shared_.keys,
+          shared_.key_pipeline, step);
+  }
+
+  // Each lane has TMA copy one of MLA's keys. With cp.async, the consumers'
+  // reads of shared memory would wait behind the copies.
+  INFINI_OPS_INLINE void StartFloat8Keys(const char* source,
+                                         unsigned step) const {
+    const int bytes = kFormat == Format::kScaledLatent ? ScaledLatent::kBytes
+                                                       : problem_.k_rows.size;
+    const int row = RowOf(Lane());
+    auto& slot = shared_.keys[shared_.key_pipeline.AwaitEmpty(step)];
+    vendor::Barrier& filled = shared_.key_pipeline.filled(step);
+    const int count = __popc(vendor::Ballot(source));
+    if (Lane() == 0) filled.ArriveAndExpect(count * bytes);
+    __syncwarp();
+    char* const to = Shared::Float8Key(slot, min(row, kKeys - 1));
+    if (source) {
+      vendor::TmaLoad(vendor::SharedAddress(to), source, bytes, filled);
+    } else if (row < kKeys) {
+#pragma unroll 1
+      for (int i = 0; i < bytes; i += kPackBytes)
+        *reinterpret_cast<uint4*>(to + i) = {};
+    }
+    __syncwarp();
+  }
+
+  INFINI_OPS_INLINE void HandOver(unsigned step) const {
+    static_assert(kRounds == 1);
+    if (kFormat == Format::kHalf)
+      Finish<0>(shared_.keys, shared_.key_pipeline, step);
+    if (Shared::MeetsAtKeys(problem_)) Shared::MeetAtKeys(have_slots_);
+  }
+
   const Problem& problem_;
   Shared& shared_;
   const int index_;
   bool goes_on_ =
       false;  // The last step's task has another, which is looked up.
   Lookup lookups_[kRounds];
+  bool have_slots_ = true;  // Of the last step.
 };
 
 }  // namespace infini::ops::gpu

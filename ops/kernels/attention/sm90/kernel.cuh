@@ -31,8 +31,13 @@ __global__ void __launch_bounds__(Shared::kThreads, 1)
   if constexpr (vendor::kHasWgmma) {
     auto& shared = vendor::DynamicShared<Shared>();
     if (threadIdx.x == 0) {
-      maps.keys ? shared.Open(Shared::Heads::kValuesAreKeys ? 2 : 3, 1)
-                : shared.Open(kGatherWarps, kGatherWarps);
+      if (!maps.keys) {
+        shared.Open(kGatherWarps, kGatherWarps);
+      } else if (problem.k_rows.format != Format::kHalf) {
+        shared.Open(1 + kWidenerWarps, kWidenerWarps);
+      } else {
+        shared.Open(Shared::Heads::kValuesAreKeys ? 2 : 3, 1);
+      }
     }
     if (threadIdx.x == vendor::kWarpWidth) {
       for (const RowMap* map : {&maps.queries, &maps.keys, &maps.values})
@@ -42,7 +47,9 @@ __global__ void __launch_bounds__(Shared::kThreads, 1)
     __syncthreads();
     vendor::GridDependencySync();
     TileScheduler<int, Shared::kRows, Shared::kKeys> scheduler(
-        problem, schedule, shared.census, blockIdx.x);
+        problem, schedule, shared.census, blockIdx.x, /*only_helps=*/warp > 0);
+    // All wait for the first task, so it is found before registers are scarce.
+    if (warp == 0) PublishTask(problem, scheduler, shared, 0);
     if (warp < 4) {
       vendor::ShrinkRegistersTo<kProducerRegisters>();
       if (warp == 0) {

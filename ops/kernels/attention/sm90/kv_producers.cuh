@@ -57,6 +57,8 @@ INFINI_OPS_INLINE void ProduceKeysAndValues(const RowMaps& maps,
         problem.k_rows.format, [&](auto format) {
           run(Gatherer<Shared, format()>(problem, shared, index));
         });
+  } else if (!Heads::kValuesAreKeys && problem.k_rows.format != Format::kHalf) {
+    run(Float8TmaLoader<Shared>(problem, maps, shared, index));
   } else if (Heads::kValuesAreKeys || index > 0) {
     // With no loader of keys, one warp has no part.
     if (index == 1 && Heads::kValuesAreKeys) return;
@@ -64,7 +66,7 @@ INFINI_OPS_INLINE void ProduceKeysAndValues(const RowMaps& maps,
                   Heads::kValuesAreKeys ? Heads::kHead : Heads::kValue,
                   Shared::kValueSlots>(
         problem, Heads::kValuesAreKeys ? maps.keys : maps.values,
-        shared.values(), shared.value_pipeline(), &shared.values_to_clear,
+        shared.values(), shared.value_pipeline(), &shared.landed_values,
         index == 2));
   } else {
     run(TmaLoader<0, kKeys, Heads::kHead, Shared::kKeySlots>(

@@ -9,6 +9,7 @@
 #include "ops/kernels/attention/sm80/accumulator.cuh"
 #include "ops/kernels/attention/sm80/epilogue.cuh"
 #include "ops/kernels/attention/sm80/problem.cuh"
+#include "ops/kernels/attention/sm80/row_loads.cuh"
 #include "ops/kernels/attention/sm80/softmax.cuh"
 #include "ops/kernels/attention/sm90/shared.cuh"
 #include "platforms/nvidia/barrier.cuh"
@@ -107,10 +108,9 @@ class Consumer {
       // ptxas serializes wgmmas that may be skipped. So a first step takes its
       // keys for values, and drops the sums.
       const uint32_t keys = AwaitKeys();
-      const uint32_t values = has_weights ? AwaitValues(step_ - 1) : keys;
       AwaitTurn();
       IssueQk(keys, scores);
-      IssuePv(values);
+      IssuePv(has_weights ? AwaitValues(step_ - 1) : keys);
       EndTurn();
       WaitQk</*kPending=*/1>(scores);
       const bool begins_stretch = done % kStretchSteps == 0;
@@ -127,15 +127,18 @@ class Consumer {
         }
         accumulator_.Clear(/*keeps_outer=*/done > 0);
       }
-      Weigh(scores, [&](const float (&factors)[2]) {
+      const auto rescale = [&](const float (&factors)[2]) {
         WaitPv();
         if (done > 0) accumulator_.Scale(factors);
+      };
+      // The first powers hide the second GEMM, and the others the rounding.
+      Weigh(scores, rescale, [&] {
+        // The branch in here keeps ptxas from moving the wait above the powers.
+        vendor::FenceOperands(scores.values);
+        NextStep();
+        WaitPv();
+        shared_.value_pipeline().Release(step_ - 2, !begins_stretch);
       });
-      // The branch in here keeps ptxas from moving the wait above the powers.
-      vendor::FenceOperands(scores.values);
-      NextStep();
-      WaitPv();
-      shared_.value_pipeline().Release(step_ - 2, !begins_stretch);
       scores.template Round<T>(weights_);
       ++done;
       if (__builtin_expect(key_ < end_, true)) continue;
@@ -170,15 +173,19 @@ class Consumer {
     if (Scores()) softmax_.Begin(problem_, shared_.TaskAt(task_), FirstRow());
     accumulator_.Clear(/*keeps_outer=*/false);
     for (unsigned done = 1;; ++done) {
+      if constexpr (Heads::kValuesAreKeys) TakeGatheredKeys();
       float shrink[2] = {1, 1};
       if (Scores()) {
         Fragment<kKeys> scores;
         IssueQk(AwaitKeys(), scores);
         WaitQk</*kPending=*/0>(scores);
         if (!Heads::kValuesAreKeys) shared_.key_pipeline.Release(step_);
-        Weigh(scores, [&](const float (&factors)[2]) {
-          shrink[0] = factors[0], shrink[1] = factors[1];
-        });
+        Weigh(
+            scores,
+            [&](const float (&factors)[2]) {
+              shrink[0] = factors[0], shrink[1] = factors[1];
+            },
+            [] {});
         scores.template Round<T>(weights_);
       }
       HandOver</*kWithWeights=*/true>(shrink);
@@ -200,10 +207,34 @@ class Consumer {
     AwaitTask();
   }
 
-  template <class Rescale>
-  INFINI_OPS_INLINE void Weigh(Fragment<kKeys>& scores, Rescale rescale) {
+  // There is room for only two steps of MLA's keys, so a third cannot load
+  // while the producers dequantize. Here each of eight warps takes eight rows.
+  INFINI_OPS_INLINE void TakeGatheredKeys() {
+    static_assert(kKeys == 8 * 4 * Shared::kConsumers);
+    if (!Shared::MeetsAtKeys(problem_)) return;
+    softmax_.ExpectSlots(problem_, Shared::MeetAtKeys());
+    if (problem_.k_rows.format == Format::kHalf) return;
+    Keys& slot = shared_.keys[shared_.key_pipeline.AwaitFilled(step_)];
+    const int first = 8 * (4 * index_ + warp_);
+    const auto meet = [] {
+      vendor::NamedBarrierSync(1, 2 * vendor::kWarpgroupThreads);
+    };
+    VisitFormat<T, Heads::kHead>(problem_.k_rows.format, [&](auto format) {
+      if constexpr (format() != Format::kHalf) {
+        Float8Rows<T, format(), kKeys, Heads::kHead>(slot).WidenFrom(
+            Shared::Float8Key(slot, first + Lane() / 4), first,
+            problem_.k_rows.size, meet);
+      }
+    });
+    vendor::FenceAsyncProxy();
+    meet();
+  }
+
+  template <class Rescale, class Midway>
+  INFINI_OPS_INLINE void Weigh(Fragment<kKeys>& scores, Rescale rescale,
+                               Midway midway) {
     softmax_.Weigh(problem_, shared_.TaskAt(task_), FirstRow(), key_, scores,
-                   rescale);
+                   rescale, midway);
   }
 
   INFINI_OPS_INLINE void Finish(unsigned n) {
@@ -316,7 +347,7 @@ class Consumer {
   int key_;
   int end_;
 
-  OnlineSoftmax<T> softmax_;
+  OnlineSoftmax<T> softmax_ = {};
   uint32_t weights_[kKeys / 16][4] = {};
   Accumulator<kColumns> accumulator_;
 };

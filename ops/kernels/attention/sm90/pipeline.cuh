@@ -23,6 +23,11 @@ class Pipeline {
     }
   }
 
+  // For one that TMA fills, and that nobody empties.
+  INFINI_OPS_INLINE void OpenFilled() {
+    for (vendor::Barrier& barrier : filled_) barrier.Open(1);
+  }
+
   // These two return the item's slot.
   INFINI_OPS_INLINE int AwaitEmpty(unsigned n) {
     emptied_[SlotOf(n)].Await(n / kSlots - 1);

@@ -25,8 +25,9 @@ Workers WorkersFor(const Attention& attention, Heads) {
 template <class Heads, class Shared = HopperShared<Heads>>
 Status LaunchHopper(const Problem& problem, const Schedule& schedule) {
   static_assert(sizeof(Shared) <= 227 << 10);
-  RowMaps maps{MapQueries(problem, Shared::kRows),
-               MapKeys(problem, problem.k, problem.k_rows, Shared::kKeys)};
+  RowMaps maps{MapQueries(problem, Shared::kRows)};
+  if (!Heads::kValuesAreKeys || problem.k_rows.format == Format::kHalf)
+    maps.keys = MapKeys(problem, problem.k, problem.k_rows, Shared::kKeys);
   if (!Heads::kValuesAreKeys) {
     maps.values = MapKeys(problem, problem.v, problem.v_rows, Shared::kKeys);
     if (!maps.values) maps.keys = {};

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "ops/kernels/attention/gpu/tile_scheduler.cuh"
+#include "ops/kernels/attention/scaled_latent.h"
 #include "ops/kernels/attention/sm80/problem.cuh"
 #include "ops/kernels/attention/sm80/shared_rows.cuh"
 #include "ops/kernels/attention/sm80/task.cuh"
@@ -16,6 +17,7 @@
 namespace infini::ops::gpu {
 
 inline constexpr int kWarpgroupRows = 64;
+inline constexpr int kGatherWarps = 3;
 
 // A thread's weights of one step, and the factors for its earlier sums.
 template <int kKeys>
@@ -61,7 +63,9 @@ struct HopperShared {
     if (!Heads::kValuesAreKeys) key_pipeline.Open(writers, 4 * kScorers);
     value_pipeline().Open(writers, 4 * kConsumers);
     wants_task.Open(1);
-    values_to_clear.Open(1, 1);
+    landed_queries.OpenFilled();
+    landed_keys.OpenFilled();
+    landed_values.OpenFilled();
     if constexpr (Heads::kIsWide) {
       for (auto& pipeline : handover.pipelines) pipeline.Open(1, 1);
     }
@@ -85,6 +89,31 @@ struct HopperShared {
     }
   }
 
+  // Where one of MLA's float8 keys lands in its slot. With this stride, two
+  // neighbours' packs lie in different banks.
+  static INFINI_OPS_INLINE char* Float8Key(Keys& slot, int row) {
+    return reinterpret_cast<char*>(&slot) +
+           row * RoundUp(ScaledLatent::kBytes, 64);
+  }
+
+  // MLA's gatherers meet the consumers at each step of float8 or sparse keys.
+  static INFINI_OPS_INLINE bool MeetsAtKeys(const Problem& problem) {
+    return problem.k_rows.format != Format::kHalf || problem.slots;
+  }
+
+  // Returns whether all threads say that their keys have a slot.
+  static INFINI_OPS_INLINE bool MeetAtKeys(bool have_slots = true) {
+    int all;
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %1, 0; bar.red.and.pred p, 2, %2, p; "
+        "selp.b32 %0, 1, 0, p; }"
+        : "=r"(all)
+        : "r"(+have_slots),
+          "n"((kGatherWarps + 4 * kConsumers) * vendor::kWarpWidth)
+        : "memory");
+    return all;
+  }
+
   INFINI_OPS_INLINE const Task& TaskAt(unsigned n) const {
     return tasks[task_pipeline.SlotOf(n)];
   }
@@ -101,7 +130,10 @@ struct HopperShared {
   Pipeline<kQuerySlots> query_pipeline;
   Pipeline<kKeySlots> key_pipeline;
   Pipeline<kValueSlots> own_value_pipeline;
-  Pipeline<kValueSlots> values_to_clear;  // Only ever filled.
+  // What TMA has loaded, and a producer must widen or clear. Only ever filled.
+  Pipeline<1> landed_queries;
+  Pipeline<kKeySlots> landed_keys;
+  Pipeline<kValueSlots> landed_values;
   // Its phase n ends near the end of task n's loads.
   vendor::Barrier wants_task;
 };

@@ -7,6 +7,7 @@
 
 #include "ops/kernels/attention/sm80/problem.cuh"
 #include "ops/kernels/attention/sm80/row_loads.cuh"
+#include "ops/kernels/attention/sm90/boxes.cuh"
 #include "ops/kernels/attention/sm90/shared.cuh"
 #include "ops/kernels/attention/sm90/tma_maps.cuh"
 #include "platforms/nvidia/streaming.cuh"
@@ -43,14 +44,18 @@ INFINI_OPS_INLINE void LoadQueries(const Problem& problem, const RowMap& map,
     vendor::FenceAsyncProxy();
     return shared.query_pipeline.Publish(n);
   }
-  if (Lane() > 0) return;
-  vendor::Barrier& filled = shared.query_pipeline.filled(n);
-  filled.ArriveAndExpect(sizeof(slot));
-#pragma unroll
-  for (int column = 0; column < Shared::kHead; column += kPanelColumns) {
-    vendor::TmaLoad(slot.address() + slot.Offset(0, column), map.tensor, column,
-                    head, position, outer, filled);
-  }
+  const bool is_half = problem.q_rows.format == Format::kHalf;
+  LoadBoxes(slot, is_half ? 0 : FirstFloat8Column(Shared::kHead), map,
+            Lane() * Shared::kRows, {head, position, outer},
+            is_half ? shared.query_pipeline.filled(n)
+                    : shared.landed_queries.filled(n));
+  if (is_half) return;
+  shared.landed_queries.AwaitFilled(n);
+#pragma unroll 1
+  for (int row = Lane(); row < tile.rows; row += vendor::kWarpWidth)
+    WidenRow<T>(slot, row, problem.q_rows.format);
+  vendor::FenceAsyncProxy();
+  shared.query_pipeline.Publish(n);
 }
 
 // While keys stream in, a miss in the page table would wait behind them. It
@@ -71,19 +76,24 @@ INFINI_OPS_INLINE void PrefetchTable(const Problem& problem, const Tile& tile) {
 }
 
 template <class Scheduler, class Shared>
+INFINI_OPS_INLINE void PublishTask(const Problem& problem, Scheduler& scheduler,
+                                   Shared& shared, unsigned n) {
+  Task task(scheduler.Next());
+  task.Summarize(problem);
+  const int slot = shared.task_pipeline.AwaitEmpty(n);
+  if (Lane() == 0) shared.tasks[slot] = task;
+  shared.task_pipeline.Publish(n);
+}
+
+// Task 0 is already published.
+template <class Scheduler, class Shared>
 INFINI_OPS_INLINE void ProduceTasks(const Problem& problem, const RowMap& map,
                                     Scheduler& scheduler, Shared& shared) {
-  for (unsigned n = 0;; ++n) {
-    shared.wants_task.Await(n - 1);
-    Task task(scheduler.Next());
-    task.Summarize(problem);
-    const int slot = shared.task_pipeline.AwaitEmpty(n);
-    if (Lane() == 0) shared.tasks[slot] = task;
-    shared.task_pipeline.Publish(n);
-    if (task.rows == 0) return;
-    PrefetchTable(problem, task);
-    LoadQueries(problem, map, task, shared, n);
-    __syncwarp();
+  for (unsigned n = 0; vendor::AnyLane(shared.TaskAt(n).rows > 0); ++n) {
+    PrefetchTable(problem, shared.TaskAt(n));
+    LoadQueries(problem, map, shared.TaskAt(n), shared, n);
+    shared.wants_task.Await(n);
+    PublishTask(problem, scheduler, shared, n + 1);
   }
 }
 

@@ -1,4 +1,4 @@
-// The warps of the Hopper kernel that load `k` or `v` with TMA.
+// The warps of the Hopper kernel that load `k` and `v` with TMA.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_TMA_LOADER_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_SM90_TMA_LOADER_CUH_
@@ -8,16 +8,15 @@
 #include "ops/kernels/attention/sm80/problem.cuh"
 #include "ops/kernels/attention/sm80/shared_rows.cuh"
 #include "ops/kernels/attention/sm80/task.cuh"
+#include "ops/kernels/attention/sm90/boxes.cuh"
 #include "ops/kernels/attention/sm90/pipeline.cuh"
 #include "ops/kernels/attention/sm90/tma_maps.cuh"
-#include "platforms/nvidia/tma.cuh"
 
 namespace infini::ops::gpu {
 
-// A box may bring keys that are not in use, which may be NaN. The softmax hides
-// their scores, but the first `kValueColumns` of such rows must be cleared. A
-// second warp, the one that `is_clearer`, waits for those steps and publishes
-// them.
+// Loads `k` or `v` of a half type. Where a step has unused rows, a second warp,
+// the one that `is_clearer`, waits for it, clears their first `kValueColumns`,
+// and publishes it.
 template <int kValueColumns, int kKeys, int kSize, int kSlots>
 class TmaLoader {
  public:
@@ -34,18 +33,14 @@ class TmaLoader {
 
   INFINI_OPS_INLINE void operator()(const Task& task, unsigned step,
                                     int first_key, int) {
-    // A lane finds each box. Page -1 is outside the tensor, and gives zeros.
-    const int row = Lane() * map_.box_rows, key = first_key + row;
-    const bool is_read =
-        !is_clearer_ && row < kKeys &&
-        max(key, task.keys.begin) < min(key + map_.box_rows, task.keys.end);
-    const Lookup lookup = problem_.LookUp(task, key, is_read);
-    const unsigned unused = kValueColumns > 0 ? UnusedRows(task, first_key) : 0;
+    const KeyBoxes<kKeys> boxes(problem_, task, map_.box_rows, first_key);
+    const Lookup lookup = is_clearer_ ? Lookup{} : boxes.LookUp();
+    const unsigned unused = kValueColumns > 0 ? boxes.UnusedRows() : 0;
     const bool needs_clearing = kValueColumns > 0 && vendor::AnyLane(unused);
     if (!is_clearer_) {
-      Load(task, step, row, problem_.PlaceOf(task, lookup),
-           needs_clearing ? to_clear_->filled(cleared_steps_)
-                          : pipeline_.filled(step));
+      boxes.Load(map_, lookup, slots_, 0, pipeline_, step,
+                 needs_clearing ? to_clear_->filled(cleared_steps_)
+                                : pipeline_.filled(step));
     } else if (needs_clearing) {
       Clear(step, unused);
     }
@@ -53,23 +48,6 @@ class TmaLoader {
   }
 
  private:
-  INFINI_OPS_INLINE void Load(const Task& task, unsigned step, int row,
-                              Place place, vendor::Barrier& barrier) const {
-    const int page = min(place.page, map_.last_outer);
-    const int head = min(task.kv_head, map_.last_head);
-    auto& slot = slots_[pipeline_.AwaitEmpty(step)];
-    if (Lane() == 0) barrier.ArriveAndExpect(sizeof(slot));
-    __syncwarp();
-    if (row < kKeys) {
-#pragma unroll
-      for (int column = 0; column < kSize; column += kPanelColumns) {
-        vendor::TmaLoad(slot.address() + slot.Offset(row, column), map_.tensor,
-                        column, place.position, head, page, barrier);
-      }
-    }
-    __syncwarp();
-  }
-
   INFINI_OPS_INLINE void Clear(unsigned step, unsigned rows) const {
     to_clear_->AwaitFilled(cleared_steps_);
     for (; rows; rows &= rows - 1) {
@@ -80,34 +58,6 @@ class TmaLoader {
     pipeline_.Publish(step);
   }
 
-  // Returns a bit for each 32nd row from the lane's.
-  INFINI_OPS_INLINE unsigned UnusedRows(const Task& task, int first_key) const {
-    const auto in_use =
-        problem_.Visible(task.sequence, 0, task.sequence.queries);
-    // TMA gives zeros past the tensor's end, and past the tile's last box.
-    const bool ends_tensor =
-        task.sequence.first_key + in_use.end == problem_.key_capacity;
-    const int box_end =
-        problem_.table ? task.keys.end +
-                             ((first_key - task.keys.end) & (map_.box_rows - 1))
-                       : first_key + kKeys;
-    const int end = ends_tensor ? min(box_end, in_use.end) : box_end;
-    const bool is_masked = task.MayMaskOut(problem_, first_key, kKeys);
-    if (!is_masked && in_use.begin <= first_key &&
-        min(first_key + kKeys, end) <= in_use.end)
-      return 0;
-    unsigned unused = 0;
-#pragma unroll 1
-    for (int row = Lane(); row < min(kKeys, end - first_key);
-         row += vendor::kWarpWidth) {
-      const int key = first_key + row;
-      if (key < in_use.begin || key >= in_use.end ||
-          (is_masked && problem_.IsMaskedOut(task, key)))
-        unused |= 1u << row / vendor::kWarpWidth;
-    }
-    return unused;
-  }
-
   const Problem& problem_;
   const RowMap& map_;
   SharedRows<kKeys, kSize>* const slots_;
@@ -115,6 +65,60 @@ class TmaLoader {
   Pipeline<kSlots>* const to_clear_;
   const bool is_clearer_;
   unsigned cleared_steps_ = 0;
+};
+
+inline constexpr int kWidenerWarps = 2;
+
+// Loads `k` and `v` of float8. The warp at `index` 0 starts the copies, and the
+// other two widen 32 rows each in turn.
+template <class Shared>
+class Float8TmaLoader {
+ public:
+  INFINI_OPS_INLINE Float8TmaLoader(const Problem& problem, const RowMaps& maps,
+                                    Shared& shared, int index)
+      : problem_(problem), maps_(maps), shared_(shared), index_(index) {}
+
+  INFINI_OPS_INLINE void operator()(const Task& task, unsigned step,
+                                    int first_key, int) const {
+    const KeyBoxes<Shared::kKeys> boxes(problem_, task, maps_.keys.box_rows,
+                                        first_key);
+    if (index_ == 0) {
+      const Lookup lookup = boxes.LookUp();
+      boxes.Load(maps_.keys, lookup, shared_.keys,
+                 FirstFloat8Column(Heads::kHead), shared_.key_pipeline, step,
+                 shared_.landed_keys.filled(step));
+      boxes.Load(maps_.values, lookup, shared_.values(),
+                 FirstFloat8Column(Heads::kValue), shared_.value_pipeline(),
+                 step, shared_.landed_values.filled(step));
+    } else {
+      const unsigned unused = boxes.UnusedRows();
+      Widen(shared_.keys[shared_.landed_keys.AwaitFilled(step)], 0);
+      shared_.key_pipeline.Publish(step);
+      Widen(shared_.values()[shared_.landed_values.AwaitFilled(step)], unused);
+      shared_.value_pipeline().Publish(step);
+    }
+  }
+
+ private:
+  using Heads = typename Shared::Heads;
+
+  template <int kKeys, int kSize>
+  INFINI_OPS_INLINE void Widen(SharedRows<kKeys, kSize>& slot,
+                               unsigned unused) const {
+#pragma unroll 1
+    for (int row = (index_ - 1) * vendor::kWarpWidth + Lane(); row < kKeys;
+         row += kWidenerWarps * vendor::kWarpWidth) {
+      WidenRow<typename Heads::T>(slot, row, problem_.k_rows.format);
+      if (unused >> row / vendor::kWarpWidth & 1)
+        slot.template Clear<kSize>(row);
+    }
+    vendor::FenceAsyncProxy();
+  }
+
+  const Problem& problem_;
+  const RowMaps& maps_;
+  Shared& shared_;
+  const int index_;
 };
 
 }  // namespace infini::ops::gpu

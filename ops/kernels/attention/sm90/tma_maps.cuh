@@ -38,7 +38,9 @@ struct Axis {
 
 inline RowMap MapRows(const Problem& problem, const Strided& array,
                       RowFormat rows, std::array<Axis, 3> axes) {
-  if (rows.format != Format::kHalf) return {};
+  if (rows.format == Format::kScaledLatent) return {};
+  // Two of float8 pass for an element.
+  const int columns = rows.format == Format::kHalf ? rows.size : rows.size / 2;
   for (Axis& axis : axes) {
     const bool is_broadcast = axis.stride == 0 && axis.size > 1;
     if (axis.stride < 0 || axis.size < 1 || axis.size > kMaxLength ||
@@ -49,7 +51,7 @@ inline RowMap MapRows(const Problem& problem, const Strided& array,
   }
   const auto tensor =
       vendor::MapTensor(problem.device, array.data,
-                        {rows.size, axes[0].size, axes[1].size, axes[2].size},
+                        {columns, axes[0].size, axes[1].size, axes[2].size},
                         {axes[0].stride, axes[1].stride, axes[2].stride},
                         axes[0].box, axes[1].box);
   if (!tensor) return {};
