@@ -67,6 +67,7 @@ class DecodeTeam {
     }
     const Task& task = kBands > 1 ? task_ : own_task;
     AttendInCrew(problem, task, crews_[Crew()]);
+    __syncwarp();  // Few lanes store the totals.
     Meet();
     for (int row = Warp(); row < task.rows; row += Warps()) {
       MergedRow<Heads::kValue> merged;
