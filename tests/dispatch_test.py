@@ -151,7 +151,7 @@ CASES = {
     "quantized decode": (lambda: quantized(3), "packed_gemm", ["streaming", "simt"]),
     "an odd vocabulary": (lambda: quantized(3, 1001), "packed_gemm", ["streaming"]),
     "quantized prompt": (lambda: quantized(300), "packed_gemm", ["dequantize+blas", "simt"]),
-    "experts": (lambda: experts(half), "gate+grouped_gemm", ["multistage", "simt"]),
+    "experts": (lambda: experts(half), "gate+grouped_gemm", ["streaming", "simt"]),
     "quantized experts": (lambda: experts(q4_0), "gate+packed_gemm", ["streaming", "simt"]),
     "a tensor's scale": (tensor_scale, "native", ["native"]),
 }  # fmt: skip

@@ -20,6 +20,8 @@ class TestGroupedTopk(RoutingTests, OperatorTest):
         sample(8, 4, 2, 4, scores=T(N, 8, between=(0, 1)), scoring_func=0),
         sample(70, 70, 40, 35, renormalize=True),
         sample(1000, 100, 7, 2),
+        sample(90, 3, 2, 5),
+        sample(512, 8, 3, 6),
     )
     refused = (
         Refused(ValueError, "must divide the 8 experts, got 3", **sample(8, 3, 1, 1)),

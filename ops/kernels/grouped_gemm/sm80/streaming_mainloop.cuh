@@ -169,10 +169,11 @@ class Block {
 
   // Waits for the oldest stage. Then the slice is done with the one before.
   INFINI_OPS_INLINE void AwaitStage() const {
-    if (plan_.stages == 2) vendor::AwaitCopies<0>();
-    if (plan_.stages == 3) vendor::AwaitCopies<1>();
-    if (plan_.stages == 4) vendor::AwaitCopies<2>();
-    vendor::AwaitCopies<4>();
+    vendor::AwaitCopies<kMostStages - 2>();
+    if (plan_.stages < 4) {
+      vendor::AwaitCopies<1>();
+      if (plan_.stages < 3) vendor::AwaitCopies<0>();
+    }
     plan_.across_bits == 0 ? __syncwarp() : __syncthreads();
   }
 

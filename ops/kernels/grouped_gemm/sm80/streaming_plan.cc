@@ -76,12 +76,12 @@ Plan PlanFor(const GroupedGemm& p, const Card& card) {
       std::min(DivideUp(rows.slots, rows.block_size), rows.rows);
   const int64_t room = card.sm_count * kMostWarps;
   const int split_bits = Log2(std::min(room / tiles, p.k / (2 * plan.depth)));
-  plan.across_bits = plan.rows == 1 ? 0 : 2;
+  plan.across_bits = plan.rows == 1 ? std::max(2 - split_bits, 0) : 2;
   const int slice_bits = std::min(split_bits, 4 - plan.across_bits);
   plan.slices = 1 << slice_bits;
   plan.blocks = std::min(1 << (split_bits - slice_bits), card.cluster_blocks);
   plan.stages = 3;
-  int early = 0;
+  int early = 2;
   const char* knob = getenv(p.gate.defined() ? "KG" : "KD");  // KNOB
   if (knob && *knob)                                          // KNOB
     sscanf(knob, "%d %d %d %d %d %d %d %d %d", &plan.across_bits, &plan.slices,

@@ -17,7 +17,7 @@ namespace infini::ops::gpu::streaming {
 
 inline constexpr int kPanels = 2;  // Of a warp. They share its loads of inputs.
 inline constexpr int kWarpColumns = kPanels * kPanelRows;
-inline constexpr int kMostWarps = 16, kMostRows = 32, kMostStages = 6;
+inline constexpr int kMostWarps = 16, kMostRows = 32, kMostStages = 4;
 inline constexpr int kHeaderBytes = 1024 + 1024;  // KNOB
 
 // Of a QuantScheme of 4 bits: a step, and its shortest group.

@@ -1,6 +1,8 @@
-// A warp has one token. It finds each choice's place by counting what ranks
-// higher, which unlike k reductions in a row is no long chain.
+// A warp has one token. Each lane sorts its own experts, and the warp then
+// takes the best of the lanes' first ones, k times. One chain of instructions
+// sets the time of a few tokens, so the code has few branches.
 
+#include <climits>
 #include <cstdint>
 
 #include "ops/kernels/moe/chooser.h"
@@ -10,6 +12,11 @@
 #include "platforms/gpu/pack.cuh"
 
 namespace infini::ops::gpu {
+namespace vendor {  // KNOB
+INFINI_OPS_INLINE int MaxOfLanes(int value) {
+  return __reduce_max_sync(~0u, value);
+}
+}  // namespace vendor
 namespace {
 
 constexpr int kWarp = vendor::kWarpWidth;
@@ -17,237 +24,268 @@ constexpr int kWarp = vendor::kWarpWidth;
 // Of a block. Shared memory has no room for more.
 constexpr int TokensFor(int experts) { return experts <= 512 ? 4 : 2; }
 
-// A lane's floats, which are each kWarp'th. They are read at once, and widened
-// when they are needed.
-template <int kOwn>
+template <int kCount, class Visit>
+INFINI_OPS_INLINE void Unrolled(Visit visit) {
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) visit(i);
+}
+
+// Integers that compare as the keys do. This is below all of them.
+constexpr int kDropped = INT_MIN;
+
+INFINI_OPS_INLINE int OrderOf(float key) {
+  const int bits = BitCast<int>(key + 0.0f);  // -0 ties with 0.
+  return bits ^ (bits >> 31 & INT_MAX);
+}
+
+INFINI_OPS_INLINE float KeyWith(int order) {
+  return BitCast<float>(order ^ (order >> 31 & INT_MAX));
+}
+
+// The experts lie in rows of `width`, of which each lane has a column. A cell's
+// index counts kWarp to a row.
+struct OwnExperts {
+  static INFINI_OPS_INLINE int Cell(int row) { return row * kWarp + Lane(); }
+
+  INFINI_OPS_INLINE int ExpertIn(unsigned cell) const {
+    return cell / kWarp * width + cell % kWarp;
+  }
+
+  INFINI_OPS_INLINE int operator[](int row) const {
+    return row * width + Lane();
+  }
+
+  INFINI_OPS_INLINE bool Has(int row) const {
+    return (Lane() < width) & ((*this)[row] < count);
+  }
+
+  int count, width;
+};
+
+// A lane's floats. They are read at once, and widened when they are needed.
+template <int kRows>
 class OwnFloats {
  public:
-  INFINI_OPS_INLINE OwnFloats(View1D view, int count) : dtype_(view.dtype) {
+  // With null data they are zeros.
+  INFINI_OPS_INLINE OwnFloats(View1D view, OwnExperts own)
+      : dtype_(view.dtype) {
+    if (!view.data) return;
+    const auto at = [&](int row) {
+      const uint32_t expert = own[row], last = own.count - 1;
+      return view.From(expert < last ? expert : last).data;
+    };
     if (dtype_ == DataType::kFloat32) {
-      Read<uint32_t>(view.From(Lane()), count);
+      Unrolled<kRows>([&](int i) { bits_[i] = ReadAt<uint32_t>(at(i)); });
     } else {
-      Read<uint16_t>(view.From(Lane()), count);
+      Unrolled<kRows>([&](int i) { bits_[i] = ReadAt<uint16_t>(at(i)); });
     }
   }
 
-  INFINI_OPS_INLINE float operator[](int i) const {
-    const float half = CastTo<float>(
-        BitCast<vendor::Float16>(static_cast<uint16_t>(bits_[i])));
+  INFINI_OPS_INLINE void Widen(float (&to)[kRows]) const {
     const int shift = dtype_ == DataType::kFloat32 ? 0 : 16;
-    return dtype_ == DataType::kFloat16 ? half
-                                        : BitCast<float>(bits_[i] << shift);
+    Unrolled<kRows>([&](int i) {
+      const uint16_t half = bits_[i];
+      to[i] = BitCast<float>(bits_[i] << shift);
+      if (dtype_ == DataType::kFloat16)
+        to[i] = CastTo<float>(BitCast<vendor::Float16>(half));
+    });
   }
 
  private:
-  template <class Bits>
-  INFINI_OPS_INLINE void Read(View1D own, int count) {
-#pragma unroll
-    for (int i = 0; i < kOwn; ++i, own = own.From(kWarp))
-      bits_[i] = i * kWarp + Lane() < count ? ReadAt<Bits>(own.data) : 0;
-  }
-
   DataType dtype_;
-  uint32_t bits_[kOwn];
+  uint32_t bits_[kRows] = {};
 };
 
-// Turns logits into scores. Those past the experts are -inf.
-template <int kOwn>
-INFINI_OPS_INLINE void Score(Scoring scoring, float (&scores)[kOwn]) {
+// Turns logits into scores.
+template <int kRows>
+INFINI_OPS_INLINE void Score(Scoring scoring, OwnExperts own,
+                             float (&scores)[kRows]) {
   if (scoring == Scoring::kSigmoid) {
-#pragma unroll
-    for (float& score : scores) score = Divide(1.0f, 1 + Exp(-score));
+    Unrolled<kRows>(
+        [&](int i) { scores[i] = Divide(1.0f, 1 + Exp(-scores[i])); });
+  } else if (scoring == Scoring::kSoftmax) {
+    float largest = -INFINITY, sum = 0;
+    Unrolled<kRows>([&](int i) {
+      scores[i] = own.Has(i) ? scores[i] : -INFINITY;
+      largest = Maximum(largest, scores[i]);
+    });
+    largest = KeyWith(vendor::MaxOfLanes(OrderOf(largest)));
+    Unrolled<kRows>(
+        [&](int i) { sum += scores[i] = Exp(scores[i] - largest); });
+    // The sum is at least 1.
+    const float factor = Divide(1.0f, AcrossLanes(sum, Plus()));
+    Unrolled<kRows>([&](int i) { scores[i] *= factor; });
   }
-  if (scoring != Scoring::kSoftmax) return;
-  float largest = -INFINITY, sum = 0;
-#pragma unroll
-  for (const float score : scores) largest = Maximum(largest, score);
-  largest = AcrossLanes(largest, Larger());
-#pragma unroll
-  for (float& score : scores) sum += score = Exp(score - largest);
-  sum = AcrossLanes(sum, Plus());
-#pragma unroll
-  for (float& score : scores) score = Divide(score, sum);
 }
 
-// What a warp has of shared memory. A union's arrays serve one after the
-// other.
-template <int kExperts>
-struct alignas(kPackBytes) Scratch {
-  union {
-    uint64_t group_ranks[kExperts], candidates[kExperts];
-  };
-  uint64_t lane_ranks[kWarp];
-  float scores[kExperts];
-  union {
-    float keys[kExperts], weights[kExperts];
-  };
-  int chosen[kExperts];
-  uint64_t least_rank;
-  int candidate_count;
+struct alignas(8) Entry {
+  int order;
+  int precedence;  // Among equals. It is the complement of the cell.
 };
 
-// `ranks` is aligned, and has room for a multiple of four.
-INFINI_OPS_INLINE int CountAbove(uint64_t rank, const uint64_t* ranks,
-                                 int count) {
-  int above = 0;
-#pragma unroll 1
-  for (int first = 0; first < count; first += 4) {
-    const auto pack = Pack<uint64_t, 4>::Load(ranks + first);
+// What a warp has of shared memory.
+template <int kRows>
+struct alignas(kPackBytes) Scratch {
+  Entry sorted[kRows + 2][kWarp];
+  float weights[kRows * kWarp];
+  union {
+    int orders[kRows * kWarp];  // While groups are dropped.
+    int chosen[kRows * kWarp];
+  };
+};
+
+// Drops the groups that are not kept, where each is a row. A team of lanes
+// takes each.
+template <int kRows>
+INFINI_OPS_INLINE void DropRows(const Chooser& chooser, int (&orders)[kRows],
+                                const Scratch<kRows>& shared) {
+  constexpr int kTeam = kWarp / kRows;
+  const int own = Lane() / kTeam;
+  int best = kDropped, second = kDropped;
+  const auto add = [&](int order) {
+    second = max(second, min(best, order));
+    best = max(best, order);
+  };
+  const auto part = Pack<int, kRows>::Load(shared.orders + Lane() * kRows);
+  Unrolled<kRows>([&](int i) { add(part[i]); });
 #pragma unroll
-    for (int i = 0; i < 4; ++i) above += first + i < count && pack[i] > rank;
+  for (int mask = 1; mask < kTeam; mask *= 2) {
+    const int other_second = vendor::ShuffleXor(second, mask);
+    add(vendor::ShuffleXor(best, mask));
+    second = max(second, other_second);
   }
-  return above;
+  const float key = chooser.GroupKey({KeyWith(best), KeyWith(second)});
+  const int order = own < chooser.groups ? OrderOf(key) : kDropped;
+  int better = 0;
+  Unrolled<kRows - 1>([&](int i) {
+    const int other = vendor::ShuffleXor(order, (i + 1) * kTeam);
+    better += other + ((own ^ (i + 1)) < own) > order;
+  });
+  const int dropped = better >= chooser.kept_groups ? own : -1;
+  Unrolled<kRows>([&](int i) {
+    if (vendor::AnyLane(dropped == i)) orders[i] = kDropped;
+  });
 }
 
-// Makes the keys of the groups that are not kept NaN. A team of 2^`team_bits`
-// lanes takes a group.
-template <int kExperts>
-INFINI_OPS_INLINE void DropGroups(const Chooser& chooser, int team_bits,
-                                  Scratch<kExperts>& shared) {
-  const int team = 1 << team_bits, size = chooser.group_size;
-  const auto for_each_key = [&](int group, auto visit) {
-    float* const keys = shared.keys + group * size;
-    const int end = group < chooser.groups ? size : 0;
-#pragma unroll 4
-    for (int i = Lane() & (team - 1); i < end; i += team) visit(keys[i]);
-  };
-  __syncthreads();
+// The same for any groups, of which each lane takes some.
+template <int kRows>
+INFINI_OPS_INLINE void DropGroups(const Chooser& chooser, int (&orders)[kRows],
+                                  Scratch<kRows>& shared) {
+  int* const all = shared.orders;
+  int* const of_groups = &shared.sorted[0][0].order;
+  const int size = chooser.group_size;
 #pragma unroll 1
-  for (int first = 0; first < chooser.groups; first += kWarp) {
-    const int group = first + (Lane() >> team_bits);
+  for (int group = Lane(); group < chooser.groups; group += kWarp) {
     BestTwo two;
-    for_each_key(group, [&](float key) { two.Add(key); });
-#pragma unroll 1
-    for (int mask = 1; mask < team; mask *= 2) {
-      const float second = vendor::ShuffleXor(two.second, mask);
-      two.Add(vendor::ShuffleXor(two.best, mask));
-      two.Add(second);
-    }
-    if (group < chooser.groups && (Lane() & (team - 1)) == 0)
-      shared.group_ranks[group] = RankOf(chooser.GroupKey(two), group);
+    for (int i = 0; i < size; ++i) two.Add(KeyWith(all[group * size + i]));
+    of_groups[group] = OrderOf(chooser.GroupKey(two));
   }
   __syncthreads();
 #pragma unroll 1
-  for (int group = Lane() >> team_bits; group < chooser.groups;
-       group += kWarp) {
-    if (CountAbove(shared.group_ranks[group], shared.group_ranks,
-                   chooser.groups) >= chooser.kept_groups)
-      for_each_key(group, [](float& key) { key = NAN; });
+  for (int group = Lane(); group < chooser.groups; group += kWarp) {
+    int better = 0;
+#pragma unroll 1
+    for (int other = 0; other < chooser.groups; ++other)
+      better += of_groups[other] + (other < group) > of_groups[group];
+    for (int i = 0; i < size && better >= chooser.kept_groups; ++i)
+      all[group * size + i] = kDropped;
   }
   __syncthreads();
+  Unrolled<kRows>([&](int i) { orders[i] = all[OwnExperts::Cell(i)]; });
 }
 
-// Sets `chosen` and `weights`, from the ranks of the lane's experts.
-template <int kExperts, int kOwn>
-INFINI_OPS_INLINE void ChooseBest(int topk, const uint64_t (&ranks)[kOwn],
-                                  Scratch<kExperts>& shared) {
-  const auto offer = [&](uint64_t rank, int place) {
-    if (place >= topk) return;
-    shared.chosen[place] = IndexOf(rank);
-    shared.weights[place] = Chooser::WeightOf(shared.scores[IndexOf(rank)]);
-  };
-  uint64_t best = 0;
+// Fills the lane's column of `sorted`, best first.
+template <int kRows>
+INFINI_OPS_INLINE void SortOwn(const int (&orders)[kRows],
+                               Scratch<kRows>& shared) {
+  int places[kRows];
+  Unrolled<kRows>([&](int i) { places[i] = i; });
+  Unrolled<kRows>([&](int i) {
 #pragma unroll
-  for (const uint64_t rank : ranks) best = rank > best ? rank : best;
-  shared.lane_ranks[Lane()] = best;
-  if (Lane() == 0) shared.least_rank = shared.candidate_count = 0;
-  __syncthreads();
-  const auto others = Pack<uint64_t, kWarp>::Load(shared.lane_ranks);
-  int above[4] = {};
-#pragma unroll
-  for (int i = 0; i < kWarp; ++i) above[i % 4] += others[i] > best;
-  const int place = above[0] + above[1] + above[2] + above[3];
-  if constexpr (kOwn == 1) {
-    offer(best, place);
-  } else {
-    // k experts rank at least as high as the best of the k'th lane, and seldom
-    // many more.
-    if (place == topk - 1) shared.least_rank = best;
-    __syncthreads();
-    const uint64_t least = shared.least_rank;
-    int count = 0;
-#pragma unroll
-    for (const uint64_t rank : ranks) count += rank >= least;
-    int at = count > 0 ? atomicAdd(&shared.candidate_count, count) : 0;
-#pragma unroll
-    for (const uint64_t rank : ranks) {
-      if (rank >= least) shared.candidates[at++] = rank;
+    for (int j = i + 1; j < kRows; ++j) {
+      const int swaps = orders[j] > orders[i];
+      places[i] += swaps, places[j] -= swaps;
     }
-    __syncthreads();
-    count = shared.candidate_count;
-#pragma unroll 1
-    for (int i = Lane(); i < count; i += kWarp) {
-      const uint64_t rank = shared.candidates[i];
-      offer(rank, CountAbove(rank, shared.candidates, count));
-    }
-  }
-  __syncthreads();
+    shared.sorted[places[i]][Lane()] = {orders[i], ~OwnExperts::Cell(i)};
+  });
+  shared.sorted[kRows][Lane()] = {kDropped, INT_MIN};
 }
 
-// For up to kExperts.
-template <int kExperts>
-__global__ void __launch_bounds__(TokensFor(kExperts) * kWarp)
-    ChooseForTokens(const Chooser chooser, const int team_bits) {
-  constexpr int kOwn = kExperts / kWarp, kTokens = TokensFor(kExperts);
-  __shared__ Scratch<kExperts> of_tokens[kTokens];
-  Scratch<kExperts>& shared = of_tokens[threadIdx.x / kWarp];
+// Sets the lane's share of the `chosen` cells, and returns all their weights'
+// sum.
+template <int kRows>
+INFINI_OPS_INLINE float ChooseBest(unsigned topk, Scratch<kRows>& shared) {
+  const Entry* from = &shared.sorted[1][Lane()];
+  Entry first = from[-kWarp], next = *from;
+  float total = 0, last = 0;
+#pragma unroll 2
+  for (unsigned j = 0; j < topk; ++j) {
+    const bool is_best = first.order == vendor::MaxOfLanes(first.order);
+    const int winner = vendor::MaxOfLanes(is_best ? first.precedence : INT_MIN);
+    if (winner == first.precedence) first = next, from += kWarp;
+    next = *from;
+    total += last;
+    last = shared.weights[~winner];
+    if (j % kWarp == Lane()) shared.chosen[j] = ~winner;
+  }
+  return total + last;
+}
+
+template <int kRows>
+__global__ void __launch_bounds__(TokensFor(kRows* kWarp) * kWarp)
+    ChooseForTokens(const Chooser chooser, const OwnExperts own) {
+  constexpr int kTokens = TokensFor(kRows * kWarp);
+  __shared__ Scratch<kRows> of_tokens[kTokens];
+  Scratch<kRows>& shared = of_tokens[threadIdx.x / kWarp];
   const uint32_t own_token = blockIdx.x * kTokens + threadIdx.x / kWarp;
   const uint32_t last_token = chooser.tokens - 1;
   const uint32_t token = own_token < last_token ? own_token : last_token;
-  const int experts = chooser.experts;
   vendor::GridDependencySync();
-  const OwnFloats<kOwn> logits(chooser.logits[token], experts);
-  const OwnFloats<kOwn> bias(chooser.bias, chooser.bias.data ? experts : 0);
+  const OwnFloats<kRows> logits(chooser.logits[token], own);
+  const OwnFloats<kRows> bias(chooser.bias, own);
   const bool is_padding = chooser.IsPadding(token);
 
-  float scores[kOwn], keys[kOwn];
-  const auto for_own = [](auto visit) {
-#pragma unroll
-    for (int i = 0; i < kOwn; ++i) visit(i, i * kWarp + Lane());
-  };
-  for_own([&](int i, int expert) {
-    scores[i] = expert < experts ? logits[i] : -INFINITY;
-  });
-  Score(chooser.scoring, scores);
-  for_own([&](int i, int expert) {
-    shared.scores[expert] = scores[i];
-    keys[i] = expert < experts ? KeyOf(scores[i], bias[i]) : NAN;
+  float scores[kRows], biases[kRows];
+  logits.Widen(scores);
+  Score(chooser.scoring, own, scores);
+  bias.Widen(biases);
+  int orders[kRows];
+  Unrolled<kRows>([&](int i) {
+    const int order = vendor::Opaque(OrderOf(KeyOf(scores[i], biases[i])));
+    orders[i] = own.Has(i) ? order : kDropped;
+    shared.weights[own.Cell(i)] = Chooser::WeightOf(scores[i]);
   });
   if (chooser.kept_groups < chooser.groups) {
-    for_own([&](int i, int expert) { shared.keys[expert] = keys[i]; });
-    DropGroups(chooser, team_bits, shared);
-    for_own([&](int i, int expert) { keys[i] = shared.keys[expert]; });
+    Unrolled<kRows>([&](int i) { shared.orders[own.Cell(i)] = orders[i]; });
+    __syncthreads();
+    own.width == chooser.group_size ? DropRows(chooser, orders, shared)
+                                    : DropGroups(chooser, orders, shared);
   }
-  uint64_t ranks[kOwn];
-  for_own([&](int i, int expert) { ranks[i] = RankOf(keys[i], expert); });
-  ChooseBest(chooser.topk, ranks, shared);
-
+  SortOwn(orders, shared);
+  __syncthreads();
   if (own_token != token) return;
-  float total = 0;
-#pragma unroll 1
-  for (int first = 0; first < chooser.topk; first += 8) {
-    const auto pack = Pack<float, 8>::Load(shared.weights + first);
-#pragma unroll
-    for (int i = 0; i < 8; ++i) total += first + i < chooser.topk ? pack[i] : 0;
-  }
+  const float total = ChooseBest(chooser.topk, shared);
 #pragma unroll 1
   for (int j = Lane(); j < chooser.topk; j += kWarp) {
-    chooser.Write(token, j, is_padding ? -1 : shared.chosen[j],
-                  shared.weights[j], total);
+    const int cell = shared.chosen[j];
+    chooser.Write(token, j, is_padding ? -1 : own.ExpertIn(cell),
+                  shared.weights[cell], total);
   }
 }
 
-template <int kExperts>
-Status LaunchFor(int device, const Chooser& chooser) {
-  if constexpr (kExperts < kMostExperts) {
-    if (chooser.experts > kExperts)
-      return LaunchFor < kExperts<128 ? 128 : 2 * kExperts>(device, chooser);
+template <int kRows>
+Status LaunchWithRows(int device, const Chooser& chooser) {
+  if constexpr (kRows * kWarp < kMostExperts) {
+    if (chooser.experts > kRows * kWarp)
+      return LaunchWithRows<kRows == 1 ? 4 : 2 * kRows>(device, chooser);
   }
-  int team_bits = 0;
-  while (chooser.groups << (team_bits + 1) <= kWarp) ++team_bits;
-  return Launch(device, ChooseForTokens<kExperts>,
-                DivideUp(chooser.tokens, TokensFor(kExperts)),
-                TokensFor(kExperts) * kWarp, chooser, team_bits);
+  const bool groups_are_rows =
+      chooser.groups <= kRows && chooser.group_size <= kWarp;
+  constexpr int kTokens = TokensFor(kRows * kWarp);
+  return Launch(device, ChooseForTokens<kRows>,
+                DivideUp(chooser.tokens, kTokens), kTokens * kWarp, chooser,
+                OwnExperts{chooser.experts,
+                           groups_are_rows ? chooser.group_size : kWarp});
 }
 
 }  // namespace
@@ -255,7 +293,7 @@ Status LaunchFor(int device, const Chooser& chooser) {
 Status ChooseExperts(const Routing& routing) {
   const Chooser chooser(routing);
   if (chooser.tokens == 0) return {};
-  return LaunchFor<kWarp>(routing.logits.device().index(), chooser);
+  return LaunchWithRows<1>(routing.logits.device().index(), chooser);
 }
 
 }  // namespace infini::ops::gpu
