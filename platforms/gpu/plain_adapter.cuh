@@ -40,6 +40,14 @@ __device__ __forceinline__ bool AnyLane(bool condition) {
   return INFINI_OPS_WITH_ALL_LANES(__any, condition);
 }
 
+__device__ __forceinline__ int MaxOfLanes(int value) {
+  for (int mask = kWarpWidth / 2; mask > 0; mask /= 2) {
+    const int other = ShuffleXor(value, mask);
+    value = other > value ? other : value;
+  }
+  return value;
+}
+
 __device__ __forceinline__ float Divide(float a, float b) { return a / b; }
 
 __device__ __forceinline__ uint4 LoadAndFetchAround(const void* from) {

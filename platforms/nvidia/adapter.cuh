@@ -39,6 +39,16 @@ __device__ __forceinline__ bool AnyLane(bool condition) {
   return __any_sync(0xffffffff, condition);
 }
 
+__device__ __forceinline__ int MaxOfLanes(int value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(0xffffffff, value);
+#else
+  for (int mask = kWarpWidth / 2; mask > 0; mask /= 2)
+    value = max(value, ShuffleXor(value, mask));
+  return value;
+#endif
+}
+
 // Within 2 ulp over the whole range. The exact `/` has a branch, which keeps
 // the divisions of a pack from overlapping.
 __device__ __forceinline__ float Divide(float a, float b) {

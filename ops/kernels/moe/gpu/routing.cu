@@ -2,6 +2,7 @@
 // takes the best of the lanes' first ones, k times. One chain of instructions
 // sets the time of a few tokens, so the code has few branches.
 
+#include <algorithm>
 #include <climits>
 #include <cstdint>
 
@@ -12,11 +13,6 @@
 #include "platforms/gpu/pack.cuh"
 
 namespace infini::ops::gpu {
-namespace vendor {  // KNOB
-INFINI_OPS_INLINE int MaxOfLanes(int value) {
-  return __reduce_max_sync(~0u, value);
-}
-}  // namespace vendor
 namespace {
 
 constexpr int kWarp = vendor::kWarpWidth;
@@ -143,8 +139,8 @@ INFINI_OPS_INLINE void DropRows(const Chooser& chooser, int (&orders)[kRows],
   const int own = Lane() / kTeam;
   int best = kDropped, second = kDropped;
   const auto add = [&](int order) {
-    second = max(second, min(best, order));
-    best = max(best, order);
+    second = std::max(second, std::min(best, order));
+    best = std::max(best, order);
   };
   const auto part = Pack<int, kRows>::Load(shared.orders + Lane() * kRows);
   Unrolled<kRows>([&](int i) { add(part[i]); });
@@ -152,7 +148,7 @@ INFINI_OPS_INLINE void DropRows(const Chooser& chooser, int (&orders)[kRows],
   for (int mask = 1; mask < kTeam; mask *= 2) {
     const int other_second = vendor::ShuffleXor(second, mask);
     add(vendor::ShuffleXor(best, mask));
-    second = max(second, other_second);
+    second = std::max(second, other_second);
   }
   const float key = chooser.GroupKey({KeyWith(best), KeyWith(second)});
   const int order = own < chooser.groups ? OrderOf(key) : kDropped;
