@@ -60,7 +60,7 @@ def cases(device: str) -> list[Case]:
         ((model, batches),) = experts.CPU_BATCHES.items()
         layers = [(model, ""), (model, "q4_0")]
     else:
-        deepseek, batches = DEEPSEEK_V3.shard(8), (1, 4, 32, 128, 512, PREFILL)
+        deepseek, batches = DEEPSEEK_V3.shard(8), (1, 32, 128, 512, PREFILL)
         layers = [(model, "") for model in (QWEN3_30B, deepseek, GPT_OSS_20B)]
         layers += [(QWEN3_30B, "int4"), (deepseek, "float8"), (GPT_OSS_20B, "mxfp4")]
     return [

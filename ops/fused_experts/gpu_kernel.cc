@@ -8,7 +8,6 @@ INFINI_OPS_BEGIN_KERNEL
 
 // The height of a kernel's tile that holds most experts' rows.
 inline int64_t BlockSizeFor(const ExpertWeights& weights, double pairs_each) {
-  if (getenv("KB") && *getenv("KB")) return atoi(getenv("KB"));  // KNOB
   if (!weights.packed.defined())
     return pairs_each <= 12 ? 16 : pairs_each <= 64 ? 64 : 128;
   return pairs_each <= 4    ? 8

@@ -66,7 +66,6 @@ class ExpertLayer {
         INFINI_OPS_RETURN_IF_ERROR(backend_.sort(pass.writer));
       INFINI_OPS_RETURN_IF_ERROR(multiply(GateUp(pass)));
       INFINI_OPS_RETURN_IF_ERROR(multiply(Down(pass)));
-      if (getenv("KNOSUM") && *getenv("KNOSUM")) continue;  // KNOB
       INFINI_OPS_RETURN_IF_ERROR(
           backend_.sum({pass.results, pass.ids, args_.expert_map, pass.out,
                         args_.w1.size(0)}));
@@ -133,7 +132,6 @@ class ExpertLayer {
 
   // Few pairs seldom share an expert.
   bool MaySkipSort(const Choices& choices) const {
-    if (getenv("KSORT") && *getenv("KSORT")) return false;  // KNOB
     return choices.ids.inner_size == 1 &&
            2 * choices.pairs <= choices.experts &&
            choices.pairs <= backend_.most_unsorted_pairs;

@@ -37,7 +37,8 @@ Status RunFp8Gemm(const GroupedGemm& grouped_gemm);
 bool SupportsMultistage(const GroupedGemm& grouped_gemm);
 Status RunMultistage(const GroupedGemm& grouped_gemm);
 
-// A half type with packed weights, for experts or few rows.
+// A half type with packed weights, for experts or few rows. With plain or int4
+// weights, for experts that have few rows.
 bool SupportsStreamingGemm(const GroupedGemm& grouped_gemm);
 size_t StreamingGemmWorkspace(const GroupedGemm& grouped_gemm);
 Status RunStreamingGemm(const GroupedGemm& grouped_gemm);

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 
 #include "ops/kernels/grouped_gemm/sm80/kernels.h"
 #include "ops/kernels/grouped_gemm/sm80/streaming_mainloop.cuh"
@@ -96,14 +95,17 @@ bool SuitsPacked(const GroupedGemm& p) {
          p.row_map.block_size <= 256;
 }
 
+// The multistage mainloop is as fast for sorted plain experts, unless K is
+// short, and faster for one token's 4-bit experts.
 bool SuitsUnpacked(const GroupedGemm& p) {
-  if (getenv("KMULTI") && *getenv("KMULTI")) return false;  // KNOB
+  const RowMap& map = p.row_map;
+  if (!map.experts.data || map.block_size > 16 || !IsInPacks(p)) return false;
+  if (p.quant.bits == 0) return !map.pairs.data || p.k <= 512;
   const int64_t group = p.quant.group_size;
   const bool has_long_groups =
       group == p.k ||
       (group >= streaming::kLeastNibbleGroup && (group & (group - 1)) == 0);
-  return (p.quant.bits == 0 || (p.quant.bits == 4 && has_long_groups)) &&
-         p.row_map.experts.data && p.row_map.block_size <= 16 && IsInPacks(p);
+  return p.quant.bits == 4 && has_long_groups && map.rows > map.block_size;
 }
 
 }  // namespace

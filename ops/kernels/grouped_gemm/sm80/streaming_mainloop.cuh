@@ -8,8 +8,6 @@
 
 #include "ops/kernels/grouped_gemm/gpu/tiles.cuh"
 #include "ops/kernels/grouped_gemm/sm80/streaming_weights.cuh"
-#include "platforms/nvidia/barrier.cuh"  // KNOB
-#include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu::streaming {
 
@@ -17,7 +15,6 @@ struct Header {
   const char* inputs[kMostRows];  // Null for padding.
   RowResults results[kMostRows];
   vendor::Mailbox mailbox;
-  vendor::Barrier barriers[kMostWarps][kMostStages];  // KNOB
 };
 static_assert(sizeof(Header) <= kHeaderBytes);
 
@@ -66,12 +63,7 @@ class Block {
         left_((blockIdx.x >> plan.part_bits) * plan.columns) {}
 
   INFINI_OPS_INLINE void Run() {
-    if (plan_.early_bytes > 0) Prefetch();
-    if (plan_.late) {  // KNOB
-      asm volatile("griddepcontrol.wait;" ::: "memory");
-    } else {
-      vendor::GridDependencySync();
-    }
+    vendor::GridDependencySync();
     const auto [expert, row] = plan_.merges_slots ? MergeSlots() : ReadSlots();
     if (expert < 0 || count_ <= 0) return;
     Accumulators<kBands> sums = {};
@@ -144,23 +136,6 @@ class Block {
     return blockIdx.y * plan_.slices + slice_;
   }
 
-  // Earlier kernels may still be running, so the expert is only a guess.
-  INFINI_OPS_INLINE void Prefetch() const {
-    const RowMap& map = p_.row_map;
-    const auto peek = [](View1D indexes, uint32_t i) {
-      return __ldcg(reinterpret_cast<const uint32_t*>(indexes.From(i).data));
-    };
-    if (Lane() % Weights::kLanesPerLine != 0 ||
-        Lane() * plan_.turn / vendor::kWarpWidth != FirstStep())
-      return;
-    uint32_t expert = map.experts.data ? peek(map.experts, blockIdx.z) : 0;
-    if (map.expert_map.data)
-      expert = expert < map.map_size ? peek(map.expert_map, expert) : ~0u;
-    if (expert < map.expert_count)
-      vendor::Prefetch(Weights::Line(p_, plan_, expert, WarpLeft()),
-                       plan_.early_bytes);
-  }
-
   INFINI_OPS_INLINE T BiasOf(int expert) const {
     if (!p_.bias.data || left_ + column_ >= p_.n) return CastTo<T>(-0.0f);
     return ReadAt<T>(
@@ -169,35 +144,23 @@ class Block {
 
   // Waits for the oldest stage. Then the slice is done with the one before.
   INFINI_OPS_INLINE void AwaitStage() const {
-    vendor::AwaitCopies<kMostStages - 2>();
-    if (plan_.stages < 4) {
-      vendor::AwaitCopies<1>();
-      if (plan_.stages < 3) vendor::AwaitCopies<0>();
-    }
+    static_assert(kMostStages == 3);
+    vendor::AwaitCopies<1>();
+    if (plan_.stages == 2) vendor::AwaitCopies<0>();
     plan_.across_bits == 0 ? __syncwarp() : __syncthreads();
   }
 
   // `row` is that of the thread's slot. Returns its column's bias.
   INFINI_OPS_INLINE T Mainloop(int expert, int row,
-                               Accumulators<kBands>& sums) const {
+                               Accumulators<kBands>& sums) {
     const uint32_t base = vendor::SharedAddress(shared_);
-    vendor::Barrier* barriers = header().barriers[threadIdx.x / 32];  // KNOB
-    if (plan_.tma) {                                                  // KNOB
-      if (Lane() == 0) {
-#pragma unroll
-        for (int i = 0; i < kMostStages; ++i) barriers[i].Open(2);
-        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-      }
-      __syncwarp();
-    }
-    const uint32_t bars = vendor::Opaque(barriers->address());  // KNOB
     const int warp = threadIdx.x / vendor::kWarpWidth;
     Weights weights(
         p_, plan_,
         {expert, WarpLeft(), FirstStep(),
          base + plan_.stages_at + warp * kPanels * plan_.panel_bytes});
     const int own_steps = vendor::Opaque(plan_.steps - FirstStep());
-    if (own_steps > 0) weights.Copy(0, bars);
+    if (own_steps > 0) weights.Copy(0);
     if (threadIdx.x < count_)
       header().inputs[threadIdx.x] = row < 0 ? nullptr : p_.InputOf(row).data;
     if (gridDim.y > 1) {
@@ -208,11 +171,16 @@ class Block {
         base + plan_.inputs_at + slice_ * plan_.rows * plan_.row_stride;
     InputLoader inputs(plan_, column_, rows, FirstStep());
     __syncthreads();
+    // A block of sorted slots ends in padding.
+    if (p_.row_map.pairs.data) {
+      const bool is_real = Lane() < count_ && header().inputs[Lane()];
+      count_ = vendor::kWarpWidth - __clz(vendor::Ballot(is_real) | 1);
+    }
     int ahead = 0, free = 0;
 #pragma unroll 1
     for (; free < plan_.stages - 1; ++free, ahead += plan_.turn) {
       if (ahead < own_steps) {
-        if (free > 0) weights.Copy(free * plan_.stage_bytes, bars + 8 * free);
+        if (free > 0) weights.Copy(free * plan_.stage_bytes);
         inputs.Copy(p_, plan_, header(), count_, free * plan_.stage_bytes);
       }
       vendor::CommitCopies();
@@ -229,27 +197,18 @@ class Block {
                                    min(8 * band + own.row, count_ - 1) *
                                        plan_.row_stride);
     }
-    int phase = 0;  // KNOB
 #pragma unroll 1
     for (int step = 0, stage = 0; step < plan_.steps; step += plan_.turn) {
       AwaitStage();
       if (step + ahead < own_steps) {
-        weights.Copy(free * plan_.stage_bytes, bars + 8 * free);
+        weights.Copy(free * plan_.stage_bytes);
         inputs.Copy(p_, plan_, header(), count_, free * plan_.stage_bytes);
       }
       vendor::CommitCopies();
-      if (step + plan_.late >= plan_.steps)  // KNOB
-        asm volatile("griddepcontrol.launch_dependents;");
-      if (step < own_steps) {
-        if (plan_.tma) {  // KNOB
-          static_cast<vendor::Barrier*>(__cvta_shared_to_generic(bars))[stage]
-              .Await(phase);
-        }
-        if (!plan_.skip)  // KNOB
-          weights.Multiply(stage * plan_.stage_bytes, bands, sums);
-      }
+      if (step < own_steps)
+        weights.Multiply(stage * plan_.stage_bytes, bands, sums);
       free = stage;
-      if (++stage == plan_.stages) stage = 0, ++phase;
+      if (++stage == plan_.stages) stage = 0;
     }
     return bias;
   }

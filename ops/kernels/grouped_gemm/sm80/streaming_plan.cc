@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdio>   // KNOB
-#include <cstdlib>  // KNOB
 
 namespace infini::ops::gpu::streaming {
 namespace {
+
+// A block has at least 2^kLeastWarpBits warps, where there is work for them.
+constexpr int kLeastWarpBits = 2, kLeastWarps = 1 << kLeastWarpBits;
 
 // Rounds down.
 int Log2(int64_t number) {
@@ -20,84 +21,150 @@ int64_t BytesOf(const GroupedGemm& p, int64_t depth) {
   return p.quant.bits == 4 ? depth / 2 : depth * 2;
 }
 
-// Sets what follows from the choices.
-void Complete(const GroupedGemm& p, Plan& plan) {
-  plan.warps = plan.slices << plan.across_bits;
-  plan.columns = kWarpColumns << plan.across_bits;
-  plan.pack_bits = Log2(plan.depth / 8);
-  plan.steps = DivideUp(p.k, plan.depth);
-  plan.turn = plan.slices * plan.blocks;
-  plan.line_bytes = BytesOf(p, p.k);
-  plan.turn_bytes = plan.turn * BytesOf(p, plan.depth);
-  const int turns = DivideUp(plan.steps, plan.turn);
-  plan.stages = std::min(plan.stages, turns + 1);
-
-  // The paddings of these three spread the banks.
-  const int step_bytes = BytesOf(p, plan.depth);
-  plan.line_stride = step_bytes + 16;
-  plan.row_stride = 2 * plan.depth + (p.quant.bits == 4 ? 64 : 16);
-  plan.sums_stride = plan.columns + 4;
-  plan.line_pack_bits = Log2(step_bytes / 16);
-  plan.panel_bytes = IsPacked(p) ? step_bytes : kPanelRows * plan.line_stride;
-  const int sent_rows = plan.blocks > 1 ? RoundUp(plan.rows, plan.blocks) : 0;
-  plan.stages_at = kHeaderBytes + sent_rows * plan.columns * sizeof(float);
-  const int weights = plan.warps * kPanels * plan.panel_bytes;
-  plan.inputs_at = plan.stages_at + weights;
-  plan.stage_bytes = weights + plan.slices * plan.rows * plan.row_stride;
-  const int sums = plan.slices * plan.rows * plan.sums_stride * sizeof(float);
-  plan.shared_bytes =
-      plan.stages_at +
-      std::max(std::min(plan.stages, turns) * plan.stage_bytes, sums);
+// A step costs some instructions whatever its size, so it is as long as shared
+// memory allows with all of an SM's warps.
+int DepthFor(const GroupedGemm& p, int rows) {
+  if (!IsPacked(p)) return p.quant.bits == 4 ? kNibbleDepth : 64;
+  const WeightLayout& layout = p.packed.layout;
+  return std::max(layout.depth, layout.bits < 8 && rows <= 16 ? 256 : 128);
 }
+
+class Planner {
+ public:
+  Planner(const GroupedGemm& p, const Card& card) : p_(p), card_(card) {
+    SetRows();
+    SetSteps();
+    const RowMap& map = p.row_map;
+    row_tiles_ =
+        DivideUp(map.block_size, plan_.rows) *
+        std::clamp<int64_t>(map.rows, 1, DivideUp(map.slots, map.block_size));
+    tiles_ = DivideUp(p.n, kWarpColumns) * row_tiles_;
+  }
+
+  // Splits K among as many warps as run at once.
+  Plan Choose() {
+    const int64_t most = std::min<int64_t>(card_.sm_count * kMostWarps / tiles_,
+                                           2 * plan_.steps - 1);
+    for (int split = 1 << Log2(most);; split /= 2) {
+      Arrange(split);
+      // A third stage pays where there are few warps, or short steps.
+      plan_.stages = kMostStages;
+      const bool is_plain = !IsPacked(p_) && p_.quant.bits == 0;
+      if ((is_plain || BlocksPerSm() * plan_.warps <= kMostWarps / 2) && Fits())
+        return plan_;
+      plan_.stages = 2;
+      if (Fits() || split == 1) return plan_;
+    }
+  }
+
+ private:
+  void SetRows() {
+    const RowMap& map = p_.row_map;
+    plan_.rows = std::min<int64_t>(map.block_size, kMostRows);
+    plan_.part_bits = Log2(2 * DivideUp(map.block_size, plan_.rows) - 1);
+    if (!map.experts.data || map.pairs.data || map.used.data ||
+        map.block_size > 1 || map.slots > kMostMergedSlots)
+      return;
+    // An expert seldom has more rows than there are tokens.
+    const int64_t tokens =
+        map.top_k > 1 ? map.rows / map.top_k : p_.whole_out->size(0);
+    plan_.rows = std::clamp<int64_t>(tokens, 1, 8);
+    plan_.merges_slots = plan_.rows > 1;
+  }
+
+  void SetSteps() {
+    if (IsPacked(p_))
+      plan_.layout = layouts::IndexOf(p_.packed.layout.row_bytes());
+    plan_.group_bits = Log2(2 * p_.quant.group_size - 1);
+    plan_.depth = DepthFor(p_, plan_.rows);
+    plan_.steps = DivideUp(p_.k, plan_.depth);
+    plan_.line_bytes = BytesOf(p_, p_.k);
+    step_bytes_ = BytesOf(p_, plan_.depth);
+    plan_.pack_bits = Log2(plan_.depth / 8);
+    plan_.line_pack_bits = Log2(step_bytes_ / 16);
+    // The paddings of these two spread the banks.
+    plan_.line_stride = step_bytes_ + 16;
+    plan_.row_stride = 2 * plan_.depth + (p_.quant.bits == 4 ? 64 : 16);
+    plan_.panel_bytes =
+        IsPacked(p_) ? step_bytes_ : kPanelRows * plan_.line_stride;
+  }
+
+  void Arrange(int split) {
+    const int sms = card_.sm_count;
+    // Several rows cost as much to load as the weights, unless warps share
+    // them.
+    int across_bits = plan_.rows > 1
+                          ? kLeastWarpBits
+                          : std::max(kLeastWarpBits - Log2(split), 0);
+    if (card_.cluster_blocks == 1) {
+      // Only narrower blocks reach more SMs.
+      if (split > 1)
+        across_bits = std::min(across_bits, Log2(4 * tiles_ / (3 * sms)));
+      return SetBlocks(across_bits, split, 1);
+    }
+    // Then pairs of narrower blocks have an SM each.
+    if (plan_.rows > 1 && split == 8 && sms / 2 < tiles_ && tiles_ <= sms)
+      return SetBlocks(1, split, 2);
+    // A cluster costs time, but its small blocks may spread more evenly.
+    SetBlocks(across_bits, split, 1);
+    const int64_t busiest = BlocksPerSm() * plan_.warps;
+    if (busiest > DivideUp(tiles_ * split, sms * kLeastWarps) * kLeastWarps) {
+      SetBlocks(across_bits, split,
+                std::clamp(plan_.warps / kLeastWarps, 1, card_.cluster_blocks));
+    }
+  }
+
+  void SetBlocks(int across_bits, int split, int blocks) {
+    plan_.across_bits = across_bits;
+    plan_.slices = split / blocks;
+    plan_.blocks = blocks;
+    plan_.warps = plan_.slices << across_bits;
+    plan_.columns = kWarpColumns << across_bits;
+    plan_.turn = split;
+    plan_.turn_bytes = split * step_bytes_;
+  }
+
+  // Of the busiest SM. Large clusters leave some SMs out.
+  int64_t BlocksPerSm() const {
+    const int sms =
+        card_.sm_count - (plan_.blocks > 2 ? card_.sm_count / 8 : 0);
+    return DivideUp(DivideUp(p_.n, plan_.columns) * row_tiles_ * plan_.blocks,
+                    sms);
+  }
+
+  // Lays out shared memory, and returns whether all blocks run at once.
+  bool Fits() {
+    const int turns = DivideUp(plan_.steps, plan_.turn);
+    plan_.stages = std::min(plan_.stages, turns + 1);
+    const int sent = plan_.blocks > 1 ? RoundUp(plan_.rows, plan_.blocks) : 0;
+    plan_.stages_at = kHeaderBytes + sent * plan_.columns * sizeof(float);
+    const int weights = plan_.warps * kPanels * plan_.panel_bytes;
+    const int rows = plan_.slices * plan_.rows;
+    plan_.inputs_at = plan_.stages_at + weights;
+    plan_.stage_bytes = weights + rows * plan_.row_stride;
+    plan_.sums_stride = plan_.columns + 4;  // 4 spreads the banks.
+    plan_.shared_bytes =
+        plan_.stages_at +
+        std::max<int>(std::min(plan_.stages, turns) * plan_.stage_bytes,
+                      rows * plan_.sums_stride * sizeof(float));
+    // The system takes 1 KiB for each block.
+    return BlocksPerSm() * plan_.warps <= kMostWarps &&
+           BlocksPerSm() * (plan_.shared_bytes + 1024) <=
+               card_.sm_shared_bytes &&
+           (plan_.blocks == 1 || turns > 1);
+  }
+
+  const GroupedGemm& p_;
+  const Card& card_;
+  Plan plan_ = {};
+  int step_bytes_;             // Of a line.
+  int64_t row_tiles_, tiles_;  // The second counts those of one warp.
+};
 
 }  // namespace
 
 Plan PlanFor(const GroupedGemm& p, const Card& card) {
-  const RowMap& rows = p.row_map;
-  Plan plan = {};
-  plan.layout = IsPacked(p) ? layouts::IndexOf(p.packed.layout.row_bytes()) : 0;
-  plan.rows = std::min<int64_t>(rows.block_size, kMostRows);
-  plan.part_bits = Log2(2 * DivideUp(rows.block_size, plan.rows) - 1);
-  plan.depth = IsPacked(p)         ? std::max(p.packed.layout.depth, 128)
-               : p.quant.bits == 4 ? kNibbleDepth
-                                   : 64;
-  plan.group_bits = Log2(2 * p.quant.group_size - 1);
-  plan.merges_slots = rows.experts.data && !rows.pairs.data &&
-                      !rows.used.data && rows.block_size == 1 &&
-                      rows.slots <= kMostMergedSlots;
-  if (plan.merges_slots) {
-    const int64_t tokens =
-        rows.top_k > 1 ? rows.rows / rows.top_k : p.whole_out->size(0);
-    plan.rows = std::clamp<int64_t>(tokens, 1, 8);
-    plan.merges_slots = plan.rows > 1;
-  }
-  const int64_t tiles =
-      DivideUp(p.n, kWarpColumns) * DivideUp(rows.block_size, plan.rows) *
-      std::min(DivideUp(rows.slots, rows.block_size), rows.rows);
-  const int64_t room = card.sm_count * kMostWarps;
-  const int split_bits = Log2(std::min(room / tiles, p.k / (2 * plan.depth)));
-  plan.across_bits = plan.rows == 1 ? std::max(2 - split_bits, 0) : 2;
-  const int slice_bits = std::min(split_bits, 4 - plan.across_bits);
-  plan.slices = 1 << slice_bits;
-  plan.blocks = std::min(1 << (split_bits - slice_bits), card.cluster_blocks);
-  plan.stages = 3;
-  int early = 2;
-  const char* knob = getenv(p.gate.defined() ? "KG" : "KD");  // KNOB
-  if (knob && *knob)                                          // KNOB
-    sscanf(knob, "%d %d %d %d %d %d %d %d %d", &plan.across_bits, &plan.slices,
-           &plan.blocks, &plan.depth, &plan.stages, &early, &plan.tma,
-           &plan.late, &plan.skip);  // KNOB
-  if (!IsPacked(p)) plan.tma = 0;    // KNOB
-  Complete(p, plan);
-  while (plan.shared_bytes > card.sm_shared_bytes - 1024) {
-    plan.stages > 2 ? --plan.stages : plan.slices /= 2;
-    Complete(p, plan);
-  }
-  plan.late *= plan.turn;  // KNOB
-  plan.early_bytes = std::min(plan.line_bytes, early * plan.turn_bytes);
-  if (rows.experts.data && (p.gate.defined() || rows.top_k > 1))
-    plan.early_bytes = 0;
-  return plan;
+  return Planner(p, card).Choose();
 }
 
 }  // namespace infini::ops::gpu::streaming

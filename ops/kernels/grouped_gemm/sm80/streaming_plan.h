@@ -17,8 +17,8 @@ namespace infini::ops::gpu::streaming {
 
 inline constexpr int kPanels = 2;  // Of a warp. They share its loads of inputs.
 inline constexpr int kWarpColumns = kPanels * kPanelRows;
-inline constexpr int kMostWarps = 16, kMostRows = 32, kMostStages = 4;
-inline constexpr int kHeaderBytes = 1024 + 1024;  // KNOB
+inline constexpr int kMostWarps = 16, kMostRows = 32, kMostStages = 3;
+inline constexpr int kHeaderBytes = 1024;
 
 // Of a QuantScheme of 4 bits: a step, and its shortest group.
 inline constexpr int kNibbleDepth = 256, kLeastNibbleGroup = 128;
@@ -34,7 +34,6 @@ struct Plan {
   int across_bits, slices, blocks;  // The last are those of a cluster.
   int depth;                        // Of a step. A power of two.
   int stages;
-  int early_bytes;  // Of each line, which the L2 cache is asked for at once.
 
   int layout;           // Its place in layouts::kAll.
   int rows, part_bits;  // A block of slots is 2^`part_bits` tiles of `rows`.
@@ -50,7 +49,6 @@ struct Plan {
   // Each holds every warp's panels, and then every slice's inputs.
   int panel_bytes, line_stride, row_stride, sums_stride;
   int stages_at, inputs_at, stage_bytes, shared_bytes;
-  int tma, skip, late;  // KNOB
 };
 
 struct Card {

@@ -49,17 +49,6 @@ INFINI_OPS_INLINE int FirstRowOf(const GroupedGemm& p, int left, int panel) {
 template <class T>
 class PackedWeights {
  public:
-  static constexpr int kLanesPerLine = vendor::kWarpWidth / kPanels;
-
-  static INFINI_OPS_INLINE const char* Line(const GroupedGemm& p,
-                                            const Plan& plan, int expert,
-                                            int left) {
-    const unsigned row = min(FirstRowOf(p, left, Lane() / kLanesPerLine),
-                             static_cast<int>(p.n) - 1);
-    return p.packed.data + expert * p.packed.expert_stride +
-           uint64_t{row / kPanelRows} * plan.line_bytes;
-  }
-
   // The panel's row that is a row of the MMA.
   static INFINI_OPS_INLINE int RowOf(int row) { return row % 8 * 2 + row / 8; }
 
@@ -72,44 +61,31 @@ class PackedWeights {
     to_ = vendor::Opaque(tile.panels +
                          Lane() / kLanesPerLine * plan.panel_bytes + own_);
     const int start = tile.first_step * plan.panel_bytes + own_;
-    from_ = Line(p, plan, tile.expert, tile.left) + start;
+    const unsigned row = min(FirstRowOf(p, tile.left, Lane() / kLanesPerLine),
+                             static_cast<int>(p.n) - 1);
+    from_ = p.packed.data + tile.expert * p.packed.expert_stride +
+            uint64_t{row / kPanelRows} * plan.line_bytes + start;
     rest_ = plan.line_bytes - start;
   }
 
   // Copies the warp's next step. Past K, the tiles are zeros.
-  INFINI_OPS_INLINE void Copy(uint32_t stage, uint32_t barrier) {
-    constexpr int kSweep = kLanesPerLine * kPackBytes;
-    const uint32_t to = to_ + stage;
-    if (plan_.tma) {  // KNOB
-      const int bytes = min(rest_ + own_, plan_.panel_bytes);
-      if (own_ == 0) {
-        asm volatile(
-            "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier),
-            "r"(bytes)
-            : "memory");
-        asm volatile(
-            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
-            "[%0], [%1], %2, [%3];" ::"r"(to),
-            "l"(from_), "r"(bytes), "r"(barrier)
-            : "memory");
-      }
-#pragma unroll 1
-      for (int at = bytes; at + own_ < plan_.panel_bytes; at += 256)
-        asm volatile("st.shared.v4.u32 [%0], {0,0,0,0};" ::"r"(to + at)
-                     : "memory");
-    } else {
-      // No panel has less than four sweeps in a step.
+  INFINI_OPS_INLINE void Copy(uint32_t stage) {
+    constexpr int kSweep = kLanesPerLine * kPackBytes, kFour = 4 * kSweep;
+    const auto copy = [&](int at) {
+      vendor::CopyAsync<256>(to_ + stage + at, from_ + at, at < rest_);
+    };
+    // No panel has less than four sweeps in a step, and most have eight.
+    const bool has_eight = plan_.panel_bytes >= 2 * kFour;
 #pragma unroll
-      for (int at = 0; at < 5 * kSweep; at += kSweep) {
-        if (at < 4 * kSweep || at + own_ < plan_.panel_bytes)
-          vendor::CopyAsync<256>(to + at, from_ + at, at < rest_);
-      }
-      if (plan_.panel_bytes > 5 * kSweep) {
-#pragma unroll 1
-        for (int at = 5 * kSweep; at + own_ < plan_.panel_bytes; at += kSweep)
-          vendor::CopyAsync<256>(to + at, from_ + at, at < rest_);
-      }
+    for (int at = 0; at < kFour; at += kSweep) copy(at);
+    if (has_eight) {
+#pragma unroll
+      for (int at = kFour; at < 2 * kFour; at += kSweep) copy(at);
     }
+#pragma unroll 1
+    for (int at = kFour << has_eight; at + own_ < plan_.panel_bytes;
+         at += kSweep)
+      copy(at);
     from_ += plan_.turn_bytes;
     rest_ -= plan_.turn_bytes;
   }
@@ -130,6 +106,8 @@ class PackedWeights {
   }
 
  private:
+  static constexpr int kLanesPerLine = vendor::kWarpWidth / kPanels;
+
   template <int kLayout, int kBands>
   INFINI_OPS_INLINE void MultiplyLayout(uint32_t stage,
                                         const InputRows<kBands>& inputs,
@@ -227,23 +205,16 @@ class PackedWeights {
 // Weights whose rows lie along K. Each lane knows where one is.
 class WeightRows {
  public:
-  static constexpr int kLanesPerLine = 1;
-
-  static INFINI_OPS_INLINE const char* Line(const GroupedGemm& p, const Plan&,
-                                            int expert, int left) {
-    return p.weights[expert][OwnRow(p, left)].data;
-  }
-
   static INFINI_OPS_INLINE int RowOf(int row) { return row; }
 
   INFINI_OPS_INLINE WeightRows(const GroupedGemm& p, const Plan& plan,
                                const WarpTile& tile)
       : plan_(plan),
-        line_(Line(p, plan, tile.expert, tile.left)),
+        line_(p.weights[tile.expert][OwnRow(p, tile.left)].data),
         panels_(tile.panels),
         place_((tile.first_step * kPackBytes << plan.line_pack_bits) + Own()) {}
 
-  INFINI_OPS_INLINE void Copy(uint32_t stage, uint32_t /*KNOB*/) {
+  INFINI_OPS_INLINE void Copy(uint32_t stage) {
     const int down = vendor::kWarpWidth >> plan_.line_pack_bits;
     int row = Lane() >> plan_.line_pack_bits;
 #pragma unroll 1

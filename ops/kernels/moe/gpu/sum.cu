@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 
 #include "ops/kernels/moe/sum.h"
 #include "platforms/gpu/element.cuh"
@@ -14,7 +13,7 @@ constexpr int kTogether = 8;  // Loads in flight.
 
 // A thread sums kSize columns. Tokens lie along z.
 template <class T, int kSize>
-__global__ void SumTerms(const Terms terms, const int around /*KNOB*/) {
+__global__ void SumTerms(const Terms terms) {
   using Elements = Pack<T, kSize>;
   const int64_t column =
       (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) * kSize;
@@ -31,15 +30,8 @@ __global__ void SumTerms(const Terms terms, const int around /*KNOB*/) {
     Elements packs[kTogether] = {};
 #pragma unroll
     for (int i = 0; i < kTogether; ++i, from += terms.term_stride) {
-      if (vendor::AnyLane(counts && own_term == i) && is_inside) {
-        if constexpr (sizeof(Elements) == 16) {  // KNOB
-          if (around) {
-            packs[i] = BitCast<Elements>(vendor::LoadAndFetchAround(from));
-            continue;
-          }
-        }
+      if (vendor::AnyLane(counts && own_term == i) && is_inside)
         packs[i] = Elements::Load(from);
-      }
     }
 #pragma unroll
     for (const Elements& loaded : packs) {
@@ -67,16 +59,13 @@ bool IsInPacks(const Terms& terms) {
 template <class T, int kSize>
 Status LaunchSums(Terms terms) {
   constexpr int64_t kMostTokens = (1 << 16) - 1;
-  int most = 128, around = 0;
-  if (getenv("KT")) most = atoi(getenv("KT"));    // KNOB
-  if (getenv("KA")) around = atoi(getenv("KA"));  // KNOB
   const int threads =
-      std::min<int64_t>(RoundUp(terms.width / kSize, vendor::kWarpWidth), most);
+      std::min<int64_t>(RoundUp(terms.width / kSize, vendor::kWarpWidth), 128);
   for (; terms.tokens > 0; terms.tokens -= kMostTokens) {
     const dim3 grid(DivideUp(terms.width, threads * kSize), 1,
                     std::min(terms.tokens, kMostTokens));
     INFINI_OPS_RETURN_IF_ERROR(
-        Launch(terms.device, SumTerms<T, kSize>, grid, threads, terms, around));
+        Launch(terms.device, SumTerms<T, kSize>, grid, threads, terms));
     for (View2D* matrix : {&terms.input, &terms.output, &terms.ids})
       matrix->first = (*matrix)[grid.z];
   }
@@ -87,10 +76,6 @@ Status LaunchSums(Terms terms) {
 template <class T>
 Status SumAs(const Terms& terms) {
   const int64_t size = terms.tokens * terms.width;
-  if (const char* knob = getenv("KS"))  // KNOB
-    return *knob == '1'   ? LaunchSums<T, 1>(terms)
-           : *knob == '2' ? LaunchSums<T, 2>(terms)
-                          : LaunchSums<T, kPackSize<T>>(terms);
   if (size <= 1 << 14 || !IsInPacks<T>(terms)) return LaunchSums<T, 1>(terms);
   return size <= 1 << 17 ? LaunchSums<T, 2>(terms)
                          : LaunchSums<T, kPackSize<T>>(terms);

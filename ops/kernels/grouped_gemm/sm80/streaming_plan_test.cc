@@ -1,0 +1,47 @@
+#include "ops/kernels/grouped_gemm/sm80/streaming_plan.h"
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+
+namespace infini::ops::gpu::streaming {
+namespace {
+
+// An A100, an RTX 4090, an H100 and an RTX 5090.
+constexpr Card kCards[] = {{108, 164 << 10, 1},
+                           {128, 100 << 10, 1},
+                           {132, 228 << 10, 8},
+                           {170, 100 << 10, 8}};
+
+void ExpectToFit(const GroupedGemm& p) {
+  for (const Card& card : kCards) {
+    SCOPED_TRACE(testing::Message()
+                 << p.row_map.rows << " x " << p.k << " x " << p.n << " on "
+                 << card.sm_count << " SMs");
+    const Plan plan = PlanFor(p, card);
+    EXPECT_LE(plan.shared_bytes + 1024, card.sm_shared_bytes);
+    EXPECT_LE(plan.warps, kMostWarps);
+    EXPECT_LE(plan.blocks, card.cluster_blocks);
+    EXPECT_EQ(plan.slices * plan.blocks, plan.turn);
+    EXPECT_GE(plan.stages, 2);
+  }
+}
+
+TEST(StreamingPlanTest, FitsEveryCard) {
+  for (const int64_t rows : {1, 5, 16, 32, 200}) {
+    for (const int64_t n : {16, 1024, 4096, 14336, 128256}) {
+      for (const int64_t k : {256, 4096, 65536}) {
+        GroupedGemm p{RowMap{rows}, n, k, {}};
+        ExpectToFit(p);
+        for (int layout = 0; layout < kLayoutCount; ++layout) {
+          SCOPED_TRACE(layout);
+          p.packed.layout = layouts::kAll[layout];
+          ExpectToFit(p);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace infini::ops::gpu::streaming
