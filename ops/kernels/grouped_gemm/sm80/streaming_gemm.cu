@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>  // KNOB
 
 #include "ops/kernels/grouped_gemm/sm80/kernels.h"
 #include "ops/kernels/grouped_gemm/sm80/streaming_mainloop.cuh"
@@ -17,10 +16,6 @@ using streaming::PlainWeights;
 using streaming::Plan;
 
 constexpr int kGatherThreads = 128;
-
-int64_t BlocksOf(const RowMap& row_map) {
-  return DivideUp(row_map.slots, row_map.block_size);
-}
 
 // A cluster takes one tile. Along z lie the blocks of slots, and along x each
 // one's parts, for every range of columns.
@@ -74,7 +69,7 @@ Status LaunchStreaming(const GroupedGemm& p) {
                           ? KernelFor<vendor::Float16>(p, plan.rows)
                           : KernelFor<vendor::BFloat16>(p, plan.rows);
   const dim3 grid(DivideUp(p.n, plan.columns) << plan.part_bits, plan.blocks,
-                  BlocksOf(p.row_map));
+                  p.row_map.blocks());
   return LaunchWithShared(device, kernel, grid, plan.warps * vendor::kWarpWidth,
                           plan.shared_bytes, plan, p);
 }
@@ -96,14 +91,17 @@ bool SuitsPacked(const GroupedGemm& p) {
          p.row_map.block_size <= 256;
 }
 
+// The multistage mainloop is as fast for sorted plain experts, unless K is
+// short, and faster for one token's 4-bit experts.
 bool SuitsUnpacked(const GroupedGemm& p) {
-  if (getenv("KMULTI") && *getenv("KMULTI")) return false;  // KNOB
+  const RowMap& map = p.row_map;
+  if (!map.experts.data || map.block_size > 16 || !IsInPacks(p)) return false;
+  if (p.quant.bits == 0) return !map.pairs.data || p.k <= 512;
   const int64_t group = p.quant.group_size;
   const bool has_long_groups =
       group == p.k ||
       (group >= streaming::kLeastNibbleGroup && (group & (group - 1)) == 0);
-  return (p.quant.bits == 0 || (p.quant.bits == 4 && has_long_groups)) &&
-         p.row_map.experts.data && p.row_map.block_size <= 16 && IsInPacks(p);
+  return p.quant.bits == 4 && has_long_groups && map.rows > map.block_size;
 }
 
 }  // namespace
@@ -111,7 +109,7 @@ bool SuitsUnpacked(const GroupedGemm& p) {
 bool SupportsStreamingGemm(const GroupedGemm& p) {
   const RowMap& rows = p.row_map;
   const bool fits_grid = 0 < p.k && p.k < 1 << 26 && p.n < 1 << 30 &&
-                         0 < rows.slots && BlocksOf(rows) < 1 << 16;
+                         0 < rows.slots && rows.blocks() < 1 << 16;
   return kHalves.contains(p.input.first.dtype) && fits_grid &&
          (IsPacked(p) ? SuitsPacked(p) : SuitsUnpacked(p)) &&
          (!p.gate.has_halves() || p.n % kWarpColumns == 0) &&

@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(kMostThreads)
         largest = fmaxf(largest, fabsf(CastTo<float>(values[i])));
     }
     const auto warp_max = [](float size) {
-      return AcrossLanes(size, [](float a, float b) { return fmaxf(a, b); });
+      return BitCast<float>(vendor::MaxOfLanes(BitCast<int>(size)));
     };
     largest = warp_max(largest);
     if (Lane() == 0) of_warps[threadIdx.x / vendor::kWarpWidth] = largest;
@@ -69,7 +69,7 @@ bool SupportsHopperFloat8Gemm(const GroupedGemm& p) {
   return p.allows_float8 && IsPacked(p) &&
          kHalves.contains(p.input.first.dtype) &&
          p.packed.layout.row_bytes() == persistent::kFloat8Layout.row_bytes() &&
-         p.row_map.block_size > persistent::kMostSkinnyRows &&
+         p.row_map.block_size > persistent::kMostSkinnyRows / 2 &&
          persistent::CanPlan(p);
 }
 

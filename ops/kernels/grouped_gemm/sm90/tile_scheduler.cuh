@@ -60,7 +60,7 @@ INFINI_OPS_INLINE void DescribeRows(const GroupedGemm& p, const Plan& plan,
       info.row_factors[i] = p.FactorOf(row);
     }
   }
-  count = AcrossLanes(count, [](int a, int b) { return max(a, b); });
+  count = vendor::MaxOfLanes(count);
   if (Lane() == 0) info.count = count, info.left = tile.left;
 }
 
