@@ -16,6 +16,17 @@ INFINI_OPS_INLINE T AcrossLanes(T value, Combine combine) {
   return value;
 }
 
+// An inclusive prefix sum.
+template <class T>
+INFINI_OPS_INLINE T SumUpToLane(T value) {
+#pragma unroll
+  for (int distance = 1; distance < vendor::kWarpWidth; distance *= 2) {
+    const T below = vendor::ShuffleUp(value, distance);
+    if (Lane() >= distance) value += below;
+  }
+  return value;
+}
+
 }  // namespace infini::ops::gpu
 
 #endif  // INFINI_OPS_PLATFORMS_GPU_LANES_CUH_

@@ -95,19 +95,7 @@ inline bool IsEmpty(const LoraGemm& p) {
   return p.tokens == 0 || p.ColumnTiles(1) == 0;
 }
 
-// Whether each row is `length` elements in whole aligned packs of 16 bytes, in
-// this matrix and in those at each `stride` from it.
-inline bool HasRowsInPacks(const View2D& matrix, int64_t length,
-                           int64_t stride = 0) {
-  const View1D& first = matrix.first;
-  const int64_t bytes = length * first.stride;
-  const int64_t offsets =
-      reinterpret_cast<intptr_t>(first.data) | bytes | matrix.stride | stride;
-  return first.IsArrayOf(first.dtype) && offsets % 16 == 0 && 0 < bytes &&
-         bytes < 1 << 28;
-}
-
-// Whether the inputs and the weights are such.
+// Whether the inputs and the weights have their rows in packs.
 inline bool IsInPacks(const LoraGemm& p) {
   for (const LoraGemm::Slice& slice : p.used_slices()) {
     if (!HasRowsInPacks(slice.input, p.k) ||

@@ -22,12 +22,7 @@ struct FoundUnit {
 // Each lane has `own` units, and they are laid end to end.
 template <class Count>
 INFINI_OPS_INLINE FoundUnit<Count> FindUnit(Count own, Count unit) {
-  Count end = own;
-#pragma unroll
-  for (int distance = 1; distance < vendor::kWarpWidth; distance *= 2) {
-    const Count below = vendor::ShuffleUp(end, distance);
-    if (Lane() >= distance) end += below;
-  }
+  const Count end = SumUpToLane(own);
   const bool is_passed = end <= unit;
   return {AcrossLanes(int{is_passed}, Plus()),
           unit - AcrossLanes(is_passed ? own : 0, Plus())};

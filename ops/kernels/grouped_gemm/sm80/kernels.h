@@ -13,19 +13,10 @@ namespace infini::ops::gpu {
 // Up to here, no sum of products of int8 overflows an int32.
 inline constexpr int64_t kMostInt8K = (1 << 17) - 1;
 
-// The first two kernels need the operands in whole aligned packs of 16 bytes
-// along K.
+// Tensor cores need plain operands in whole aligned packs along K.
 inline bool IsInPacks(const GroupedGemm& p) {
-  const auto fits = [](const View2D& matrix, int64_t length, int64_t stride) {
-    const View1D& first = matrix.first;
-    const int64_t bytes = length * first.stride;
-    const int64_t offsets =
-        reinterpret_cast<intptr_t>(first.data) | bytes | matrix.stride | stride;
-    return first.IsArrayOf(first.dtype) && offsets % 16 == 0 && 0 < bytes &&
-           bytes < 1 << 28;
-  };
-  return fits(p.input, p.k, 0) &&
-         fits(p.weights.first, p.quant.ByteOf(p.k), p.weights.stride);
+  return HasRowsInPacks(p.input, p.k) &&
+         HasRowsInPacks(p.weights.first, p.quant.ByteOf(p.k), p.weights.stride);
 }
 
 // float8, by cuBLASLt, or by the next kernel where that turns out to have none.

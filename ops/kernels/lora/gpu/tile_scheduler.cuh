@@ -124,12 +124,7 @@ class TileScheduler {
   // Returns the sum of the earlier threads' values.
   static INFINI_OPS_INLINE int ExclusiveScan(int value, Shared& shared) {
     const int warp = threadIdx.x / vendor::kWarpWidth;
-    int sum = value;
-#pragma unroll
-    for (int distance = 1; distance < vendor::kWarpWidth; distance *= 2) {
-      const int below = vendor::ShuffleUp(sum, distance);
-      if (Lane() >= distance) sum += below;
-    }
+    int sum = SumUpToLane(value);
     if (Lane() == vendor::kWarpWidth - 1) shared.sums_of_warps[warp] = sum;
     __syncthreads();
     const auto of_warps = Pack<int, kWarps>::Load(shared.sums_of_warps);

@@ -62,12 +62,7 @@ INFINI_OPS_INLINE int SumOfEarlier(int term) {
   constexpr int kWarps = kSortThreads / vendor::kWarpWidth;
   __shared__ __align__(kPackBytes) int of_warps[kWarps];
   const int warp = threadIdx.x / vendor::kWarpWidth;
-  int sum = term;
-#pragma unroll
-  for (int distance = 1; distance < vendor::kWarpWidth; distance *= 2) {
-    const int below = vendor::ShuffleUp(sum, distance);
-    if (Lane() >= distance) sum += below;
-  }
+  int sum = SumUpToLane(term);
   if (Lane() == vendor::kWarpWidth - 1) of_warps[warp] = sum;
   __syncthreads();
   const auto sums = Pack<int, kWarps>::Load(of_warps);

@@ -13,17 +13,6 @@
 
 namespace infini::ops::gpu::sampling {
 
-// An inclusive prefix sum.
-template <class T>
-INFINI_OPS_INLINE T SumUpToLane(T value) {
-#pragma unroll
-  for (int distance = 1; distance < vendor::kWarpWidth; distance *= 2) {
-    const T below = vendor::ShuffleUp(value, distance);
-    if (Lane() >= distance) value += below;
-  }
-  return value;
-}
-
 template <class T>
 INFINI_OPS_INLINE T LargestOfBlock(T value) {
   __syncthreads();  // The last call's readers are done.
