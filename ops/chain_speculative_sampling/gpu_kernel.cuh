@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(kThreads)
 // Returns the lane whose `mass` covers `point`, and makes that relative to it.
 // Should rounding leave the point past them all, the last above 0 covers it.
 INFINI_OPS_INLINE int PickLane(double mass, double& point) {
-  const double below = vendor::ShuffleUp(sampling::SumUpToLane(mass), 1);
+  const double below = vendor::ShuffleUp(SumUpToLane(mass), 1);
   const double before = Lane() > 0 ? below : 0;
   const int lane =
       AcrossLanes(mass > 0 && before <= point ? Lane() : 0, Greater());
