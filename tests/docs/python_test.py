@@ -183,10 +183,16 @@ def test_quantized_products():
 
 
 def test_scales_aligned_for_tma():
-    after = run("experts", 2, x=torch.randn(5, 256))
+    weight, blocks = (
+        torch.randn(8, 256).to(torch.float8_e4m3fn),
+        torch.tensor([[1, 0.5]]),
+    )
+    after = run("experts", 2, x=torch.randn(5, 256), weight=weight, block_scales=blocks)
     assert after.scales.stride() == (1, 8)
     scales = after.scales.repeat_interleave(128, 1)
     close(after.x_fp8.float() * scales, after.x, rtol=2**-4, atol=1e-3)
+    matrix = weight.float() * blocks.repeat_interleave(128, 1)
+    close(after.y, (after.x_fp8.float() * scales) @ matrix.T, rtol=1e-4, atol=1e-4)
 
 
 def test_a_step_of_the_sampler():
