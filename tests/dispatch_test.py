@@ -34,7 +34,7 @@ def linear(tokens):
 
 
 def wide_layer():
-    return ops.Linear, (half(32, 64), half(28672, 64)), {}
+    return ops.Linear, (half(64, 64), half(28672, 64)), {}
 
 
 def router(tokens, *bias):

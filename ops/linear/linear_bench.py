@@ -20,10 +20,10 @@ SLACK = 2
 
 _ON_GPU: gemms.Layers = {
     (LLAMA3_8B, "o"): [1],
-    (LLAMA3_8B, "gate_up"): [1, 8, 32, PREFILL],
+    (LLAMA3_8B, "gate_up"): [1, 8, 32, 64, 128, PREFILL],
     (LLAMA3_8B, "down"): [4, 128],
     (LLAMA3_70B.shard(8), "qkv"): [16],
-    (QWEN3_30B, "lm_head"): [1],
+    (QWEN3_30B, "lm_head"): [1, 64],
     (GPT_OSS_20B, "qkv"): [3, 333],
 }
 _ON_CPU: gemms.Layers = {

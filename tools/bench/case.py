@@ -77,6 +77,7 @@ class Case:
     family: Family | None = None  # By default, that of its operator.
     takes_float32: bool = True
     sizes: str = "usual"  # Of SIZES.
+    slack: float = 1  # A factor on the error allowed to all.
     peer_slack: float = 1  # A factor on the error allowed to peers alone.
 
     def inputs(self, device: str, dtype: torch.dtype) -> list[Any]:

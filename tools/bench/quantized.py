@@ -90,8 +90,8 @@ def plain(format: str, codes: torch.Tensor, scales: torch.Tensor) -> torch.Tenso
 
 
 def with_slack(case: Case, format: str) -> Case:
-    """The peers round their inputs to float8 for such weights."""
-    return dataclasses.replace(case, peer_slack=4) if format == "float8" else case
+    """Every contender may round its inputs to float8 for such weights."""
+    return dataclasses.replace(case, slack=4) if format == "float8" else case
 
 
 def require(format: str, *supported: str) -> None:

@@ -105,11 +105,11 @@ class _Contest:
     def __init__(self, row: Row, ours: Contender, overlap: bool) -> None:
         self._module, self._device, self._overlap = row.module, row.device, overlap
         self._is_host_time = row.family == Family.HOST
-        self._peer_slack = _PEER_SLACK * row.case.peer_slack
+        self._peer_slack = _PEER_SLACK * row.case.slack * row.case.peer_slack
         dtype = getattr(torch, row.dtype)
         self._inputs = row.case.inputs(row.device, dtype)
         self._ours = self._result(ours)
-        self._check(self._ours, lambda: self._reference(dtype), 1)
+        self._check(self._ours, lambda: self._reference(dtype), row.case.slack)
         if hasattr(self._module, "bytes_moved"):
             self.bytes = int(self._module.bytes_moved(*self._inputs))
         else:

@@ -210,7 +210,9 @@ bool SuitsEither(const GemmProblem& p) {
                            p.b.row_stride == element &&
                            offsets % kPackBytes == 0;
   // Few long columns leave most of the card idle, and cuBLASLt splits those.
-  const bool is_spread = p.k <= std::max<int64_t>(4096, 16 * p.n / element);
+  // The GEMV has a block for every two columns, so a router fills the card.
+  const int64_t short_k = p.m == 1 && p.n >= 128 ? 8192 : 4096;
+  const bool is_spread = p.k <= std::max(short_k, 16 * p.n / element);
   return p.batch == 1 && is_in_packs && is_spread &&
          std::max(p.n, p.k) < 1 << 28 && (SuitsGemv(p) || SuitsSkinnyGemm(p));
 }

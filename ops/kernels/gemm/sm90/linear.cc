@@ -36,7 +36,7 @@ auto AsGrouped(const GemmProblem& p, Run run) {
 bool SupportsHopperLinear(const GemmProblem& p) {
   const bool is_layer = p.batch == 1 && p.alpha == 1 &&
                         (!p.c.data || (p.beta == 1 && p.c.row_stride == 0));
-  return is_layer && kHalves.contains(p.dtype) && p.m <= 128 &&
+  return is_layer && kHalves.contains(p.dtype) && 32 < p.m && p.m <= 128 &&
          p.n >= kLeastColumns && AsGrouped(p, SupportsHopperGemm);
 }
 

@@ -91,9 +91,13 @@ struct PackedMainloop {
   static INFINI_OPS_INLINE void Run(Consumer& c, int count,
                                     float (&sums)[kHeight / 2]) {
     DecodedStep even;
+    int weights = c.weights.AwaitFilled();
     const int inputs =
-        RunPairs<0, kHeight == kLeastPackedHeight ? 1 : kLayouts>(c, count,
-                                                                  even, sums);
+        RunPairs<0, kHeight == kLeastPackedHeight ? 1 : kLayouts>(
+            c, count, weights, even, sums);
+    // In each layout's loop, this branch would make ptxas take lanes to differ.
+    __syncwarp();
+    c.weights.Release(weights);
     if ((c.end - c.first) % 2) {
       Multiply(even, c.Inputs(inputs), count, sums);
       vendor::WgmmaWait<0>();
@@ -111,14 +115,14 @@ struct PackedMainloop {
   // layout's loop at once. A last odd step is left in `even`, and its stage of
   // inputs is returned.
   template <int kFirst, int kCount>
-  static INFINI_OPS_INLINE int RunPairs(Consumer& c, int count,
+  static INFINI_OPS_INLINE int RunPairs(Consumer& c, int count, int& weights,
                                         DecodedStep& even, float* sums) {
     if constexpr (constexpr int kNext = kFirst + kCount; kNext < kLayouts) {
       if (c.plan.layout >= kNext)
-        return RunPairs<kNext, kCount>(c, count, even, sums);
+        return RunPairs<kNext, kCount>(c, count, weights, even, sums);
     }
     const int own = c.warp * (c.plan.weights.bytes / kPanels);
-    int weights = c.weights.AwaitFilled(), place = 0;
+    int place = 0;
     const auto decode = [&](int turn,
                             DecodedStep& a) __attribute__((always_inline)) {
       DequantizeStep<T, kFirst, kCount>(c.plan.layout, c.Weights(weights) + own,
@@ -146,8 +150,6 @@ struct PackedMainloop {
       vendor::WgmmaWait<0>();
       c.inputs.Release(second);
     }
-    __syncwarp();
-    c.weights.Release(weights);
     return first;
   }
 
