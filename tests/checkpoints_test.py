@@ -152,3 +152,18 @@ def test_the_experts_of_gpt_oss_beside_transformers(device, tokens):
         **ours,
     )
     assert relative_error(result, theirs(x.float(), ids, weights).double()) < 2**-7
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_the_error_of_float8_inputs(device, dtype):
+    """The identity shows each input as it was quantized."""
+    identity = torch.eye(256, device=device).to(torch.float8_e4m3fn)
+    one = torch.ones((), device=device)
+    weight = ops.pack_weight("fp8", weight=identity, weight_scale=one)
+    x = torch.randn(200, 256, device=device).to(dtype)
+    x[0], x[1, 5] = 0, 1000
+    result = ops.quantized_linear(x, weight, allow_float8=True).double()
+    sizes = x.double().abs()
+    error = (2.0**-4 + 2.0**-7) * sizes + 2.0**-10 / 448 * sizes.amax(1, keepdim=True)
+    assert ((result - x).abs() <= error).all()

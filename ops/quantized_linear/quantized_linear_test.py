@@ -4,7 +4,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from infini import ops
 from ops.kernels.gemm.gemm_testing import Exact
 from ops.kernels.packed_weight.layouts_testing import (
     LAYOUTS,
@@ -152,19 +151,6 @@ class TestQuantizedLinear(OperatorTest):
         )
         (result,) = op.run_guarded(values | dict(allow_float8=True)).values()
         assert_within(result, op.exact(values)[0], 2.0**-12 * sizes)
-
-    def test_the_error_of_float8_inputs(self, op, float_dtype):
-        """A row of the identity shows each input as it was quantized."""
-        ones = torch.eye(256).to(torch.float8_e4m3fn)
-        input = op.values(dict(input=T(200, 256)), float_dtype)["input"]
-        input[0], input[1, 5] = 0, 1000
-        weight = ops.pack_weight("fp8", weight=ones, weight_scale=torch.ones(()))
-        result = op.run(dict(input=input, weight=weight, allow_float8=True)).double()
-        largest = input.abs().amax(1, keepdim=True)
-        error = (
-            2.0**-4 + 2.0**-7
-        ) * input.double().abs() + 2.0**-10 / 448 * largest.double()
-        assert ((result - input).abs() <= error).all()
 
     def test_a_weight_at_any_address(self, op, float_dtype):
         values = op.values(dtype=float_dtype)
