@@ -1,13 +1,22 @@
 #include "ops/kernels/activation/aten.h"
 
 namespace infini::ops::aten {
+namespace {
+
+// torch's GELU cancels for a negative input, and these forms do not.
+Value Activated(Gate::Kind kind, const Value& x) {
+  constexpr double kSqrtHalf = 0.7071067811865476;
+  constexpr double kSqrt8OverPi = 1.5957691216057308;
+  if (kind == Gate::kSilu) return x("silu");
+  if (kind == Gate::kGelu) return x * 0.5 * (x * -kSqrtHalf)("erfc");
+  return x * (x * kSqrt8OverPi * (x * x * 0.044715 + 1))("sigmoid");
+}
+
+}  // namespace
 
 Value Gated(const Gate& how, const Value& both, int64_t width) {
   if (how.has_halves()) {
-    const Value gate = both("narrow", -1, 0, width);
-    return (how.kind == Gate::kSilu
-                ? gate("silu")
-                : gate("gelu", how.kind == Gate::kGelu ? "none" : "tanh")) *
+    return Activated(how.kind, both("narrow", -1, 0, width)) *
            both("narrow", -1, width, width);
   }
   const Value gate =
