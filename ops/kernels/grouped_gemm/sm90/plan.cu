@@ -34,15 +34,19 @@ int TallestHeight(const GroupedGemm& p) {
   return height;
 }
 
+// However few rows it has, a step waits for its decoding, or with float8 for
+// its own products.
+double LeastCyclesOfStep(const GroupedGemm& p, const Plan& plan) {
+  if (Decodes(p)) return plan.height == kLeastPackedHeight ? 450 : 900;
+  return IsFloat8(p.input.first.dtype) ? 650 : 0;
+}
+
 // Estimates a dense GEMM's time, in an SM's cycles.
 double CyclesOf(const GroupedGemm& p, const Plan& plan) {
   constexpr double kL2BytesPerCycle = 64, kMemoryBytesPerCycle = 1750;
   const double weight_bytes = 1.0 * plan.weights.bytes / plan.steps_per_stage;
-  const double decoding = !Decodes(p)                         ? 0
-                          : plan.height == kLeastPackedHeight ? 450
-                                                              : 900;
   const double step =
-      std::max({4.0 * plan.height, decoding,
+      std::max({4.0 * plan.height, LeastCyclesOfStep(p, plan),
                 (weight_bytes + plan.height * kStepBytes) / kL2BytesPerCycle});
   const int64_t waves = DivideUp(TilesOf(p, plan.height), plan.clusters);
   const int64_t steps =
