@@ -157,7 +157,7 @@ def _for_marlin(format: str, dtype: torch.dtype, *both: torch.Tensor) -> list[An
         first, second = (quantized.for_marlin(*both[j : j + 2]) for j in (0, 2))
         return [first[0], second[0], first[1], second[1]]
     stacks = []
-    for gate_up, down, weights_each in [(*both[::2], 2), (*both[1::2], 32)]:
+    for (gate_up, down), weights_each in [(both[::2], 2), (both[1::2], 32)]:
         halves = gate_up.unflatten(1, [2, -1])
         stacks += [
             _padded(halves, _MARLIN_INNER, _MARLIN_HIDDEN // weights_each).flatten(
