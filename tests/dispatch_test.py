@@ -29,8 +29,8 @@ def int32(*values):
     return torch.tensor(values, dtype=torch.int32)
 
 
-def linear(tokens):
-    return ops.Linear, (half(tokens, 4096), half(512, 4096)), {}
+def linear(tokens, n=512, **options):
+    return ops.Linear, (half(tokens, 4096), half(n, 4096)), options
 
 
 def wide_layer():
@@ -188,6 +188,10 @@ CASES = {
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
     "decodes of a wide layer": (wide_layer, "blocked_gemm", ["hopper_gemm", "simt"]),
+    "gate one token": (lambda: linear(1, activation="silu"), "gate+skinny_gemm", ["gemv", "gate+simt"]),
+    "gate four tokens": (lambda: linear(4, activation="silu"), "gate+skinny_gemm", ["skinny_gemm"]),
+    "gate a prompt": (lambda: linear(256, activation="silu"), "gate+blocked_gemm", ["hopper_gemm"]),
+    "gate, odd N": (lambda: linear(256, 514, activation="silu"), "gate+blocked_gemm", ["gate+blas"]),
     "route one token": (lambda: router(1), "skinny_gemm", ["gemv", "simt"]),
     "route four tokens": (lambda: router(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "route a prompt": (lambda: router(256), "blocked_gemm", ["blas", "simt"]),

@@ -1,9 +1,17 @@
+#include "ops/kernels/activation/aten.h"
 #include "infini/ops/linear.h"
+#include "ops/kernels/activation/gate_options.h"
 #include "platforms/torch/arithmetic.h"
 
 namespace infini::ops::aten {
 
 Status Compose(const Linear::Args& args) {
+  if (args.activation) {
+    Value sums = Wide(args.input)("linear", Wide(args.weight));
+    if (args.bias.defined()) sums = sums + Wide(args.bias);
+    return Write(args.out,
+                 Gated(LayerGateOf(args.activation), sums, args.out.size(-1)));
+  }
   // torch has no GEMM from one dtype to another that every device runs.
   const auto as_out = [&](const Value& tensor) {
     return As(tensor, args.out.dtype());

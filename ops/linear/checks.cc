@@ -1,6 +1,7 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/linear.h"
 #include "infini/ops/runtime/promotion.h"
+#include "ops/kernels/activation/gate_options.h"
 
 namespace infini::ops {
 
@@ -23,9 +24,16 @@ StatusOr<Linear::Outputs> Linear::Check(const Args& args) {
   }
   if (args.bias.dtype() != input.dtype())
     INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, dtype));
+  if (args.activation) {
+    INFINI_OPS_RETURN_IF_ERROR(CheckRank("weight", weight, 2));
+    INFINI_OPS_RETURN_IF_ERROR(CheckLayerGate(args.activation, weight.size(0)));
+    if (dtype == DataType::kFloat64)
+      return InvalidType("with an `activation`, `input` cannot be float64");
+  }
   Outputs outputs = OutputsOf(args, dtype);
-  INFINI_OPS_RETURN_IF_ERROR(
-      CheckBroadcasts("bias", args.bias, outputs[0].shape));
+  Tensor::Shape sums = outputs[0].shape;
+  if (args.activation) sums.back() *= 2;
+  INFINI_OPS_RETURN_IF_ERROR(CheckBroadcasts("bias", args.bias, sums));
   return outputs;
 }
 

@@ -1,4 +1,5 @@
 #include "infini/ops/linear.h"
+#include "ops/kernels/activation/gate_options.h"
 #include "ops/kernels/gemm/plan.h"
 #include "platforms/portable/family_kernel.h"
 
@@ -9,7 +10,8 @@ class LinearKernel final : public FamilyKernel<Linear, GemmProblem> {
   LinearKernel(const Config& config, const Args& args)
       : FamilyKernel(GemmKernels(), config),
         plan_(config,
-              {args.input, Transposed(args.weight), args.bias, args.out}) {}
+              {args.input, Transposed(args.weight), args.bias, args.out},
+              LayerGateOf(args.activation)) {}
 
  private:
   Status Dispatch(const Args& args,

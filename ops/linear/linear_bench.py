@@ -1,10 +1,12 @@
 import dataclasses
 import functools
+from typing import Any
 
 import torch
 
 from infini import ops
 from infini.ops.bench import Call, Case, Contender, Random, gemms, vllm
+from infini.ops.bench.contenders import vllm_gated
 from infini.ops.bench.models import (
     DEEPSEEK_V3,
     GPT_OSS_20B,
@@ -36,48 +38,82 @@ _TO_FLOAT32_ON_GPU: gemms.Layers = {
     (QWEN3_30B, "lm_head"): [8],
 }
 _TO_FLOAT32_ON_CPU: gemms.Layers = {(QWEN3_30B, "router"): [1, 512]}
+_GATED_ON_GPU: gemms.Layers = {(LLAMA3_8B, "gate_up"): [1, 8, 64, 128, 512, PREFILL]}
+_GATED_ON_CPU: gemms.Layers = {(LLAMA3_1B, "gate_up"): [1]}
 
 
 def cases(device: str) -> list[Case]:
-    def of(layers: gemms.Layers, *out_dtype: torch.dtype) -> list[Case]:
+    def of(layers: gemms.Layers, *options: Any) -> list[Case]:
         return gemms.cases(
-            layers, lambda m, k, n: [Random(m, k), Random(n, k), *out_dtype]
+            layers, lambda m, k, n: [Random(m, k), Random(n, k), *options]
         )
 
-    wide = _TO_FLOAT32_ON_CPU if device == "cpu" else _TO_FLOAT32_ON_GPU
-    return of(_ON_CPU if device == "cpu" else _ON_GPU) + [
-        dataclasses.replace(
-            case, label=f"{case.label}, to float32", takes_float32=False
-        )
-        for case in of(wide, torch.float32)
+    def noted(note: str, layers: gemms.Layers, *options: Any) -> list[Case]:
+        return [
+            dataclasses.replace(
+                case, label=f"{case.label}, {note}", takes_float32=False
+            )
+            for case in of(layers, *options)
+        ]
+
+    plain, wide, gated = (
+        (_ON_CPU, _TO_FLOAT32_ON_CPU, _GATED_ON_CPU)
+        if device == "cpu"
+        else (_ON_GPU, _TO_FLOAT32_ON_GPU, _GATED_ON_GPU)
+    )
+    return [
+        *of(plain),
+        *noted("to float32", wide, torch.float32),
+        *noted("SwiGLU", gated, None, "silu"),
     ]
 
 
 def reference(
-    input: torch.Tensor, weight: torch.Tensor, out_dtype: torch.dtype | None = None
+    input: torch.Tensor,
+    weight: torch.Tensor,
+    out_dtype: torch.dtype | None = None,
+    activation: str | None = None,
 ) -> torch.Tensor:
-    return torch.nn.functional.linear(input.to(out_dtype), weight.to(out_dtype))
+    out = torch.nn.functional.linear(input.to(out_dtype), weight.to(out_dtype))
+    if not activation:
+        return out
+    gate, up = out.chunk(2, -1)
+    return torch.nn.functional.silu(gate) * up
 
 
 def _ours(
-    input: torch.Tensor, weight: torch.Tensor, out_dtype: torch.dtype | None = None
+    input: torch.Tensor,
+    weight: torch.Tensor,
+    out_dtype: torch.dtype | None = None,
+    activation: str | None = None,
 ) -> Call:
-    return functools.partial(ops.linear, input, weight, out_dtype=out_dtype)
+    return functools.partial(
+        ops.linear, input, weight, out_dtype=out_dtype, activation=activation
+    )
 
 
 def _torch(
-    input: torch.Tensor, weight: torch.Tensor, out_dtype: torch.dtype | None = None
+    input: torch.Tensor,
+    weight: torch.Tensor,
+    out_dtype: torch.dtype | None = None,
+    activation: str | None = None,
 ) -> Call:
-    if not out_dtype:
+    if not out_dtype and not activation:
         return functools.partial(torch.nn.functional.linear, input, weight)
-    if input.is_cuda:
+    if out_dtype and input.is_cuda:
         return functools.partial(torch.mm, input, weight.T, out_dtype=out_dtype)
-    return functools.partial(reference, input, weight, out_dtype)
+    return functools.partial(reference, input, weight, out_dtype, activation)
 
 
 def _vllm(
-    input: torch.Tensor, weight: torch.Tensor, out_dtype: torch.dtype | None = None
+    input: torch.Tensor,
+    weight: torch.Tensor,
+    out_dtype: torch.dtype | None = None,
+    activation: str | None = None,
 ) -> Call:
+    if activation:
+        gate = vllm_gated("silu_and_mul")
+        return lambda: gate(torch.nn.functional.linear(input, weight))()
     is_router = weight.shape == (DEEPSEEK_V3.experts, DEEPSEEK_V3.hidden)
     if not (
         out_dtype and is_router and len(input) <= 16 and input.dtype == torch.bfloat16

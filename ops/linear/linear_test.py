@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from infini import ops
-from ops.kernels.gemm.gemm_testing import Exact, GemmTests
+from ops.kernels.gemm.gemm_testing import GATES, Exact, GemmTests, gated
 from tests.harness import N, OperatorTest, Refused, T, native_only
-from tests.harness.compare import assert_same_bits
+from tests.harness.compare import assert_rounds_from, assert_same_bits
 from tests.harness.layouts import LAYOUTS
 
 # Rows, depth and columns for each way that a GPU adds a bias.
@@ -15,6 +15,26 @@ _SIZES += [(70, 77, 200), (70, 192, 37), (1, 3072, 800), (13, 1040, 200), (35, 1
 
 _WIDE = dict(out_dtype=torch.float32)
 _each_half = pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], ids=str)
+
+# For each kernel that has the gate in its epilogue, and for those that do not.
+_GATED_SIZES = [(1, 3072, 802), (5, 1040, 200), (13, 520, 38), (40, 192, 208)]
+_GATED_SIZES += [(300, 576, 400), (70, 77, 2), (1100, 24, 34), (3, 0, 6)]
+
+
+def _refused_gate(error, message, **change):
+    sample = dict(input=T(N, 4), weight=T(6, 4), activation="silu")
+    return Refused(error, message, **sample | change)
+
+
+def _check_gate(op, sample, dtype, activation, layouts=None):
+    """The sums are exact, so only the activation may be off, by a few epsilons."""
+    values = op.values(sample, dtype)
+    gate, up = op.exact(values)[0].chunk(2, -1)
+    values["activation"] = activation
+    (result,) = op.run_guarded(values, layouts=layouts or {}).values()
+    assert result.dtype == sample.get("out_dtype", dtype)
+    magnitude = 2 * (1 + gate.abs()) * up.abs() + torch.finfo(torch.float32).tiny
+    assert_rounds_from(result, op.exact(values)[0], magnitude)
 
 
 class TestLinear(GemmTests, OperatorTest):
@@ -77,11 +97,21 @@ class TestLinear(GemmTests, OperatorTest):
             weight=T(3, 4),
             bias=T(4),
         ),
+        _refused_gate(ValueError, "`activation` must be", activation="relu"),
+        _refused_gate(ValueError, "an even number of rows, got 3", weight=T(3, 4)),
+        _refused_gate(ValueError, "`weight` must have rank 2", weight=T(4)),
+        _refused_gate(ValueError, "`bias` must broadcast to (5, 6)", bias=T(3)),
+        _refused_gate(
+            TypeError,
+            "`input` cannot be float64",
+            input=T(N, 4, dtype=torch.float64),
+            weight=T(6, 4, dtype=torch.float64),
+        ),
     )
 
     @staticmethod
-    def reference(input, weight, bias=0, out_dtype=None):
-        return torch.nn.functional.linear(input, weight) + bias
+    def reference(input, weight, bias=0, out_dtype=None, activation=None):
+        return gated(torch.nn.functional.linear(input, weight) + bias, activation)
 
     @staticmethod
     def factors(a, b):
@@ -142,12 +172,40 @@ class TestLinear(GemmTests, OperatorTest):
             arguments = op.on_device(values)
             op.check(values, op.invoke(arguments | {"out": arguments["bias"]}))
 
-    def test_a_float32_output_compiles(self):
+    @pytest.mark.parametrize("activation", GATES)
+    @pytest.mark.parametrize(
+        "dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str
+    )
+    def test_a_gated_activation(self, op, dtype, activation):
+        for rows, depth, width in _GATED_SIZES:
+            sample = dict(input=Exact(rows, depth), weight=Exact(width, depth))
+            for bias in [{}, dict(bias=Exact(width)), dict(bias=Exact(rows, 1))]:
+                _check_gate(op, sample | bias, dtype, activation)
+
+    @_each_half
+    def test_a_gated_activation_to_float32(self, op, half):
+        for rows, depth, width in _GATED_SIZES:
+            sample = dict(input=Exact(rows, depth), weight=Exact(width, depth), **_WIDE)
+            for dtype in (half, torch.float32):
+                bias = dict(bias=Exact(width, dtype=dtype))
+                _check_gate(op, sample | bias, half, "silu")
+
+    @pytest.mark.parametrize("layout", LAYOUTS)
+    def test_a_gated_activation_in_every_layout(self, op, layout):
+        for rows in [(1,), (9,), (3, 20)]:
+            sample = dict(input=Exact(*rows, 3072), weight=Exact(48, 3072))
+            sample["bias"] = Exact(48)
+            for names in (["out"], ["input"], [*sample, "out"]):
+                layouts = dict.fromkeys(names, layout)
+                _check_gate(op, sample, torch.bfloat16, "silu", layouts)
+
+    @pytest.mark.parametrize("options", [_WIDE, dict(activation="silu")], ids=str)
+    def test_an_output_that_the_options_shape_compiles(self, options):
         importlib.import_module("infini.ops.torch")
-        x = torch.randn(3, 8, dtype=torch.bfloat16)
+        x = torch.randn(4, 8, dtype=torch.bfloat16)
 
         def doubled(x):
-            return 2 * ops.linear(x, x, **_WIDE)
+            return 2 * ops.linear(x, x, **options)
 
         compiled = torch.compile(doubled, fullgraph=True, backend="aot_eager")
         assert_same_bits(compiled(x), doubled(x))

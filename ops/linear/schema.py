@@ -9,6 +9,7 @@ def linear(
     *,
     out: Output,
     out_dtype: Named[DType | None] = None,
+    activation: Named[str | None] = None,
 ) -> None:
     """Computes `input @ weight.T + bias`, as `torch.nn.functional.linear` does.
 
@@ -17,5 +18,10 @@ def linear(
 
     For inputs of a half type, `out_dtype` may be float32, as for a router or logits. The
     float32 sums are then never rounded to the half type, and `bias` may have either dtype.
+
+    With an `activation` of "silu", "gelu" or "gelu_tanh", the first half of the results
+    are gates, as in `silu_and_mul`, and `out` has half as many columns. Only that is
+    rounded. float64 is refused.
     """
-    out.shape = (*input.shape[:-1], *weight.shape[:-1])
+    rows = weight.shape[:-1] if activation is None else (weight.shape[0] // 2,)
+    out.shape = (*input.shape[:-1], *rows)

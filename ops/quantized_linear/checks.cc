@@ -1,5 +1,6 @@
 #include "infini/ops/runtime/checks.h"
 #include "infini/ops/quantized_linear.h"
+#include "ops/kernels/activation/gate_options.h"
 #include "ops/kernels/packed_weight/packed_weight.h"
 
 namespace infini::ops {
@@ -14,16 +15,7 @@ StatusOr<QuantizedLinear::Outputs> QuantizedLinear::Check(const Args& args) {
     return InvalidArgument("`input` must have the ", weight.k(),
                            " columns of `weight`, got shape ", input.shape());
   }
-  if (args.activation) {
-    INFINI_OPS_RETURN_IF_ERROR(CheckChoice("activation", *args.activation,
-                                           {"silu", "gelu", "gelu_tanh"}));
-    if (weight.n % 2 != 0) {
-      return InvalidArgument(
-          "with an `activation`, `weight` must have an even number of rows, "
-          "got ",
-          weight.n);
-    }
-  }
+  INFINI_OPS_RETURN_IF_ERROR(CheckLayerGate(args.activation, weight.n));
   INFINI_OPS_RETURN_IF_ERROR(CheckShape("bias", args.bias, {weight.n}));
   INFINI_OPS_RETURN_IF_ERROR(CheckDataType("bias", args.bias, input.dtype()));
   return OutputsOf(args, input.dtype());

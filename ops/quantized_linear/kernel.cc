@@ -1,8 +1,8 @@
 #include <array>
 
 #include "infini/ops/quantized_linear.h"
+#include "ops/kernels/activation/gate_options.h"
 #include "ops/kernels/grouped_gemm/grouped_gemm.h"
-#include "ops/quantized_linear/gate.h"
 #include "platforms/portable/batches.h"
 #include "platforms/portable/family_kernel.h"
 
@@ -33,7 +33,7 @@ class QuantizedLinearKernel final
       GroupedGemm gemm{RowMap{rows_.size}, weight.n, args.input.size(-1),
                        rows_of(args.input, kInput)};
       gemm.packed = weight;
-      gemm.gate = GateOf(args);
+      gemm.gate = LayerGateOf(args.activation);
       gemm.bias = View1D::Along(args.bias);
       gemm.out = {rows_of(args.out, kOut), 1, 0};
       gemm.allows_float8 = args.allow_float8;

@@ -1,10 +1,7 @@
-import functools
-
 import pytest
 import torch
-import torch.nn.functional as F
 
-from ops.kernels.gemm.gemm_testing import Exact
+from ops.kernels.gemm.gemm_testing import GATES, Exact, gated
 from ops.kernels.packed_weight.layouts_testing import (
     LAYOUTS,
     Packed,
@@ -14,10 +11,6 @@ from ops.kernels.packed_weight.layouts_testing import (
 )
 from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.layouts import copy_at
-
-GATES = dict(
-    silu=F.silu, gelu=F.gelu, gelu_tanh=functools.partial(F.gelu, approximate="tanh")
-)
 
 
 def sample(layout, rows, n, k, reordered=False):
@@ -61,10 +54,7 @@ class TestQuantizedLinear(OperatorTest):
     @staticmethod
     def reference(input, weight, bias, activation=None, allow_float8=False):
         out = input @ unpacked(weight).to(input.dtype).T + (0 if bias is None else bias)
-        if activation is None:
-            return out
-        gate, up = out.chunk(2, -1)
-        return GATES[activation](gate) * up
+        return gated(out, activation)
 
     @staticmethod
     def is_batch_invariant(op, sample):

@@ -15,6 +15,7 @@ Value Activated(Gate::Kind kind, const Value& x) {
 }  // namespace
 
 Value Gated(const Gate& how, const Value& both, int64_t width) {
+  if (!how.defined()) return both;
   if (how.has_halves()) {
     return Activated(how.kind, both("narrow", -1, 0, width)) *
            both("narrow", -1, width, width);

@@ -10,7 +10,7 @@
 
 namespace infini::ops::aten {
 
-// From [..., 2 * width] to [..., width].
+// From [..., 2 * width] to [..., width]. With no gate, it returns `both`.
 Value Gated(const Gate& how, const Value& both, int64_t width);
 
 }  // namespace infini::ops::aten

@@ -14,6 +14,12 @@ struct Gate {
   // Whether all gates come first. Else they are the even columns.
   constexpr bool has_halves() const { return defined() && kind != kSwigluOai; }
 
+  // GPU kernels count `n` results so that a gate and what it scales are
+  // neighbours. Returns which result is their `i`th.
+  constexpr int64_t SourceOf(int64_t i, int64_t n) const {
+    return has_halves() ? i / 2 + i % 2 * (n / 2) : i;
+  }
+
   Kind kind = kNone;
   float alpha = 0, limit = 0;  // Of kSwigluOai.
 };

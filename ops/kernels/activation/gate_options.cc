@@ -13,4 +13,15 @@ Status CheckSwigluOai(std::string_view prefix, double alpha, double limit) {
   return {};
 }
 
+Status CheckLayerGate(std::optional<std::string_view> activation,
+                      int64_t rows) {
+  if (!activation) return {};
+  INFINI_OPS_RETURN_IF_ERROR(
+      CheckChoice("activation", *activation, {"silu", "gelu", "gelu_tanh"}));
+  if (rows % 2 == 0) return {};
+  return InvalidArgument(
+      "with an `activation`, `weight` must have an even number of rows, got ",
+      rows);
+}
+
 }  // namespace infini::ops

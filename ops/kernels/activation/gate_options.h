@@ -3,6 +3,8 @@
 #ifndef INFINI_OPS_OPS_KERNELS_ACTIVATION_GATE_OPTIONS_H_
 #define INFINI_OPS_OPS_KERNELS_ACTIVATION_GATE_OPTIONS_H_
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "infini/ops/runtime/checks.h"
@@ -38,6 +40,14 @@ inline Gate::Kind GateKindOf(std::string_view activation) {
          : activation == "gelu"      ? Gate::kGelu
          : activation == "gelu_tanh" ? Gate::kTanhGelu
                                      : Gate::kSwigluOai;
+}
+
+// These two are for the optional `activation` of a layer with so many `rows` of
+// weights.
+Status CheckLayerGate(std::optional<std::string_view> activation, int64_t rows);
+
+inline Gate LayerGateOf(std::optional<std::string_view> activation) {
+  return activation ? Gate{GateKindOf(*activation)} : Gate{};
 }
 
 template <class Args>

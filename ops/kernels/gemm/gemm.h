@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "infini/ops/runtime/data_type.h"
+#include "ops/kernels/activation/gate.h"
 #include "platforms/portable/kernel_table.h"
 
 namespace infini::ops {
@@ -30,9 +31,10 @@ struct Matrices {
 };
 
 // out = alpha * a @ b + beta * c, where `out` is not empty. It may be the very
-// same view as `c`.
+// same view as `c`. With a gate, each two such results of a row give one of
+// `out`.
 struct GemmProblem {
-  // The same GEMM, with the roles of rows and columns swapped.
+  // The same GEMM, with the roles of rows and columns swapped. It has no gate.
   constexpr GemmProblem Transposed() const {
     GemmProblem other = *this;
     other.m = n;
@@ -75,7 +77,10 @@ struct GemmProblem {
   // `out` is.
   bool is_c_wide;
   bool is_out_wide;
+  Gate gate;
 };
+
+inline bool IsGated(const GemmProblem& gemm) { return gemm.gate.defined(); }
 
 namespace cpu {
 KernelTable<GemmProblem> GemmKernels();

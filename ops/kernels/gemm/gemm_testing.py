@@ -1,11 +1,26 @@
 """What the tests of the matrix products share."""
 
+import functools
+
 import pytest
 import torch
+import torch.nn.functional as F
 
 from infini import ops
 from tests.harness import T, native_only
 from tests.harness.compare import assert_rounds_from
+
+GATES = dict(
+    silu=F.silu, gelu=F.gelu, gelu_tanh=functools.partial(F.gelu, approximate="tanh")
+)
+
+
+def gated(results, activation):
+    """Applies a layer's `activation`, which may be None."""
+    if activation is None:
+        return results
+    gate, up = results.chunk(2, -1)
+    return GATES[activation](gate) * up
 
 
 class Exact(T):

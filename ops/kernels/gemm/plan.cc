@@ -38,7 +38,7 @@ Tensor Transposed(const Tensor& tensor) {
   return rank < 2 ? tensor : WithDimMoved(tensor, rank - 1, rank - 2);
 }
 
-GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry)
+GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry, Gate gate)
     : batches_(LeadingOf(AsMatrices(geometry))) {
   const std::array<Tensor, 4> all = AsMatrices(geometry);
   const Batches::Dimension rows = batches_.TakeLongest(/*repeated=*/kB);
@@ -49,8 +49,9 @@ GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry)
   gemm_.device = all[kOut].device().index();
   gemm_.batch = batch.size;
   gemm_.m = rows.size;
-  gemm_.n = all[kOut].size(-1);
+  gemm_.n = all[kB].size(-1);
   gemm_.k = all[kA].size(-1);
+  gemm_.gate = gate;
 
   const auto along = [&](Index i, int64_t size, int64_t stride) -> int64_t {
     return size > 1 ? stride : SizeOf(all[i].dtype());
@@ -61,7 +62,7 @@ GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry)
                     along(i, rows.size, rows.strides[i]),
                     along(i, columns, stride)};
   };
-  gemm_.out = matrices(kOut, gemm_.n);
+  gemm_.out = matrices(kOut, all[kOut].size(-1));
   gemm_.a = matrices(kA, gemm_.k);
   gemm_.b = matrices(kB, gemm_.n);
   gemm_.b.row_stride = along(kB, gemm_.k, ByteStride(all[kB], -2));

@@ -6,6 +6,7 @@
 #include "infini/ops/runtime/config.h"
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
+#include "ops/kernels/activation/gate.h"
 #include "ops/kernels/gemm/gemm.h"
 #include "platforms/portable/batches.h"
 
@@ -26,7 +27,7 @@ Tensor Transposed(const Tensor& tensor);
 
 class GemmPlan {
  public:
-  GemmPlan(const Config& config, const GemmTensors& geometry);
+  GemmPlan(const Config& config, const GemmTensors& geometry, Gate gate = {});
 
   // Gives `dispatch` each GemmProblem, with the addresses of `tensors`.
   Status Dispatch(const Dispatcher<GemmProblem>& dispatch,

@@ -145,9 +145,8 @@ struct GroupedGemm {
     return View2D{bias, bias_stride}[expert];
   }
 
-  // GPU kernels count columns so that a gate and what it scales are neighbours.
   constexpr int64_t WeightRowOf(int64_t column) const {
-    return gate.has_halves() ? column / 2 + column % 2 * (n / 2) : column;
+    return gate.SourceOf(column, n);
   }
 
   // A kernel calls this first, with its backend's RunCopies.

@@ -1,6 +1,9 @@
 #include "ops/kernels/gemm/gemm.h"
 
+#include "ops/kernels/activation/gate_sums.h"
+#include "ops/kernels/gemm/unfused_gate.h"
 #include "platforms/cpu/simd.h"
+#include "platforms/cpu/tasks.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/kernels/gemm/cpu/gemm.cc"
@@ -46,7 +49,23 @@ Status RunBlockedGemm(const GemmProblem& given) {
   });
 }
 
+Status RunUnfusedGate(const GemmProblem& gemm) {
+  Scratch scratch(Scratch::kOfKernel);
+  auto* const sums =
+      reinterpret_cast<float*>(scratch.Reserve(UngatedBytes(gemm)));
+  if (!sums) return OutOfMemory(UngatedBytes(gemm));
+  const auto gate = [&](int64_t rows, const View2D& out) {
+    ParallelFor(rows, gemm.n, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row)
+        GateSums(gemm.gate, gemm.n, sums + row * gemm.n, out[row]);
+    });
+    return Status();
+  };
+  return MultiplyAndGate(gemm, Dispatcher(GemmKernels()), sums, gate);
+}
+
 constexpr KernelEntry<GemmProblem> kKernels[] = {
+    {"gate", kAnyVariant, IsGated, NoWorkspace, RunUnfusedGate},
     {"skinny_gemm", kAnyVariant, SupportsSkinnyGemm, NoWorkspace,
      RunSkinnyGemm},
     {"blocked_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunBlockedGemm},

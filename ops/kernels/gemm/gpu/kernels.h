@@ -16,6 +16,12 @@ bool SupportsBlasGemm(const GemmProblem& gemm);
 size_t BlasGemmWorkspace(const GemmProblem& gemm);
 Status RunBlasGemm(const GemmProblem& gemm);
 
+// A gated GEMM by the best kernel that has no gate, or by the SIMT one, and
+// then the gate.
+size_t UnfusedGateWorkspace(const GemmProblem& gemm);
+Status RunUnfusedGate(const GemmProblem& gemm);
+Status RunSimtAndGate(const GemmProblem& gemm);
+
 // Takes any layout.
 Status RunSimtGemm(const GemmProblem& gemm);
 

@@ -14,6 +14,9 @@ KernelTable<GemmProblem> GemmKernels() {
       {"hopper_gemm", kNativeImplementation, SupportsHopperLinear, NoWorkspace,
        RunHopperLinear},
 #endif
+      {"gate", kNativeImplementation, IsGated, UnfusedGateWorkspace,
+       RunUnfusedGate},
+      {"gate", kAnyVariant, IsGated, UnfusedGateWorkspace, RunSimtAndGate},
       {"blas", kNativeImplementation, SupportsBlasGemm, BlasGemmWorkspace,
        RunBlasGemm},
       {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGemm},

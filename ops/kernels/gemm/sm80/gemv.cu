@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "ops/kernels/activation/functors.h"
 #include "ops/kernels/gemm/gpu/blas.h"
 #include "ops/kernels/gemm/gpu/epilogue.cuh"
 #include "ops/kernels/gemm/sm80/kernels.h"
@@ -48,19 +49,33 @@ class WeightTile {
   INFINI_OPS_INLINE void Epilogue(
       const float (&sums)[kWarps][kRows][kPadded]) const {
     __syncthreads();
-    const int row = threadIdx.x / kColumns, column = threadIdx.x % kColumns;
-    if (row >= kRows) return;
-    float total = 0;
+    const int row = threadIdx.x / kColumns, own = threadIdx.x % kColumns;
+    const int left = blockIdx.x * kColumns;
+    if (row >= kRows || row >= p_.m || left + own >= p_.n) return;
+    const auto result = [&](int column) {
+      float total = 0;
 #pragma unroll
-    for (int warp = 0; warp < kWarps; ++warp) total += sums[warp][row][column];
-    ApplyEpilogue<T>(p_, 0, row, blockIdx.x * kColumns + column, total);
+      for (int warp = 0; warp < kWarps; ++warp)
+        total += sums[warp][row][column];
+      return ResultOf<T>(p_, 0, row, SourceOf(left + column), total);
+    };
+    if (!p_.gate.defined()) {
+      WriteResult<T>(p_, p_.out.At(0, row, left + own), result(own));
+    } else if (own % 2 == 0) {
+      WriteResult<T>(p_, p_.out.At(0, row, (left + own) / 2),
+                     ApplyGate(p_.gate, result(own), result(own + 1)));
+    }
   }
 
  private:
+  INFINI_OPS_INLINE unsigned SourceOf(unsigned column) const {
+    return p_.gate.SourceOf(column, static_cast<unsigned>(p_.n));
+  }
+
   // Those past the last repeat it.
   INFINI_OPS_INLINE const char* Column(int column) const {
     const unsigned last = p_.n - 1;
-    return p_.b.At(0, 0, min(blockIdx.x * kColumns + column, last));
+    return p_.b.At(0, 0, SourceOf(min(blockIdx.x * kColumns + column, last)));
   }
 
   const GemmProblem& p_;
@@ -218,9 +233,9 @@ bool SuitsEither(const GemmProblem& p) {
 }
 
 std::optional<GemmProblem> AsSkinny(const GemmProblem& gemm) {
-  for (const GemmProblem& way : {gemm, gemm.Transposed()}) {
-    if (SuitsEither(way)) return way;
-  }
+  if (SuitsEither(gemm)) return gemm;
+  if (!IsGated(gemm) && SuitsEither(gemm.Transposed()))
+    return gemm.Transposed();
   return std::nullopt;
 }
 

@@ -18,7 +18,7 @@ View2D RowsOf(const Matrices& matrices, DataType dtype) {
 // Returns `run(problem)`, for the same GEMM with one expert.
 template <class Run>
 auto AsGrouped(const GemmProblem& p, Run run) {
-  const Tensor out(p.out.data, {p.m, p.n}, p.out_dtype(),
+  const Tensor out(p.out.data, {p.m, IsGated(p) ? p.n / 2 : p.n}, p.out_dtype(),
                    Device(Device::Type::kNvidia, p.device));
   GroupedGemm grouped{RowMap{p.m},
                       p.n,
@@ -27,6 +27,7 @@ auto AsGrouped(const GemmProblem& p, Run run) {
                       {RowsOf(p.b.Transposed(), p.dtype), 0}};
   grouped.bias = RowsOf(p.c, p.c_dtype()).first;
   grouped.out = {RowsOf(p.out, p.out_dtype()), 1, 0};
+  grouped.gate = p.gate;
   grouped.whole_out = &out;
   return run(grouped);
 }
@@ -36,8 +37,10 @@ auto AsGrouped(const GemmProblem& p, Run run) {
 bool SupportsHopperLinear(const GemmProblem& p) {
   const bool is_layer = p.batch == 1 && p.alpha == 1 &&
                         (!p.c.data || (p.beta == 1 && p.c.row_stride == 0));
-  return is_layer && kHalves.contains(p.dtype) && 32 < p.m && p.m <= 128 &&
-         p.n >= kLeastColumns && AsGrouped(p, SupportsHopperGemm);
+  const bool is_faster =
+      IsGated(p) || (32 < p.m && p.m <= 128 && p.n >= kLeastColumns);
+  return is_layer && is_faster && kHalves.contains(p.dtype) &&
+         AsGrouped(p, SupportsHopperGemm);
 }
 
 Status RunHopperLinear(const GemmProblem& p) {

@@ -4,28 +4,14 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "ops/kernels/activation/gate_sums.h"
 #include "ops/kernels/grouped_gemm/gpu/kernels.h"
-#include "ops/kernels/grouped_gemm/gpu/tiles.cuh"
 #include "platforms/gpu/workspace.h"
 
 namespace infini::ops::gpu {
 namespace {
 
 constexpr int64_t kRowsAtOnce = 1024;
-constexpr int kThreads = 256, kHeight = 8, kWidth = 2 * kThreads;
-
-__global__ void __launch_bounds__(kThreads)
-    GateKernel(const GroupedGemm p, const float* const sums) {
-  __shared__ RowResults results[kHeight];
-  ForEachTile(p, kHeight, kWidth, [&](const Tile& tile) {
-    if (threadIdx.x < kHeight)
-      results[threadIdx.x] = RowResults::Of(p, tile.RowOf(p, threadIdx.x));
-    __syncthreads();
-    GatedEpilogue(p, tile, kWidth, results, [&](int i, int j) {
-      return sums[(tile.first_slot + i) * p.n + p.WeightRowOf(tile.left + j)];
-    });
-  });
-}
 
 GroupedGemm RowsFrom(GroupedGemm p, int64_t top) {
   p.row_map = RowMap{std::min(kRowsAtOnce, p.row_map.rows - top)};
@@ -36,7 +22,6 @@ GroupedGemm RowsFrom(GroupedGemm p, int64_t top) {
 
 GroupedGemm Ungated(GroupedGemm p, char* sums) {
   p.gate = {};
-  p.bias = {};
   p.out.outer = {{sums, sizeof(float), DataType::kFloat32},
                  p.n * SizeOf(DataType::kFloat32)};
   return p;
@@ -64,8 +49,8 @@ Status RunUnfusedGate(const GroupedGemm& p) {
     const GroupedGemm part = RowsFrom(p, top);
     INFINI_OPS_RETURN_IF_ERROR(RunDequantizingGemm(Ungated(part, sums.data())));
     INFINI_OPS_RETURN_IF_ERROR(
-        Launch(device, GateKernel, GridOfTiles(part, kHeight, kWidth), kThreads,
-               part, reinterpret_cast<const float*>(sums.data())));
+        GateSums(device, p.gate, part.row_map.rows, p.n,
+                 reinterpret_cast<const float*>(sums.data()), part.out.outer));
   }
   return {};
 }
