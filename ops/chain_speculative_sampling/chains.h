@@ -27,28 +27,11 @@ INFINI_OPS_INLINE double Uniform(const RandomStream& stream, uint32_t draw) {
   return (stream[kOwn | draw] >> 11) * 0x1p-53;
 }
 
-// A distribution for each step of each row.
-class Distributions {
- public:
-  explicit Distributions(const Tensor& probs)
-      : first_(View2D::Of(probs)), step_stride_(ByteStride(probs, 1)) {}
-
-  constexpr View1D At(int64_t row, int64_t step) const {
-    View1D view = first_[row];
-    view.data += step * step_stride_;
-    return view;
-  }
-
- private:
-  View2D first_;
-  int64_t step_stride_;
-};
-
 // A call's arguments, as a kernel's parameter.
 struct Chains {
   explicit Chains(const Chain::Args& args)
-      : p(args.target_probs),
-        q(args.draft_probs),
+      : p(View3D::Of(args.target_probs)),
+        q(View3D::Of(args.draft_probs)),
         ids(View2D::Of(args.draft_token_ids)),
         out(View2D::Of(args.out)),
         accepted(View1D::Along(args.maybe_output_accepted_token_num)),
@@ -69,16 +52,16 @@ struct Chains {
                                 const RandomStream& stream) const {
     const int token = DraftAt(row, step);
     return token >= 0 &&
-           Uniform(stream, step + 1) * ProbAt(q.At(row, step), token) <
-               ProbAt(p.At(row, step), token);
+           Uniform(stream, step + 1) * ProbAt(q[row][step], token) <
+               ProbAt(p[row][step], token);
   }
 
   static INFINI_OPS_INLINE void AddTo(View1D counter, int row, uint64_t count) {
     if (counter.data) SetIndex(counter, row, IndexAt(counter, row) + count);
   }
 
-  Distributions p;
-  Distributions q;
+  View3D p;
+  View3D q;
   View2D ids;
   View2D out;
   View1D accepted;

@@ -73,11 +73,11 @@ void VerifyRow(const Chains& chains, int row, double* sums) {
   Chains::AddTo(chains.emitted, row, emitted);
 
   const auto draw = [&](const View1D& q) {
-    const Residual residual{chains.p.At(row, emitted), q, chains.tokens};
+    const Residual residual{chains.p[row][emitted], q, chains.tokens};
     return residual.Draw(Uniform(stream, 0), sums);
   };
   const bool is_rejected = chains.DraftAt(row, emitted) >= 0;
-  const int64_t token = is_rejected ? draw(chains.q.At(row, emitted)) : -1;
+  const int64_t token = is_rejected ? draw(chains.q[row][emitted]) : -1;
   SetIndex(out, emitted, token >= 0 ? token : std::max<int64_t>(draw({}), 0));
 }
 

@@ -81,8 +81,8 @@ class SpanOfLane {
   INFINI_OPS_INLINE SpanOfLane(const Chains& chains, int row, int step,
                                int span, bool has_q)
       : first_(span * kSpan + Lane() * kQuad) {
-    Load(chains.p.At(row, step), chains.tokens, p_);
-    if (has_q) Load(chains.q.At(row, step), chains.tokens, q_);
+    Load(chains.p[row][step], chains.tokens, p_);
+    if (has_q) Load(chains.q[row][step], chains.tokens, q_);
   }
 
   INFINI_OPS_INLINE int Token(int i) const {

@@ -13,9 +13,9 @@
 #include "ops/fused_qk_norm_rope/heads.h"
 #include "ops/kernels/kv_cache/gpu/slots.cuh"
 #include "ops/kernels/rope/gpu/angles.cuh"
-#include "platforms/gpu/pending_index.cuh"
 #include "platforms/gpu/quantize.cuh"
 #include "platforms/gpu/row_team.cuh"
+#include "platforms/portable/pending_index.h"
 
 INFINI_OPS_BEGIN_KERNEL
 

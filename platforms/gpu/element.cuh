@@ -63,6 +63,14 @@ INFINI_OPS_INLINE V LoadAs(const void* from, DataType dtype) {
   return value;
 }
 
+// Widens an element of a half type or float32. A thread that reads the bits and
+// calls this later does not wait for one load before the next.
+INFINI_OPS_INLINE float FloatFromBits(uint32_t bits, DataType dtype) {
+  const float half = CastTo<float>(BitCast<vendor::Float16, uint16_t>(bits));
+  const int shift = dtype == DataType::kFloat32 ? 0 : 16;
+  return dtype == DataType::kFloat16 ? half : BitCast<float>(bits << shift);
+}
+
 template <DataTypeSet::Mask kDtypes = kNumbers, class V>
 INFINI_OPS_INLINE void StoreAs(V value, void* to, DataType dtype) {
   VisitElement<kDtypes>(dtype, [&](auto* type) {

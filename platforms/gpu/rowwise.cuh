@@ -9,9 +9,10 @@
 #include <type_traits>
 
 #include "platforms/gpu/column.cuh"
+#include "platforms/gpu/held_row.cuh"
 #include "platforms/gpu/row_program.cuh"
-#include "platforms/gpu/rows.cuh"
 #include "platforms/gpu/staged_row.cuh"
+#include "platforms/gpu/streamed_row.cuh"
 
 namespace infini::ops::gpu {
 

@@ -1,9 +1,9 @@
 // A narrow row in its block's stage, as a row-wise program sees it on a GPU.
 //
 // Where such rows are many, this takes fewer accesses and instructions than
-// rows.cuh's classes, whose sums it repeats bit for bit. Their team is one or
-// more groups of `kNarrowStep` neighbours. Here a row has only that many lanes,
-// which stand in for each group in turn.
+// HeldRow and StreamedRow, whose sums it repeats bit for bit. Their team is one
+// or more groups of `kNarrowStep` neighbours. Here a row has only that many
+// lanes, which stand in for each group in turn.
 
 #ifndef INFINI_OPS_PLATFORMS_GPU_STAGED_ROW_CUH_
 #define INFINI_OPS_PLATFORMS_GPU_STAGED_ROW_CUH_

@@ -73,6 +73,34 @@ struct View2D {
   int64_t stride;  // In bytes.
 };
 
+// A strided view of rank 3.
+struct View3D {
+  static View3D Of(const Tensor& tensor) {
+    if (!tensor.defined()) return {};
+    return {{View1D::Along(tensor), ByteStride(tensor, 1)},
+            ByteStride(tensor, 0)};
+  }
+
+  constexpr View2D operator[](int64_t index) const {
+    return {View2D{first.first, stride}[index], first.stride};
+  }
+
+  View2D first;
+  int64_t stride;
+};
+
+// Whether each row is `length` elements in whole aligned packs of 16 bytes, in
+// this matrix and in those at each `stride` from it.
+inline bool HasRowsInPacks(const View2D& matrix, int64_t length,
+                           int64_t stride = 0) {
+  const View1D& first = matrix.first;
+  const int64_t bytes = length * first.stride;
+  const int64_t offsets =
+      reinterpret_cast<intptr_t>(first.data) | bytes | matrix.stride | stride;
+  return first.IsArrayOf(first.dtype) && offsets % 16 == 0 && 0 < bytes &&
+         bytes < 1 << 28;
+}
+
 // The rows of a tensor, with its first two dimensions counted as one. Where it
 // has no third, a row is one element.
 struct FlatView2D {

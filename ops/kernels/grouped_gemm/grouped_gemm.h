@@ -17,34 +17,6 @@
 
 namespace infini::ops {
 
-// A matrix for each expert.
-struct View3D {
-  static View3D Of(const Tensor& tensor) {
-    if (!tensor.defined()) return {};
-    return {{View1D::Along(tensor), ByteStride(tensor, 1)},
-            ByteStride(tensor, 0)};
-  }
-
-  constexpr View2D operator[](int64_t expert) const {
-    return {View2D{first.first, stride}[expert], first.stride};
-  }
-
-  View2D first;
-  int64_t stride;
-};
-
-// Whether each row is `length` elements in whole aligned packs of 16 bytes, in
-// this matrix and in those at each `stride` from it.
-inline bool HasRowsInPacks(const View2D& matrix, int64_t length,
-                           int64_t stride = 0) {
-  const View1D& first = matrix.first;
-  const int64_t bytes = length * first.stride;
-  const int64_t offsets =
-      reinterpret_cast<intptr_t>(first.data) | bytes | matrix.stride | stride;
-  return first.IsArrayOf(first.dtype) && offsets % 16 == 0 && 0 < bytes &&
-         bytes < 1 << 28;
-}
-
 // Weights that are `(code - zero) * scale`, rounded to the scale's dtype.
 struct QuantScheme {
   // Of two numbers in a byte, the first has the low bits.

@@ -7,6 +7,7 @@
 
 #include "ops/kernels/recurrent/sequences.h"
 #include "platforms/portable/arrays.h"
+#include "platforms/portable/pending_index.h"
 
 namespace infini::ops {
 
@@ -23,27 +24,6 @@ struct RecurrentSequence {
   bool has_state = false;  // Otherwise it starts from zeros.
 };
 
-// An entry of a tensor of indexes, on its way from memory. Unlike IndexAt, this
-// converts it later, so a GPU thread's loads do not wait for each other.
-class PendingIndex {
- public:
-  // It is `absent` if the view is null.
-  INFINI_OPS_HOST_DEVICE PendingIndex(View1D view, uint32_t index, int absent)
-      : low_(absent) {
-    if (!view.data) return;
-    const char* const entry = view.From(index).data;
-    low_ = ReadAt<int32_t>(entry);
-    if (view.dtype == DataType::kInt64)
-      high_ = ReadAt<int32_t>(entry + sizeof(low_));
-  }
-
-  // It is negative where an int cannot hold it.
-  constexpr int value() const { return high_ == 0 ? low_ : -1; }
-
- private:
-  int32_t low_, high_ = 0;
-};
-
 // The slots that a pool has, and those that sequences start from.
 class SlotView {
  public:
@@ -58,7 +38,7 @@ class SlotView {
 
   // Returns the slot, or kNoSlot.
   constexpr int Checked(const PendingIndex& index) const {
-    const int slot = index.value();
+    const int slot = index.AsInt();
     return static_cast<uint32_t>(slot) >= count_ || slot == null_ ? kNoSlot
                                                                   : slot;
   }
@@ -88,8 +68,8 @@ class SequenceView {
     const char has_state =
         has_state_.data ? *has_state_.From(index).data : has_states_by_default_;
 
-    const uint32_t begin = first.value(), end = next.value();
-    const uint32_t accepted = accepted_entry.value();
+    const uint32_t begin = first.AsInt(), end = next.AsInt();
+    const uint32_t accepted = accepted_entry.AsInt();
     RecurrentSequence sequence;
     sequence.index = index;
     sequence.row = is_packed() ? 0 : index;
@@ -122,7 +102,7 @@ class SequenceView {
   INFINI_OPS_HOST_DEVICE int ShareBegin(int index) const {
     if (index == count_) return tokens_;
     for (; index > 0; --index) {
-      const uint32_t start = PendingIndex(starts_, index, 0).value();
+      const uint32_t start = PendingIndex(starts_, index, 0).AsInt();
       if (start <= tokens_) return start;
     }
     return 0;

@@ -134,9 +134,8 @@ class DecodeTeam {
 
   INFINI_OPS_INLINE void AttendInCrew(const Problem& problem, const Task& task,
                                       OfCrew& own) {
-    // The shuffles tell the compiler that the lanes agree.
-    const int begin = vendor::Shuffle(task.keys.begin + Crew() * kKeys, 0);
-    const int end = vendor::Shuffle(task.keys.end, 0), stride = Crews() * kKeys;
+    const int begin = WarpUniform(task.keys.begin + Crew() * kKeys);
+    const int end = WarpUniform(task.keys.end), stride = Crews() * kKeys;
     constexpr int kOwnKeys = kKeys / kCrew;  // That a warp copies.
     const auto look_up = [&](int key) {
       return problem.LookUp(task,

@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(Shared::kThreads, 1)
       for (const RowMap* map : {&maps.queries, &maps.keys, &maps.values})
         if (*map) vendor::PrefetchMap(map->tensor);
     }
-    const int warp = vendor::Shuffle(threadIdx.x / vendor::kWarpWidth, 0);
+    const int warp = WarpIndex();
     __syncthreads();
     vendor::GridDependencySync();
     TileScheduler<int, Shared::kRows, Shared::kKeys> scheduler(

@@ -86,9 +86,9 @@ class Consumer {
   // The shuffles tell the compiler that the lanes agree.
   INFINI_OPS_INLINE void AwaitTask() {
     const Task& task = shared_.tasks[shared_.task_pipeline.AwaitFilled(task_)];
-    rows_ = vendor::Shuffle(task.rows, 0);
-    key_ = vendor::Shuffle(task.AlignedKey(schedule_.workers.key_alignment), 0);
-    end_ = vendor::Shuffle(task.keys.end, 0);
+    rows_ = WarpUniform(task.rows);
+    key_ = WarpUniform(task.AlignedKey(schedule_.workers.key_alignment));
+    end_ = WarpUniform(task.keys.end);
     if (rows_ > 0 && Scores()) shared_.query_pipeline.AwaitFilled(task_);
   }
 
@@ -96,8 +96,7 @@ class Consumer {
     ++step_;
     key_ += kKeys;
     if (__builtin_expect(static_cast<bool>(problem_.summary), false))
-      key_ =
-          vendor::Shuffle(shared_.TaskAt(task_).SkipHidden(problem_, key_), 0);
+      key_ = WarpUniform(shared_.TaskAt(task_).SkipHidden(problem_, key_));
   }
 
   // Goes on until a task has no rows for this warpgroup.

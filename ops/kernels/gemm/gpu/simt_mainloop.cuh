@@ -5,9 +5,11 @@
 #define INFINI_OPS_OPS_KERNELS_GEMM_GPU_SIMT_MAINLOOP_CUH_
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "platforms/gpu/element.cuh"
 #include "platforms/gpu/math.cuh"
+#include "platforms/portable/arrays.h"
 
 namespace infini::ops::gpu {
 
@@ -33,6 +35,14 @@ class SimtMainloop {
   static INFINI_OPS_INLINE Operand<Read> Of(int64_t lines, bool is_along_lines,
                                             Read read) {
     return {lines, is_along_lines, read};
+  }
+
+  // For the rows of `matrix`, or for lines that lie as those do.
+  template <class Read>
+  static INFINI_OPS_INLINE Operand<Read> Of(int64_t lines, const View2D& matrix,
+                                            Read read) {
+    return {lines, std::abs(matrix.first.stride) <= std::abs(matrix.stride),
+            read};
   }
 
   // Calls `write(row, column, sum)` for each row and column that there is.

@@ -1,5 +1,4 @@
 #include <cstdint>
-#include <cstdlib>
 
 #include "ops/kernels/gemm/gpu/simt_mainloop.cuh"
 #include "ops/kernels/grouped_gemm/gpu/kernels.h"
@@ -39,10 +38,6 @@ INFINI_OPS_INLINE float WeightAt(const GroupedGemm& p, int64_t expert,
   return weight;
 }
 
-INFINI_OPS_INLINE bool IsAlongLines(const View2D& matrix) {
-  return std::abs(matrix.first.stride) <= std::abs(matrix.stride);
-}
-
 __global__ void __launch_bounds__(SimtMainloop::kThreads)
     SimtGroupedGemmKernel(const GroupedGemm p) {
   __shared__ RowResults results[kSide];
@@ -57,7 +52,7 @@ __global__ void __launch_bounds__(SimtMainloop::kThreads)
     __syncthreads();
     SimtMainloop::Run<float>(
         p.k,
-        SimtMainloop::Of(tile.count, IsAlongLines(p.input),
+        SimtMainloop::Of(tile.count, p.input,
                          [&](int i, int64_t k) {
                            const float input = FloatAt(
                                inputs[i], p.packed.ColumnAt(tile.expert, k));
@@ -66,7 +61,7 @@ __global__ void __launch_bounds__(SimtMainloop::kThreads)
                                               tile.first_slot + i,
                                               k / BlockScales::kSide);
                          }),
-        SimtMainloop::Of(p.n - tile.left, IsAlongLines(p.weights.first),
+        SimtMainloop::Of(p.n - tile.left, p.weights.first,
                          [&](int j, int64_t k) {
                            return WeightAt(p, tile.expert,
                                            p.WeightRowOf(tile.left + j), k);

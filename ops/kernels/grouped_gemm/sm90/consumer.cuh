@@ -25,7 +25,7 @@ struct Consumer {
       : p(p),
         plan(plan),
         shared(shared),
-        warp(Uniform(threadIdx.x / vendor::kWarpWidth) - 4),
+        warp(WarpIndex() - 4),
         first(plan.first_step()),
         end(plan.end_step()),
         weights(shared.weights, plan.weights.count),

@@ -116,11 +116,10 @@ std::optional<vendor::TensorMap> MapInputs(const GroupedGemm& p, int device,
                            height, 1);
 }
 
-bool IsInPacks(const View2D& matrix) {
-  const View1D& first = matrix.first;
-  return first.IsArrayOf(first.dtype) && 0 <= matrix.stride &&
-         matrix.stride < int64_t{1} << 31 &&
-         (reinterpret_cast<intptr_t>(first.data) | matrix.stride) % 16 == 0;
+// Rows may end within a pack, since TMA and the epilogue know their length.
+bool HasAlignedRows(const View2D& matrix) {
+  return HasRowsInPacks(matrix, /*length=*/16) && 0 <= matrix.stride &&
+         matrix.stride < int64_t{1} << 31;
 }
 
 }  // namespace
@@ -134,15 +133,16 @@ bool CanPlan(const GroupedGemm& p) {
       TilesOf(p, kLeastHeight) < 1 << 30 &&
       rows.rows / rows.top_k * (p.input.stride / 16) < 1 << 30;
   const bool has_weights =
-      IsPacked(p) ? p.packed.IsAligned() && !p.packed.is_irregular &&
-                        p.packed.layout.codes != Codes::kFloat32 &&
-                        p.k * SizeOf(p.input.first.dtype) % kStepBytes == 0 &&
-                        (!p.gate.has_halves() || p.n % (2 * kPanelRows) == 0)
-                  : p.quant.bits == 0 && gpu::IsInPacks(p) &&
-                        IsInPacks(p.weights.first) && 0 <= p.weights.stride &&
-                        p.weights.stride < int64_t{1} << 38;
-  return fits_indexes && has_weights && IsInPacks(p.input) && p.n % 8 == 0 &&
-         p.out.inner_size == 1 && IsInPacks(p.out.outer) &&
+      IsPacked(p)
+          ? p.packed.IsAligned() && !p.packed.is_irregular &&
+                p.packed.layout.codes != Codes::kFloat32 &&
+                p.k * SizeOf(p.input.first.dtype) % kStepBytes == 0 &&
+                (!p.gate.has_halves() || p.n % (2 * kPanelRows) == 0)
+          : p.quant.bits == 0 && IsInPacks(p) &&
+                HasAlignedRows(p.weights.first) && 0 <= p.weights.stride &&
+                p.weights.stride < int64_t{1} << 38;
+  return fits_indexes && has_weights && HasAlignedRows(p.input) &&
+         p.n % 8 == 0 && p.out.inner_size == 1 && HasAlignedRows(p.out.outer) &&
          HasHopperGemm(p.whole_out->device().index());
 }
 

@@ -19,9 +19,6 @@ inline constexpr int kInputThreads = 2 * vendor::kWarpWidth;
 inline constexpr int kConsumerThreads = 2 * vendor::kWarpgroupThreads;
 inline constexpr int kThreads = vendor::kWarpgroupThreads + kConsumerThreads;
 
-// The shuffle tells the compiler that all lanes have the same value.
-INFINI_OPS_INLINE int Uniform(int value) { return vendor::Shuffle(value, 0); }
-
 // All that was looked up for a tile.
 struct alignas(16) TileInfo {
   // Where `input_packs` has a row. A thread gathers every eighth.

@@ -6,9 +6,9 @@
 #include "ops/kernels/kv_cache/gpu/slots.cuh"
 #include "ops/kernels/kv_cache/kv_cache.h"
 #include "platforms/gpu/element.cuh"
-#include "platforms/gpu/pending_index.cuh"
 #include "platforms/gpu/quantize.cuh"
 #include "platforms/gpu/tasks.cuh"
+#include "platforms/portable/pending_index.h"
 
 namespace infini::ops::gpu {
 namespace {

@@ -1,5 +1,4 @@
 #include <cstdint>
-#include <cstdlib>
 
 #include "ops/kernels/gemm/gpu/simt_mainloop.cuh"
 #include "ops/kernels/lora/gpu/epilogue.cuh"
@@ -14,10 +13,6 @@ constexpr int kSide = SimtMainloop::kSide;
 using Scheduler = TileScheduler<kSide>;
 static_assert(kThreads == SimtMainloop::kThreads);
 
-INFINI_OPS_INLINE bool IsAlongLines(const View2D& matrix) {
-  return std::abs(matrix.first.stride) <= std::abs(matrix.stride);
-}
-
 __global__ void __launch_bounds__(kThreads, 2)
     SimtKernel(const LoraGemm p, const Scheduler scheduler) {
   __shared__ Scheduler::Shared shared;
@@ -29,12 +24,12 @@ __global__ void __launch_bounds__(kThreads, 2)
   const View2D weights = slice.weights[has_adapter ? tile.adapter : 0];
   SimtMainloop::Run<float>(
       has_adapter ? p.k : 0,
-      SimtMainloop::Of(tile.count, IsAlongLines(slice.input),
+      SimtMainloop::Of(tile.count, slice.input,
                        [&](int i, int64_t k) {
                          return Read(slice.input[tile.tokens[i]].From(k));
                        }),
       SimtMainloop::Of(
-          slice.n - at.left, IsAlongLines(weights),
+          slice.n - at.left, weights,
           [&](int j, int64_t k) { return Read(weights[at.left + j].From(k)); }),
       [&](int i, int j, float sum) {
         const View1D out = slice.out[tile.tokens[i]].From(at.left + j);

@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include "ops/kernels/lora/lora_gemm.h"
+#include "platforms/gpu/block_scan.cuh"
 #include "platforms/gpu/indexer.cuh"
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/pack.cuh"
@@ -38,8 +39,7 @@ class TileScheduler {
   static constexpr int kNone = kThreads - 1;
 
  public:
-  struct alignas(kPackBytes) Shared {
-    int sums_of_warps[kWarps];
+  struct Shared {
     int counts[kThreads];
     int64_t tokens[kHeight];
     int bucket, skipped;  // Of the tile, and that bucket's tokens before it.
@@ -93,7 +93,7 @@ class TileScheduler {
     __syncthreads();
 
     const int tiles = (shared.counts[threadIdx.x] + kHeight - 1u) / kHeight;
-    const int tile = static_cast<int>(index) - ExclusiveScan(tiles, shared);
+    const int tile = static_cast<int>(index) - ExclusiveScan<kThreads>(tiles);
     if (0 <= tile && tile < tiles) {
       shared.bucket = threadIdx.x;
       shared.skipped = tile * kHeight;
@@ -105,7 +105,7 @@ class TileScheduler {
     int own = 0;
 #pragma unroll
     for (int i = 0; i < kEach; ++i) own += buckets[i] == bucket;
-    int row = ExclusiveScan(own, shared) - shared.skipped;
+    int row = ExclusiveScan<kThreads>(own) - shared.skipped;
 #pragma unroll
     for (int i = 0; i < kEach; ++i) {
       const bool is_member = buckets[i] == bucket;
@@ -121,18 +121,6 @@ class TileScheduler {
   }
 
  private:
-  // Returns the sum of the earlier threads' values.
-  static INFINI_OPS_INLINE int ExclusiveScan(int value, Shared& shared) {
-    const int warp = threadIdx.x / vendor::kWarpWidth;
-    int sum = SumUpToLane(value);
-    if (Lane() == vendor::kWarpWidth - 1) shared.sums_of_warps[warp] = sum;
-    __syncthreads();
-    const auto of_warps = Pack<int, kWarps>::Load(shared.sums_of_warps);
-#pragma unroll
-    for (int i = 0; i < kWarps; ++i) sum += i < warp ? of_warps[i] : 0;
-    return sum - value;
-  }
-
   // Negative for a token that is not this group's.
   static INFINI_OPS_INLINE Pack<int, kEach> BucketsOf(const LoraGemm& p,
                                                       int64_t first_token,

@@ -78,13 +78,7 @@ class OwnFloats {
   }
 
   INFINI_OPS_INLINE void Widen(float (&to)[kRows]) const {
-    const int shift = dtype_ == DataType::kFloat32 ? 0 : 16;
-    Unrolled<kRows>([&](int i) {
-      const uint16_t half = bits_[i];
-      to[i] = BitCast<float>(bits_[i] << shift);
-      if (dtype_ == DataType::kFloat16)
-        to[i] = CastTo<float>(BitCast<vendor::Float16>(half));
-    });
+    Unrolled<kRows>([&](int i) { to[i] = FloatFromBits(bits_[i], dtype_); });
   }
 
  private:

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "ops/kernels/moe/choices.h"
-#include "platforms/gpu/lanes.cuh"
+#include "platforms/gpu/block_scan.cuh"
 #include "platforms/gpu/pack.cuh"
 #include "platforms/portable/rounding.h"
 
@@ -55,20 +55,6 @@ INFINI_OPS_INLINE void CountPairs(const Choices& choices, Count count) {
     for (int i = 0, at = first; i < kTogether; ++i, at += kSortThreads)
       if (at < choices.pairs) count(at, choices.BucketOfId(found[i]));
   }
-}
-
-// Returns the sum of `term` over the block's earlier threads.
-INFINI_OPS_INLINE int SumOfEarlier(int term) {
-  constexpr int kWarps = kSortThreads / vendor::kWarpWidth;
-  __shared__ __align__(kPackBytes) int of_warps[kWarps];
-  const int warp = threadIdx.x / vendor::kWarpWidth;
-  int sum = SumUpToLane(term);
-  if (Lane() == vendor::kWarpWidth - 1) of_warps[warp] = sum;
-  __syncthreads();
-  const auto sums = Pack<int, kWarps>::Load(of_warps);
-#pragma unroll
-  for (int i = 0; i < kWarps; ++i) sum += i < warp ? sums[i] : 0;
-  return sum - term;
 }
 
 // Returns how many of the bits below `bit` are set.
@@ -124,7 +110,7 @@ __global__ void __launch_bounds__(kSortThreads)
     starts[i] = slots;
     if (i < choices.experts) slots += (count + unit - 1) / unit * unit;
   }
-  const int start = SumOfEarlier(slots);
+  const int start = ExclusiveScan<kSortThreads>(slots);
 #pragma unroll 1
   for (int i = own; i < own_end; ++i) starts[i] += start;
   __syncthreads();

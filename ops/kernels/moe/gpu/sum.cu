@@ -46,16 +46,6 @@ __global__ void SumTerms(const Terms terms) {
   }).Store(terms.output[blockIdx.z].From(column).data);
 }
 
-template <class T>
-bool IsInPacks(const Terms& terms) {
-  int64_t offsets = terms.width * sizeof(T) | terms.term_stride;
-  for (const View2D& matrix : {terms.input, terms.output}) {
-    if (matrix.first.stride != sizeof(T)) return false;
-    offsets |= reinterpret_cast<intptr_t>(matrix.first.data) | matrix.stride;
-  }
-  return offsets % kPackBytes == 0;
-}
-
 template <class T, int kSize>
 Status LaunchSums(Terms terms) {
   constexpr int64_t kMostTokens = (1 << 16) - 1;
@@ -76,7 +66,10 @@ Status LaunchSums(Terms terms) {
 template <class T>
 Status SumAs(const Terms& terms) {
   const int64_t size = terms.tokens * terms.width;
-  if (size <= 1 << 14 || !IsInPacks<T>(terms)) return LaunchSums<T, 1>(terms);
+  const bool is_in_packs =
+      HasRowsInPacks(terms.input, terms.width, terms.term_stride) &&
+      HasRowsInPacks(terms.output, terms.width);
+  if (size <= 1 << 14 || !is_in_packs) return LaunchSums<T, 1>(terms);
   return size <= 1 << 17 ? LaunchSums<T, 2>(terms)
                          : LaunchSums<T, kPackSize<T>>(terms);
 }

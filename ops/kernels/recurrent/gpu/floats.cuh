@@ -65,11 +65,7 @@ class PendingFloat {
       : PendingFloat(view.At(indexes...), view.dtype, view.data != nullptr) {}
 
   INFINI_OPS_INLINE float value() const {
-    const float half =
-        CastTo<float>(BitCast<vendor::Float16, uint16_t>(first_));
-    const uint32_t bits =
-        dtype_ == DataType::kFloat32 ? second_ << 16 | first_ : first_ << 16;
-    return dtype_ == DataType::kFloat16 ? half : BitCast<float>(bits);
+    return FloatFromBits(second_ << 16 | first_, dtype_);
   }
 
  private:

@@ -84,12 +84,6 @@ class RowMover {
   int own_columns_;
 };
 
-// Returns the warp's number, in a way that tells the compiler that its lanes
-// agree.
-INFINI_OPS_INLINE int Warp() {
-  return vendor::Shuffle(threadIdx.x / vendor::kWarpWidth, 0);
-}
-
 // As `tile.Load`, but the four matrices go across first, and then down.
 template <bool kTransposed = false, class Tile>
 INFINI_OPS_INLINE void LoadAcross(Tile& tile, uint32_t (&matrices)[4], int row,

@@ -1,0 +1,27 @@
+#ifndef INFINI_OPS_PLATFORMS_GPU_BLOCK_SCAN_CUH_
+#define INFINI_OPS_PLATFORMS_GPU_BLOCK_SCAN_CUH_
+
+#include "platforms/gpu/lanes.cuh"
+#include "platforms/gpu/pack.cuh"
+
+namespace infini::ops::gpu {
+
+// Returns the sum of `term` over the block's earlier threads. All `kThreads`
+// call it, and sync before they do so again.
+template <int kThreads>
+INFINI_OPS_INLINE int ExclusiveScan(int term) {
+  constexpr int kWarps = kThreads / vendor::kWarpWidth;
+  __shared__ __align__(kPackBytes) int of_warps[kWarps];
+  const int warp = threadIdx.x / vendor::kWarpWidth;
+  int sum = SumUpToLane(term);
+  if (Lane() == vendor::kWarpWidth - 1) of_warps[warp] = sum;
+  __syncthreads();
+  const auto sums = Pack<int, kWarps>::Load(of_warps);
+#pragma unroll
+  for (int i = 0; i < kWarps; ++i) sum += i < warp ? sums[i] : 0;
+  return sum - term;
+}
+
+}  // namespace infini::ops::gpu
+
+#endif  // INFINI_OPS_PLATFORMS_GPU_BLOCK_SCAN_CUH_
