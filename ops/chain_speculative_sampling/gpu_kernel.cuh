@@ -38,7 +38,7 @@ struct Scratch {
   int spans;
 };
 
-INFINI_OPS_INLINE int64_t WarpIndex() {
+INFINI_OPS_INLINE int64_t WarpInGrid() {
   return int64_t{blockIdx.x} * (kThreads / kWarp) + threadIdx.x / kWarp;
 }
 
@@ -49,7 +49,7 @@ INFINI_OPS_INLINE RandomStream StreamOf(const Chains& chains, int row) {
 
 __global__ void __launch_bounds__(kThreads)
     VerifyDrafts(const Chains chains, const Scratch scratch) {
-  const int row = WarpIndex();
+  const int row = WarpInGrid();
   vendor::GridDependencySync();
   if (row >= chains.rows) return;
   const RandomStream stream = StreamOf(chains, row);
@@ -118,18 +118,18 @@ class SpanOfLane {
 
 __global__ void __launch_bounds__(kThreads)
     SumSpans(const Chains chains, const Scratch scratch) {
-  const int64_t row = WarpIndex() / scratch.spans;
+  const int64_t row = WarpInGrid() / scratch.spans;
   vendor::GridDependencySync();
   if (row >= chains.rows) return;
   const End end = scratch.ends[row];
   const SpanOfLane span(chains, row, end.step,
-                        WarpIndex() - row * scratch.spans, end.is_rejected);
+                        WarpInGrid() - row * scratch.spans, end.is_rejected);
   Masses own{};
 #pragma unroll
   for (int i = 0; i < SpanOfLane::kSize; ++i)
     own = {own.residual + span.Residual(i), own.target + span.Target(i)};
   own = {AcrossLanes(own.residual, Plus()), AcrossLanes(own.target, Plus())};
-  if (Lane() == 0) scratch.masses[WarpIndex()] = own;
+  if (Lane() == 0) scratch.masses[WarpInGrid()] = own;
 }
 
 // Returns the lane whose `mass` covers `point`, and makes that relative to it.
@@ -163,7 +163,7 @@ INFINI_OPS_INLINE int PickSpan(int count, MassOf mass_of, double& point) {
 
 __global__ void __launch_bounds__(kThreads)
     DrawLastTokens(const Chains chains, const Scratch scratch) {
-  const int row = WarpIndex();
+  const int row = WarpInGrid();
   vendor::GridDependencySync();
   if (row >= chains.rows) return;
   const End end = scratch.ends[row];

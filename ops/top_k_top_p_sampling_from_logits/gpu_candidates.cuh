@@ -1,8 +1,8 @@
 // The candidates of draw.h, for a block that shares a row. All threads make
 // every call.
 //
-// A pick takes two steps. The row is cut into strands, of which strand s has
-// the packs s, s + kStrands, and so on. The first step picks a strand by its
+// A pick takes two steps. The row is cut into stripes, of which stripe s has
+// the packs s, s + kStripes, and so on. The first step picks a stripe by its
 // mass, and the second a token within it.
 
 #ifndef INFINI_OPS_OPS_TOP_K_TOP_P_SAMPLING_FROM_LOGITS_GPU_CANDIDATES_CUH_
@@ -21,11 +21,11 @@ using sampling::kThreads;
 using sampling::Rows;
 using Selection = sampling::Selection<uint32_t>;
 
-constexpr int kStrands = sampling::kBins;
-static_assert(kStrands == 2 * kThreads);
+constexpr int kStripes = sampling::kBins;
+static_assert(kStripes == 2 * kThreads);
 
-// The strand that a thread has in one of an even number of parts.
-INFINI_OPS_INLINE int StrandInPart(int part) {
+// The stripe that a thread has in one of an even number of parts.
+INFINI_OPS_INLINE int StripeInPart(int part) {
   return part % 2 * kThreads + threadIdx.x;
 }
 
@@ -80,17 +80,17 @@ class Candidates {
     const unsigned long long* const known = masses_of_all_;
     masses_of_all_ = nullptr;
     if (!known) WeighKept();
-    strands_ = Sums([=](int bin) {
-      return known ? known[StrandOf(bin)] : Masses::At(bin);
+    stripes_ = Sums([=](int bin) {
+      return known ? known[StripeOf(bin)] : Masses::At(bin);
     });
-    return strands_.total();
+    return stripes_.total();
   }
 
   INFINI_OPS_INLINE Token Pick(uint64_t point) const {
-    auto found = strands_.Find(point);
-    const int strand = StrandOf(found.bin);
+    auto found = stripes_.Find(point);
+    const int stripe = StripeOf(found.bin);
     const auto index_of = [&](uint32_t place) {
-      const uint32_t pack = (place >> pack_bits_) * kStrands + strand;
+      const uint32_t pack = (place >> pack_bits_) * kStripes + stripe;
       return pack << pack_bits_ | (place & ((1 << pack_bits_) - 1));
     };
 #pragma unroll 1
@@ -122,19 +122,19 @@ class Candidates {
   using Masses = sampling::Histogram<uint64_t>;
   using Sums = sampling::PrefixSums<uint64_t>;
 
-  // The order in which the strands lie end to end. It decides which token a
+  // The order in which the stripes lie end to end. It decides which token a
   // seed draws, so it must not change.
-  static constexpr int kWarp = vendor::kWarpWidth, kWarps = kStrands / kWarp;
-  static INFINI_OPS_INLINE int BinOf(uint32_t strand) {
-    return strand % kWarp * kWarps + strand / kWarp;
+  static constexpr int kWarp = vendor::kWarpWidth, kWarps = kStripes / kWarp;
+  static INFINI_OPS_INLINE int BinOf(uint32_t stripe) {
+    return stripe % kWarp * kWarps + stripe / kWarp;
   }
-  static INFINI_OPS_INLINE int StrandOf(uint32_t bin) {
+  static INFINI_OPS_INLINE int StripeOf(uint32_t bin) {
     return bin % kWarps * kWarp + bin / kWarps;
   }
 
   INFINI_OPS_INLINE void WeighKept() const {
     const auto add = [&](int index, uint64_t mass) {
-      Masses::Add(true, BinOf((index >> pack_bits_) % uint32_t{kStrands}),
+      Masses::Add(true, BinOf((index >> pack_bits_) % uint32_t{kStripes}),
                   mass);
     };
     Masses::Clear();
@@ -147,7 +147,7 @@ class Candidates {
 #pragma unroll 1
       for (int part = 0; part < 2; ++part) {
         Masses::Add(
-            true, BinOf(StrandInPart(part)),
+            true, BinOf(StripeInPart(part)),
             WeighPart(kept_.row(), tokens_, part, 2, weights_, kept_.least()));
       }
       return;
@@ -155,7 +155,7 @@ class Candidates {
     kept_.Scan([&](const Selection::Batch& batch) {
 #pragma unroll
       for (int first = 0; first < batch.kSize; first += sampling::kQuad) {
-        uint64_t mass = 0;  // A quad lies in one strand.
+        uint64_t mass = 0;  // A quad lies in one stripe.
 #pragma unroll
         for (int i = first; i < first + sampling::kQuad; ++i) {
           const uint64_t weight = weights_(batch.entries[i].key);
@@ -170,8 +170,8 @@ class Candidates {
   WeightsOfKeys weights_;
   uint32_t tokens_;
   int pack_bits_;  // A pack has 2 to this power of tokens.
-  Sums strands_;   // Of the last Mass.
-  const unsigned long long* masses_of_all_;  // Of each strand, or null.
+  Sums stripes_;   // Of the last Mass.
+  const unsigned long long* masses_of_all_;  // Of each stripe, or null.
 };
 
 INFINI_OPS_END_KERNEL

@@ -10,12 +10,12 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-// A row's sums are the mass of each strand, and then its whole mass with no
+// A row's sums are the mass of each stripe, and then its whole mass with no
 // temperature.
-constexpr int kPlainMass = kStrands;
+constexpr int kPlainMass = kStripes;
 
 __global__ void __launch_bounds__(kThreads, 2)
-    WeighStrands(const Draws draws, const Rows rows, const int parts) {
+    WeighStripes(const Draws draws, const Rows rows, const int parts) {
   const int row = blockIdx.x / parts, part = blockIdx.x % parts;
   vendor::GridDependencySync();
   const Filters filters = draws.FiltersOf(row);
@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(kThreads, 2)
   };
   unsigned long long* const sums = rows.SumsOf(row);
   if (filters.WeighsAll())
-    atomicAdd(sums + StrandInPart(part), weigh(filters.scale));
+    atomicAdd(sums + StripeInPart(part), weigh(filters.scale));
   if (draws.WantsLogprobs()) {
     const unsigned long long mass = AcrossLanes(weigh(1), Plus());
     if (Lane() == 0) atomicAdd(sums + kPlainMass, mass);
@@ -97,7 +97,7 @@ class TopKTopPSamplingFromLogitsKernel final : public Kernel<Sampling> {
     if (draws.rows > 0) {
       INFINI_OPS_RETURN_IF_ERROR(rows.Summarize(device, workspace.data()));
       if (rows.sum_count > 0) {
-        INFINI_OPS_RETURN_IF_ERROR(Launch(device, WeighStrands,
+        INFINI_OPS_RETURN_IF_ERROR(Launch(device, WeighStripes,
                                           draws.rows * rows.Parts(), kThreads,
                                           draws, rows, rows.Parts()));
       }

@@ -13,7 +13,7 @@ namespace infini::ops::gpu::vendor {
 // threads have arrived, and the bytes that they expect have been copied.
 class Barrier {
  public:
-  // One thread opens it and calls FenceAsyncProxy. The block then meets.
+  // One thread opens it and calls FenceAsyncProxy. The block then syncs.
   __device__ __forceinline__ void Open(int arrivals) {
     asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address()),
                  "r"(arrivals)
@@ -73,7 +73,7 @@ __device__ __forceinline__ void NamedBarrierArrive(int number, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(number), "r"(threads) : "memory");
 }
 
-// All threads of a cluster meet, and do not wait for their writes to be seen.
+// All threads of a cluster sync, and do not wait for their writes to be seen.
 __device__ __forceinline__ void RelaxedClusterSync() {
 #if __CUDA_ARCH__ >= 900
   __cluster_barrier_arrive_relaxed();
@@ -81,7 +81,7 @@ __device__ __forceinline__ void RelaxedClusterSync() {
 #endif
 }
 
-// They meet, and then see each other's shared memory. A whole fence would wait
+// They sync, and then see each other's shared memory. A whole fence would wait
 // for the card's memory too.
 __device__ __forceinline__ void ClusterSync() {
 #if __CUDA_ARCH__ >= 900

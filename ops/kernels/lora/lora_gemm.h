@@ -10,7 +10,6 @@
 #include "infini/ops/runtime/span.h"
 #include "infini/ops/runtime/status.h"
 #include "infini/ops/runtime/tensor.h"
-#include "ops/kernels/grouped_gemm/grouped_gemm.h"
 #include "ops/kernels/lora/adapters.h"
 #include "platforms/portable/arrays.h"
 #include "platforms/portable/kernel_table.h"

@@ -38,13 +38,13 @@ bool MayNeedSplits(const Attention& attention, const Workers& workers) {
 }
 
 // It divides the tiles of any sequence.
-int BandFor(const Attention& attention, const Workers& workers) {
+int SwizzleFor(const Attention& attention, const Workers& workers) {
   const int64_t group = attention.heads / attention.kv_heads;
   int64_t tiles_per_head =
       DivideUp(attention.query_capacity * group, workers.tile_rows);
   if (attention.query_starts)
     tiles_per_head = group % workers.tile_rows ? 1 : group / workers.tile_rows;
-  return std::gcd(attention.kv_heads * tiles_per_head, workers.max_band);
+  return std::gcd(attention.kv_heads * tiles_per_head, workers.max_swizzle);
 }
 
 // Where each goes through all sequences, more of those mean fewer workers.
@@ -81,8 +81,8 @@ Schedule::Schedule(const Attention& attention, const Workers& workers)
       tiles(MostTiles(attention, workers.tile_rows)),
       splits(MayNeedSplits(attention, workers) &&
              CanSplit(attention, workers)) {
-  band = BandFor(attention, workers);
-  band_bits = __builtin_ctz(band);
+  swizzle = SwizzleFor(attention, workers);
+  swizzle_bits = __builtin_ctz(swizzle);
   partial_rows =
       std::min<int64_t>(attention.query_capacity * group, workers.tile_rows);
   partial_floats =

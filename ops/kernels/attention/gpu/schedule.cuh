@@ -28,7 +28,7 @@ struct Workers {
   int tile_overhead;    // What a tile costs beside its keys, in spans.
   int least_split;      // In spans.
   int unsplit_spans;    // A tile of no more is not worth splitting.
-  int max_band;         // A power of 2.
+  int max_swizzle;      // A power of 2.
   bool are_persistent;  // They claim further tiles from a counter.
   bool split_all;       // Every sequence goes through the stream.
 };
@@ -75,9 +75,9 @@ struct Schedule {
   int64_t group;
   Divisor by_group;  // If it is below 2^31.
   int64_t tile_queries;
-  int64_t tiles;  // At most.
-  int band;       // The tiles that go through their keys side by side.
-  int band_bits;  // Its log2.
+  int64_t tiles;     // At most.
+  int swizzle;       // How many tiles go through their keys side by side.
+  int swizzle_bits;  // Its log2.
   int grid;
   bool splits;  // If not, there is no stream and no merge.
   bool claims;  // If not, a worker takes every `grid`-th tile.

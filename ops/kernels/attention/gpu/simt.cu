@@ -41,7 +41,7 @@ auto VisitKernelAs(const Attention& attention, Visit visit) {
     workers.tile_rows = SimtBlock<V, columns>::kRows;
     workers.span_keys = kSpanKeys;
     workers.key_alignment = workers.least_split = 1;
-    workers.unsplit_spans = workers.max_band = 4;
+    workers.unsplit_spans = workers.max_swizzle = 4;
     return visit(SimtKernel<V, columns>, Schedule(attention, workers));
   };
   if (attention.value_size <= 128)

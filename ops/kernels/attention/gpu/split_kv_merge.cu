@@ -48,7 +48,8 @@ __global__ void __launch_bounds__(kThreads, 2)
       const int offset = row * PartialRow::Floats(attention.value_size);
       MergedRow<kSize, kLanes> merged;
       merged.template Add<kAtOnce>(attention.value_size, splits, [&](int i) {
-        return schedule.PartialOf(worker + i * schedule.band, i > 0) + offset;
+        return schedule.PartialOf(worker + i * schedule.swizzle, i > 0) +
+               offset;
       });
       uint32_t query = tile.first_row + row;
       const int member = schedule.by_group.Divide(query);

@@ -3,8 +3,9 @@
 //
 // Decodes, and sequences whose tiles are too long to balance, get split-KV. As
 // in stream-K, their keys are laid end to end, and workers take equal splits of
-// that stream. Neighbours take a band of tiles through the same keys, which
-// are then read from memory once. The other tiles are claimed whole.
+// that stream. With a block swizzle, neighbours take as many tiles through the
+// same keys, which are then read from memory once. The other tiles are claimed
+// whole.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_TILE_SCHEDULER_CUH_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_GPU_TILE_SCHEDULER_CUH_
@@ -161,7 +162,7 @@ class TileScheduler {
     return schedule_.splits && (is_narrow || is_long);
   }
 
-  // Of each of the sequence's bands in the stream.
+  // Of each of the sequence's swizzled sets of tiles, in the stream.
   INFINI_OPS_INLINE Count Length() const {
     return own_.longest + schedule_.workers.tile_overhead;
   }
@@ -171,7 +172,7 @@ class TileScheduler {
         IsSplit() == in_stream
             ? static_cast<Count>(attention_.kv_heads) * own_.tiles
             : 0;
-    return in_stream ? (tiles >> schedule_.band_bits) * Length() : tiles;
+    return in_stream ? (tiles >> schedule_.swizzle_bits) * Length() : tiles;
   }
 
   // Engines pad a batch with them, by the thousand.
@@ -244,14 +245,14 @@ class TileScheduler {
   INFINI_OPS_INLINE void TakeSplit(Count spans) {
     const Workers& workers = schedule_.workers;
     quota_ =
-        max(Ceil(spans, workers.count >> schedule_.band_bits),
+        max(Ceil(spans, workers.count >> schedule_.swizzle_bits),
             max(share_ - share_ / 4, static_cast<Count>(workers.least_split)));
-    stream_workers_ = Ceil(spans, quota_) << schedule_.band_bits;
+    stream_workers_ = Ceil(spans, quota_) << schedule_.swizzle_bits;
     if (worker_ >= workers.count) return;
     if (threadIdx.x == 0) schedule_.leftovers[worker_].later_splits = 0;
     if (ticket_ >= stream_workers_) return;
     ++used_tickets_;
-    span_ = (worker_ >> schedule_.band_bits) * quota_;
+    span_ = (worker_ >> schedule_.swizzle_bits) * quota_;
     end_ = min(span_ + quota_, spans);
   }
 
@@ -310,8 +311,9 @@ class TileScheduler {
     return {first_head + within % heads, within / heads};
   }
 
-  INFINI_OPS_INLINE Corner InStream(Count band, Count tiles) const {
-    const Count tile = band * schedule_.band + (worker_ & (schedule_.band - 1));
+  INFINI_OPS_INLINE Corner InStream(Count swizzle, Count tiles) const {
+    const Count tile =
+        swizzle * schedule_.swizzle + (worker_ & (schedule_.swizzle - 1));
     return {tile / tiles, tile % tiles};
   }
 
@@ -351,7 +353,7 @@ class TileScheduler {
   }
 
   // Narrows `tile` to the keys in this worker's split, from the span `first`,
-  // and returns whether there are any. The band's `length` is an estimate, so
+  // and returns whether there are any. The `length` is an estimate, so
   // its last split takes all that is left.
   INFINI_OPS_INLINE bool CutSplit(Count first, Count length,
                                   BasicTile<Int>& tile) {
@@ -363,7 +365,7 @@ class TileScheduler {
     const bool goes_on = last < spans;
     if (first == 0 && goes_on && threadIdx.x == 0) {
       const Count later_workers =
-          (schedule_.workers.count - 1 - worker_) >> schedule_.band_bits;
+          (schedule_.workers.count - 1 - worker_) >> schedule_.swizzle_bits;
       schedule_.leftovers[worker_].Set(
           tile, min(Ceil(spans - last, quota_), later_workers));
     }

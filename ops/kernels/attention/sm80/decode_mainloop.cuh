@@ -20,35 +20,37 @@ namespace infini::ops::gpu {
 inline constexpr int kMaxDecodeWarps = 8;  // Of all the teams in a block.
 
 // The shared memory of a team: the warps along x, which attend with a tile of
-// `kBands` times 16 rows. Its crews take a few keys each in turn, through
-// stages of their own, so they only meet at the start and the end.
+// `kMTiles` times 16 rows. As in sliced-K, its slices take a few keys each in
+// turn. They have stages of their own, and only sync at the start and the end.
 //
-// A crew is one warp, or in MLA four, which each have a quarter of the columns.
-template <class Heads, Format kFormat, int kBands>
+// A slice is one warp, or in MLA four, which each have a quarter of the
+// columns.
+template <class Heads, Format kFormat, int kMTiles>
 class DecodeTeam {
  public:
-  static constexpr int kRows = kBands * kMmaRows;
+  static constexpr int kRows = kMTiles * kMmaRows;
   static constexpr bool kIsMla = Heads::kValuesAreKeys;
 
   // None if so many `teams` do not fit a block.
   static int WarpsOn(vendor::DeviceProperties properties, int teams) {
     // A team's stages. More bytes in flight make an H100's memory slower.
     constexpr int kAlone =
-        (kIsMla                                             ? 160
-         : Heads::kHead == 128 && !kIsFloat8 && kBands == 1 ? 96
-                                                            : 128)
+        (kIsMla                                              ? 160
+         : Heads::kHead == 128 && !kIsFloat8 && kMTiles == 1 ? 96
+                                                             : 128)
         << 10;
     constexpr int kInAPair = (kIsMla ? 80 : 64) << 10;
     constexpr int kStageBytes = kStages * sizeof(Stage);
-    static_assert(2 * kInAPair / kStageBytes <= kMaxCrews);
+    static_assert(2 * kInAPair / kStageBytes <= kMaxSlices);
     const int wanted = teams == 1 ? kAlone : kInAPair;
     const int room = properties.MaxSharedBytes() / teams - SizeFor(0);
-    return kCrew * std::min<int>(wanted / kStageBytes,
-                                 std::max(room, 0) / sizeof(OfCrew));
+    return kSliceWarps * std::min<int>(wanted / kStageBytes,
+                                       std::max(room, 0) / sizeof(OfSlice));
   }
 
   static constexpr int SizeFor(int warps) {
-    return sizeof(DecodeTeam) - (kMaxCrews - warps / kCrew) * sizeof(OfCrew);
+    return sizeof(DecodeTeam) -
+           (kMaxSlices - warps / kSliceWarps) * sizeof(OfSlice);
   }
 
   static INFINI_OPS_INLINE DecodeTeam& Number(int team) {
@@ -59,32 +61,31 @@ class DecodeTeam {
   INFINI_OPS_INLINE Census<int>& census() { return census_; }
 
   INFINI_OPS_INLINE void Attend(const Problem& problem, const Task& own_task) {
-    // Two bands leave no registers for it, and a spill would wait behind the
+    // Two M tiles leave no registers for it, and a spill would wait behind the
     // copies.
-    if constexpr (kBands > 1) {
+    if constexpr (kMTiles > 1) {
       if (threadIdx.x == 0) task_ = own_task;
-      Meet();
+      SyncTeam();
     }
-    const Task& task = kBands > 1 ? task_ : own_task;
-    AttendInCrew(problem, task, crews_[Crew()]);
-    __syncwarp();  // Few lanes store the totals.
-    Meet();
+    const Task& task = kMTiles > 1 ? task_ : own_task;
+    AttendInSlice(problem, task, slices_[Slice()]);
+    SyncTeam();
     for (int row = Warp(); row < task.rows; row += Warps()) {
       MergedRow<Heads::kValue> merged;
-      merged.template Add<kMaxCrews>(Heads::kValue, Crews(), [&](int i) {
-        return crews_[i].partial[row];
+      merged.template Add<kMaxSlices>(Heads::kValue, Slices(), [&](int i) {
+        return slices_[i].partial[row];
       });
       const auto [query, head] = problem.RowOf(task, row);
       merged.Store(problem, task, row, query, head);
     }
-    Meet();
+    SyncTeam();
   }
 
  private:
   using T = typename Heads::T;
   static constexpr bool kIsFloat8 = kFormat != Format::kHalf;
-  static constexpr int kCrew = kIsMla ? 4 : 1;
-  static constexpr int kMaxCrews = kMaxDecodeWarps / kCrew;
+  static constexpr int kSliceWarps = kIsMla ? 4 : 1;
+  static constexpr int kMaxSlices = kMaxDecodeWarps / kSliceWarps;
   // In units of 16 bits.
   static constexpr int kWidth =
       RoundUp(Heads::kHead >> kIsFloat8, kPanelColumns);
@@ -93,19 +94,19 @@ class DecodeTeam {
                                               : 16;
   static constexpr int kStages = 2;
 
-  using Rows = WarpRows<Heads, kKeys, kBands, kFormat, kCrew>;
+  using Rows = WarpRows<Heads, kKeys, kMTiles, kFormat, kSliceWarps>;
   // The keys, and then the values unless they are the same.
   using Stage = SharedRows<kKeys, kWidth>[kIsMla ? 1 : 2];
 
   struct WithScores {
     Stage stages[kStages];
     // What each warp has summed over its columns.
-    float4 scores[kCrew * kRows * kKeys / 4];
+    float4 scores[kSliceWarps * kRows * kKeys / 4];
   };
 
-  union OfCrew {
+  union OfSlice {
     Stage stages[kStages];
-    std::conditional_t<(kCrew > 1), WithScores, char> with;
+    std::conditional_t<(kSliceWarps > 1), WithScores, char> with;
     float partial[kRows][PartialRow::Floats(Heads::kValue)];
   };
 
@@ -115,28 +116,28 @@ class DecodeTeam {
   static INFINI_OPS_INLINE int Warp() {
     return threadIdx.x / vendor::kWarpWidth;
   }
-  static INFINI_OPS_INLINE int Crews() { return Warps() / kCrew; }
-  static INFINI_OPS_INLINE int Crew() { return Warp() / kCrew; }
+  static INFINI_OPS_INLINE int Slices() { return Warps() / kSliceWarps; }
+  static INFINI_OPS_INLINE int Slice() { return Warp() / kSliceWarps; }
   // Members with more columns of the keys then share no warp scheduler.
   static INFINI_OPS_INLINE int Member() {
-    return (Warp() + 2 * Crew()) % kCrew;
+    return (Warp() + 2 * Slice()) % kSliceWarps;
   }
 
-  static INFINI_OPS_INLINE void Meet() {
+  static INFINI_OPS_INLINE void SyncTeam() {
     vendor::NamedBarrierSync(1 + threadIdx.y, blockDim.x);
   }
 
-  static INFINI_OPS_INLINE void MeetCrew() {
-    if (kCrew == 1) return __syncwarp();
-    vendor::NamedBarrierSync(3 + threadIdx.y * kMaxCrews + Crew(),
-                             kCrew * vendor::kWarpWidth);
+  static INFINI_OPS_INLINE void SyncSlice() {
+    if (kSliceWarps == 1) return __syncwarp();
+    vendor::NamedBarrierSync(3 + threadIdx.y * kMaxSlices + Slice(),
+                             kSliceWarps * vendor::kWarpWidth);
   }
 
-  INFINI_OPS_INLINE void AttendInCrew(const Problem& problem, const Task& task,
-                                      OfCrew& own) {
-    const int begin = WarpUniform(task.keys.begin + Crew() * kKeys);
-    const int end = WarpUniform(task.keys.end), stride = Crews() * kKeys;
-    constexpr int kOwnKeys = kKeys / kCrew;  // That a warp copies.
+  INFINI_OPS_INLINE void AttendInSlice(const Problem& problem, const Task& task,
+                                       OfSlice& own) {
+    const int begin = WarpUniform(task.keys.begin + Slice() * kKeys);
+    const int end = WarpUniform(task.keys.end), stride = Slices() * kKeys;
+    constexpr int kOwnKeys = kKeys / kSliceWarps;  // That a warp copies.
     const auto look_up = [&](int key) {
       return problem.LookUp(task,
                             key + Member() * kOwnKeys + Lane() % kOwnKeys);
@@ -168,45 +169,46 @@ class DecodeTeam {
 #pragma unroll
       for (int j = 0; j < kStages; ++j) lookups[j] = lookups[j + 1];
     }
-    OuterSums<Rows::kColumns> outer[kBands];
+    OuterSums<Rows::kColumns> outer[kMTiles];
     Rows rows(problem, task, 0, Member() * Rows::kColumns, outer);
     FinishQueries(problem, rows);
 
     for (int i = 0, key = begin; key < end; ++i, key += stride) {
       Stage& stage = own.stages[i % kStages];
       vendor::AwaitCopies<kStages - 1>();
-      MeetCrew();
+      SyncSlice();
       typename Rows::Scores scores = {};
       rows.Multiply(queries_, stage[0], scores);
-      if constexpr (kCrew > 1) AddUp(scores, own.with.scores);
+      if constexpr (kSliceWarps > 1) AddUp(scores, own.with.scores);
       rows.Weigh(key, scores);
       rows.AddValues(stage[!kIsMla]);
-      MeetCrew();
+      SyncSlice();
       const Lookup lookup = lookups[0];
       lookups[0] = look_up(key + (kStages + 1) * stride);
       fill(stage, key + kStages * stride, lookup);
     }
 #pragma unroll
-    for (int band = 0; band < kBands; ++band)
-      rows.StorePartial(band, own.partial + band * kMmaRows);
+    for (int m_tile = 0; m_tile < kMTiles; ++m_tile)
+      rows.StorePartial(m_tile, own.partial + m_tile * kMmaRows);
   }
 
-  // Each warp of a crew gets the same bits, since they add in the same pairs.
+  // Each warp of a slice gets the same bits, since they add in the same pairs.
   static INFINI_OPS_INLINE void AddUp(typename Rows::Scores& scores,
-                                      float4* of_crew) {
-    constexpr int kBandQuads = Fragment<kKeys>::kCount / 4;
+                                      float4* of_slice) {
+    constexpr int kTileQuads = Fragment<kKeys>::kCount / 4;
     const auto at = [&](int member, int quad) -> float4& {
-      return of_crew[(quad * kCrew + member) * vendor::kWarpWidth + Lane()];
+      return of_slice[(quad * kSliceWarps + member) * vendor::kWarpWidth +
+                      Lane()];
     };
 #pragma unroll
-    for (int i = 0; i < kBands * kBandQuads; ++i) {
-      const float* const own = scores[i / kBandQuads].From(i % kBandQuads * 8);
+    for (int i = 0; i < kMTiles * kTileQuads; ++i) {
+      const float* const own = scores[i / kTileQuads].From(i % kTileQuads * 8);
       at(Member(), i) = {own[0], own[1], own[2], own[3]};
     }
-    MeetCrew();
+    SyncSlice();
 #pragma unroll
-    for (int i = 0; i < kBands * kBandQuads; ++i) {
-      float* const own = scores[i / kBandQuads].From(i % kBandQuads * 8);
+    for (int i = 0; i < kMTiles * kTileQuads; ++i) {
+      float* const own = scores[i / kTileQuads].From(i % kTileQuads * 8);
       const auto other = [&](int bits) {
         return Pack<float>::Load(&at(Member() ^ bits, i));
       };
@@ -245,15 +247,15 @@ class DecodeTeam {
       ForEachEight([&](int row) {
         MakeHalfQueries(problem, row, queries_, query_factors_);
       });
-      Meet();
+      SyncTeam();
 #pragma unroll
-      for (int i = 0; i < 2 * kBands; ++i)
+      for (int i = 0; i < 2 * kMTiles; ++i)
         rows.softmax(i / 2).ScaleRow(i % 2,
                                      query_factors_[Fragment<8>::RowOf(i)]);
     } else {
       ForEachEight(
           [&](int row) { WidenRows<T>(queries_, row, 8, problem.q_rows); });
-      Meet();
+      SyncTeam();
     }
   }
 
@@ -261,7 +263,7 @@ class DecodeTeam {
   float query_factors_[kRows];
   Task task_;
   Census<int> census_;
-  OfCrew crews_[kMaxCrews];  // Only those of the team's warps exist.
+  OfSlice slices_[kMaxSlices];  // Only those of the team's warps exist.
 };
 
 }  // namespace infini::ops::gpu

@@ -21,13 +21,13 @@ constexpr int kThreads = kWarps * vendor::kWarpWidth;
 // As large as a thread's 255 registers, and the 99 KiB of sm_86, allow.
 template <class Heads>
 struct PrefillShared {
-  static constexpr int kBands = Heads::kHead <= 128 ? 2 : 1;
+  static constexpr int kMTiles = Heads::kHead <= 128 ? 2 : 1;
   static constexpr int kKeys = Heads::kValuesAreKeys ? 16
                                : Heads::kIsWide      ? 32
                                : Heads::kHead == 128 ? 48
                                                      : 64;
   static constexpr int kSpanKeys = RoundUp(128, kKeys);
-  static constexpr int kWarpRows = kBands * kMmaRows;
+  static constexpr int kWarpRows = kMTiles * kMmaRows;
   // The two warps that share rows of wide values both compute their scores.
   static constexpr int kRowWarps = Heads::kIsWide ? kWarps / 2 : kWarps;
   static constexpr int kRows = kRowWarps * kWarpRows;
@@ -80,8 +80,8 @@ INFINI_OPS_INLINE void AttendTile(const Problem& problem, const Task& task,
   }
   const int first_row = warp % Shared::kRowWarps * Shared::kWarpRows;
   const bool has_rows = first_row < task.rows;
-  OuterSums<Heads::kWarpColumns> outer[Shared::kBands];
-  WarpRows<Heads, kKeys, Shared::kBands> rows(
+  OuterSums<Heads::kWarpColumns> outer[Shared::kMTiles];
+  WarpRows<Heads, kKeys, Shared::kMTiles> rows(
       problem, task, first_row, warp / Shared::kRowWarps * Heads::kWarpColumns,
       outer);
   for (bool is_odd = false; key < end; is_odd = !is_odd) {
@@ -146,7 +146,7 @@ Workers WorkersFor(const Attention& attention, Heads) {
   workers.key_alignment = workers.tile_overhead = 1;
   workers.least_split = 2;
   workers.unsplit_spans = Heads::kIsWide ? 2 : 8;
-  workers.max_band = 4;
+  workers.max_swizzle = 4;
   return workers;
 }
 

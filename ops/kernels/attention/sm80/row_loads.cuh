@@ -68,10 +68,10 @@ class Float8Rows {
   }
 
   // Widens eight rows whose bytes lie elsewhere, of which the lane's are at
-  // `source`. It calls `meet()` between its reads and its writes.
-  template <class Meet>
+  // `source`. It calls `sync()` between its reads and its writes.
+  template <class Sync>
   INFINI_OPS_INLINE void WidenFrom(const char* source, int first, int size,
-                                   Meet meet) const {
+                                   Sync sync) const {
     const auto load = [&](int offset) {
       return *reinterpret_cast<const uint4*>(source + offset);
     };
@@ -87,7 +87,7 @@ class Float8Rows {
                             : Pack<float>::Filled(1);
     for (int half = 0; kIsScaled && half < 2; ++half)
       rope[half] = load(Latent::kRopeOffset + 2 * own + half * kPackBytes);
-    meet();
+    sync();
 #pragma unroll
     for (int column = 0; column < kCodes; column += kPanelColumns)
       Store(first, column, codes[column / kPanelColumns], scales);

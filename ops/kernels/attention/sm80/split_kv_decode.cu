@@ -60,7 +60,7 @@ Workers WorkersFor(const Attention& attention, Team*) {
   workers.least_split = workers.unsplit_spans = 2;
   workers.tile_overhead = IsFloat8(attention.kv_dtype) ? 8 : 6;
   // Neighbouring teams read neighbouring heads of the same keys.
-  workers.max_band = 8;
+  workers.max_swizzle = 8;
   workers.split_all = true;
   return workers;
 }
@@ -76,10 +76,10 @@ Status LaunchTeams(const Problem& problem, const Schedule& schedule) {
                           teams * Team::SizeFor(warps), problem, schedule);
 }
 
-// A second band keeps the keys from being read twice. Wider heads have no
+// A second M tile keeps the keys from being read twice. Wider heads have no
 // registers for one.
 template <class Heads, Format kFormat, class Visit>
-auto VisitBands(const Attention& attention, Visit visit) {
+auto VisitMTiles(const Attention& attention, Visit visit) {
   if constexpr (Heads::kHead == 128) {
     if (LikelyRows(attention) > kMmaRows)
       return visit(static_cast<DecodeTeam<Heads, kFormat, 2>*>(nullptr));
@@ -91,12 +91,12 @@ template <class T, Format kFormat, class Visit>
 auto VisitSizes(const Attention& attention, Visit visit) {
   const int64_t size = std::max(attention.head_size, attention.value_size);
   if (size <= 64)
-    return VisitBands<HeadTraits<T, 64>, kFormat>(attention, visit);
+    return VisitMTiles<HeadTraits<T, 64>, kFormat>(attention, visit);
   if (size <= 128)
-    return VisitBands<HeadTraits<T, 128>, kFormat>(attention, visit);
+    return VisitMTiles<HeadTraits<T, 128>, kFormat>(attention, visit);
   if (size <= kMaxSize)
-    return VisitBands<HeadTraits<T, kMaxSize>, kFormat>(attention, visit);
-  return VisitBands<HeadTraits<T, 576, 512>, kFormat>(attention, visit);
+    return VisitMTiles<HeadTraits<T, kMaxSize>, kFormat>(attention, visit);
+  return VisitMTiles<HeadTraits<T, 576, 512>, kFormat>(attention, visit);
 }
 
 // Returns `visit(team)`, with a null pointer to the problem's DecodeTeam.

@@ -13,35 +13,36 @@
 
 namespace infini::ops::gpu {
 
-// The attention of `kBands` times 16 rows, by one warp with mma.sync. It takes
-// `kKeys` at a step. Two bands read shared memory half as often for a product.
+// The attention of `kMTiles` times 16 rows, by one warp with mma.sync. It takes
+// `kKeys` at a step. Two M tiles read shared memory half as often for a
+// product.
 //
 // With a `kFormat` of float8, shared memory holds the cache's bytes, and they
 // are widened in registers. ldmatrix then gives a lane four neighbouring
 // columns: the queries' columns are permuted to match, and of each 16 columns
 // of the sums, the even ones come first.
 //
-// A crew of several warps divides the columns of both GEMMs.
-template <class Heads, int kKeys, int kBands = 1,
-          Format kFormat = Format::kHalf, int kCrew = 1>
+// `kSliceWarps` warps divide the columns of both GEMMs.
+template <class Heads, int kKeys, int kMTiles = 1,
+          Format kFormat = Format::kHalf, int kSliceWarps = 1>
 class WarpRows {
  public:
   using T = typename Heads::T;
   static constexpr int kColumns =
-      kCrew > 1 ? Heads::kValue / kCrew : Heads::kWarpColumns;
-  using Scores = Fragment<kKeys>[kBands];
+      kSliceWarps > 1 ? Heads::kValue / kSliceWarps : Heads::kWarpColumns;
+  using Scores = Fragment<kKeys>[kMTiles];
 
   INFINI_OPS_INLINE WarpRows(const Problem& problem, const Task& task,
                              int first_row, int first_column,
-                             OuterSums<kColumns> (&outer)[kBands])
+                             OuterSums<kColumns> (&outer)[kMTiles])
       : problem_(problem),
         task_(task),
         first_row_(first_row),
         first_column_(first_column) {
 #pragma unroll
-    for (int band = 0; band < kBands; ++band) {
-      softmax_[band].Begin(problem, task, RowOf(band));
-      accumulators_[band] = Accumulator<kColumns>(outer[band]);
+    for (int m_tile = 0; m_tile < kMTiles; ++m_tile) {
+      softmax_[m_tile].Begin(problem, task, RowOf(m_tile));
+      accumulators_[m_tile] = Accumulator<kColumns>(outer[m_tile]);
     }
   }
 
@@ -53,22 +54,24 @@ class WarpRows {
     Weigh(first_key, scores);
   }
 
-  // The first half of WeighKeys. A crew adds its `scores` up before the second.
+  // The first half of WeighKeys. The warps add their `scores` up before the
+  // second.
   template <class Queries, class Keys>
   INFINI_OPS_INLINE void Multiply(const Queries& queries, const Keys& keys,
                                   Scores& scores) const {
     constexpr int kAtOnce = 16 * kParts;
-    const int own = first_column_ / kColumns % kCrew * kAtOnce;
+    const int own = first_column_ / kColumns % kSliceWarps * kAtOnce;
 #pragma unroll
-    for (int column = 0; column < Heads::kHead; column += kCrew * kAtOnce) {
-      if (column + kCrew * kAtOnce > Heads::kHead &&
+    for (int column = 0; column < Heads::kHead;
+         column += kSliceWarps * kAtOnce) {
+      if (column + kSliceWarps * kAtOnce > Heads::kHead &&
           column + own >= Heads::kHead)
         break;
-      uint32_t q[kParts][kBands][4], k[4];
+      uint32_t q[kParts][kMTiles][4], k[4];
 #pragma unroll
-      for (int i = 0; i < kParts * kBands; ++i)
-        queries.Load(q[i / kBands][i % kBands], RowOf(i % kBands),
-                     own + column % kPanelColumns + i / kBands * 16,
+      for (int i = 0; i < kParts * kMTiles; ++i)
+        queries.Load(q[i / kMTiles][i % kMTiles], RowOf(i % kMTiles),
+                     own + column % kPanelColumns + i / kMTiles * 16,
                      column / kPanelColumns);
 #pragma unroll
       for (int key = 0; key < kKeys; key += 16) {
@@ -79,9 +82,9 @@ class WarpRows {
           const uint2 b =
               kParts == 1 ? uint2{k[i], k[i % 2 + 2]} : Widened(k[i]);
 #pragma unroll
-          for (int band = 0; band < kBands; ++band)
-            vendor::Mma<T>(scores[band].From(key + i % 2 * 8), q[i / 2][band],
-                           b.x, b.y);
+          for (int m_tile = 0; m_tile < kMTiles; ++m_tile)
+            vendor::Mma<T>(scores[m_tile].From(key + i % 2 * 8),
+                           q[i / 2][m_tile], b.x, b.y);
         }
       }
     }
@@ -89,14 +92,14 @@ class WarpRows {
 
   INFINI_OPS_INLINE void Weigh(int first_key, Scores& scores) {
 #pragma unroll
-    for (int band = 0; band < kBands; ++band) {
-      softmax_[band].Weigh(
-          problem_, task_, RowOf(band), first_key, scores[band],
+    for (int m_tile = 0; m_tile < kMTiles; ++m_tile) {
+      softmax_[m_tile].Weigh(
+          problem_, task_, RowOf(m_tile), first_key, scores[m_tile],
           [&](const float (&factors)[2]) {
-            accumulators_[band].Scale(factors);
+            accumulators_[m_tile].Scale(factors);
           },
           [] {});
-      scores[band].template Round<T>(weights_[band]);
+      scores[m_tile].template Round<T>(weights_[m_tile]);
     }
   }
 
@@ -111,9 +114,9 @@ class WarpRows {
             v, key, column / kParts, first_column_ / kParts / kPanelColumns);
         const auto add = [&](int offset, uint32_t b0, uint32_t b1) {
 #pragma unroll
-          for (int band = 0; band < kBands; ++band)
-            vendor::Mma<T>(accumulators_[band].sums.From(column + offset),
-                           weights_[band][key / 16], b0, b1);
+          for (int m_tile = 0; m_tile < kMTiles; ++m_tile)
+            vendor::Mma<T>(accumulators_[m_tile].sums.From(column + offset),
+                           weights_[m_tile][key / 16], b0, b1);
         };
 #pragma unroll
         for (int i = 0; i < 2; ++i) {
@@ -135,27 +138,27 @@ class WarpRows {
   // One of these two follows the last step. The first writes the results.
   INFINI_OPS_INLINE void Store() {
 #pragma unroll
-    for (int band = 0; band < kBands; ++band) {
+    for (int m_tile = 0; m_tile < kMTiles; ++m_tile) {
       float factors[2];
-      softmax_[band].Close(problem_, task_, RowOf(band), factors);
-      StoreSums<T>(problem_, task_, RowOf(band), first_column_,
-                   accumulators_[band], factors);
+      softmax_[m_tile].Close(problem_, task_, RowOf(m_tile), factors);
+      StoreSums<T>(problem_, task_, RowOf(m_tile), first_column_,
+                   accumulators_[m_tile], factors);
     }
   }
 
-  // Writes its columns of a PartialRow for each row of a `band`.
+  // Writes its columns of a PartialRow for each row of an `m_tile`.
   template <int kFloats>
-  INFINI_OPS_INLINE void StorePartial(int band, float (*rows)[kFloats]) {
+  INFINI_OPS_INLINE void StorePartial(int m_tile, float (*rows)[kFloats]) {
     using Chunk = typename Accumulator<kColumns>::Chunk;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const RowTotals<float> totals = softmax_[band].Totals(half);
+      const RowTotals<float> totals = softmax_[m_tile].Totals(half);
       if (first_column_ + Chunk::FirstColumn() == 0)
         PartialRow::Totals(rows[Chunk::RowOf(half)]) = totals;
     }
     constexpr float kFactor = OnlineSoftmax<T>::kInverseTop;
-    accumulators_[band].End();
-    accumulators_[band].ForEachChunk(
+    accumulators_[m_tile].End();
+    accumulators_[m_tile].ForEachChunk(
         {kFactor, kFactor}, [&](int first, const Chunk& chunk) {
 #pragma unroll
           for (int i = 0; i < Chunk::kCount; i += 2) {
@@ -174,8 +177,8 @@ class WarpRows {
         });
   }
 
-  INFINI_OPS_INLINE OnlineSoftmax<T>& softmax(int band) {
-    return softmax_[band];
+  INFINI_OPS_INLINE OnlineSoftmax<T>& softmax(int m_tile) {
+    return softmax_[m_tile];
   }
 
  private:
@@ -186,15 +189,15 @@ class WarpRows {
     return vendor::WidenFloat8<T, kFormat == Format::kE4M3>(codes);
   }
 
-  INFINI_OPS_INLINE int RowOf(int band) const {
-    return first_row_ + band * kMmaRows;
+  INFINI_OPS_INLINE int RowOf(int m_tile) const {
+    return first_row_ + m_tile * kMmaRows;
   }
 
   INFINI_OPS_INLINE void EndStretch() {
 #pragma unroll
-    for (int band = 0; band < kBands; ++band) {
-      accumulators_[band].EndStretch();
-      accumulators_[band].Clear(/*keeps_outer=*/true);
+    for (int m_tile = 0; m_tile < kMTiles; ++m_tile) {
+      accumulators_[m_tile].EndStretch();
+      accumulators_[m_tile].Clear(/*keeps_outer=*/true);
     }
   }
 
@@ -203,9 +206,9 @@ class WarpRows {
   const int first_row_;
   const int first_column_;
   unsigned steps_ = 0;
-  OnlineSoftmax<T> softmax_[kBands];
-  uint32_t weights_[kBands][kKeys / 16][4];
-  Accumulator<kColumns> accumulators_[kBands];
+  OnlineSoftmax<T> softmax_[kMTiles];
+  uint32_t weights_[kMTiles][kKeys / 16][4];
+  Accumulator<kColumns> accumulators_[kMTiles];
 };
 
 }  // namespace infini::ops::gpu

@@ -153,7 +153,7 @@ class Gatherer {
     static_assert(kRounds == 1);
     if (kFormat == Format::kHalf)
       Finish<0>(shared_.keys, shared_.key_pipeline, step);
-    if (Shared::MeetsAtKeys(problem_)) Shared::MeetAtKeys(have_slots_);
+    if (Shared::SyncsAtKeys(problem_)) Shared::SyncAtKeys(have_slots_);
   }
 
   const Problem& problem_;

@@ -210,23 +210,23 @@ class Consumer {
   // while the producers dequantize. Here each of eight warps takes eight rows.
   INFINI_OPS_INLINE void TakeGatheredKeys() {
     static_assert(kKeys == 8 * 4 * Shared::kConsumers);
-    if (!Shared::MeetsAtKeys(problem_)) return;
-    softmax_.ExpectSlots(problem_, Shared::MeetAtKeys());
+    if (!Shared::SyncsAtKeys(problem_)) return;
+    softmax_.ExpectSlots(problem_, Shared::SyncAtKeys());
     if (problem_.k_rows.format == Format::kHalf) return;
     Keys& slot = shared_.keys[shared_.key_pipeline.AwaitFilled(step_)];
     const int first = 8 * (4 * index_ + warp_);
-    const auto meet = [] {
+    const auto sync = [] {
       vendor::NamedBarrierSync(1, 2 * vendor::kWarpgroupThreads);
     };
     VisitFormat<T, Heads::kHead>(problem_.k_rows.format, [&](auto format) {
       if constexpr (format() != Format::kHalf) {
         Float8Rows<T, format(), kKeys, Heads::kHead>(slot).WidenFrom(
             Shared::Float8Key(slot, first + Lane() / 4), first,
-            problem_.k_rows.size, meet);
+            problem_.k_rows.size, sync);
       }
     });
     vendor::FenceAsyncProxy();
-    meet();
+    sync();
   }
 
   template <class Rescale, class Midway>

@@ -17,7 +17,7 @@ Workers WorkersFor(const Attention& attention, Heads) {
   workers.tile_overhead = Heads::kIsWide ? 3 : 1;
   workers.least_split = 3;
   workers.unsplit_spans = 8;
-  workers.max_band = 4;
+  workers.max_swizzle = 4;
   workers.are_persistent = true;
   return workers;
 }

@@ -96,13 +96,14 @@ struct HopperShared {
            row * RoundUp(ScaledLatent::kBytes, 64);
   }
 
-  // MLA's gatherers meet the consumers at each step of float8 or sparse keys.
-  static INFINI_OPS_INLINE bool MeetsAtKeys(const Problem& problem) {
+  // MLA's gatherers sync with the consumers at each step of float8 or sparse
+  // keys.
+  static INFINI_OPS_INLINE bool SyncsAtKeys(const Problem& problem) {
     return problem.k_rows.format != Format::kHalf || problem.slots;
   }
 
   // Returns whether all threads say that their keys have a slot.
-  static INFINI_OPS_INLINE bool MeetAtKeys(bool have_slots = true) {
+  static INFINI_OPS_INLINE bool SyncAtKeys(bool have_slots = true) {
     int all;
     asm volatile(
         "{ .reg .pred p; setp.ne.b32 p, %1, 0; bar.red.and.pred p, 2, %2, p; "

@@ -129,10 +129,10 @@ struct Gemv {
   }
 };
 
-// Up to `kBands` times 8 rows, on tensor cores. The warps lie along K. A pack
+// Up to `kMTiles` times 8 rows, on tensor cores. The warps lie along K. A pack
 // goes from memory straight into two MMAs: that shuffles K, but alike for
 // both operands.
-template <int kBands>
+template <int kMTiles>
 struct SkinnyGemm {
   static constexpr int kColumns = 16;
   static constexpr int kThreads = 8 * kWarp;
@@ -143,34 +143,36 @@ struct SkinnyGemm {
     const WeightTile<T, kColumns> tile(gemm, 512);
     if constexpr (vendor::kHasMma) {
       const int warp = threadIdx.x / kWarp, line = Lane() / 4;
-      float sums[kBands][4] = {};
+      float sums[kMTiles][4] = {};
 #pragma unroll 1
       for (int start = warp * kUnroll * kStep; start < tile.bytes();
            start += kWarps * kUnroll * kStep) {
         const int place = start + Lane() % 4 * kPackBytes;
-        uint4 a[kBands][kUnroll], b[2][kUnroll];
+        uint4 a[kMTiles][kUnroll], b[2][kUnroll];
 #pragma unroll
         for (int i = 0; i < 2 * kUnroll; ++i) {
           const int half = i / kUnroll, u = i % kUnroll;
           b[half][u] = tile.FromColumn(8 * half + line, place + u * kStep);
         }
 #pragma unroll
-        for (int i = 0; i < kBands * kUnroll; ++i) {
-          const int band = i % kBands, u = i / kBands;
-          a[band][u] = tile.FromRow(8 * band + line, place + u * kStep);
+        for (int i = 0; i < kMTiles * kUnroll; ++i) {
+          const int m_tile = i % kMTiles, u = i / kMTiles;
+          a[m_tile][u] = tile.FromRow(8 * m_tile + line, place + u * kStep);
         }
 #pragma unroll
-        for (int i = 0; i < kBands * kUnroll; ++i) {
-          const int band = i % kBands, u = i / kBands;
-          const uint4 x = a[band][u], low = b[0][u], high = b[1][u];
-          vendor::Mma<T>(sums[band], {low.x, high.x, low.y, high.y}, x.x, x.y);
-          vendor::Mma<T>(sums[band], {low.z, high.z, low.w, high.w}, x.z, x.w);
+        for (int i = 0; i < kMTiles * kUnroll; ++i) {
+          const int m_tile = i % kMTiles, u = i / kMTiles;
+          const uint4 x = a[m_tile][u], low = b[0][u], high = b[1][u];
+          vendor::Mma<T>(sums[m_tile], {low.x, high.x, low.y, high.y}, x.x,
+                         x.y);
+          vendor::Mma<T>(sums[m_tile], {low.z, high.z, low.w, high.w}, x.z,
+                         x.w);
         }
       }
       // The 4 spreads the banks.
-      __shared__ float of_warps[kWarps][8 * kBands][kColumns + 4];
+      __shared__ float of_warps[kWarps][8 * kMTiles][kColumns + 4];
 #pragma unroll
-      for (int i = 0; i < 4 * kBands; ++i) {
+      for (int i = 0; i < 4 * kMTiles; ++i) {
         const int row = i / 4 * 8 + Lane() % 4 * 2 + i % 2;
         of_warps[warp][row][i / 2 % 2 * 8 + line] = sums[i / 4][i % 4];
       }

@@ -34,9 +34,10 @@ inline int GridOfTiles(const GroupedGemm& p, int height, int width) {
                  DivideUp(p.n, width));
 }
 
-// Calls `run(tile)` for this block's tiles. Those that run together lie in a
-// band, and so share both operands in the cache. Each column of a band starts
-// one further down, so that no block keeps getting the short tiles.
+// Calls `run(tile)` for this block's tiles. The order is swizzled: those that
+// run together lie in a group of rows, and so share both operands in the cache.
+// Each column of a group starts one further down, so that no block keeps
+// getting the short tiles.
 template <class Index, class Run>
 INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
                                   Run run) {
@@ -52,9 +53,9 @@ INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
     Index column = i, block = 0, first = 0;
     if (down > 1) {
       const Index top = i / (most * across) * most, within = i - top * across;
-      const Index band = least(most, down - top);
-      column = within / band;
-      const Index part = top + (within + column) % band;
+      const Index group = least(most, down - top);
+      column = within / group;
+      const Index part = top + (within + column) % group;
       block = part / per_block;
       first = block * size + part % per_block * height;
     }

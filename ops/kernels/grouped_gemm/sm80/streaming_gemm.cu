@@ -19,12 +19,12 @@ constexpr int kGatherThreads = 128;
 
 // A cluster takes one tile. Along z lie the blocks of slots, and along x each
 // one's parts, for every range of columns.
-template <class T, template <class> class Weights, int kBands>
+template <class T, template <class> class Weights, int kMTiles>
 __global__ void __launch_bounds__(streaming::kMostWarps* vendor::kWarpWidth, 1)
     StreamingKernel(const __grid_constant__ Plan plan,
                     const __grid_constant__ GroupedGemm p) {
   if constexpr (vendor::kHasMma)
-    streaming::Block<T, Weights<T>, kBands>(p, plan).Run();
+    streaming::Block<T, Weights<T>, kMTiles>(p, plan).Run();
 }
 
 // Copies each row's input to `to`, in the order of its expert's columns.

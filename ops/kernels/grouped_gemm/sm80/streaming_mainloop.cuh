@@ -51,7 +51,7 @@ class InputLoader {
 
 // What one thread does of its block's work. In the epilogue it has one column,
 // and the slices take the rows in turn.
-template <class T, class Weights, int kBands>
+template <class T, class Weights, int kMTiles>
 class Block {
  public:
   INFINI_OPS_INLINE Block(const GroupedGemm& p, const Plan& plan)
@@ -66,7 +66,7 @@ class Block {
     vendor::GridDependencySync();
     const auto [expert, row] = plan_.merges_slots ? MergeSlots() : ReadSlots();
     if (expert < 0 || count_ <= 0) return;
-    Accumulators<kBands> sums = {};
+    Accumulators<kMTiles> sums = {};
     const T bias = Mainloop(expert, row < p_.row_map.rows ? row : -1, sums);
     Share(sums);
     if (gridDim.y > 1) SendToOwners();
@@ -152,7 +152,7 @@ class Block {
 
   // `row` is that of the thread's slot. Returns its column's bias.
   INFINI_OPS_INLINE T Mainloop(int expert, int row,
-                               Accumulators<kBands>& sums) {
+                               Accumulators<kMTiles>& sums) {
     const uint32_t base = vendor::SharedAddress(shared_);
     const int warp = threadIdx.x / vendor::kWarpWidth;
     Weights weights(
@@ -189,13 +189,13 @@ class Block {
     const T bias = BiasOf(expert);
     if (threadIdx.x < count_)
       header().results[threadIdx.x] = RowResults::Of(p_, row);
-    InputRows<kBands> bands;
+    InputRows<kMTiles> m_tiles;
 #pragma unroll
-    for (int band = 0; band < kBands; ++band) {
-      const BandPack own = Weights::OwnPack();
-      bands[band] = vendor::Opaque(rows + own.pack * kPackBytes +
-                                   min(8 * band + own.row, count_ - 1) *
-                                       plan_.row_stride);
+    for (int m_tile = 0; m_tile < kMTiles; ++m_tile) {
+      const InputPack own = Weights::OwnPack();
+      m_tiles[m_tile] = vendor::Opaque(rows + own.pack * kPackBytes +
+                                       min(8 * m_tile + own.row, count_ - 1) *
+                                           plan_.row_stride);
     }
 #pragma unroll 1
     for (int step = 0, stage = 0; step < plan_.steps; step += plan_.turn) {
@@ -206,27 +206,27 @@ class Block {
       }
       vendor::CommitCopies();
       if (step < own_steps)
-        weights.Multiply(stage * plan_.stage_bytes, bands, sums);
+        weights.Multiply(stage * plan_.stage_bytes, m_tiles, sums);
       free = stage;
       if (++stage == plan_.stages) stage = 0;
     }
     return bias;
   }
 
-  INFINI_OPS_INLINE void Share(const Accumulators<kBands>& own) const {
+  INFINI_OPS_INLINE void Share(const Accumulators<kMTiles>& own) const {
     const bool has_halves = p_.gate.has_halves();
     float* const to =
         sums() + slice_ * plan_.rows * plan_.sums_stride + column_ - Lane();
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < kPanels * kBands * 4; ++i) {
-      const int panel = i / (kBands * 4), band = i / 4 % kBands;
-      const int row = band * 8 + Lane() % 4 * 2 + i % 2;
+    for (int i = 0; i < kPanels * kMTiles * 4; ++i) {
+      const int panel = i / (kMTiles * 4), m_tile = i / 4 % kMTiles;
+      const int row = m_tile * 8 + Lane() % 4 * 2 + i % 2;
       const int line = Weights::RowOf(Lane() / 4 + i / 2 % 2 * 8);
       const int column =
           has_halves ? 2 * line + panel : panel * kPanelRows + line;
       if (row < count_)
-        to[row * plan_.sums_stride + column] = own[panel][band][i % 4];
+        to[row * plan_.sums_stride + column] = own[panel][m_tile][i % 4];
     }
     __syncthreads();
   }

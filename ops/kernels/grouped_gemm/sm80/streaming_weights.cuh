@@ -1,6 +1,6 @@
 // A warp's weights in the streaming GEMM, which copies them to shared memory as
 // they are, and makes them operand A of mma.sync. So the rows are operand B,
-// and come in bands of eight.
+// and come in M tiles of eight.
 
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_STREAMING_WEIGHTS_CUH_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_STREAMING_WEIGHTS_CUH_
@@ -16,16 +16,16 @@
 
 namespace infini::ops::gpu::streaming {
 
-template <int kBands>
-using Accumulators = float[kPanels][kBands][4];
+template <int kMTiles>
+using Accumulators = float[kPanels][kMTiles][4];
 
-// Where the lane reads each band of the first stage.
-template <int kBands>
-using InputRows = uint32_t[kBands];
+// Where the lane reads each M tile of the first stage.
+template <int kMTiles>
+using InputRows = uint32_t[kMTiles];
 
-// The pack of a band's chunk that a lane reads.
-struct BandPack {
-  static INFINI_OPS_INLINE BandPack OfLdmatrix() {
+// The pack of an M tile's chunk that a lane reads.
+struct InputPack {
+  static INFINI_OPS_INLINE InputPack OfLdmatrix() {
     return {Lane() % 8, Lane() / 8};
   }
 
@@ -52,7 +52,9 @@ class PackedWeights {
   // The panel's row that is a row of the MMA.
   static INFINI_OPS_INLINE int RowOf(int row) { return row % 8 * 2 + row / 8; }
 
-  static INFINI_OPS_INLINE BandPack OwnPack() { return BandPack::OfLdmatrix(); }
+  static INFINI_OPS_INLINE InputPack OwnPack() {
+    return InputPack::OfLdmatrix();
+  }
 
   INFINI_OPS_INLINE PackedWeights(const GroupedGemm& p, const Plan& plan,
                                   const WarpTile& tile)
@@ -91,30 +93,30 @@ class PackedWeights {
   }
 
   // All layouts share a kernel, which saves compiling the rest of it for each.
-  template <int kBands, int kFirst = 0, int kEnd = kLayoutCount>
+  template <int kMTiles, int kFirst = 0, int kEnd = kLayoutCount>
   INFINI_OPS_INLINE void Multiply(uint32_t stage,
-                                  const InputRows<kBands>& inputs,
-                                  Accumulators<kBands>& sums) const {
+                                  const InputRows<kMTiles>& inputs,
+                                  Accumulators<kMTiles>& sums) const {
     constexpr int kMiddle = kFirst == 0 && kEnd > 1 ? 1 : (kFirst + kEnd) / 2;
     if constexpr (kFirst + 1 == kEnd) {
       MultiplyLayout<kFirst>(stage, inputs, sums);
     } else if (plan_.layout < kMiddle) {
-      Multiply<kBands, kFirst, kMiddle>(stage, inputs, sums);
+      Multiply<kMTiles, kFirst, kMiddle>(stage, inputs, sums);
     } else {
-      Multiply<kBands, kMiddle, kEnd>(stage, inputs, sums);
+      Multiply<kMTiles, kMiddle, kEnd>(stage, inputs, sums);
     }
   }
 
  private:
   static constexpr int kLanesPerLine = vendor::kWarpWidth / kPanels;
 
-  template <int kLayout, int kBands>
+  template <int kLayout, int kMTiles>
   INFINI_OPS_INLINE void MultiplyLayout(uint32_t stage,
-                                        const InputRows<kBands>& inputs,
-                                        Accumulators<kBands>& sums) const {
+                                        const InputRows<kMTiles>& inputs,
+                                        Accumulators<kMTiles>& sums) const {
     constexpr WeightLayout kOf = layouts::kAll[kLayout];
     // Whole chunks and whole groups, and enough to hide their latencies.
-    constexpr int kSpan = std::max(kOf.group, 128 / kBands);
+    constexpr int kSpan = std::max(kOf.group, 128 / kMTiles);
     constexpr int kDepth = kOf.depth, kTileBytes = kOf.tile_bytes();
     const char* const panels =
         static_cast<const char*>(__cvta_shared_to_generic(panels_ + stage));
@@ -129,11 +131,11 @@ class PackedWeights {
 
   // A group's products are summed apart, and then scaled in float32. A product
   // with ones gives the sum of its inputs, for the minimum.
-  template <int kLayout, int kSpan, int kBands>
+  template <int kLayout, int kSpan, int kMTiles>
   INFINI_OPS_INLINE void MultiplySpan(const char* tiles, unsigned place,
-                                      const InputRows<kBands>& inputs,
+                                      const InputRows<kMTiles>& inputs,
                                       uint32_t inputs_at,
-                                      Accumulators<kBands>& sums) const {
+                                      Accumulators<kMTiles>& sums) const {
     constexpr WeightLayout kOf = layouts::kAll[kLayout];
     constexpr int kDepth = kOf.depth, kGroup = kOf.group;
     constexpr int kTileBytes = kOf.tile_bytes();
@@ -142,17 +144,17 @@ class PackedWeights {
         std::is_same_v<T, vendor::Float16> ? 0x3C003C00 : 0x3F803F80;
     // The compiler keeps nothing that it has read of a tile across an ldmatrix.
     // So these come together, where there are registers for that.
-    constexpr int kAhead = kBands <= 2 ? kSpan / kChunk : 1;
-    uint32_t bands[kAhead][kBands][4];
-    float products[kBands][kPanels + 1][4] = {};
+    constexpr int kAhead = kMTiles <= 2 ? kSpan / kChunk : 1;
+    uint32_t m_tiles[kAhead][kMTiles][4];
+    float products[kMTiles][kPanels + 1][4] = {};
 #pragma unroll
     for (int at = 0; at < kSpan; at += kChunk) {
 #pragma unroll
-      for (int i = 0; i < kAhead * kBands && at / kChunk % kAhead == 0; ++i) {
-        const int column = at + i / kBands * kChunk;
+      for (int i = 0; i < kAhead * kMTiles && at / kChunk % kAhead == 0; ++i) {
+        const int column = at + i / kMTiles * kChunk;
         vendor::LoadMatrices(
-            bands[i / kBands][i % kBands],
-            inputs[i % kBands] + inputs_at + column * sizeof(T));
+            m_tiles[i / kMTiles][i % kMTiles],
+            inputs[i % kMTiles] + inputs_at + column * sizeof(T));
       }
       const int group = place / kGroup + at % kDepth / kGroup;
       uint32_t a[kPanels][2][4];
@@ -167,9 +169,9 @@ class PackedWeights {
         if constexpr (kHasMinimums) minimums[j] = decoder.Minimums(group);
       }
 #pragma unroll
-      for (int band = 0; band < kBands; ++band) {
-        const auto& b = bands[at / kChunk % kAhead][band];
-        auto& own = products[band];
+      for (int m_tile = 0; m_tile < kMTiles; ++m_tile) {
+        const auto& b = m_tiles[at / kChunk % kAhead][m_tile];
+        auto& own = products[m_tile];
 #pragma unroll
         for (int mma = 0; mma < 2; ++mma) {
 #pragma unroll
@@ -182,7 +184,7 @@ class PackedWeights {
 #pragma unroll
           for (int n = 0; n < kPanels * 4; ++n) {
             const int j = n / 4, i = n % 4;
-            float& sum = sums[j][band][i];
+            float& sum = sums[j][m_tile][i];
             sum = MulAdd(own[j][i], i < 2 ? scales[j][mma].x : scales[j][mma].y,
                          sum);
             if constexpr (kHasMinimums)
@@ -257,29 +259,31 @@ class PlainWeights : public WeightRows {
  public:
   using WeightRows::WeightRows;
 
-  static INFINI_OPS_INLINE BandPack OwnPack() { return BandPack::OfLdmatrix(); }
+  static INFINI_OPS_INLINE InputPack OwnPack() {
+    return InputPack::OfLdmatrix();
+  }
 
-  template <int kBands>
+  template <int kMTiles>
   INFINI_OPS_INLINE void Multiply(uint32_t stage,
-                                  const InputRows<kBands>& inputs,
-                                  Accumulators<kBands>& sums) const {
+                                  const InputRows<kMTiles>& inputs,
+                                  Accumulators<kMTiles>& sums) const {
     const uint32_t own = At(Lane() % 16) + Lane() / 16 * kPackBytes;
 #pragma unroll 2
     for (uint32_t at = stage; at < stage + plan_.depth * sizeof(T);
          at += kChunk * sizeof(T)) {
-      uint32_t a[2 * kPanels][4], b[kBands][4];
+      uint32_t a[2 * kPanels][4], b[kMTiles][4];
 #pragma unroll
       for (int i = 0; i < 2 * kPanels; ++i) {
         vendor::LoadMatrices(a[i], own + i % kPanels * plan_.panel_bytes + at +
                                        i / kPanels * 2 * kPackBytes);
       }
 #pragma unroll
-      for (int band = 0; band < kBands; ++band) {
-        vendor::LoadMatrices(b[band], inputs[band] + at);
+      for (int m_tile = 0; m_tile < kMTiles; ++m_tile) {
+        vendor::LoadMatrices(b[m_tile], inputs[m_tile] + at);
 #pragma unroll
         for (int i = 0; i < 2 * kPanels; ++i) {
-          const uint32_t* const pair = b[band] + i / kPanels * 2;
-          vendor::Mma<T>(sums[i % kPanels][band], a[i], pair[0], pair[1]);
+          const uint32_t* const pair = b[m_tile] + i / kPanels * 2;
+          vendor::Mma<T>(sums[i % kPanels][m_tile], a[i], pair[0], pair[1]);
         }
       }
     }
@@ -292,7 +296,7 @@ class PlainWeights : public WeightRows {
 template <class T>
 class NibbleWeights : public WeightRows {
  public:
-  static INFINI_OPS_INLINE BandPack OwnPack() {
+  static INFINI_OPS_INLINE InputPack OwnPack() {
     return {Lane() / 4, Lane() % 4};
   }
 
@@ -308,10 +312,10 @@ class NibbleWeights : public WeightRows {
     ReadAhead();
   }
 
-  template <int kBands>
+  template <int kMTiles>
   INFINI_OPS_INLINE void Multiply(uint32_t stage,
-                                  const InputRows<kBands>& inputs,
-                                  Accumulators<kBands>& sums) {
+                                  const InputRows<kMTiles>& inputs,
+                                  Accumulators<kMTiles>& sums) {
     uint32_t groups[kSpans];  // The scale in the low half, and the zero above.
 #pragma unroll
     for (int i = 0; i < kSpans; ++i) {
@@ -356,11 +360,11 @@ class NibbleWeights : public WeightRows {
     column_ += plan_.turn * kNibbleDepth;
   }
 
-  template <int kBands>
+  template <int kMTiles>
   INFINI_OPS_INLINE void MultiplyChunk(uint32_t stage, int column,
                                        const uint32_t (&groups)[4],
-                                       const InputRows<kBands>& inputs,
-                                       Accumulators<kBands>& sums) const {
+                                       const InputRows<kMTiles>& inputs,
+                                       Accumulators<kMTiles>& sums) const {
     uint32_t words[4], a[kPanels][2][4];
     vendor::LoadMatrices(words, At(Lane()) + stage + column / 2);
 #pragma unroll
@@ -373,14 +377,14 @@ class NibbleWeights : public WeightRows {
               groups[row]);
     }
 #pragma unroll
-    for (int band = 0; band < kBands; ++band) {
+    for (int m_tile = 0; m_tile < kMTiles; ++m_tile) {
       const uint4 x =
-          vendor::LoadShared(inputs[band] + stage + column * sizeof(T));
+          vendor::LoadShared(inputs[m_tile] + stage + column * sizeof(T));
 #pragma unroll
       for (int i = 0; i < 2 * kPanels; ++i) {
         const int mma = i / kPanels, panel = i % kPanels;
         const uint32_t low = mma ? x.y : x.x, high = mma ? x.w : x.z;
-        vendor::Mma<T>(sums[panel][band], a[panel][mma],
+        vendor::Mma<T>(sums[panel][m_tile], a[panel][mma],
                        __byte_perm(low, high, 0x5410),
                        __byte_perm(low, high, 0x7632));
       }

@@ -61,10 +61,11 @@ INFINI_OPS_INLINE float Multiply(const LoraGemm& p, const Tile& tile,
         vendor::PrefetchLine(line + ahead);
 #pragma unroll
     for (int n = 0; n < 2 * kUnroll; ++n) {
-      const int band = n % 2, u = n / 2;
-      const uint4 low = packs[u][0], high = packs[u][1], x = packs[u][2 + band];
-      vendor::Mma<T>(sums[band], {low.x, high.x, low.y, high.y}, x.x, x.y);
-      vendor::Mma<T>(sums[band], {low.z, high.z, low.w, high.w}, x.z, x.w);
+      const int m_tile = n % 2, u = n / 2;
+      const uint4 low = packs[u][0], high = packs[u][1],
+                  x = packs[u][2 + m_tile];
+      vendor::Mma<T>(sums[m_tile], {low.x, high.x, low.y, high.y}, x.x, x.y);
+      vendor::Mma<T>(sums[m_tile], {low.z, high.z, low.w, high.w}, x.z, x.w);
     }
   }
 

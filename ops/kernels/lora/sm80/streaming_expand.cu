@@ -19,28 +19,28 @@ namespace {
 
 constexpr int kWarp = vendor::kWarpWidth;
 constexpr int kChunk = 4 * kDepth;
-constexpr int kBand = 16,
-              kBands = 2;  // An MMA's tokens, and a tile's of those.
-using Scheduler = TileScheduler<kBands * kBand>;
+// A tile has kMTiles times an MMA's tokens.
+constexpr int kMmaTokens = 16, kMTiles = 2;
+using Scheduler = TileScheduler<kMTiles * kMmaTokens>;
 
 // Each lane of a quad has a pack of a strip's columns. They are shuffled so
 // that MMA j gives it pair j.
 constexpr int kPairs = 4, kSize = 2 * kPairs, kStrip = 4 * kSize;
 constexpr int kSweep = kWarps * kStrip;  // A block's strips.
 
-// A band's inputs in one chunk.
+// An M tile's inputs in one chunk.
 template <class Mma>
 using Fragments = Pack<uint32_t>[Mma::kSteps][kWarp];
 
-// Fills `staged`, which is [chunk][band]. All threads call it.
+// Fills `staged`, which is [chunk][m_tile]. All threads call it.
 template <class Mma>
 INFINI_OPS_INLINE void StageInputs(const View2D& input, int depth,
                                    const Tile& tile, Fragments<Mma>* staged) {
 #pragma unroll 1
-  for (int i = threadIdx.x / kWarp; i / kBands * kChunk < depth; i += kWarps) {
-    const int top = i % kBands * kBand;
+  for (int i = threadIdx.x / kWarp; i / kMTiles * kChunk < depth; i += kWarps) {
+    const int top = i % kMTiles * kMmaTokens;
     if (top >= tile.count) continue;
-    const int k = i / kBands * kChunk + Lane() % 4 * kDepth;
+    const int k = i / kMTiles * kChunk + Lane() % 4 * kDepth;
     LaneInputs x;
     VisitElement<kHalfAndSingle>(input.first.dtype, [&](auto* type) {
       using Input = std::remove_pointer_t<decltype(type)>;
@@ -109,7 +109,7 @@ class WeightStream {
 };
 
 template <class Mma>
-INFINI_OPS_INLINE void MultiplyBand(
+INFINI_OPS_INLINE void MultiplyMTile(
     const Fragments<Mma>& inputs,
     const Pack<typename Mma::T> (&weights)[kPairs], float (&sums)[kPairs][4]) {
 #pragma unroll
@@ -127,7 +127,7 @@ INFINI_OPS_INLINE void Expand(const LoraGemm& p, const LoraGemm::Slice& slice,
                               const Tile& tile, int left, int right,
                               Fragments<Mma>* staged) {
   using T = typename Mma::T;
-  constexpr int kRows = 2 * kBands;  // Of a lane.
+  constexpr int kRows = 2 * kMTiles;  // Of a lane.
   const auto row_at = [&](int i) {
     const int64_t token = tile.tokens[min(i, tile.count - 1)];
     return reinterpret_cast<T*>(slice.out[token].data);
@@ -157,14 +157,15 @@ INFINI_OPS_INLINE void Expand(const LoraGemm& p, const LoraGemm::Slice& slice,
     if (ahead && left + kSweep < right)
       vendor::PrefetchLine(ahead + left + kSweep);
 
-    float sums[kBands][kPairs][4] = {};
+    float sums[kMTiles][kPairs][4] = {};
     const Fragments<Mma>* chunk = staged;
 #pragma unroll 1
-    for (int k = 0; k < depth; k += kChunk, chunk += kBands) {
+    for (int k = 0; k < depth; k += kChunk, chunk += kMTiles) {
       Pack<T> weights[kPairs];
       stream.Next(weights);
-      MultiplyBand<Mma>(chunk[0], weights, sums[0]);
-      if (tile.count > kBand) MultiplyBand<Mma>(chunk[1], weights, sums[1]);
+      MultiplyMTile<Mma>(chunk[0], weights, sums[0]);
+      if (tile.count > kMmaTokens)
+        MultiplyMTile<Mma>(chunk[1], weights, sums[1]);
     }
 
 #pragma unroll
@@ -202,7 +203,7 @@ struct ExpandKernel {
   static ExpandKernel With(const LoraGemm& p) {
     return {StreamingExpandKernel<Mma>,
             static_cast<int64_t>(sizeof(Scheduler::Shared) +
-                                 DivideUp(p.k, kChunk) * kBands *
+                                 DivideUp(p.k, kChunk) * kMTiles *
                                      sizeof(Fragments<Mma>))};
   }
 

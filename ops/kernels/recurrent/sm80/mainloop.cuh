@@ -42,7 +42,7 @@ struct Task {
   int head, first_row, rows;
 };
 
-// All warps meet before each chunk, and after the last.
+// All warps sync before each chunk, and after the last.
 INFINI_OPS_INLINE void SyncRoles() { vendor::NamedBarrierSync(1, blockDim.x); }
 
 // One producer loads the queries, and one the keys. Each has half of the rest.
