@@ -2,7 +2,6 @@ import torch
 
 from infini import ops
 from infini.ops.bench import Call, Case, Family, Random, in_place, lora
-from infini.ops.bench.models import Model
 
 FAMILY = Family.EXPERTS
 COMPILES = False
@@ -10,13 +9,13 @@ IN_PLACE = True
 
 
 def cases(device: str) -> list[Case]:
-    def arguments(model: Model, tokens: int, rank: int) -> list[Random]:
-        widths = lora.widths(model)
-        stacks = [Random(lora.ADAPTERS, n, rank, std=0.1) for n in widths]
+    def arguments(layer: lora.Layer, tokens: int) -> list[Random]:
+        widths, rank = layer.widths, layer.rank
+        stacks = [Random(layer.adapters, n, rank, std=0.1) for n in widths]
         x = Random(len(widths), tokens, rank, dtype=lora.dtype_between(device))
         return [Random(tokens, sum(widths)), x, *stacks]
 
-    return lora.cases(device, arguments, lambda model: sum(lora.widths(model)))
+    return lora.cases(device, arguments, lambda layer: sum(layer.widths))
 
 
 def bytes_moved(
@@ -29,7 +28,7 @@ def _torch(
     mapping: torch.Tensor, out: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor
 ) -> Call:
     groups = lora.tokens_by_adapter(mapping)
-    parts = out.tensor_split([stacks[0].shape[1], -stacks[2].shape[1]], dim=1)
+    parts = out.split([stack.shape[1] for stack in stacks], dim=1)
 
     def call() -> torch.Tensor:
         for adapter, tokens in groups.items():

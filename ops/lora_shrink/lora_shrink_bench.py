@@ -4,7 +4,6 @@ import torch
 
 from infini import ops
 from infini.ops.bench import Call, Case, Family, Random, lora
-from infini.ops.bench.models import Model
 
 FAMILY = Family.EXPERTS
 COMPILES = False
@@ -13,11 +12,11 @@ _SCALING = 0.5
 
 
 def cases(device: str) -> list[Case]:
-    def arguments(model: Model, tokens: int, rank: int) -> list[Random]:
-        stack = Random(lora.ADAPTERS, rank, model.hidden)
-        return [Random(tokens, model.hidden), stack, stack, stack]
+    def arguments(layer: lora.Layer, tokens: int) -> list[Random]:
+        stack = Random(layer.adapters, layer.rank, layer.depth)
+        return [Random(tokens, layer.depth), *[stack] * len(layer.widths)]
 
-    return lora.cases(device, arguments, lambda model: 3 * model.hidden)
+    return lora.cases(device, arguments, lambda layer: len(layer.widths) * layer.depth)
 
 
 def bytes_moved(mapping: torch.Tensor, x: torch.Tensor, *stacks: torch.Tensor) -> int:

@@ -1,5 +1,6 @@
-"""What the benchmarks of batched LoRA share. Each case adapts a QKV projection."""
+"""What the benchmarks of batched LoRA share."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,14 +10,33 @@ from .case import Case, each_batch, sizes_of
 from .contenders import vllm
 from .models import LLAMA3_8B, PREFILL, Model
 
-ADAPTERS = 8
-_RANKS = {"cpu": [16], "cuda": [16, 128]}
 _MAX_DECODES = 256  # More tokens are of prompts.
 _PROMPTS = 4
 
 
-def widths(model: Model) -> list[int]:
-    return [n * model.head_dim for n in (model.heads, model.kv_heads, model.kv_heads)]
+@dataclasses.dataclass(frozen=True)
+class Layer:
+    model: Model
+    projection: str
+    adapters: int
+    rank: int
+
+    @property
+    def depth(self) -> int:
+        return self.model.projection(self.projection)[0]
+
+    @property
+    def widths(self) -> list[int]:
+        """Those of its slices."""
+        model = self.model
+        if self.projection != "qkv":
+            return [model.projection(self.projection)[1]]
+        heads = model.heads, model.kv_heads, model.kv_heads
+        return [count * model.head_dim for count in heads]
+
+
+_ON_CPU = [Layer(LLAMA3_8B, "qkv", 8, 16)]
+_ON_GPU = [*_ON_CPU, Layer(LLAMA3_8B, "qkv", 8, 128), Layer(LLAMA3_8B, "o", 2, 16)]
 
 
 def dtype_between(device: str) -> torch.dtype | None:
@@ -26,29 +46,30 @@ def dtype_between(device: str) -> torch.dtype | None:
 
 def cases(
     device: str,
-    arguments: Callable[[Model, int, int], Sequence[Any]],
-    size: Callable[[Model], int],
+    arguments: Callable[[Layer, int], Sequence[Any]],
+    size: Callable[[Layer], int],
 ) -> list[Case]:
     """Returns the cases of `(mapping, *arguments)`, with `size` weights for each rank."""
 
-    def case(model: Model, tokens: int, rank: int) -> Case:
+    def case(layer: Layer, tokens: int) -> Case:
         def mapping(device: str, _: torch.dtype) -> torch.Tensor:
             length = 1 if tokens <= _MAX_DECODES else tokens // _PROMPTS
             requests = torch.arange(tokens, dtype=torch.int32, device=device) // length
-            return (requests + 1) % (ADAPTERS + 1) - 1
+            return (requests + 1) % (layer.adapters + 1) - 1
 
         return Case(
-            f"{model.name} qkv, {tokens} tokens, {ADAPTERS} adapters of rank {rank}",
-            [mapping, *arguments(model, tokens, rank)],
-            flops=2 * tokens * rank * size(model),
+            f"{layer.model.name} {layer.projection}, {tokens} tokens, "
+            f"{layer.adapters} adapters of rank {layer.rank}",
+            [mapping, *arguments(layer, tokens)],
+            flops=2 * tokens * layer.rank * size(layer),
             takes_float32=False,
             sizes=sizes_of(tokens),
         )
 
     return [
-        case(*batch, rank)
-        for rank in _RANKS[device]
-        for batch in each_batch(device, {LLAMA3_8B: [1, 45, PREFILL]})
+        case(layer, tokens)
+        for layer in (_ON_CPU if device == "cpu" else _ON_GPU)
+        for _, tokens in each_batch(device, {layer.model: [1, 45, PREFILL]})
     ]
 
 
