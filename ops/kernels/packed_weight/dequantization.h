@@ -8,6 +8,8 @@
 
 #ifdef __CUDA_ARCH__
 #define INFINI_OPS_UNROLL _Pragma("unroll")
+#elif defined(INFINI_OPS_GPU_ADAPTER)
+#define INFINI_OPS_UNROLL
 #else
 #define INFINI_OPS_UNROLL _Pragma("GCC unroll 8")
 #endif
