@@ -93,7 +93,9 @@ Schedule::Schedule(const Attention& attention, const Workers& workers)
                               : attention.query_capacity;
   const bool are_all_split =
       splits && queries <= std::max<int64_t>(kFewQueries, tile_queries);
-  claims = workers.are_persistent && tiles > workers.count && !are_all_split;
+  // A counter takes a launch to reset, which half a second wave does not repay.
+  claims =
+      workers.are_persistent && 2 * tiles > 3 * workers.count && !are_all_split;
   grid = std::max<int64_t>(
       std::min(tiles, MostWorkers(attention, workers, splits)),
       splits ? workers.count : 1);

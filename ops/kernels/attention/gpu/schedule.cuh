@@ -80,7 +80,7 @@ struct Schedule {
   int swizzle_bits;  // Its log2.
   int grid;
   bool splits;  // If not, there is no stream and no merge.
-  bool claims;  // If not, a worker takes every `grid`-th tile.
+  bool claims;  // If not, a worker takes one of each `grid` tiles.
   int partial_rows;
   int partial_floats;  // Of a tile.
 

@@ -260,7 +260,9 @@ class TileScheduler {
     if (vendor::AnyLane(whole_tiles_ == 0)) return false;
     if (ticket_ < stream_workers_) passed_members_ = passed_units_ = 0;
     if (used_tickets_ > 0 && !schedule_.claimed) {
-      ticket_ += schedule_.grid;
+      // Every other wave runs backwards, so short tiles follow long ones.
+      ticket_ = used_tickets_ * schedule_.grid +
+                (used_tickets_ % 2 ? schedule_.grid - 1 - worker_ : worker_);
     } else if (used_tickets_ > 0) {
       const Count later = Lane() == 0 ? atomicAdd(schedule_.claimed, 1) : 0;
       ticket_ = schedule_.grid + FromLane(later, 0);

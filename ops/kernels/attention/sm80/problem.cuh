@@ -11,8 +11,10 @@
 #include "ops/kernels/attention/gpu/tile.cuh"
 #include "ops/kernels/attention/sm80/mask_summary.cuh"
 #include "platforms/gpu/indexer.cuh"
+#include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/workspace.h"
 #include "platforms/nvidia/device_properties.cuh"
+#include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu {
 
@@ -64,6 +66,8 @@ struct Problem : Attention {
         by_entry_keys(slots        ? 1
                       : page_table ? PageKeys()
                                    : 2 * kMaxLength),
+        table_row_bytes(DivideUp(key_capacity, slots ? 1 : PageKeys()) *
+                        table.column_stride),
         by_page_entries(slots ? PageKeys() : 1),
         entries(slots        ? pages * page_size
                 : page_table ? pages
@@ -105,6 +109,16 @@ struct Problem : Attention {
            !(summary.At(tile, group, key / kBits).seen >> key % kBits & 1);
   }
 
+  // One warp of each block calls it first. The starts of the table's rows then
+  // reach the L2 cache while the scheduler waits for the lengths.
+  INFINI_OPS_INLINE void PrefetchTableStarts() const {
+    const uint32_t line = blockIdx.x * vendor::kWarpWidth + Lane();
+    const uint32_t count = batch, start = line / count * 128;
+    if (start < table_row_bytes)
+      vendor::PrefetchLine(table.data + line % count * table.row_stride +
+                           start);
+  }
+
   // Locate in two steps, so that other work can hide the load between them. A
   // key that is not wanted has no page.
   INFINI_OPS_INLINE Lookup LookUp(const Tile& tile, int key,
@@ -137,6 +151,7 @@ struct Problem : Attention {
   // An entry is a page, or a slot, or without a table a row of the cache.
   IndexArray table;
   Divisor by_entry_keys;
+  int64_t table_row_bytes;
   Divisor by_page_entries;
   uint32_t entries;
 

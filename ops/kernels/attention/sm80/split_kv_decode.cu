@@ -22,6 +22,7 @@ template <class Team>
 __global__ void __launch_bounds__(kMaxDecodeWarps* vendor::kWarpWidth, 1)
     DecodeKernel(const __grid_constant__ Problem problem,
                  const __grid_constant__ Schedule schedule) {
+  if (threadIdx.x < vendor::kWarpWidth) problem.PrefetchTableStarts();
   vendor::GridDependencySync();
   if constexpr (vendor::kHasMma) {
     TileScheduler<int, Team::kRows, kSpanKeys> scheduler(

@@ -45,6 +45,7 @@ __global__ void __launch_bounds__(Shared::kThreads, 1)
     }
     const int warp = WarpIndex();
     __syncthreads();
+    if (warp == 2) problem.PrefetchTableStarts();
     vendor::GridDependencySync();
     TileScheduler<int, Shared::kRows, Shared::kKeys> scheduler(
         problem, schedule, shared.census, blockIdx.x, /*only_helps=*/warp > 0);
