@@ -57,7 +57,7 @@ class StoreLargest {
 
 // Writes a call's `scale_out` in two passes: the first puts each row's largest
 // size in `of_rows`, and the second takes those as one row. That is scratch
-// memory, row-major and [..., 1].
+// memory, row-major and [..., 1]. One row needs only the first pass.
 template <DataTypeSet::Mask kDtypes>
 class TensorScale {
  public:
@@ -65,6 +65,11 @@ class TensorScale {
       : first_(First(call, of_rows)), second_(Second(call, Flat(of_rows))) {}
 
   Status operator()(const Quantization& call, const Tensor& of_rows) const {
+    if (of_rows.numel() == 1) {
+      const Tensor scale(call.scale_out.data(), of_rows.shape(),
+                         of_rows.dtype(), of_rows.device());
+      return first_({}, First(call, scale, /*as_scale=*/true));
+    }
     INFINI_OPS_RETURN_IF_ERROR(first_({}, First(call, of_rows)));
     return second_({}, Second(call, Flat(of_rows)));
   }
@@ -79,8 +84,10 @@ class TensorScale {
     return {tensor.data(), {tensor.numel()}, tensor.dtype(), tensor.device()};
   }
 
-  static Operands First(const Quantization& call, const Tensor& of_rows) {
-    return {call.out, call.input, kNoTensor, kNoTensor, /*load=*/{}, {of_rows}};
+  static Operands First(const Quantization& call, const Tensor& of_rows,
+                        bool as_scale = false) {
+    return {call.out,  call.input,  kNoTensor,
+            kNoTensor, /*load=*/{}, {of_rows, as_scale, call.scale_ub}};
   }
 
   static Operands Second(const Quantization& call, const Tensor& sizes) {
