@@ -75,6 +75,11 @@ HWY_INLINE V Rsqrt(V x) {
 }
 
 template <class V>
+HWY_INLINE V DivideByOnePlus(V a, V b) {
+  return Divide(a, Splat<V>(1) + b);
+}
+
+template <class V>
 HWY_INLINE V Exp(V x) {
   // Highway's is undefined far past overflow, and gives zero for NaN.
   const V overflows = Splat<V>(sizeof(hn::TFromV<V>) == 4 ? 89 : 710);

@@ -66,6 +66,15 @@ INFINI_OPS_INLINE float Divide(float a, float b) {
 }
 INFINI_OPS_INLINE double Divide(double a, double b) { return a / b; }
 
+// Returns `a / (1 + b)`, where `b` is not negative. The reciprocal of a quarter
+// of that sum is a normal number, so it needs none of Divide's cases.
+INFINI_OPS_INLINE float DivideByOnePlus(float a, float b) {
+  return a * (0.25f * vendor::Reciprocal(fmaf(0.25f, b, 0.25f)));
+}
+INFINI_OPS_INLINE double DivideByOnePlus(double a, double b) {
+  return a / (1 + b);
+}
+
 INFINI_OPS_INLINE float Rsqrt(float x) { return rsqrtf(x); }
 INFINI_OPS_INLINE double Rsqrt(double x) { return rsqrt(x); }
 

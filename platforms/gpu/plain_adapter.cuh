@@ -49,6 +49,7 @@ __device__ __forceinline__ int MaxOfLanes(int value) {
 }
 
 __device__ __forceinline__ float Divide(float a, float b) { return a / b; }
+__device__ __forceinline__ float Reciprocal(float x) { return 1 / x; }
 
 __device__ __forceinline__ uint4 LoadAndFetchAround(const void* from) {
   return *static_cast<const uint4*>(from);

@@ -16,8 +16,10 @@
 
 namespace infini::ops::gpu {
 
-template <class Row, class RowKernel>
-__global__ void __launch_bounds__(kMaxRowThreads)
+// With a second bound of 1, the compiler spends registers to overlap the work
+// on a pack's elements. 0 leaves it to keep two of the largest blocks on an SM.
+template <class Row, class RowKernel, int kLeastBlocks = 0>
+__global__ void __launch_bounds__(kMaxRowThreads, kLeastBlocks)
     RunRows(RowKernel row_kernel, RowIndexer<RowKernel> rows, RowViews views) {
   // With RowAt's copy, nvcc gives some kernels more registers. Threads past the
   // last row stay, since their block needs them.
@@ -272,13 +274,13 @@ class RowLauncher {
     if constexpr (RowKernel::kTuning == RowTuning::kLeanWithoutSums) {
       constexpr int kHalf = kPackSize<T> / 2;
       if (const int64_t threads = plan_.width() / kHalf; is_small(threads)) {
-        return {RunRows<HeldRow<RowKernel, T, T, T, 1, 1, kHalf>, RowKernel>,
+        return {RunRows<HeldRow<RowKernel, T, T, T, 1, 1, kHalf>, RowKernel, 1>,
                 BlockOfTeams(threads)};
       }
     }
     const int64_t threads = (packs_per_thread_ <= 2 ? 2 : 4) * block_.x;
     if (packs_per_thread_ > 4 || !is_small(threads)) return {};
-    return {RunRows<HeldRow<RowKernel, T, T, T, 1, 1>, RowKernel>,
+    return {RunRows<HeldRow<RowKernel, T, T, T, 1, 1>, RowKernel, 1>,
             BlockOfTeams(threads)};
   }
 

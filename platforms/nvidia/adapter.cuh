@@ -57,6 +57,13 @@ __device__ __forceinline__ float Divide(float a, float b) {
   return quotient;
 }
 
+// Within 1 ulp, where `x` and the result are normal numbers. Infinity gives 0.
+__device__ __forceinline__ float Reciprocal(float x) {
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+
 // Returns a pack, and asks the cache for the 256 bytes that it lies in.
 __device__ __forceinline__ uint4 LoadAndFetchAround(const void* from) {
   uint4 pack;

@@ -11,6 +11,7 @@
 //   Polynomial(x, c0, c1...)
 //   Abs, Maximum             What Maximum does with NaN differs by backend.
 //   Divide, Exp, Rsqrt       Within 2 ulp.
+//   DivideByOnePlus(a, b)    a / (1 + b), where b is not negative.
 //   FastExp(x)               Within 2 + |x| ulp, as if x had been rounded.
 //   Pow, Erfc                Slow.
 //   kIsDouble<V>

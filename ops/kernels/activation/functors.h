@@ -10,7 +10,7 @@ INFINI_OPS_BEGIN_KERNEL
 // Returns `factor * sigmoid(x)`.
 template <class V>
 INFINI_OPS_INLINE V TimesSigmoid(V factor, V x) {
-  return Divide(factor, Splat<V>(1) + Exp(Splat<V>(0) - x));
+  return DivideByOnePlus(factor, Exp(Splat<V>(-1) * x));
 }
 
 struct SiluFunctor : SlowFunctor {

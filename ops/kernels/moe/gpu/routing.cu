@@ -92,7 +92,7 @@ INFINI_OPS_INLINE void Score(Scoring scoring, OwnExperts own,
                              float (&scores)[kRows]) {
   if (scoring == Scoring::kSigmoid) {
     Unrolled<kRows>(
-        [&](int i) { scores[i] = Divide(1.0f, 1 + Exp(-scores[i])); });
+        [&](int i) { scores[i] = DivideByOnePlus(1.0f, Exp(-scores[i])); });
   } else if (scoring == Scoring::kSoftmax) {
     float largest = -INFINITY, sum = 0;
     Unrolled<kRows>([&](int i) {
