@@ -25,7 +25,7 @@ struct LogSoftmaxProgram : RowProgram {
   INFINI_OPS_INLINE void operator()(Row& row) const {
     using V = typename Row::Value;
     const V max = Max(row, [](V x) { return x; });
-    const V log = Log(Sum(row, [=](V x) { return FastExp(x - max); }));
+    const V log = Log(Sum(row, [=](V x) { return ExpOfTerm(x - max); }));
     // Added to a large `max` first, `log` would be lost.
     row.Write([=](V x) { return (x - max) - log; });
   }

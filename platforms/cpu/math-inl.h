@@ -92,6 +92,11 @@ HWY_INLINE V FastExp(V x) {
   return Exp(x);
 }
 
+template <class V>
+HWY_INLINE V ExpOfTerm(V x) {
+  return FastExp(x);
+}
+
 #if HWY_ARCH_X86
 // Returns exp(x) as 2^n * `rest(x, n)`, with the whole n nearest to x / ln(2).
 // That takes half the instructions of Highway's.
@@ -131,13 +136,27 @@ HWY_INLINE Vector<float> Exp(Vector<float> value) {
   });
 }
 
+// A minimax fit of 2^r up to a half from 0, with a relative error of 9e-8.
+HWY_INLINE Vector<float> Exp2NearZero(Vector<float> r) {
+  return Polynomial(r, 1, 0.693146978, 0.24022242, 0.0555073375, 0.00967151585,
+                    0.0013264736);
+}
+
 HWY_INLINE Vector<float> FastExp(Vector<float> value) {
   using V = Vector<float>;
   return ExpBy(value, [](V x, V n) HWY_ATTR {
-    // A minimax fit of 2^r, with a relative error of 9e-8.
-    return Polynomial(hn::MulSub(x, Splat<V>(1.44269504), n), 1, 0.693146978,
-                      0.24022242, 0.0555073375, 0.00967151585, 0.0013264736);
+    return Exp2NearZero(hn::MulSub(x, Splat<V>(1.44269504), n));
   });
+}
+
+HWY_INLINE Vector<float> ExpOfTerm(Vector<float> x) {
+  using V = Vector<float>;
+  const V power = hn::Max(Splat<V>(-127), x * Splat<V>(1.44269504));
+  // The sum's last bits are the exponent of 2^n, with its bias.
+  const V rounder = Splat<V>(0x1.8p23 + 127), shifted = power + rounder;
+  const auto bits = hn::ShiftLeft<23>(hn::BitCast(Tag<int32_t>(), shifted));
+  return Exp2NearZero(power - (shifted - rounder)) *
+         hn::BitCast(Tag<float>(), bits);
 }
 #endif  // HWY_ARCH_X86
 

@@ -84,6 +84,11 @@ INFINI_OPS_INLINE double Exp(double x) { return exp(x); }
 INFINI_OPS_INLINE float FastExp(float x) { return exp2f(x * 1.44269504f); }
 INFINI_OPS_INLINE double FastExp(double x) { return exp(x); }
 
+template <class V>
+INFINI_OPS_INLINE V ExpOfTerm(V x) {
+  return FastExp(x);
+}
+
 INFINI_OPS_INLINE float Abs(float x) { return fabsf(x); }
 INFINI_OPS_INLINE double Abs(double x) { return fabs(x); }
 

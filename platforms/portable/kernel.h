@@ -13,6 +13,8 @@
 //   Divide, Exp, Rsqrt       Within 2 ulp.
 //   DivideByOnePlus(a, b)    a / (1 + b), where b is not negative.
 //   FastExp(x)               Within 2 + |x| ulp, as if x had been rounded.
+//   ExpOfTerm(x)             FastExp for a sum of at least 1, with x up to 0.
+//                            A result that is subnormal may be 0.
 //   Pow, Erfc                Slow.
 //   kIsDouble<V>
 
