@@ -7,15 +7,6 @@ namespace infini::ops::gpu {
 
 INFINI_OPS_INLINE int Lane() { return threadIdx.x % vendor::kWarpWidth; }
 
-// Tells the compiler that all lanes have the same value.
-INFINI_OPS_INLINE int WarpUniform(int value) {
-  return vendor::Shuffle(value, 0);
-}
-
-INFINI_OPS_INLINE int WarpIndex() {
-  return WarpUniform(threadIdx.x / vendor::kWarpWidth);
-}
-
 // Reduces `value` over each `kLanes` neighbouring lanes. All lanes call it.
 template <int kLanes = vendor::kWarpWidth, class T, class Combine>
 INFINI_OPS_INLINE T AcrossLanes(T value, Combine combine) {

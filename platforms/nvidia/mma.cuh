@@ -31,6 +31,15 @@ __device__ __forceinline__ T Shuffle(T value, int lane) {
   return __shfl_sync(0xffffffff, value, lane);
 }
 
+// Tells the compiler that all lanes have the same value.
+__device__ __forceinline__ int WarpUniform(int value) {
+  return Shuffle(value, 0);
+}
+
+__device__ __forceinline__ int WarpIndex() {
+  return WarpUniform(threadIdx.x / kWarpWidth);
+}
+
 // Returns a bit for each lane's `condition`.
 __device__ __forceinline__ uint32_t Ballot(bool condition) {
   return __ballot_sync(0xffffffff, condition);

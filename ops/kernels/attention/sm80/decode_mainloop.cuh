@@ -135,8 +135,9 @@ class DecodeTeam {
 
   INFINI_OPS_INLINE void AttendInSlice(const Problem& problem, const Task& task,
                                        OfSlice& own) {
-    const int begin = WarpUniform(task.keys.begin + Slice() * kKeys);
-    const int end = WarpUniform(task.keys.end), stride = Slices() * kKeys;
+    const int begin = vendor::WarpUniform(task.keys.begin + Slice() * kKeys);
+    const int end = vendor::WarpUniform(task.keys.end),
+              stride = Slices() * kKeys;
     constexpr int kOwnKeys = kKeys / kSliceWarps;  // That a warp copies.
     const auto look_up = [&](int key) {
       return problem.LookUp(task,

@@ -48,7 +48,7 @@ INFINI_OPS_INLINE void AttendTile(const Problem& problem, const Task& task,
   // What a warp copies.
   constexpr int kOwnRows = Shared::kRows / kWarps,
                 kOwnKeys = kKeys > 32 ? 16 : 8;
-  const int warp = WarpIndex();
+  const int warp = vendor::WarpIndex();
   const int own_rows = warp * kOwnRows, own_keys = warp * kOwnKeys;
   const auto start = [&](auto& to, const Strided& from, RowFormat format,
                          Lookup lookup) {

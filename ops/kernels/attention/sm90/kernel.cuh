@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(Shared::kThreads, 1)
       for (const RowMap* map : {&maps.queries, &maps.keys, &maps.values})
         if (*map) vendor::PrefetchMap(map->tensor);
     }
-    const int warp = WarpIndex();
+    const int warp = vendor::WarpIndex();
     __syncthreads();
     if (warp == 2) problem.PrefetchTableStarts();
     vendor::GridDependencySync();

@@ -86,9 +86,10 @@ class Consumer {
   // The shuffles tell the compiler that the lanes agree.
   INFINI_OPS_INLINE void AwaitTask() {
     const Task& task = shared_.tasks[shared_.task_pipeline.AwaitFilled(task_)];
-    rows_ = WarpUniform(task.rows);
-    key_ = WarpUniform(task.AlignedKey(schedule_.workers.key_alignment));
-    end_ = WarpUniform(task.keys.end);
+    rows_ = vendor::WarpUniform(task.rows);
+    key_ =
+        vendor::WarpUniform(task.AlignedKey(schedule_.workers.key_alignment));
+    end_ = vendor::WarpUniform(task.keys.end);
     if (rows_ > 0 && Scores()) shared_.query_pipeline.AwaitFilled(task_);
   }
 
@@ -96,7 +97,8 @@ class Consumer {
     ++step_;
     key_ += kKeys;
     if (__builtin_expect(static_cast<bool>(problem_.summary), false))
-      key_ = WarpUniform(shared_.TaskAt(task_).SkipHidden(problem_, key_));
+      key_ =
+          vendor::WarpUniform(shared_.TaskAt(task_).SkipHidden(problem_, key_));
   }
 
   // Goes on until a task has no rows for this warpgroup.

@@ -25,7 +25,7 @@ struct Consumer {
       : p(p),
         plan(plan),
         shared(shared),
-        warp(WarpIndex() - 4),
+        warp(vendor::WarpIndex() - 4),
         first(plan.first_step()),
         end(plan.end_step()),
         weights(shared.weights, plan.weights.count),

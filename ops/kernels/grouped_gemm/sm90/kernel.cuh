@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   if constexpr (vendor::kHasWgmma) {
     constexpr int kConsumerWarps = kConsumerThreads / vendor::kWarpWidth;
     Shared& shared = vendor::DynamicShared<Shared>();
-    const int warp = WarpIndex();
+    const int warp = vendor::WarpIndex();
     // Lanes would open barriers one after the other, so each warp has a stage.
     static_assert(kMostStages * vendor::kWarpWidth == kThreads);
     if (Lane() == 0) {

@@ -102,7 +102,7 @@ template <class Run>
 INFINI_OPS_INLINE void ForEachTileInfo(Shared& shared, Run run) {
   for (Cursor infos(shared.tiles, kTileInfos);;) {
     const int stage = infos.AwaitFilled();
-    const int count = WarpUniform(shared.tile_infos[stage].count);
+    const int count = vendor::WarpUniform(shared.tile_infos[stage].count);
     if (count == 0) return;
     run(shared.tile_infos[stage], count);
     shared.tiles.emptied[stage].Arrive();

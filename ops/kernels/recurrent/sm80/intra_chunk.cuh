@@ -41,7 +41,8 @@ struct Shared {
 template <class T>
 INFINI_OPS_INLINE void Multiply(const ScanOperands& scan, const Chunk& chunk,
                                 int key_head, Shared& shared) {
-  const int first_row = WarpIndex() * 16, skipped = first_row % kChunkTokens;
+  const int first_row = vendor::WarpIndex() * 16,
+            skipped = first_row % kChunkTokens;
   const int token = chunk.sequence.begin + chunk.offset + skipped;
   const View4D source = first_row < kChunkTokens ? scan.q : scan.k;
   char* const first = source.At(chunk.sequence.row, token, key_head);
@@ -131,7 +132,7 @@ INFINI_OPS_INLINE void Fill(const DeltaOperands& rule, const Position& at,
   const float recall = -beta * own.key;
 
   // Below its diagonal, this has what each update adds to each later one.
-  Square& couplings = shared.squares[WarpIndex()];
+  Square& couplings = shared.squares[vendor::WarpIndex()];
   __syncwarp();
   const float from_start =
       FillScores<T>(shared, own, record, [&](int i, float weight) {
@@ -193,7 +194,7 @@ __global__ void __launch_bounds__(kThreads, 6)
     const bool is_real = Lane() < chunk.length;
     const int token = sequence.begin + chunk.offset + (is_real ? Lane() : 0);
 #pragma unroll 1
-    for (int head = begin + WarpIndex(); head < end; head += kWarps) {
+    for (int head = begin + vendor::WarpIndex(); head < end; head += kWarps) {
       Fill<T>(scan, {sequence.row, token, head, 0}, is_real, shared,
               records[number * scan.heads + head]);
     }

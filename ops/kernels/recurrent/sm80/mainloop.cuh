@@ -298,7 +298,7 @@ __global__ void __launch_bounds__((kProducers + kMostConsumers) *
     task.head = head;
     task.sequence = chunks.sequences()[first + blockIdx.z];
     task.length = task.sequence.is_padding() ? 0 : task.sequence.length;
-    const int warp = WarpIndex();
+    const int warp = vendor::WarpIndex();
     if (warp < consumers) {
       Consumer<T, Rule, kKeySize>(scan, task, warp)
           .Run(chunks.sequences(), stages);
