@@ -1,5 +1,8 @@
 """From each format's tensors to a layer's result, beside the formats' own libraries."""
 
+import json
+from pathlib import Path
+
 import gguf
 import pytest
 import torch
@@ -24,6 +27,9 @@ CHECKPOINTS = {
     "nvfp4": formats.nvfp4(_N, _K),
     **{format: formats.gguf(format, _N, _K) for format in formats.GGUF_BLOCKS},
 }
+
+# What the library in each name made of the weights that the test below expects.
+_WRITTEN = json.loads(Path(__file__).with_name("checkpoints.json").read_text())
 
 
 @pytest.fixture(autouse=True)
@@ -100,15 +106,48 @@ def test_the_words_that_each_packer_writes():
         assert torch.equal(ops.dequantize(packed), expected)
 
 
-def test_the_bytes_that_compressed_tensors_writes_for_nvfp4():
+@pytest.mark.parametrize("name", _WRITTEN)
+def test_the_groups_that_each_packer_writes(name):
+    def tensor(text):
+        dtype, shape, digits = text.split()
+        values = torch.frombuffer(
+            bytearray.fromhex(digits), dtype=getattr(torch, dtype)
+        )
+        return values.view([int(size) for size in shape.split("x")])
+
+    texts = dict(_WRITTEN[name])
+    packed = ops.pack_weight(
+        texts.pop("format"), **{n: tensor(texts[n]) for n in texts}
+    )
+    levels = 256 if "8 bits" in name else 16
+    n, k = torch.arange(8)[:, None], torch.arange(64)
+    group = (5 * k % 64 if "reordered" in name else k) // 32
+    codes, zeros = (
+        (37 * n + 11 * k + n * k) % levels,
+        (29 * n + 7 * group) % (levels - 1) + 1,
+    )
+    assert torch.equal(
+        ops.dequantize(packed), (codes - zeros) * (n + 1 + 8 * group) / 8
+    )
+
+
+@pytest.mark.parametrize(
+    ("codes", "scale", "whole", "factor"),
+    [
+        ("weight_packed", 12.0, dict(weight_global_scale=torch.tensor([4.0])), 3),
+        ("weight", 448.0, dict(weight_scale_2=torch.tensor(2.0**-7)), 3.5),
+    ],
+    ids=["compressed-tensors 0.21", "ModelOpt 0.49"],
+)
+def test_the_bytes_that_each_library_writes_for_nvfp4(codes, scale, whole, factor):
     packed = ops.pack_weight(
         "nvfp4",
-        weight_packed=torch.tensor([list(bytes.fromhex("10325476efcdab29"))]).byte(),
-        weight_scale=torch.tensor([[12.0]]).to(torch.float8_e4m3fn),
-        weight_global_scale=torch.tensor([4.0]),
+        weight_scale=torch.tensor([[scale]]).to(torch.float8_e4m3fn),
+        **{codes: torch.tensor([list(bytes.fromhex("10325476efcdab29"))]).byte()},
+        **whole,
     )
     numbers = [0, 0.5, 1, 1.5, 2, 3, 4, 6, -6, -4, -3, -2, -1.5, -1, -0.5, 1]
-    assert ops.dequantize(packed).tolist() == [[3 * number for number in numbers]]
+    assert ops.dequantize(packed).tolist() == [[factor * number for number in numbers]]
 
 
 @pytest.mark.parametrize("format", ["q4_0", "q5_0", "q8_0"])
