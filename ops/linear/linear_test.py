@@ -21,6 +21,12 @@ _GATED_SIZES = [(1, 3072, 802), (5, 1040, 200), (13, 520, 38), (40, 192, 208)]
 _GATED_SIZES += [(300, 576, 400), (70, 77, 2), (1100, 24, 34), (3, 0, 6)]
 
 
+def _gated(dtype, **shapes):
+    """It has a dtype of its own, since float64 is refused."""
+    tensors = {name: Exact(*shape, dtype=dtype) for name, shape in shapes.items()}
+    return tensors | dict(activation="silu")
+
+
 def _refused_gate(error, message, **change):
     sample = dict(input=T(N, 4), weight=T(6, 4), activation="silu")
     return Refused(error, message, **sample | change)
@@ -50,6 +56,12 @@ class TestLinear(GemmTests, OperatorTest):
         dict(input=Exact(N, 0), weight=Exact(7, 0), bias=Exact(7)),
         dict(input=Exact(20, 0), weight=Exact(30, 0)),
         dict(input=Exact(N, 4), weight=Exact(0, 4), bias=Exact(0)),
+        _gated(torch.bfloat16, input=(N, 192), weight=(208, 192), bias=(208,)),
+        _gated(torch.float16, input=(40, 192), weight=(208, 192), bias=(208,)),
+        _gated(torch.float16, input=(2, 19, 77), weight=(38, 77), bias=(19, 1)),
+        _gated(torch.float32, input=(N, 40), weight=(6, 40), bias=(N, 6)),
+        _gated(torch.bfloat16, input=(3072,), weight=(48, 3072)),
+        _gated(torch.float32, input=(N, 4), weight=(0, 4)),
     )
     refused = (
         Refused(ValueError, "`input` must have rank 1", input=T(), weight=T(1, 1)),
@@ -114,6 +126,18 @@ class TestLinear(GemmTests, OperatorTest):
         return gated(torch.nn.functional.linear(input, weight) + bias, activation)
 
     @staticmethod
+    def magnitude(input, weight, bias=0, out_dtype=None, activation=None):
+        sums = torch.nn.functional.linear(input, weight) + bias
+        if not activation:
+            return sums
+        gate, up = sums.chunk(2, -1)
+        return 2 * (1 + gate) * up
+
+    @staticmethod
+    def depth(values):
+        return values["input"].shape[-1] + (values.get("bias") is not None)
+
+    @staticmethod
     def factors(a, b):
         return dict(input=a, weight=T(*reversed(b.shape)))
 
@@ -174,13 +198,13 @@ class TestLinear(GemmTests, OperatorTest):
 
     @pytest.mark.parametrize("activation", GATES)
     @pytest.mark.parametrize(
-        "dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str
+        "narrow", [torch.float16, torch.bfloat16, torch.float32], ids=str
     )
-    def test_a_gated_activation(self, op, dtype, activation):
+    def test_a_gated_activation(self, op, narrow, activation):
         for rows, depth, width in _GATED_SIZES:
             sample = dict(input=Exact(rows, depth), weight=Exact(width, depth))
             for bias in [{}, dict(bias=Exact(width)), dict(bias=Exact(rows, 1))]:
-                _check_gate(op, sample | bias, dtype, activation)
+                _check_gate(op, sample | bias, narrow, activation)
 
     @_each_half
     def test_a_gated_activation_to_float32(self, op, half):

@@ -31,6 +31,7 @@ class TestQuantizedLinear(OperatorTest):
         sample("q5_k", 2, 16, 512) | dict(input=Exact(2, 3, 512)),
         sample("nvfp4", 1, 32, 64) | dict(input=Exact(64)),
         sample("fp8", 3, 16, 0),
+        sample("int4", N, 96, 256) | dict(activation="silu"),
     )
     refused = (
         _refused(ValueError, "must have the 128 columns of `weight`", input=T(N, 64)),
@@ -68,6 +69,13 @@ class TestQuantizedLinear(OperatorTest):
         epsilons = max(8, input.shape[-1] ** 0.5) * torch.finfo(torch.float32).eps
         error = epsilons * (input.abs() @ weight.abs().T)
         error += quantization_error(op, input, weight) + 2.0**-126 * weight.abs().sum(1)
+        if values.get("activation"):
+            sums = op.exact(values | dict(activation=None))[0]
+            (gate, up), (of_gate, of_up) = sums.abs().chunk(2, -1), error.chunk(2, -1)
+            # No activation's slope reaches 1.2.
+            error = (
+                1.2 * of_gate * (up + of_up) + gate * of_up + 2.0**-19 * (1 + gate) * up
+            )
         assert_within(results["out"], op.exact(values)[0], error)
 
     @pytest.mark.parametrize("layout", LAYOUTS)

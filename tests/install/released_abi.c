@@ -152,6 +152,7 @@ infini_ops_status infini_ops_linear(const infini_ops_handle* handle,
                                     const DLTensor* bias, const DLTensor* out);
 struct infini_ops_linear_named {
   const DLDataType* out_dtype;
+  const char* activation;
 };
 infini_ops_status infini_ops_matmul(const infini_ops_handle* handle,
                                     const infini_ops_config* config,
