@@ -7,7 +7,10 @@ namespace infini::ops::aten {
 
 Status Compose(const Linear::Args& args) {
   if (args.activation) {
-    Value sums = Wide(args.input)("linear", Wide(args.weight));
+    const auto wide = [](const Tensor& tensor) {
+      return As(ForBlas(tensor), DataType::kFloat32);
+    };
+    Value sums = wide(args.input)("linear", wide(args.weight));
     if (args.bias.defined()) sums = sums + Wide(args.bias);
     return Write(args.out,
                  Gated(LayerGateOf(args.activation), sums, args.out.size(-1)));
