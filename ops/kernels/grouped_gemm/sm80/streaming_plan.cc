@@ -31,7 +31,8 @@ int DepthFor(const GroupedGemm& p, int rows) {
 
 class Planner {
  public:
-  Planner(const GroupedGemm& p, const Card& card) : p_(p), card_(card) {
+  Planner(const GroupedGemm& p, const DeviceLimits& limits)
+      : p_(p), limits_(limits) {
     SetRows();
     SetSteps();
     const RowMap& map = p.row_map;
@@ -43,8 +44,8 @@ class Planner {
 
   // Splits K among as many warps as run at once.
   Plan Choose() {
-    const int64_t most = std::min<int64_t>(card_.sm_count * kMostWarps / tiles_,
-                                           2 * plan_.steps - 1);
+    const int64_t most = std::min<int64_t>(
+        limits_.sm_count * kMostWarps / tiles_, 2 * plan_.steps - 1);
     for (int split = 1 << Log2(most);; split /= 2) {
       Arrange(split);
       // A third stage pays where there are few warps, or short steps.
@@ -90,13 +91,13 @@ class Planner {
   }
 
   void Arrange(int split) {
-    const int sms = card_.sm_count;
+    const int sms = limits_.sm_count;
     // Several rows cost as much to load as the weights, unless warps share
     // them.
     int across_bits = plan_.rows > 1
                           ? kLeastWarpBits
                           : std::max(kLeastWarpBits - Log2(split), 0);
-    if (card_.cluster_blocks == 1) {
+    if (limits_.cluster_blocks == 1) {
       // Only narrower blocks reach more SMs.
       if (split > 1)
         across_bits = std::min(across_bits, Log2(4 * tiles_ / (3 * sms)));
@@ -109,8 +110,9 @@ class Planner {
     SetBlocks(across_bits, split, 1);
     const int64_t busiest = BlocksPerSm() * plan_.warps;
     if (busiest > DivideUp(tiles_ * split, sms * kLeastWarps) * kLeastWarps) {
-      SetBlocks(across_bits, split,
-                std::clamp(plan_.warps / kLeastWarps, 1, card_.cluster_blocks));
+      SetBlocks(
+          across_bits, split,
+          std::clamp(plan_.warps / kLeastWarps, 1, limits_.cluster_blocks));
     }
   }
 
@@ -127,7 +129,7 @@ class Planner {
   // Of the busiest SM. Large clusters leave some SMs out.
   int64_t BlocksPerSm() const {
     const int sms =
-        card_.sm_count - (plan_.blocks > 2 ? card_.sm_count / 8 : 0);
+        limits_.sm_count - (plan_.blocks > 2 ? limits_.sm_count / 8 : 0);
     return DivideUp(DivideUp(p_.n, plan_.columns) * row_tiles_ * plan_.blocks,
                     sms);
   }
@@ -150,12 +152,12 @@ class Planner {
     // The system takes 1 KiB for each block.
     return BlocksPerSm() * plan_.warps <= kMostWarps &&
            BlocksPerSm() * (plan_.shared_bytes + 1024) <=
-               card_.sm_shared_bytes &&
+               limits_.sm_shared_bytes &&
            (plan_.blocks == 1 || turns > 1);
   }
 
   const GroupedGemm& p_;
-  const Card& card_;
+  const DeviceLimits& limits_;
   Plan plan_ = {};
   int step_bytes_;             // Of a line.
   int64_t row_tiles_, tiles_;  // The second counts those of one warp.
@@ -163,8 +165,8 @@ class Planner {
 
 }  // namespace
 
-Plan PlanFor(const GroupedGemm& p, const Card& card) {
-  return Planner(p, card).Choose();
+Plan PlanFor(const GroupedGemm& p, const DeviceLimits& limits) {
+  return Planner(p, limits).Choose();
 }
 
 }  // namespace infini::ops::gpu::streaming

@@ -51,11 +51,11 @@ struct Plan {
   int stages_at, inputs_at, stage_bytes, shared_bytes;
 };
 
-struct Card {
+struct DeviceLimits {
   int sm_count, sm_shared_bytes, cluster_blocks;
 };
 
-Plan PlanFor(const GroupedGemm& grouped_gemm, const Card& card);
+Plan PlanFor(const GroupedGemm& grouped_gemm, const DeviceLimits& limits);
 
 }  // namespace infini::ops::gpu::streaming
 

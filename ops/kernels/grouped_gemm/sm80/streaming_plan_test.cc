@@ -8,20 +8,20 @@ namespace infini::ops::gpu::streaming {
 namespace {
 
 // An A100, an RTX 4090, an H100 and an RTX 5090.
-constexpr Card kCards[] = {{108, 164 << 10, 1},
-                           {128, 100 << 10, 1},
-                           {132, 228 << 10, 8},
-                           {170, 100 << 10, 8}};
+constexpr DeviceLimits kDevices[] = {{108, 164 << 10, 1},
+                                     {128, 100 << 10, 1},
+                                     {132, 228 << 10, 8},
+                                     {170, 100 << 10, 8}};
 
 void ExpectToFit(const GroupedGemm& p) {
-  for (const Card& card : kCards) {
+  for (const DeviceLimits& limits : kDevices) {
     SCOPED_TRACE(testing::Message()
                  << p.row_map.rows << " x " << p.k << " x " << p.n << " on "
-                 << card.sm_count << " SMs");
-    const Plan plan = PlanFor(p, card);
-    EXPECT_LE(plan.shared_bytes + 1024, card.sm_shared_bytes);
+                 << limits.sm_count << " SMs");
+    const Plan plan = PlanFor(p, limits);
+    EXPECT_LE(plan.shared_bytes + 1024, limits.sm_shared_bytes);
     EXPECT_LE(plan.warps, kMostWarps);
-    EXPECT_LE(plan.blocks, card.cluster_blocks);
+    EXPECT_LE(plan.blocks, limits.cluster_blocks);
     EXPECT_EQ(plan.slices * plan.blocks, plan.turn);
     EXPECT_GE(plan.stages, 2);
   }
