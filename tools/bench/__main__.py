@@ -50,7 +50,7 @@ _CASES = flags.DEFINE_string(
 )
 _DTYPES = _subset("dtypes", rows.DTYPES[:1], rows.DTYPES)
 _SIZES = _subset("sizes", SIZES, SIZES)
-_PEERS = _subset("peers", list(PEERS), [*PEERS, "unquantized"])
+_PEERS = _subset("peers", list(PEERS), list(PEERS))
 _JSON = flags.DEFINE_string("json", None, "A file to add the results to, row by row.")
 _RESUME = flags.DEFINE_bool("resume", False, "Skip the rows that --json has in full.")
 _PLOT = flags.DEFINE_string("plot", None, "An image file to draw the speed-ups in.")
@@ -153,8 +153,6 @@ def _report(pool: Pool, device: str, earlier: Report | None) -> Report:
 def _run() -> bool:
     device = _device()
     json_path, plot_path = (_path(f.value) if f.value else None for f in (_JSON, _PLOT))
-    if "unquantized" in _PEERS.value:
-        logging.warning("--peers=unquantized adds nothing: ours are never peers.")
     reports = _read(json_path) if json_path and json_path.exists() else {}
     known = {r.key: r for r in reports[device].results} if device in reports else {}
     every = rows.rows(_OPERATORS.values(), device)
