@@ -40,6 +40,7 @@ class TileScheduler {
 
  public:
   struct Shared {
+    ScanStorage<kThreads> scan;
     int counts[kThreads];
     int64_t tokens[kHeight];
     int bucket, skipped;  // Of the tile, and that bucket's tokens before it.
@@ -93,7 +94,8 @@ class TileScheduler {
     __syncthreads();
 
     const int tiles = (shared.counts[threadIdx.x] + kHeight - 1u) / kHeight;
-    const int tile = static_cast<int>(index) - ExclusiveScan<kThreads>(tiles);
+    const int tile =
+        static_cast<int>(index) - ExclusiveScan(tiles, shared.scan);
     if (0 <= tile && tile < tiles) {
       shared.bucket = threadIdx.x;
       shared.skipped = tile * kHeight;
@@ -105,7 +107,7 @@ class TileScheduler {
     int own = 0;
 #pragma unroll
     for (int i = 0; i < kEach; ++i) own += buckets[i] == bucket;
-    int row = ExclusiveScan<kThreads>(own) - shared.skipped;
+    int row = ExclusiveScan(own, shared.scan) - shared.skipped;
 #pragma unroll
     for (int i = 0; i < kEach; ++i) {
       const bool is_member = buckets[i] == bucket;

@@ -110,7 +110,8 @@ __global__ void __launch_bounds__(kSortThreads)
     starts[i] = slots;
     if (i < choices.experts) slots += (count + unit - 1) / unit * unit;
   }
-  const int start = ExclusiveScan<kSortThreads>(slots);
+  __shared__ ScanStorage<kSortThreads> scan;
+  const int start = ExclusiveScan(slots, scan);
 #pragma unroll 1
   for (int i = own; i < own_end; ++i) starts[i] += start;
   __syncthreads();
