@@ -145,11 +145,10 @@ __global__ void __launch_bounds__(Team::kThreads, kBlocksPerSm<Team>)
   Team team(scan, blocks_per_head);
   const Position at = team.At(first + blockIdx.z, 0);
   vendor::GridDependencySync();
-  const PendingIndex index = slots.Of(at.row);
-  StepOf<Team, Rule> step(scan, at);
-  const int slot = slots.Checked(index);
+  const int slot = slots.Checked(slots.Of(at.row));
   if (slot == kNoSlot) return team.Write(0, at);
   team.Load(slot);
+  StepOf<Team, Rule> step(scan, at);
   step.Update(team);
   team.Store(scan.states, slot);
   team.Write(step.Result(team), at);
