@@ -74,15 +74,22 @@ class Indexer {
 
   // The same in less code, for a long kernel that asks once.
   INFINI_OPS_INLINE Addresses<kOperands> InALoop(uint32_t index) const {
-    Addresses<kOperands> addresses = first_;
+    int64_t offsets[kOperands] = {};
+    const auto step = [&](int axis) {
+      const uint32_t count = sizes_[axis].Divide(index);
+#pragma unroll
+      for (int i = 0; i < kOperands; ++i)
+        offsets[i] += strides_[axis][i] * count;
+    };
     if (rank_ > 1) {
-      // A round of the loop takes four times the instructions.
-      Step(addresses, strides_[0], sizes_[0].Divide(index));
+      step(0);  // A round of the loop takes four times the instructions.
 #pragma unroll 1
-      for (int axis = 1; axis < rank_ - 1; ++axis)
-        Step(addresses, strides_[axis], sizes_[axis].Divide(index));
+      for (int axis = 1; axis < rank_ - 1; ++axis) step(axis);
     }
-    Step(addresses, outer_strides_, index);
+    Addresses<kOperands> addresses;
+#pragma unroll
+    for (int i = 0; i < kOperands; ++i)
+      addresses.of[i] = first_[i] + (offsets[i] + outer_strides_[i] * index);
     return addresses;
   }
 
