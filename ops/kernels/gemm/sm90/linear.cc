@@ -8,8 +8,12 @@
 namespace infini::ops::gpu {
 namespace {
 
-// A narrower layer has too few tiles for all SMs, and cuBLASLt's are smaller.
-constexpr int64_t kLeastColumns = 24576;
+// A narrow layer has too few tiles for all SMs, and cuBLASLt's are smaller.
+// With a gate, that costs less than a pass over the sums, but for these rows.
+bool BeatsBlas(const GemmProblem& p) {
+  if (IsGated(p)) return p.n >= 16384 || p.m <= 32 || p.m > 1024;
+  return p.n >= 24576 && 32 < p.m && p.m <= 128;
+}
 
 View2D RowsOf(const Matrices& matrices, DataType dtype) {
   return {{matrices.data, matrices.column_stride, dtype}, matrices.row_stride};
@@ -37,9 +41,7 @@ auto AsGrouped(const GemmProblem& p, Run run) {
 bool SupportsHopperLinear(const GemmProblem& p) {
   const bool is_layer = p.batch == 1 && p.alpha == 1 &&
                         (!p.c.data || (p.beta == 1 && p.c.row_stride == 0));
-  const bool is_faster =
-      IsGated(p) || (32 < p.m && p.m <= 128 && p.n >= kLeastColumns);
-  return is_layer && is_faster && kHalves.contains(p.dtype) &&
+  return is_layer && BeatsBlas(p) && kHalves.contains(p.dtype) &&
          AsGrouped(p, SupportsHopperGemm);
 }
 
