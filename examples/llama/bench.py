@@ -1,110 +1,153 @@
-"""Times greedy decoding beside transformers, and counts the tokens that agree."""
+"""Times one prompt beside transformers, or else decodes and prefills of given sizes."""
 
-import copy
-import functools
+import importlib.util
+import re
 import statistics
-import time
-from collections.abc import Callable, Sequence
+import subprocess
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import tabulate
 import torch
-import transformers
 from absl import app, flags
 
 from examples.llama import options
-from examples.llama.generation import Sampling, generate
-from examples.llama.model import Llama
-from infini.ops.transformers import swap
+from examples.llama.benchmarks import (
+    beside_transformers,
+    beside_vllm,
+    throughput,
+    traffic,
+)
+from examples.llama.benchmarks.throughput import Timing
+from examples.llama.benchmarks.workload import Workload
+from examples.llama.checkpoint import Checkpoint
+from examples.llama.folder import Folder
 
 _TOKENS = flags.DEFINE_integer("tokens", 64, "How many to generate.", lower_bound=2)
 _ROUNDS = flags.DEFINE_integer("rounds", 5, "The median counts.", lower_bound=1)
+_DECODE = flags.DEFINE_list("decode", [], "Batches and contexts, as in 1x64,32x1024.")
+_PREFILL = flags.DEFINE_list("prefill", [], "Lengths of single prompts.")
+_BANDWIDTH = flags.DEFINE_float(
+    "bandwidth", None, "The memory's, in GB/s. By default it is measured.", 1e-3
+)
+_VLLM = flags.DEFINE_multi_enum(
+    "vllm", [], ["speed", "routing"], "What to measure of vLLM. Each starts it anew."
+)
 flags.adopt_module_key_flags(options)
 
-_TEXT = "The history of computing begins long before the first electronic machine:"
+_SIZE = "[1-9][0-9]*"
+flags.register_validator(
+    _DECODE,
+    lambda sizes: all(re.fullmatch(f"{_SIZE}x{_SIZE}", size) for size in sizes),
+    "It must list batches and contexts, as in 1x64,32x1024.",
+)
+flags.register_validator(
+    _PREFILL,
+    lambda sizes: all(re.fullmatch(_SIZE, size) for size in sizes),
+    "It must list numbers of tokens.",
+)
 
-Run = Callable[[], tuple[list[int], list[float]]]  # Tokens, and when each came.
-
-
-def _run_ours(model: Llama, prompt: list[int]) -> tuple[list[int], list[float]]:
-    steps = generate(model, [prompt], _TOKENS.value, Sampling())
-    timed = [(token, time.perf_counter()) for (token,) in steps]
-    return [token for token, _ in timed], [moment for _, moment in timed]
-
-
-class _Clock:
-    """A streamer for transformers, which gets the prompt and then each token."""
-
-    def __init__(self) -> None:
-        self.times: list[float] = []
-
-    def put(self, _: torch.Tensor) -> None:
-        self.times.append(time.perf_counter())
-
-    def end(self) -> None:
-        del self.times[0]
+Row = dict[str, str]
 
 
-def _run_peer(
-    peer: Any, prompt: list[int], **settings: str
-) -> tuple[list[int], list[float]]:
-    clock = _Clock()
-    tokens = peer.generate(
-        torch.tensor([prompt], device=peer.device),
-        max_new_tokens=_TOKENS.value,
-        streamer=clock,
-        **settings,
-    )
-    return tokens[0, len(prompt) :].tolist(), clock.times
+def _workloads() -> list[Workload]:
+    pairs = [size.split("x") for size in _DECODE.value]
+    decodes = [Workload(int(batch), int(n), _TOKENS.value) for batch, n in pairs]
+    if any(decode.batch >= options.STEP_TOKENS.value for decode in decodes):
+        raise app.UsageError("--step_tokens must be above each batch of --decode.")
+    return decodes + [Workload(1, int(length), 1) for length in _PREFILL.value]
 
 
-def _peer(model: Llama, folder: Path | None) -> Any:
-    shape, like = model.shape, model.embedding
-    auto: Any = transformers.AutoModelForCausalLM
-    if folder:
-        peer = auto.from_pretrained(folder, dtype=like.dtype).to(like.device)
-    else:
-        config = transformers.AutoConfig.for_model(
-            "llama",
-            vocab_size=shape.vocabulary,
-            hidden_size=shape.hidden,
-            intermediate_size=shape.intermediate,
-            num_hidden_layers=shape.layers,
-            num_attention_heads=shape.heads,
-            num_key_value_heads=shape.kv_heads,
-            tie_word_embeddings=shape.tied,
+def _check_vllm(workloads: Sequence[Workload]) -> None:
+    if not workloads:
+        raise app.UsageError("--vllm needs --decode or --prefill.")
+    if not importlib.util.find_spec("vllm"):
+        raise app.UsageError("--vllm needs the package vllm.")
+    if options.QUANTIZATION.value not in (None, *beside_vllm.FORMATS):
+        formats = ", ".join(beside_vllm.FORMATS)
+        raise app.UsageError(f"--vllm takes a --quantization of {formats}.")
+    if not options.SHAPE.value and options.MODEL.value.lower().endswith(".gguf"):
+        raise app.UsageError("--vllm takes no GGUF file.")
+
+
+def _row(workload: Workload, timing: Timing, bandwidth: float) -> Row:
+    seconds, read = timing
+    row = {
+        "Workload": str(workload),
+        "Tokens/s": f"{workload.timed_tokens / seconds:.1f}",
+        "ms": f"{1e3 * seconds:.2f}",
+    }
+    if read:
+        row["GB read"] = f"{read.bytes / 1e9:.3f}"
+        row["Of the limit"] = f"{read.bytes / bandwidth / seconds:.0%}"
+    if read and read.experts:
+        row["Experts"] = f"{statistics.mean(read.experts):.1f}"
+    return row
+
+
+def _ask_vllm(
+    checkpoint: Checkpoint, workloads: Sequence[Workload], routing: bool
+) -> list[float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        if isinstance(checkpoint, Folder):
+            folder, load_format = checkpoint.path, "auto"
+        else:
+            folder, load_format = Path(scratch), "dummy"
+            format = options.QUANTIZATION.value
+            beside_vllm.save_config(checkpoint.config, format, folder)
+        return beside_vllm.measure(
+            workloads,
+            _ROUNDS.value,
+            routing,
+            model=str(folder),
+            load_format=load_format,
+            dtype=options.DTYPE.value,
+            kv_cache_dtype=options.KV_DTYPE.value,
+            max_num_batched_tokens=options.STEP_TOKENS.value,
         )
-        with like.device:
-            peer = auto.from_config(config, dtype=like.dtype)
-    # Greedy, and with no token that ends the text.
-    peer.generation_config = transformers.GenerationConfig()
-    return peer.eval()
+
+
+def _add_vllm(
+    checkpoint: Checkpoint, timings: dict[Workload, Timing], rows: Sequence[Row]
+) -> None:
+    if "speed" in _VLLM.value:
+        theirs = _ask_vllm(checkpoint, list(timings), routing=False)
+        for row, workload, seconds in zip(rows, timings, theirs, strict=True):
+            row["vLLM's tokens/s"] = f"{workload.timed_tokens / seconds:.1f}"
+            row["Speed-up"] = f"{seconds / timings[workload].seconds:.2f}x"
+    if "routing" in _VLLM.value and any("Experts" in row for row in rows):
+        counts = _ask_vllm(checkpoint, list(timings), routing=True)
+        for row, count in zip(rows, counts, strict=True):
+            row["vLLM's experts"] = f"{count:.1f}" if count else ""
 
 
 def main(_: Sequence[str]) -> None:
-    model, folder = options.load()
-    prompt = list(_TEXT.encode())
-    if folder:
-        prompt = transformers.AutoTokenizer.from_pretrained(folder).encode(_TEXT)
-    plain = _peer(model, folder)
-    peer = functools.partial(_run_peer, plain, prompt)
-    runs: dict[str, Run] = {
-        "infiniops": functools.partial(_run_ours, model, prompt),
-        "transformers": peer,
-        "swapped": functools.partial(_run_peer, swap(copy.deepcopy(plain)), prompt),
-    }
-    if model.embedding.is_cuda:  # A static cache has it compile, and use CUDA graphs.
-        runs["compiled"] = functools.partial(peer, cache_implementation="static")
+    if torch.distributed.is_torchelastic_launched():
+        raise app.UsageError("The benchmark runs on one device, without torchrun.")
+    workloads = _workloads()
+    if _VLLM.value:
+        _check_vllm(workloads)
+    model, checkpoint = options.load()
+    if not workloads:
+        beside_transformers.compare(model, checkpoint, _TOKENS.value, _ROUNDS.value)
+        return
 
-    tokens = {name: run()[0] for name, run in runs.items()}
-    rounds = [{k: run()[1] for k, run in runs.items()} for _ in range(_ROUNDS.value)]
-    for name in runs:
-        seconds = statistics.median(r[name][-1] - r[name][0] for r in rounds)
-        print(f"{name:13} {(_TOKENS.value - 1) / seconds:7.1f} tokens/s")
-    for name in ("infiniops", "swapped") if folder else ():
-        pairs = zip(tokens[name], tokens["transformers"], strict=True)
-        same = [*(ours == theirs for ours, theirs in pairs), False].index(False)
-        print(f"The first {same} of {name}'s {_TOKENS.value} tokens agree.")
+    timings = {w: throughput.measure(model, w, _ROUNDS.value) for w in workloads}
+    device = model.embedding.device
+    del model
+    bandwidth = (
+        1e9 * _BANDWIDTH.value if _BANDWIDTH.value else traffic.bandwidth(device)
+    )
+    torch.cuda.empty_cache()  # vLLM needs the room.
+    rows = [_row(workload, timing, bandwidth) for workload, timing in timings.items()]
+    try:
+        _add_vllm(checkpoint, timings, rows)
+    except subprocess.CalledProcessError as error:
+        raise SystemExit("vLLM failed, as its log above tells.") from error
+    finally:
+        print(tabulate.tabulate(rows, "keys", "github", disable_numparse=True))
+        print(f"The limit is that of {bandwidth / 1e9:.0f} GB/s.")
 
 
 if __name__ == "__main__":

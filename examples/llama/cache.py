@@ -1,97 +1,45 @@
-"""A paged cache of keys and values, and the two kinds of batch that fill it."""
+"""The memory in which layers keep what they know of each sequence."""
 
-import itertools
-from collections.abc import Iterable, Sequence
+import dataclasses
 
 import torch
 
-from examples.llama.model import Llama
-from infini import ops
+from examples.llama.rotary import Rope
 
 PAGE = 16  # Tokens.
+# By the names that the operators give them.
+FLOAT8 = {"fp8_e4m3": torch.float8_e4m3fn, "fp8_e5m2": torch.float8_e5m2}
+
+Cache = tuple[torch.Tensor, ...]  # One layer's.
 
 
-class PagedCache:
-    def __init__(self, model: Llama, capacities: Sequence[int]) -> None:
-        """Gives each sequence pages for so many tokens. A server would, as they grow."""
-        shape = model.shape
-        self.device = model.embedding.device
-        self.windows = [(shape.windows.get(i, 0) - 1, 0) for i in range(shape.layers)]
-
-        free = itertools.count()
-        self.pages = [[next(free) for _ in range(0, n, PAGE)] for n in capacities]
-        width = max(map(len, self.pages))
-        self.table = self.indexes(row + [-1] * (width - len(row)) for row in self.pages)
-
-        size = (next(free), PAGE, shape.kv_heads, shape.head_size)
-        self.keys = [model.embedding.new_empty(size) for _ in model.layers]
-        self.values = [model.embedding.new_empty(size) for _ in model.layers]
-
-    def indexes(self, values: Iterable[int | list[int]]) -> torch.Tensor:
-        return torch.tensor(list(values), dtype=torch.int32, device=self.device)
+def kv_cache_dtype(cache: torch.Tensor) -> str:
+    return next((name for name, t in FLOAT8.items() if t == cache.dtype), "auto")
 
 
-class Prefill:
-    """All tokens of all prompts, packed with no padding."""
+@dataclasses.dataclass
+class Memory:
+    """Allocates caches. No kernel reads an entry before it is written."""
 
-    def __init__(self, cache: PagedCache, prompts: Sequence[Sequence[int]]) -> None:
-        self.cache = cache
-        self.tokens = cache.indexes(itertools.chain(*prompts))
-        self.positions = cache.indexes(i for p in prompts for i in range(len(p)))
-        self.slots = cache.indexes(
-            pages[i // PAGE] * PAGE + i % PAGE
-            for prompt, pages in zip(prompts, cache.pages, strict=True)
-            for i in range(len(prompt))
-        )
-        ends = list(itertools.accumulate(map(len, prompts)))
-        self.starts = cache.indexes([0, *ends])
-        self.last_rows = cache.indexes(end - 1 for end in ends)
+    pages: int
+    seats: int  # Each running sequence has one.
+    context: int  # The most tokens of a sequence.
+    device: torch.device
+    dtype: torch.dtype
+    kv_dtype: torch.dtype
+    _tables: dict[Rope, torch.Tensor] = dataclasses.field(default_factory=dict)
 
-    def attend(
-        self, layer: int, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor
-    ) -> torch.Tensor:
-        cache = self.cache
-        ops.reshape_and_cache_flash(
-            k, v, self.slots, cache.keys[layer], cache.values[layer]
-        )
-        out: torch.Tensor = ops.flash_attn_varlen_func(
-            q,
-            k,
-            v,
-            self.starts,
-            self.starts,
-            causal=True,
-            window_size=cache.windows[layer],
-        )
-        return out
+    def paged(self, *shape: int) -> torch.Tensor:
+        """Returns room for a `shape` for each token."""
+        size = (self.pages, PAGE, *shape)
+        return torch.empty(size, device=self.device, dtype=self.kv_dtype)
 
-    def last(self, hidden: torch.Tensor) -> torch.Tensor:
-        return ops.embedding(self.last_rows, hidden)
+    def states(self, *shape: int, dtype: torch.dtype) -> torch.Tensor:
+        """Returns room for a `shape` for each sequence."""
+        return torch.empty((self.seats, *shape), device=self.device, dtype=dtype)
 
-
-class Decode:
-    """One token of each sequence. Its tensors change in place from step to step."""
-
-    def __init__(self, cache: PagedCache, lengths: Iterable[int]) -> None:
-        self.cache = cache
-        self.positions = cache.indexes(lengths)
-        self.tokens = torch.empty_like(self.positions)
-
-    def attend(
-        self, layer: int, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor
-    ) -> torch.Tensor:
-        cache = self.cache
-        out: torch.Tensor = ops.flash_attn_with_kvcache(
-            q.unsqueeze(1),
-            cache.keys[layer],
-            cache.values[layer],
-            k.unsqueeze(1),
-            v.unsqueeze(1),
-            cache_seqlens=self.positions,
-            block_table=cache.table,
-            window_size=cache.windows[layer],
-        )
-        return out.squeeze(1)
-
-    def last(self, hidden: torch.Tensor) -> torch.Tensor:
-        return hidden
+    def cos_sin(self, rope: Rope) -> torch.Tensor:
+        """Returns a table that all layers with these angles share."""
+        if rope not in self._tables:
+            self._tables[rope] = rope.table(self.context).to(self.device)
+        return self._tables[rope]

@@ -1,82 +1,107 @@
-"""Llama, with all of its arithmetic in infini.ops. torch only holds the memory."""
+"""The decoder that all families share. torch only holds the memory."""
 
 import dataclasses
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import torch
 
-from examples.llama.checkpoint import Shape, Weights
+from examples.llama.batch import Batch
+from examples.llama.cache import Cache, Memory
+from examples.llama.checkpoint import Weights
+from examples.llama.config import Config
+from examples.llama.layers.linear import Linear
+from examples.llama.layers.norm import Norm
 from examples.llama.parallel import summed
 from infini import ops
 
 
-class Batch(Protocol):
-    """The tokens of one forward pass, and their way into the cache."""
+class Mixer(Protocol):
+    """The block through which a token learns of earlier ones, such as attention."""
 
-    tokens: torch.Tensor  # [T]
-    positions: torch.Tensor  # [T]
+    def allocate(self, memory: Memory) -> Cache: ...
 
-    def attend(
-        self, layer: int, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor
-    ) -> torch.Tensor:
-        """Stores `k` and `v`, and attends over the cache. All are [T, heads, size]."""
+    def __call__(self, x: torch.Tensor, batch: Batch, cache: Cache) -> torch.Tensor:
+        """Adds the tokens to the cache, and returns this rank's part of the result."""
 
-    def last(self, hidden: torch.Tensor) -> torch.Tensor:
-        """Picks the row of each sequence's last token."""
+
+FeedForward = Callable[[torch.Tensor], torch.Tensor]
 
 
 @dataclasses.dataclass
-class Projection:
-    weight: torch.Tensor
-    bias: torch.Tensor | None
+class Layer:
+    mixer_norm: Norm
+    mixer: Mixer
+    mlp_norm: Norm
+    mlp: FeedForward
+    after_mixer: Norm | None = None  # Gemma also norms each block's result.
+    after_mlp: Norm | None = None
 
     @classmethod
-    def take(cls, weights: Weights, *names: str) -> "Projection":
-        """Stacks projections of one input, so that one product computes them all."""
-        weight = ops.cat([weights.pop(f"{name}.weight") for name in names])
-        if f"{names[0]}.bias" not in weights:
-            return cls(weight, None)
-        return cls(weight, ops.cat([weights.pop(f"{name}.bias") for name in names]))
+    def pre_norm(
+        cls,
+        config: Config,
+        weights: Weights,
+        mixer: Mixer,
+        mlp: FeedForward,
+        zero_centered: bool = False,
+    ) -> "Layer":
+        """Puts Llama's two norms before the blocks."""
+        first, second = (
+            Norm.read(config, weights / name, zero_centered)
+            for name in ("input_layernorm", "post_attention_layernorm")
+        )
+        return cls(first, mixer, second, mlp)
 
-    def __call__(self, x: torch.Tensor) -> torch.Tensor:
-        return ops.linear(x, self.weight, self.bias)
+    def __call__(
+        self, x: torch.Tensor, residual: torch.Tensor, batch: Batch, cache: Cache
+    ) -> torch.Tensor:
+        """Returns a result that the next norm has yet to add to `residual`."""
+        x = summed(self.mixer(self.mixer_norm.after_add(x, residual), batch, cache))
+        if self.after_mixer:
+            x = self.after_mixer(x)
+        x = summed(self.mlp(self.mlp_norm.after_add(x, residual)))
+        return self.after_mlp(x) if self.after_mlp else x
 
 
-class Layer:
-    def __init__(self, weights: Weights, prefix: str) -> None:
-        attention, mlp = f"{prefix}.self_attn", f"{prefix}.mlp"
-        self.attention_norm = weights.pop(f"{prefix}.input_layernorm.weight")
-        self.qkv = Projection.take(weights, *(f"{attention}.{x}_proj" for x in "qkv"))
-        self.output = Projection.take(weights, f"{attention}.o_proj")
-        self.mlp_norm = weights.pop(f"{prefix}.post_attention_layernorm.weight")
-        self.gate_up = Projection.take(weights, f"{mlp}.gate_proj", f"{mlp}.up_proj")
-        self.down = Projection.take(weights, f"{mlp}.down_proj")
+class Model:
+    def __init__(
+        self,
+        config: Config,
+        weights: Weights,
+        layer: Callable[[int, Weights], Layer],
+        zero_centered: bool = False,
+        embedding_scale: float = 1,
+    ) -> None:
+        self.layers = [
+            layer(i, weights / f"model.layers.{i}")
+            for i in range(config.num_hidden_layers)
+        ]
+        self.norm = Norm.read(config, weights / "model.norm", zero_centered)
 
+        shape = config.vocab_size, config.hidden_size
+        table = weights.matrix("model.embed_tokens", *shape)
+        is_tied = config.tie_word_embeddings and not weights.has("lm_head")
+        self.head = Linear(table if is_tied else weights.matrix("lm_head", *shape))
+        self.embedding = (
+            self.head.parts[0].weight
+            if is_tied and table.format is None
+            else table.plain(weights.dtype).pack()
+        )
+        # transformers rounds it too.
+        self.embedding_scale = torch.tensor(embedding_scale).to(weights.dtype).item()
 
-class Llama:
-    def __init__(self, shape: Shape, weights: Weights) -> None:
-        """Takes the weights out of `weights`, so that none is held twice."""
-        self.shape = shape
-        self.embedding = weights.pop("model.embed_tokens.weight")
-        self.layers = [Layer(weights, f"model.layers.{i}") for i in range(shape.layers)]
-        self.norm = weights.pop("model.norm.weight")
-        self.head = weights.pop("lm_head.weight", self.embedding)
+    def allocate(self, memory: Memory) -> list[Cache]:
+        return [layer.mixer.allocate(memory) for layer in self.layers]
 
-    def logits(self, batch: Batch, rotary: torch.Tensor) -> torch.Tensor:
-        """Returns the logits of each sequence's next token."""
-        shape = self.shape
-        heads = [shape.heads, shape.kv_heads, shape.kv_heads]
-        residual = ops.embedding(batch.tokens, self.embedding)
-        x = ops.fill(residual, 0)
-        for i, layer in enumerate(self.layers):
-            # Adds x to the residual, and puts the norm of that in x.
-            ops.fused_add_rms_norm(x, residual, layer.attention_norm, shape.epsilon)
-            qkv = layer.qkv(x).view(-1, sum(heads), shape.head_size)
-            q, k, v = qkv.split_with_sizes(heads, dim=1)
-            ops.rotary_embedding(batch.positions, q, k, rotary, shape.head_size)
-            x = summed(layer.output(batch.attend(i, q, k, v).flatten(1)))
-
-            ops.fused_add_rms_norm(x, residual, layer.mlp_norm, shape.epsilon)
-            x = summed(layer.down(ops.silu_and_mul(layer.gate_up(x))))
-        ops.fused_add_rms_norm(x, residual, self.norm, shape.epsilon)
-        return ops.linear(batch.last(x), self.head)
+    def logits(self, batch: Batch, caches: Sequence[Cache]) -> torch.Tensor:
+        x = ops.embedding(batch.tokens, self.embedding)
+        if self.embedding_scale != 1:
+            ops.mul(x, self.embedding_scale, x)
+        residual = ops.fill(x, 0)
+        for layer, cache in zip(self.layers, caches, strict=True):
+            x = layer(x, residual, batch, cache)
+        x = self.norm.after_add(x, residual)
+        if batch.logit_rows is not None:
+            x = ops.embedding(batch.logit_rows, x)
+        return self.head(x)

@@ -3,26 +3,40 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import torch
 from absl import app, flags, logging
 
-from examples.llama import checkpoint, config, parallel
-from examples.llama.model import Llama
+from examples.llama import cache, loader, parallel, random_weights, shapes
+from examples.llama.checkpoint import Checkpoint
+from examples.llama.engine import Engine
+from examples.llama.model import Model
+from examples.llama.sampling import Sampling
+from examples.llama.scheduler import Limits
 from infini import ops
 
-_MODEL = flags.DEFINE_string(
-    "model", "HuggingFaceTB/SmolLM2-135M-Instruct", "A name on the hub, or a folder."
+MODEL = flags.DEFINE_string(
+    "model",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "A folder or a GGUF file, here or on the hub.",
 )
-_SHAPE = flags.DEFINE_enum(
-    "shape", None, list(checkpoint.SHAPES), "Run this with random weights instead."
+SHAPE = flags.DEFINE_enum(
+    "shape", None, list(shapes.SHAPES), "Run this with random weights instead."
+)
+QUANTIZATION = flags.DEFINE_enum(
+    "quantization", None, random_weights.FORMATS, "The format of --shape's weights."
 )
 _DEVICE = flags.DEFINE_enum(
     "device", None, ["cpu", "cuda"], "By default the GPU, if this build can use one."
 )
-_DTYPE = flags.DEFINE_enum(
+DTYPE = flags.DEFINE_enum(
     "dtype", "bfloat16", ["bfloat16", "float16", "float32"], "Of weights and cache."
+)
+KV_DTYPE = flags.DEFINE_enum(
+    "kv_dtype", "auto", ["auto", "fp8", *cache.FLOAT8], "fp8 is e4m3; auto is --dtype."
+)
+STEP_TOKENS = flags.DEFINE_integer(
+    "step_tokens", Limits.step_tokens, "The most tokens in a step.", lower_bound=1
 )
 
 
@@ -40,28 +54,34 @@ def loading() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Each library that reads them has types of its own.
-        name = _SHAPE.value or _MODEL.value
+        name = SHAPE.value or MODEL.value
         raise app.UsageError(
             f"Cannot load {name}: {type(error).__name__}: {error}"
         ) from error
 
 
-def load() -> tuple[Llama, Path | None]:
-    """Returns the model, and its folder unless it is random."""
+def load() -> tuple[Model, Checkpoint]:
+    if QUANTIZATION.value and not SHAPE.value:
+        raise app.UsageError("--quantization needs --shape: a checkpoint has its own.")
     logging.set_verbosity(logging.WARNING)  # The hub logs each request.
-    device, dtype = _device(), getattr(torch, _DTYPE.value)
+    device, dtype = _device(), getattr(torch, DTYPE.value)
     # Under `bazel run`, the caller's folder is not the current one.
     os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
     with loading():
         parallel.join(device)
-        if _SHAPE.value:
-            shape = checkpoint.SHAPES[_SHAPE.value]
-            shard = parallel.Shard(shape)
-            torch.manual_seed(0)
-            weights = checkpoint.random_weights(shape, device, dtype, shard.of)
-            return Llama(shard.shape, weights), None
-        folder = checkpoint.find(os.path.expanduser(_MODEL.value))
-        shape = config.read_shape(folder)
-        shard = parallel.Shard(shape)
-        weights = checkpoint.read_weights(folder, shape, device, dtype, shard.of)
-        return Llama(shard.shape, weights), folder
+        checkpoint: Checkpoint
+        if SHAPE.value:
+            checkpoint = random_weights.RandomWeights(
+                shapes.config_of(SHAPE.value), device, dtype, QUANTIZATION.value
+            )
+        else:
+            checkpoint = loader.find(MODEL.value)
+        return loader.load(checkpoint, device, dtype), checkpoint
+
+
+def engine(
+    model: Model, sequences: int, context: int, sampling: Sampling | None = None
+) -> Engine:
+    name = "fp8_e4m3" if KV_DTYPE.value == "fp8" else KV_DTYPE.value
+    limits = Limits(sequences, context, STEP_TOKENS.value)
+    return Engine(model, limits, sampling, cache.FLOAT8.get(name))

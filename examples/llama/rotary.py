@@ -1,35 +1,43 @@
-"""The angles by which rotary embedding turns each position."""
+"""The angles by which RoPE turns each position."""
 
-import math
-from collections.abc import Callable
-from typing import Any
+import dataclasses
 
 import torch
+from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
-from examples.llama.checkpoint import Shape
+from examples.llama.config import FULL, SLIDING, Config, check, head_size
 
-
-def _llama3(frequencies: torch.Tensor, rope: dict[str, Any]) -> torch.Tensor:
-    """Slows the long waves, leaves the short ones, and blends those between."""
-    turns = rope["original_max_position_embeddings"] * frequencies / (2 * math.pi)
-    low, high = rope["low_freq_factor"], rope["high_freq_factor"]
-    blend = ((turns - low) / max(high - low, 1e-30)).clamp(0, 1)
-    return torch.lerp(frequencies / rope["factor"], frequencies, blend)
+# The others change their frequencies as a sequence grows.
+_SCALINGS = ["default", "linear", "llama3", "yarn"]
 
 
-_SCALINGS: dict[str, Callable[[torch.Tensor, dict[str, Any]], torch.Tensor]] = {
-    "default": lambda frequencies, rope: frequencies,
-    "linear": lambda frequencies, rope: frequencies / rope["factor"],
-    "llama3": _llama3,
-}
+@dataclasses.dataclass(frozen=True)
+class Rope:
+    frequencies: tuple[float, ...]
+    magnitude: float  # YaRN also lengthens queries and keys.
 
+    @classmethod
+    def of(
+        cls, config: Config, layer_type: str | None = None, partial: bool = False
+    ) -> "Rope":
+        """Reads the settings of all layers, or of a type in a family that has both."""
+        settings = config.rope_parameters
+        settings = settings[layer_type] if layer_type else settings
+        check(settings, {FULL: [None], SLIDING: [None], "rope_type": _SCALINGS})
+        if not partial:
+            check(settings, {"partial_rotary_factor": [None, 1]})
 
-def rotary_table(shape: Shape, positions: int) -> torch.Tensor:
-    """Returns the cosines and then the sines for each position."""
-    kind = shape.rope.get("rope_type", "default")
-    if kind not in _SCALINGS:
-        raise ValueError(f"`rope_type` must be one of {list(_SCALINGS)}, got {kind}")
-    steps = torch.arange(0, shape.head_size, 2) / shape.head_size
-    frequencies = _SCALINGS[kind](1 / shape.rope["rope_theta"] ** steps, shape.rope)
-    angles = torch.arange(positions)[:, None] * frequencies
-    return torch.cat([angles.cos(), angles.sin()], dim=1)
+        if settings["rope_type"] == "default":
+            size = int(head_size(config) * (settings.get("partial_rotary_factor") or 1))
+            steps = torch.arange(0, size, 2) / size
+            frequencies, magnitude = 1 / settings["rope_theta"] ** steps, 1.0
+        else:
+            scaling = ROPE_INIT_FUNCTIONS[settings["rope_type"]]
+            frequencies, magnitude = scaling(config, layer_type=layer_type)
+        frequencies /= torch.tensor(getattr(config, "gguf_rope_freqs", 1))
+        return cls(tuple(frequencies.tolist()), magnitude)
+
+    def table(self, positions: int) -> torch.Tensor:
+        """Returns the cosines and then the sines for each position."""
+        angles = torch.arange(positions)[:, None] * torch.tensor(self.frequencies)
+        return self.magnitude * torch.cat([angles.cos(), angles.sin()], dim=1)
