@@ -48,7 +48,7 @@ def check(settings: Mapping[str, Any], known: Mapping[str, Sequence[object]]) ->
     for key, values in known.items():
         if settings.get(key) not in values:
             raise ValueError(
-                f"`{key}` must be one of {values}, got {settings.get(key)}"
+                f"`{key}` must be one of {values}, got {settings.get(key)!r}"
             )
 
 

@@ -18,6 +18,7 @@ _SAFETENSORS = [
     *(("biased", format) for format in FORMATS if format != "mxfp4"),
     ("gemma3", "compressed_int4"),
     ("qwen3_moe", "gptq"),
+    ("qwen3_moe", "gptq_reordered"),
     ("qwen3_moe", "modelopt"),
     ("gpt_oss", "mxfp4"),
     ("deepseek_v3", "fp8_by_block"),

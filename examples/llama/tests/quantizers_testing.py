@@ -46,7 +46,9 @@ def awq(weight):
 
 def gptq(weight, bits=4, less=1, reordered=False):
     columns = weight.shape[1]
-    order = torch.randperm(columns) if reordered else torch.arange(columns)
+    order = torch.arange(columns)
+    if reordered:  # Gates share an order with their up projections, as real ones do.
+        order = torch.randperm(columns, generator=torch.manual_seed(len(weight)))
     codes, zeros, scales, values = _integers(weight, bits, 32, order)
     tensors = dict(
         qweight=_words(codes, bits).T,
