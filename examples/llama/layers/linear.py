@@ -15,11 +15,17 @@ class _Gemm:
         self.width = matrix.shape[0]
         self.is_quantized = matrix.format is not None
 
-    def __call__(self, x: torch.Tensor, out: torch.Tensor) -> None:
+    def __call__(
+        self, x: torch.Tensor, out: torch.Tensor, activation: str | None = None
+    ) -> torch.Tensor:
+        weight, bias = self.weight, self.bias
         if self.is_quantized:
-            ops.quantized_linear(x, self.weight, self.bias, out=out, allow_float8=True)
+            ops.quantized_linear(
+                x, weight, bias, out=out, activation=activation, allow_float8=True
+            )
         else:
-            ops.linear(x, self.weight, self.bias, out=out)
+            ops.linear(x, weight, bias, out=out, activation=activation)
+        return out
 
 
 class Linear:
@@ -33,8 +39,7 @@ class Linear:
     def __call__(self, x: torch.Tensor) -> torch.Tensor:
         out = x.new_empty(x.shape[0], self.width)
         if len(self.parts) == 1:
-            self.parts[0](x, out)
-            return out
+            return self.parts[0](x, out)
         start = 0
         for part in self.parts:
             part(x, out[:, start : start + part.width])
@@ -43,11 +48,9 @@ class Linear:
 
     def gated(self, x: torch.Tensor, activation: str) -> torch.Tensor:
         """Multiplies the second half by the "silu" or "gelu_tanh" of the first."""
-        first = self.parts[0]
-        if first.is_quantized and len(self.parts) == 1:
-            return ops.quantized_linear(
-                x, first.weight, first.bias, activation=activation, allow_float8=True
-            )
+        if len(self.parts) == 1:  # The GEMM's epilogue does it.
+            out = x.new_empty(x.shape[0], self.width // 2)
+            return self.parts[0](x, out, activation)
         if activation == "silu":
             return ops.silu_and_mul(self(x))
         return ops.gelu_and_mul(self(x), "tanh")

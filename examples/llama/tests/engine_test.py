@@ -2,6 +2,8 @@
 
 import importlib
 import itertools
+import sys
+from unittest import mock
 
 import pytest
 import torch
@@ -12,6 +14,7 @@ from examples.llama.sampling import Sampling
 from examples.llama.scheduler import Limits, Request, Scheduler
 from examples.llama.tests import models_testing as models
 from examples.llama.tests.models_testing import DEVICES, PROMPTS, generate
+from infini import ops
 from tests.harness.devices import NEEDS_GPU
 
 
@@ -49,6 +52,24 @@ def test_requests_wait_for_pages_and_reuse_them():
 def test_batch_sizes_share_few_graphs():
     sizes = [1, 2, 3, 4, 5, 8, 9, 128]
     assert list(map(graphs.padded, sizes)) == [1, 2, 4, 4, 8, 8, 16, 128]
+
+
+def test_a_dense_layer_makes_eight_calls(monkeypatch):
+    engine = Engine(llama(), Limits(1, 64))
+    engine.submit(PROMPTS[0], 2)
+    steps, watched = engine.run(), mock.Mock(wraps=ops)
+    next(steps)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("examples.llama.") and hasattr(module, "ops"):
+            monkeypatch.setattr(module, "ops", watched)
+    next(steps)
+    norm, gemm = "fused_add_rms_norm", "linear"
+    attention = [gemm, "fused_qk_norm_rope", "flash_attn_varlen_func", gemm]
+    assert [name for name, *_ in watched.method_calls] == [
+        *("embedding", "embedding", "fill"),
+        *[norm, *attention, norm, gemm, gemm] * 2,
+        *(norm, gemm, "argmax", "cast"),
+    ]
 
 
 @pytest.mark.parametrize("device", DEVICES)

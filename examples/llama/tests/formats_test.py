@@ -72,6 +72,13 @@ def test_gguf(tmp_path, case, device):
     assert_logits_agree(tmp_path / "tiny.gguf", peer, device)
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_gates_and_up_projections_of_two_formats(tmp_path, device):
+    source, path = models.tiny("llama")[0], tmp_path / "tiny.gguf"
+    peer = save_gguf(source, path, lambda name: "Q8_0" if "gate" in name else "F32")
+    assert_logits_agree(path, peer, device)
+
+
 def quantization(**changes):
     def edit(config, tensors):
         config["quantization_config"] |= changes
