@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-import gguf
 import torch
 import transformers
 
@@ -13,13 +12,20 @@ from examples.llama.checkpoint import Checkpoint, check_shape
 from examples.llama.config import Config, Decoding, check
 from examples.llama.matrix import Matrix
 
-FORMATS = ("q4_0", "q5_0", "q8_0", "q4_k", "q5_k", "q6_k")
+FORMATS = {  # The weights and the bytes in each one's block.
+    "q4_0": (32, 18),
+    "q5_0": (32, 22),
+    "q8_0": (32, 34),
+    "q4_k": (256, 144),
+    "q5_k": (256, 176),
+    "q6_k": (256, 210),
+}
 _PLAIN = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
-_ARCHITECTURES = {
-    "llama": (gguf.MODEL_ARCH.LLAMA, "llama"),
-    "qwen2": (gguf.MODEL_ARCH.QWEN2, "qwen2"),
-    "qwen3": (gguf.MODEL_ARCH.QWEN3, "qwen3"),
-    "qwen3moe": (gguf.MODEL_ARCH.QWEN3MOE, "qwen3_moe"),
+_ARCHITECTURES = {  # With each one's `model_type`.
+    "llama": "llama",
+    "qwen2": "qwen2",
+    "qwen3": "qwen3",
+    "qwen3moe": "qwen3_moe",
 }
 # An architecture's keys, with their names in transformers.
 _SIZES = {
@@ -75,6 +81,8 @@ def _config(model_type: str, keys: dict[str, Any], **settings: Any) -> Config:
 
 class GgufFile(Checkpoint):
     def __init__(self, path: Path) -> None:
+        import gguf  # Nothing else needs the package.
+
         self.path = path
         reader = gguf.GGUFReader(path, "c")  # torch wants its memory to be writable.
         if reader.byte_order != "I":
@@ -94,14 +102,13 @@ class GgufFile(Checkpoint):
         self._unread = set(self._tensors)
 
         name = self._keys["general.architecture"]
-        architecture, model_type = _ARCHITECTURES[name]
         keys = {
             key.removeprefix(f"{name}."): value
             for key, value in self._keys.items()
             if key.startswith(f"{name}.")
         }
         self.config = _config(
-            model_type,
+            _ARCHITECTURES[name],
             keys,
             vocab_size=len(self._read("token_embd.weight")[1]),
             tie_word_embeddings="output.weight" not in self._tensors,
@@ -109,6 +116,7 @@ class GgufFile(Checkpoint):
         )
         if "rope_freqs.weight" in self._tensors:  # Llama 3's scaling, worked out.
             self.config.gguf_rope_freqs = self._read("rope_freqs.weight")[1].tolist()
+        architecture = gguf.MODEL_ARCH[name.upper()]
         self._names = gguf.TensorNameMap(architecture, self.config.num_hidden_layers)
 
     def _read(self, name: str) -> tuple[str | None, torch.Tensor]:
@@ -150,7 +158,7 @@ class GgufFile(Checkpoint):
         kind, data = self._find(f"{name}.weight")
         if kind is None:
             return Matrix(name, shape, {"weight": data})
-        values, size = gguf.GGML_QUANT_SIZES[gguf.GGMLQuantizationType[kind.upper()]]
+        values, size = FORMATS[kind]
         check_shape(name, [*data.shape[:-1], data.shape[-1] // size * values], shape)
         return Matrix(name, shape, {"blocks": data}, kind, values)
 

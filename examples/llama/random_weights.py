@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import gguf
 import torch
 
 from examples.llama import formats, gguf_file
@@ -143,7 +142,7 @@ class RandomWeights(Checkpoint):
         rows, columns = shape
         if columns % 256:
             format = _FALLBACKS.get(format, format)
-        values, size = gguf.GGML_QUANT_SIZES[gguf.GGMLQuantizationType[format.upper()]]
+        values, size = gguf_file.FORMATS[format]
         blocks = self._bytes(rows, columns // values, size)
         halves, bits = blocks.view(torch.float16), int(format[1])
         scale = _STD / _uniform_std(bits)

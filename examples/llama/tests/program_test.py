@@ -38,10 +38,12 @@ def test_the_program_prints_each_answer_up_to_its_stop_token(tmp_path):
     program = [sys.executable, "-m", "examples.llama.main"]
     if "TEST_SRCDIR" in os.environ:  # Bazel has built its launcher.
         program = ["examples/llama.sh"]
+    (tmp_path / "gguf.py").write_text("raise ImportError('Only GGUF files need it.')")
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
     options = ["--model=tiny", "--dtype=float32", "--tokens=12", "--step_tokens=2"]
     result = subprocess.run(
         [*program, *options, "--prompt=w5 w9 w2", "--prompt=w7"],
-        env={**os.environ, "BUILD_WORKING_DIRECTORY": str(tmp_path)},
+        env={**os.environ, "BUILD_WORKING_DIRECTORY": str(tmp_path), "PYTHONPATH": path},
         capture_output=True,
         text=True,
     )
