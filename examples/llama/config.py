@@ -58,6 +58,7 @@ def read(model: Path | str) -> Config:
     )
     if config.model_type == "gemma3":  # We run its text model.
         whole, config = config, config.text_config
+        check(whole.to_dict(), _MODEL)
         config.tie_word_embeddings = whole.tie_word_embeddings
         config.quantization_config = getattr(whole, "quantization_config", None)
     check(config.to_dict(), _MODEL)

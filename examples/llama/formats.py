@@ -8,7 +8,7 @@ import torch
 
 from examples.llama.checkpoint import PLAIN_DTYPES, check_shape
 from examples.llama.config import check
-from examples.llama.matrix import Matrix
+from examples.llama.matrix import GROUPS_OF_COLUMNS, Matrix
 
 Tensors = dict[str, torch.Tensor]
 
@@ -140,12 +140,13 @@ def _integers(
         rows = len(zeros) * (32 // bits if zeros.dtype == torch.int32 else 1)
         check_shape(f"{name}.{key}", [rows], matrix.shape[:1])
     size = sizes[0] if groups > 1 else columns
-    tensors = {
-        key: tensor
-        for key, tensor in matrix.tensors.items()
-        if not key.endswith("g_idx")
-        or not torch.equal(tensor.long().cpu(), torch.arange(columns) // size)
-    }
+    tensors, in_order = dict(matrix.tensors), torch.arange(columns) // size
+    for key in tensors.keys() & GROUPS_OF_COLUMNS:
+        if torch.equal(tensors[key].long().cpu(), in_order):
+            del tensors[key]
+        elif not torch.equal(tensors[key].long().cpu().sort().values, in_order):
+            # A GPU would pack NaN weights.
+            raise ValueError(f"{name}.{key} must put {size} columns in each group")
     block = size if groups > 1 else 32 // bits
     return Matrix(name, matrix.shape, tensors, matrix.format, block, bits)
 
@@ -186,6 +187,8 @@ def _compressed_integers(
 def _fp8(name: str, shape: tuple[int, int], tensors: Tensors) -> Matrix:
     check_shape(name, tensors["weight"].shape, shape)
     key = "weight_scale_inv" if "weight_scale_inv" in tensors else "weight_scale"
+    if not tensors[key].is_floating_point():  # Bytes would be exponents.
+        raise ValueError(f"{name}.{key} must hold floats, got {tensors[key].dtype}")
     scales = tensors[key].float()
     blocks = tuple(math.ceil(size / _FP8_BLOCK) for size in shape)
     if scales.shape == blocks:

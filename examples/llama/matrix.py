@@ -10,7 +10,7 @@ import torch
 from infini import ops
 
 _TRANSPOSED = ("qweight", "qzeros", "scales")  # AWQ and GPTQ store N last.
-_GROUPS_OF_COLUMNS = ("g_idx", "weight_g_idx")
+GROUPS_OF_COLUMNS = ("g_idx", "weight_g_idx")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Matrix:
         start, stop, count = part.start * unit, part.stop * unit, self.shape[0]
 
         def cut(key: str, tensor: torch.Tensor) -> torch.Tensor:
-            if key in _GROUPS_OF_COLUMNS:
+            if key in GROUPS_OF_COLUMNS:
                 return tensor
             size = len(tensor)
             if start * size % count or stop * size % count:
@@ -55,7 +55,7 @@ class Matrix:
         start, stop, count = part.start * unit, part.stop * unit, self.shape[1]
         if stop - start == count:
             return self
-        if self.tensors.keys() & _GROUPS_OF_COLUMNS:
+        if self.tensors.keys() & GROUPS_OF_COLUMNS:
             raise ValueError(f"ranks cannot share {self.name}, which has a `g_idx`")
         if start % self.block or (stop % self.block and stop != count):
             raise ValueError(
@@ -82,7 +82,7 @@ class Matrix:
         """Returns what matrices must have in common to be joined."""
         layouts = frozenset(
             (key, tuple(tensor.tolist()))
-            if key in _GROUPS_OF_COLUMNS
+            if key in GROUPS_OF_COLUMNS
             else (key, tensor.dtype, tensor.shape[1], len(tensor) / self.shape[0])
             for key, tensor in self.tensors.items()
         )
@@ -99,7 +99,7 @@ class Matrix:
             raise ValueError(f"{name} must have one format and one `g_idx`")
         tensors = {
             key: tensor
-            if key in _GROUPS_OF_COLUMNS
+            if key in GROUPS_OF_COLUMNS
             else ops.cat([part.tensors[key] for part in parts])
             for key, tensor in first.tensors.items()
         }

@@ -58,8 +58,8 @@ class _GroupedRouter:
 def _softmax_scale(config: Config) -> float:
     """YaRN sharpens the whole score here, and not only its rotated part."""
     rope, sharpening = config.rope_parameters, 1.0
-    if rope["rope_type"] != "default" and rope["factor"] > 1:
-        sharpening += 0.1 * (rope.get("mscale_all_dim") or 0) * math.log(rope["factor"])
+    if rope["rope_type"] != "default" and rope.get("mscale_all_dim"):
+        sharpening += 0.1 * rope["mscale_all_dim"] * math.log(max(rope["factor"], 1))
     return sharpening**2 / math.sqrt(config.qk_nope_head_dim + config.qk_rope_head_dim)
 
 

@@ -1,6 +1,7 @@
 """Each family beside transformers."""
 
 import copy
+import json
 
 import pytest
 import torch
@@ -111,6 +112,12 @@ def test_gemma3_with_vision_runs_its_text_model(tmp_path):
     logits, answer = models.logits_and_answer(models.load(tmp_path), PROMPTS[2], 8)
     expected = models.logits_after(peer, PROMPTS[2], answer)
     assert models.errors(logits, expected).max() < 1e-4
+
+    file = tmp_path / "config.json"
+    other = {"transformers_weights": "other.safetensors"}
+    file.write_text(json.dumps(json.loads(file.read_text()) | other))
+    with pytest.raises(ValueError, match="`transformers_weights`"):
+        models.load(tmp_path)
 
 
 def test_experts_that_are_saved_as_stacks(tmp_path):

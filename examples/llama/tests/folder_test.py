@@ -120,6 +120,10 @@ _RUN = {
         "qwen2",
         settings(rope_scaling=dict(type="yarn", factor=4.0)),
     ),
+    "implied_yarn_factor": (
+        "deepseek_lite",
+        settings(rope_parameters=models.YARN | dict(factor=None)),
+    ),
     "draft_layer": (
         "deepseek_lite",
         with_weight("model.layers.2.eh_proj.weight", torch.ones(96, 192)),

@@ -109,6 +109,16 @@ _REFUSED = {
         lambda _, tensors: tensors.pop(f"{_O}.weight_scale_inv"),
     ),
     "o_proj.*needs `qzeros`": ("awq", lambda _, tensors: tensors.pop(f"{_O}.qzeros")),
+    "g_idx must put 32 columns": (
+        "gptq",
+        lambda _, tensors: tensors[f"{_O}.g_idx"].fill_(-1),
+    ),
+    "weight_scale_inv must hold floats": (
+        "fp8_by_block",
+        lambda _, tensors: tensors.update(
+            {f"{_O}.weight_scale_inv": torch.full((2, 2), 120, dtype=torch.uint8)}
+        ),
+    ),
     "no use.*pre_quant_scale": (
         "modelopt",
         lambda _, tensors: tensors.update({f"{_O}.pre_quant_scale": torch.ones(192)}),
