@@ -4,6 +4,7 @@ import importlib.util
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -64,10 +65,14 @@ def _check_vllm(workloads: Sequence[Workload]) -> None:
         raise app.UsageError("--vllm needs --decode or --prefill.")
     if not importlib.util.find_spec("vllm"):
         raise app.UsageError("--vllm needs the package vllm.")
-    if options.QUANTIZATION.value not in (None, *beside_vllm.FORMATS):
+    format, shape = options.QUANTIZATION.value, options.SHAPE.value
+    if format not in (None, *beside_vllm.FORMATS):
         formats = ", ".join(beside_vllm.FORMATS)
         raise app.UsageError(f"--vllm takes a --quantization of {formats}.")
-    if not options.SHAPE.value and options.MODEL.value.lower().endswith(".gguf"):
+    # Otherwise it would not quantize the matrices that we do.
+    if format and (format == "mxfp4") != (shape == "gpt-oss-20b"):
+        raise app.UsageError("--vllm takes mxfp4 for gpt-oss-20b, and for that alone.")
+    if not shape and options.MODEL.value.lower().endswith(".gguf"):
         raise app.UsageError("--vllm takes no GGUF file.")
 
 
@@ -86,15 +91,21 @@ def _row(workload: Workload, timing: Timing, bandwidth: float) -> Row:
     return row
 
 
+def _table(rows: Sequence[Row]) -> str:
+    return str(tabulate.tabulate(rows, "keys", "github", disable_numparse=True))
+
+
 def _ask_vllm(
     checkpoint: Checkpoint, workloads: Sequence[Workload], routing: bool
 ) -> list[float]:
+    format = options.QUANTIZATION.value
+    # Its first choice for these routes inside the kernel, and reports no experts.
+    settings = {"moe_backend": "marlin"} if routing and format == "mxfp4" else {}
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(checkpoint, Folder):
             folder, load_format = checkpoint.path, "auto"
         else:
             folder, load_format = Path(scratch), "dummy"
-            format = options.QUANTIZATION.value
             beside_vllm.save_config(checkpoint.config, format, folder)
         return beside_vllm.measure(
             workloads,
@@ -105,12 +116,14 @@ def _ask_vllm(
             dtype=options.DTYPE.value,
             kv_cache_dtype=options.KV_DTYPE.value,
             max_num_batched_tokens=options.STEP_TOKENS.value,
+            **settings,
         )
 
 
 def _add_vllm(
     checkpoint: Checkpoint, timings: dict[Workload, Timing], rows: Sequence[Row]
 ) -> None:
+    print(_table(rows), file=sys.stderr)  # vLLM takes minutes to start.
     if "speed" in _VLLM.value:
         theirs = _ask_vllm(checkpoint, list(timings), routing=False)
         for row, workload, seconds in zip(rows, timings, theirs, strict=True):
@@ -142,11 +155,12 @@ def main(_: Sequence[str]) -> None:
     torch.cuda.empty_cache()  # vLLM needs the room.
     rows = [_row(workload, timing, bandwidth) for workload, timing in timings.items()]
     try:
-        _add_vllm(checkpoint, timings, rows)
+        if _VLLM.value:
+            _add_vllm(checkpoint, timings, rows)
     except subprocess.CalledProcessError as error:
         raise SystemExit("vLLM failed, as its log above tells.") from error
     finally:
-        print(tabulate.tabulate(rows, "keys", "github", disable_numparse=True))
+        print(_table(rows))
         print(f"The limit is that of {bandwidth / 1e9:.0f} GB/s.")
 
 

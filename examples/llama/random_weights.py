@@ -17,10 +17,14 @@ _INTEGERS = ("awq", "gptq", "gptq_v2", "compressed-tensors")
 FORMATS = (*_INTEGERS, "fp8", "mxfp4", "nvfp4", *gguf_file.FORMATS)
 
 # Weights have this deviation, and no mean: one would draw all tokens to one expert.
-_STD = 0.02
+STD = 0.02
 _E2M1_STD = 2.93
 # What llama.cpp uses for rows that the blocks of a K-quant do not fill.
 _FALLBACKS = {"q4_k": "q5_0", "q5_k": "q8_0", "q6_k": "q8_0"}
+
+
+def mean_of(name: str) -> float:
+    return 1 if name.endswith("norm.weight") else 0
 
 
 def _uniform_std(bits: int) -> float:
@@ -55,7 +59,7 @@ class RandomWeights(Checkpoint):
 
     def tensor(self, name: str, shape: Sequence[int]) -> torch.Tensor:
         self._generator.manual_seed(zlib.crc32(name.encode()))
-        return self._normal(shape, mean=1 if name.endswith("norm.weight") else 0)
+        return self._normal(shape, mean_of(name))
 
     def matrix(self, name: str, shape: tuple[int, int]) -> Matrix:
         format = self._format
@@ -91,7 +95,7 @@ class RandomWeights(Checkpoint):
 
     def _normal(self, shape: Sequence[int], mean: float = 0) -> torch.Tensor:
         tensor = self._like.new_empty(shape)
-        return tensor.normal_(mean, _STD, generator=self._generator)
+        return tensor.normal_(mean, STD, generator=self._generator)
 
     def _bytes(self, *shape: int) -> torch.Tensor:
         count = math.prod(shape)
@@ -109,7 +113,7 @@ class RandomWeights(Checkpoint):
         # Zero points are 7 or 8, on either side of the mean. GPTQ stores one less.
         lowest = 0x66 if format == "gptq" else 0x77
         zeros = ((self._bytes(k // group, n // 2) & 0x11) + lowest).view(torch.int32)
-        scales = self._full(_STD / _uniform_std(4), k // group, n, dtype=torch.float16)
+        scales = self._full(STD / _uniform_std(4), k // group, n, dtype=torch.float16)
         if format == "compressed-tensors":
             return {
                 "weight_packed": words(n, k // 8),
@@ -127,7 +131,7 @@ class RandomWeights(Checkpoint):
                 "weight": (self._normal((n, k)) * 1024).to(fp8),
                 "weight_scale_inv": self._full(1 / 1024, *blocks, dtype=single),
             }
-        codes, scale = self._bytes(n, k // 2), _STD / _E2M1_STD
+        codes, scale = self._bytes(n, k // 2), STD / _E2M1_STD
         if format == "mxfp4":
             exponent = 127 + round(math.log2(scale))
             scales = self._full(exponent, n, k // 32, dtype=torch.uint8)
@@ -145,7 +149,7 @@ class RandomWeights(Checkpoint):
         values, size = gguf_file.FORMATS[format]
         blocks = self._bytes(rows, columns // values, size)
         halves, bits = blocks.view(torch.float16), int(format[1])
-        scale = _STD / _uniform_std(bits)
+        scale = STD / _uniform_std(bits)
         if format == "q6_k":  # Its groups have random int8 scales.
             halves[..., -1] = scale / _uniform_std(8)
         elif format.endswith("_k"):  # Its groups get scales and minimums of 63.

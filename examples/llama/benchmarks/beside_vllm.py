@@ -15,10 +15,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from examples.llama.benchmarks.workload import Workload
 from examples.llama.config import Config
+from examples.llama.random_weights import STD, mean_of
 
 # The `quantization_config` for each format of random weights.
 FORMATS: dict[str, dict[str, Any]] = {
@@ -34,9 +36,12 @@ FORMATS: dict[str, dict[str, Any]] = {
     "fp8": dict(activation_scheme="dynamic", weight_block_size=[128, 128]),
     "mxfp4": {},
 }
+_MODULE = "examples.llama.benchmarks.beside_vllm"
 _ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
     "DO_NOT_TRACK": "1",
+    # Greedy decoding does not use it, and vLLM would not start without FlashInfer.
+    "VLLM_USE_FLASHINFER_SAMPLER": "0",
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
     "NCCL_SOCKET_IFNAME": "lo",
@@ -59,13 +64,29 @@ def measure(
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results.json")
         subprocess.run(
-            [sys.executable, "-m", __name__, str(results)],
+            [sys.executable, "-m", _MODULE, str(results)],
             input=pickle.dumps((workloads, rounds, routing, settings)),
             stdout=sys.stderr,
             env=_ENVIRONMENT | os.environ,
             check=True,
         )
         return list(json.loads(results.read_bytes()))
+
+
+class Redrawing:
+    """An extension of vLLM's worker.
+
+    Its own random weights are so small that a router's bias would choose the same
+    experts for all tokens.
+    """
+
+    @torch.inference_mode()
+    def redraw_weights(self: Any) -> None:
+        """Draws those that are not quantized as we do, and in place, for the graphs."""
+        torch.manual_seed(0)
+        for name, weight in self.get_model().named_parameters():
+            if weight.dtype == self.model_config.dtype and "scale" not in name:
+                weight.data.normal_(mean_of(name), STD)
 
 
 class _Vllm:
@@ -85,8 +106,11 @@ class _Vllm:
             compilation_config={"cudagraph_capture_sizes": batches},
             enable_return_routed_experts=routing,
             enforce_eager=routing,
+            worker_extension_cls=f"{_MODULE}.Redrawing",
             **settings,
         )
+        if settings["load_format"] == "dummy":
+            self._llm.collective_rpc("redraw_weights")
 
     def _generate(self, workload: Workload, count: int) -> tuple[list[Any], float]:
         prompts = workload.prompts(self._llm.model_config.get_vocab_size())
@@ -111,13 +135,14 @@ class _Vllm:
         return (median(lead + workload.count) - median(lead)) / workload.count
 
     def experts(self, workload: Workload) -> float:
-        """Counts those that the batch's last tokens chose, in the mean layer."""
+        """Counts those that the batch's last tokens chose, in the mean layer, or is 0."""
         if workload.is_prefill:
             return 0
         outputs, _ = self._generate(workload, workload.count)
         ids = np.concatenate([output.routed_experts[-1] for output in outputs], axis=1)
-        # A layer without experts has only zeros.
-        return statistics.mean(len(np.unique(layer)) for layer in ids if layer.any())
+        # A layer has only zeros if it has no experts, or a kernel that hides them.
+        counts = [len(np.unique(layer)) for layer in ids if layer.any()]
+        return statistics.mean(counts or [0])
 
 
 def _main() -> None:

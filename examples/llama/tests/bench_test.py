@@ -1,10 +1,16 @@
-"""The benchmark's count of the bytes that a decode reads."""
+"""The benchmark, and its count of the bytes that a decode reads."""
+
+import os
+import subprocess
+import sys
+import types
 
 import pytest
+import torch
 from absl import flags
 from absl.testing import flagsaver
 
-from examples.llama.benchmarks import throughput
+from examples.llama.benchmarks import beside_vllm, throughput
 from examples.llama.benchmarks.workload import Workload
 from examples.llama.tests import models_testing as models
 from examples.llama.tests.models_testing import DEVICES
@@ -40,3 +46,71 @@ def test_one_token_reads_only_its_own_experts(name, device):
 
 def test_a_prefill_has_no_count():
     assert measure("llama", "cpu", Workload(1, 70, 1))[0] is None
+
+
+def run(*options, **environment):
+    """Its flags clash with the other program's, so it has a process of its own."""
+    result = subprocess.run(
+        [sys.executable, "-m", "examples.llama.bench", "--device=cpu", *options],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_a_family_that_swap_refuses_is_timed_beside_transformers():
+    folder, _ = models.tiny("gpt_oss")
+    report = run(f"--model={folder}", "--dtype=float32", "--tokens=4", "--rounds=1")
+    assert "The first 4 of infiniops's 4 tokens agree." in report
+    assert "swapped" not in report
+
+
+# In its one layer with experts, each sequence has two of its own.
+_VLLM = """
+import time
+from types import SimpleNamespace as SamplingParams, SimpleNamespace as Fields
+import numpy as np
+
+class LLM:
+    model_config = Fields(get_vocab_size=lambda: 200)
+
+    def __init__(self, **settings):
+        pass
+
+    def generate(self, prompts, sampling, use_tqdm):
+        time.sleep(sampling.max_tokens / 100)
+        ids = [np.array([[[0, 0], [2 * i, 2 * i + 1]]]) for i in range(len(prompts))]
+        return [Fields(outputs=[Fields(routed_experts=each)]) for each in ids]
+"""
+
+
+def test_the_table_has_the_figures_of_a_stand_in_for_vllm(tmp_path):
+    (tmp_path / "vllm.py").write_text(_VLLM)
+    report = run(
+        f"--model={models.tiny('qwen3_moe')[0]}",
+        *("--decode=3x8", "--prefill=20", "--tokens=16", "--rounds=1"),
+        *("--bandwidth=10", "--vllm=speed", "--vllm=routing"),
+        PYTHONPATH=os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]),
+    )
+    names, _, decode, prefill = (
+        [cell.strip() for cell in line.split("|")] for line in report.splitlines()[:4]
+    )
+    speed, experts = names.index("vLLM's tokens/s"), names.index("vLLM's experts")
+    assert 0 < float(prefill[speed]) <= 2000
+    assert decode[speed]
+    assert (decode[experts], prefill[experts]) == ("6.0", "")
+
+
+def test_vllm_gets_our_random_weights_where_they_are_plain():
+    model = torch.nn.Module()
+    model.router, model.norm = torch.nn.Linear(64, 64), torch.nn.RMSNorm(64)
+    model.weight_scale = torch.nn.Parameter(torch.ones(8))
+    worker = beside_vllm.Redrawing()
+    worker.get_model = lambda: model
+    worker.model_config = types.SimpleNamespace(dtype=torch.float32)
+    worker.redraw_weights()
+    assert 0.018 < model.router.weight.std() < 0.022
+    assert 0 < (model.norm.weight - 1).abs().max() < 0.1
+    assert (model.weight_scale == 1).all()
