@@ -127,7 +127,7 @@ _python_test = rule(
     test = True,
 )
 
-def python_test(name, srcs, deps = [], environment = {}, **kwargs):
+def python_test(name, srcs, deps = [], environment = {}, env_inherit = [], **kwargs):
     """Runs pytest on `srcs`. `--test_filter` selects cases, as pytest's `-k` does."""
     _python_test(
         name = name,
@@ -137,6 +137,6 @@ def python_test(name, srcs, deps = [], environment = {}, **kwargs):
         deps = deps + [Label("@test_packages//:site")],
         # malloc keeps what is freed, or faulting pages in would take most of some tests' time.
         environment = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)} | environment,
-        env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],
+        env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"] + env_inherit,
         **kwargs
     )

@@ -1,7 +1,8 @@
 """A trained model, quantized, beside transformers on its dequantized weights."""
 
-import functools
+from pathlib import Path
 
+import httpx
 import huggingface_hub
 import pytest
 import torch
@@ -24,18 +25,17 @@ _TEXT = (
 )
 
 
-@functools.cache
-def _download():
-    try:
-        huggingface_hub.hf_hub_download(_MODEL, "config.json")
-    except huggingface_hub.errors.LocalEntryNotFoundError:
-        return None
-    return folder.download(_MODEL)
-
-
-@pytest.fixture
+@pytest.fixture(scope="module")
 def source():
-    return _download() or pytest.skip(f"{_MODEL} is neither cached nor in reach")
+    try:  # A download would retry, and may be set to wait for ever.
+        url = huggingface_hub.hf_hub_url(_MODEL, "config.json")
+        huggingface_hub.get_hf_file_metadata(url, timeout=httpx.Timeout(60, connect=5))
+    except (httpx.HTTPError, OSError) as error:
+        cached = huggingface_hub.try_to_load_from_cache(_MODEL, "model.safetensors")
+        if isinstance(cached, str):
+            return Path(cached).parent
+        pytest.skip(f"{_MODEL} is neither cached nor in reach: {error!r}")
+    return folder.download(_MODEL)
 
 
 def perplexity(logits, tokens):
