@@ -12,19 +12,14 @@ from examples.llama.checkpoint import Checkpoint
 from examples.llama.config import Config, Decoding
 from examples.llama.formats import Tensors
 from examples.llama.matrix import Matrix
+from examples.llama.shapes import STD, mean_of
 
 _INTEGERS = ("awq", "gptq", "gptq_v2", "compressed-tensors")
 FORMATS = (*_INTEGERS, "fp8", "mxfp4", "nvfp4", *gguf_file.FORMATS)
 
-# Weights have this deviation, and no mean: one would draw all tokens to one expert.
-STD = 0.02
 _E2M1_STD = 2.93
 # What llama.cpp uses for rows that the blocks of a K-quant do not fill.
 _FALLBACKS = {"q4_k": "q5_0", "q5_k": "q8_0", "q6_k": "q8_0"}
-
-
-def mean_of(name: str) -> float:
-    return 1 if name.endswith("norm.weight") else 0
 
 
 def _uniform_std(bits: int) -> float:

@@ -6,6 +6,7 @@ import transformers
 
 from examples.llama.config import Config
 
+STD = 0.02  # Of every weight.
 _COMMON: dict[str, Any] = dict(rms_norm_eps=1e-5, max_position_embeddings=131072)
 SHAPES: dict[str, dict[str, Any]] = {
     "smollm2-135m": dict(
@@ -88,6 +89,11 @@ SHAPES: dict[str, dict[str, Any]] = {
         routed_scaling_factor=1.0,
     ),
 }
+
+
+def mean_of(name: str) -> float:
+    """Only norms have one: a matrix's would draw all tokens to one expert."""
+    return 1 if name.endswith("norm.weight") else 0
 
 
 def config_of(shape: str) -> Config:

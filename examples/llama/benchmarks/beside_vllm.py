@@ -20,7 +20,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 
 from examples.llama.benchmarks.workload import Workload
 from examples.llama.config import Config
-from examples.llama.random_weights import STD, mean_of
+from examples.llama.shapes import STD, mean_of
 
 # The `quantization_config` for each format of random weights.
 FORMATS: dict[str, dict[str, Any]] = {
@@ -42,6 +42,8 @@ _ENVIRONMENT = {
     "DO_NOT_TRACK": "1",
     # Greedy decoding does not use it, and vLLM would not start without FlashInfer.
     "VLLM_USE_FLASHINFER_SAMPLER": "0",
+    # Our imports come before its own, and may leave CUDA unfit for a fork.
+    "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
     "NCCL_SOCKET_IFNAME": "lo",

@@ -43,7 +43,11 @@ def test_the_program_prints_each_answer_up_to_its_stop_token(tmp_path):
     options = ["--model=tiny", "--dtype=float32", "--tokens=12", "--step_tokens=2"]
     result = subprocess.run(
         [*program, *options, "--prompt=w5 w9 w2", "--prompt=w7"],
-        env={**os.environ, "BUILD_WORKING_DIRECTORY": str(tmp_path), "PYTHONPATH": path},
+        env={
+            **os.environ,
+            "BUILD_WORKING_DIRECTORY": str(tmp_path),
+            "PYTHONPATH": path,
+        },
         capture_output=True,
         text=True,
     )
