@@ -44,6 +44,12 @@ class Planner {
 
   // Splits K among as many warps as run at once.
   Plan Choose() {
+    if (HasLongTail()) {
+      SetBlocks(0, kLeastWarps, 1);
+      plan_.stages = 2;
+      Fits();
+      return plan_;
+    }
     const int64_t most = std::min<int64_t>(
         limits_.sm_count * kMostWarps / tiles_, 2 * plan_.steps - 1);
     for (int split = 1 << Log2(most);; split /= 2) {
@@ -59,6 +65,13 @@ class Planner {
   }
 
  private:
+  // Only the device knows how full the experts' last wave is. If it has few
+  // warps, they would each stream a long K alone.
+  bool HasLongTail() const {
+    return IsPacked(p_) && p_.row_map.experts.data && plan_.rows <= 8 &&
+           plan_.steps >= 32 && tiles_ > limits_.sm_count * kMostWarps;
+  }
+
   void SetRows() {
     const RowMap& map = p_.row_map;
     plan_.rows = std::min<int64_t>(map.block_size, kMostRows);

@@ -43,5 +43,19 @@ TEST(StreamingPlanTest, FitsEveryCard) {
   }
 }
 
+TEST(StreamingPlanTest, SplitsTheLongKOfManyExperts) {
+  int32_t experts = 0;
+  GroupedGemm p{RowMap{256}, 512, 8192, {}};
+  p.row_map.block_size = 8;
+  p.row_map.slots = 256 * 8;
+  p.row_map.experts.data = reinterpret_cast<char*>(&experts);
+  for (const WeightLayout& layout : layouts::kAll) {
+    if (layout.codes == Codes::kFloat32) continue;
+    p.packed.layout = layout;
+    ExpectToFit(p);
+    EXPECT_GT(PlanFor(p, kDevices[2]).turn, 1);
+  }
+}
+
 }  // namespace
 }  // namespace infini::ops::gpu::streaming
