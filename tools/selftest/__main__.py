@@ -72,14 +72,16 @@ def _run(names: Sequence[str], device: str) -> dict[str, suite.Outcome]:
                 Path(folder), tests[name], device, _selection(name, device)
             )
 
-        for name, outcome in zip(names, pool.map(run, names), strict=True):
-            outcomes[name] = outcome
+        running = {pool.submit(run, name): name for name in names}
+        for future in concurrent.futures.as_completed(running):
+            name = running[future]
+            outcomes[name] = outcome = future.result()
             print(
                 f"{name:34}{outcome.passed:5} passed{len(outcome.failed):5} failed"
                 f"{len(outcome.skipped):5} skipped{outcome.seconds:6.0f} s",
                 flush=True,
             )
-    return outcomes
+    return {name: outcomes[name] for name in names}
 
 
 def main(argv: Sequence[str]) -> None:
