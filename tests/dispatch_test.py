@@ -188,6 +188,7 @@ CASES = {
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
     "decodes of a wide layer": (wide_layer, "blocked_gemm", ["hopper_gemm", "simt"]),
+    "16 tokens of a large layer": (lambda: linear(16, 6144), "blocked_gemm", ["blas"]),
     "gate one token": (lambda: linear(1, activation="silu"), "gate+skinny_gemm", ["gemv", "gate+simt"]),
     "gate four tokens": (lambda: linear(4, activation="silu"), "gate+skinny_gemm", ["skinny_gemm"]),
     "gate a prompt": (lambda: linear(2048, activation="silu"), "gate+blocked_gemm", ["hopper_gemm"]),

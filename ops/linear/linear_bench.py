@@ -22,7 +22,8 @@ SLACK = 2
 
 _ON_GPU: gemms.Layers = {
     (LLAMA3_8B, "o"): [1],
-    (LLAMA3_8B, "gate_up"): [1, 8, 32, 64, 128, PREFILL],
+    (LLAMA3_8B, "qkv"): [8],
+    (LLAMA3_8B, "gate_up"): [1, 8, 16, 32, 64, 128, PREFILL],
     (LLAMA3_8B, "down"): [4, 128],
     (LLAMA3_70B.shard(8), "qkv"): [16],
     (QWEN3_30B, "lm_head"): [1, 64],

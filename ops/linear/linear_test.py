@@ -19,6 +19,7 @@ _each_half = pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], id
 # For each kernel that has the gate in its epilogue, and for those that do not.
 _GATED_SIZES = [(1, 3072, 802), (5, 1040, 200), (13, 520, 38), (40, 192, 208)]
 _GATED_SIZES += [(300, 576, 400), (70, 77, 2), (1100, 24, 34), (3, 0, 6)]
+_GATED_SIZES += [(7, 1032, 6150), (520, 64, 48), (20, 64, 48)]
 
 
 def _gated(dtype, **shapes):

@@ -131,11 +131,12 @@ struct Gemv {
 
 // Up to `kMTiles` times 8 rows, on tensor cores. The warps lie along K. A pack
 // goes from memory straight into two MMAs: that shuffles K, but alike for
-// both operands.
-template <int kMTiles>
+// both operands. Each of the `kNTiles` has 16 columns.
+template <int kMTiles, int kNTiles = 1>
 struct SkinnyGemm {
-  static constexpr int kColumns = 16;
+  static constexpr int kColumns = 16 * kNTiles;
   static constexpr int kThreads = 8 * kWarp;
+  static_assert(8 * kMTiles * kColumns <= kThreads);  // For the epilogue.
 
   template <class T>
   static INFINI_OPS_INLINE void Run(const GemmProblem& gemm) {
@@ -143,14 +144,14 @@ struct SkinnyGemm {
     const WeightTile<T, kColumns> tile(gemm, 512);
     if constexpr (vendor::kHasMma) {
       const int warp = threadIdx.x / kWarp, line = Lane() / 4;
-      float sums[kMTiles][4] = {};
+      float sums[kNTiles][kMTiles][4] = {};
 #pragma unroll 1
       for (int start = warp * kUnroll * kStep; start < tile.bytes();
            start += kWarps * kUnroll * kStep) {
         const int place = start + Lane() % 4 * kPackBytes;
-        uint4 a[kMTiles][kUnroll], b[2][kUnroll];
+        uint4 a[kMTiles][kUnroll], b[2 * kNTiles][kUnroll];
 #pragma unroll
-        for (int i = 0; i < 2 * kUnroll; ++i) {
+        for (int i = 0; i < 2 * kNTiles * kUnroll; ++i) {
           const int half = i / kUnroll, u = i % kUnroll;
           b[half][u] = tile.FromColumn(8 * half + line, place + u * kStep);
         }
@@ -160,21 +161,24 @@ struct SkinnyGemm {
           a[m_tile][u] = tile.FromRow(8 * m_tile + line, place + u * kStep);
         }
 #pragma unroll
-        for (int i = 0; i < kMTiles * kUnroll; ++i) {
-          const int m_tile = i % kMTiles, u = i / kMTiles;
-          const uint4 x = a[m_tile][u], low = b[0][u], high = b[1][u];
-          vendor::Mma<T>(sums[m_tile], {low.x, high.x, low.y, high.y}, x.x,
-                         x.y);
-          vendor::Mma<T>(sums[m_tile], {low.z, high.z, low.w, high.w}, x.z,
-                         x.w);
+        for (int i = 0; i < kNTiles * kMTiles * kUnroll; ++i) {
+          const int m_tile = i % kMTiles, u = i / kMTiles % kUnroll,
+                    n_tile = i / (kMTiles * kUnroll);
+          const uint4 x = a[m_tile][u], low = b[2 * n_tile][u],
+                      high = b[2 * n_tile + 1][u];
+          float* const own = sums[n_tile][m_tile];
+          vendor::Mma<T>(own, {low.x, high.x, low.y, high.y}, x.x, x.y);
+          vendor::Mma<T>(own, {low.z, high.z, low.w, high.w}, x.z, x.w);
         }
       }
       // The 4 spreads the banks.
       __shared__ float of_warps[kWarps][8 * kMTiles][kColumns + 4];
 #pragma unroll
-      for (int i = 0; i < 4 * kMTiles; ++i) {
-        const int row = i / 4 * 8 + Lane() % 4 * 2 + i % 2;
-        of_warps[warp][row][i / 2 % 2 * 8 + line] = sums[i / 4][i % 4];
+      for (int i = 0; i < 4 * kMTiles * kNTiles; ++i) {
+        const int m_tile = i / 4 % kMTiles, n_tile = i / 4 / kMTiles;
+        const int row = m_tile * 8 + Lane() % 4 * 2 + i % 2;
+        of_warps[warp][row][n_tile * 16 + i / 2 % 2 * 8 + line] =
+            sums[n_tile][m_tile][i % 4];
       }
       tile.Epilogue(of_warps);
     }
@@ -206,15 +210,21 @@ bool SuitsGemv(const GemmProblem& p) {
          p.k >= (kHalves.contains(p.dtype) ? 3072 : 512);
 }
 
+// Of blocks with one N tile. An SM has registers for two.
+double WavesOf(const GemmProblem& p) {
+  return p.n / (2.0 * vendor::PropertiesOf(p.device).sm_count *
+                SkinnyGemm<1>::kColumns);
+}
+
 bool SuitsSkinnyGemm(const GemmProblem& p) {
-  if (p.m > 16 || !kHalves.contains(p.dtype)) return false;
-  const vendor::DeviceProperties properties = vendor::PropertiesOf(p.device);
-  // An SM has registers for two blocks. A small second wave takes almost as
-  // long as the first.
-  const double waves =
-      p.n / (2.0 * properties.sm_count * SkinnyGemm<2>::kColumns);
-  return properties.has_mma && p.k >= (waves > 1 ? 1024 : 512) &&
-         (waves <= 1 || waves >= 1.4);
+  if (p.m > 16 || !kHalves.contains(p.dtype) ||
+      !vendor::PropertiesOf(p.device).has_mma)
+    return false;
+  const double waves = WavesOf(p);
+  // Two M tiles are as much to load as the weights, so only a small layer
+  // gains. A small second wave takes almost as long as the first.
+  if (waves <= 1) return p.k >= 512 && (p.m <= 8 || p.k <= 4096);
+  return p.m <= 8 && p.k >= 1024 && waves >= 1.4;
 }
 
 bool SuitsEither(const GemmProblem& p) {
@@ -259,8 +269,10 @@ bool SupportsSkinnyGemm(const GemmProblem& gemm) {
 
 Status RunSkinnyGemm(const GemmProblem& gemm) {
   const GemmProblem skinny = *AsSkinny(gemm);
-  return skinny.m <= 8 ? MultiplyBy<SkinnyGemm<1>, kHalves>(skinny)
-                       : MultiplyBy<SkinnyGemm<2>, kHalves>(skinny);
+  if (skinny.m > 8) return MultiplyBy<SkinnyGemm<2>, kHalves>(skinny);
+  const double waves = WavesOf(skinny);
+  return 1 < waves && waves <= 2 ? MultiplyBy<SkinnyGemm<1, 2>, kHalves>(skinny)
+                                 : MultiplyBy<SkinnyGemm<1>, kHalves>(skinny);
 }
 
 }  // namespace infini::ops::gpu

@@ -11,7 +11,7 @@ namespace {
 // A narrow layer has too few tiles for all SMs, and cuBLASLt's are smaller.
 // With a gate, that costs less than a pass over the sums, but for these rows.
 bool BeatsBlas(const GemmProblem& p) {
-  if (IsGated(p)) return p.n >= 16384 || p.m <= 32 || p.m > 1024;
+  if (IsGated(p)) return p.n >= 16384 || p.m <= 32 || p.m > 512;
   return p.n >= 24576 && 32 < p.m && p.m <= 128;
 }
 
