@@ -13,8 +13,9 @@ import tabulate
 import torch
 from absl import app, flags
 
-from examples.llama import options
+from examples.llama import options, random_weights, shapes
 from examples.llama.benchmarks import (
+    beside_llama_cpp,
     beside_transformers,
     beside_vllm,
     throughput,
@@ -24,6 +25,7 @@ from examples.llama.benchmarks.throughput import Timing
 from examples.llama.benchmarks.workload import Workload
 from examples.llama.checkpoint import Checkpoint
 from examples.llama.folder import Folder
+from examples.llama.gguf_file import GgufFile
 
 _TOKENS = flags.DEFINE_integer("tokens", 64, "How many to generate.", lower_bound=2)
 _ROUNDS = flags.DEFINE_integer("rounds", 5, "The median counts.", lower_bound=1)
@@ -35,6 +37,7 @@ _BANDWIDTH = flags.DEFINE_float(
 _VLLM = flags.DEFINE_multi_enum(
     "vllm", [], ["speed", "routing"], "What to measure of vLLM. Each starts it anew."
 )
+_LLAMA_CPP = flags.DEFINE_bool("llama_cpp", False, "Time llama.cpp too, on the CPU.")
 flags.adopt_module_key_flags(options)
 
 _SIZE = "[1-9][0-9]*"
@@ -60,11 +63,31 @@ def _workloads() -> list[Workload]:
     return decodes + [Workload(1, int(length), 1) for length in _PREFILL.value]
 
 
-def _check_vllm(workloads: Sequence[Workload]) -> None:
+def _check_peer(name: str, package: str, workloads: Sequence[Workload]) -> None:
     if not workloads:
-        raise app.UsageError("--vllm needs --decode or --prefill.")
-    if not importlib.util.find_spec("vllm"):
-        raise app.UsageError("--vllm needs the package vllm.")
+        raise app.UsageError(f"--{name} needs --decode or --prefill.")
+    if not importlib.util.find_spec(name):
+        raise app.UsageError(f"--{name} needs the package {package}.")
+
+
+def _names_gguf_file() -> bool:
+    return not options.SHAPE.value and options.MODEL.value.lower().endswith(".gguf")
+
+
+def _check_llama_cpp(workloads: Sequence[Workload]) -> None:
+    _check_peer("llama_cpp", "llama-cpp-python", workloads)
+    if options.chosen_device() != "cpu" or any(w.batch > 1 for w in workloads):
+        raise app.UsageError("--llama_cpp takes one sequence, and --device=cpu.")
+    shape = shapes.SHAPES.get(options.SHAPE.value or "", {})
+    has_blocks = options.QUANTIZATION.value in random_weights.GGUF
+    if not (_names_gguf_file() or (shape.get("model_type") == "llama" and has_blocks)):
+        raise app.UsageError(
+            "--llama_cpp takes a GGUF file, or a Llama's --shape in a GGUF format."
+        )
+
+
+def _check_vllm(workloads: Sequence[Workload]) -> None:
+    _check_peer("vllm", "vllm", workloads)
     format, shape = options.QUANTIZATION.value, options.SHAPE.value
     if format not in (None, *beside_vllm.FORMATS):
         formats = ", ".join(beside_vllm.FORMATS)
@@ -72,7 +95,7 @@ def _check_vllm(workloads: Sequence[Workload]) -> None:
     # Otherwise it would not quantize the matrices that we do.
     if format and (format == "mxfp4") != (shape == "gpt-oss-20b"):
         raise app.UsageError("--vllm takes mxfp4 for gpt-oss-20b, and for that alone.")
-    if not shape and options.MODEL.value.lower().endswith(".gguf"):
+    if _names_gguf_file():
         raise app.UsageError("--vllm takes no GGUF file.")
 
 
@@ -93,6 +116,27 @@ def _row(workload: Workload, timing: Timing, bandwidth: float) -> Row:
 
 def _table(rows: Sequence[Row]) -> str:
     return str(tabulate.tabulate(rows, "keys", "github", disable_numparse=True))
+
+
+def _beside(peer: str, workload: Workload, ours: Timing, seconds: float) -> Row:
+    return {
+        f"{peer}'s tokens/s": f"{workload.timed_tokens / seconds:.1f}",
+        "Speed-up": f"{seconds / ours.seconds:.2f}x",
+    }
+
+
+def _add_llama_cpp(
+    checkpoint: Checkpoint, timings: dict[Workload, Timing], rows: Sequence[Row]
+) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        if isinstance(checkpoint, GgufFile):
+            path = checkpoint.path
+        else:
+            path = Path(scratch, "random.gguf")
+            beside_llama_cpp.save(checkpoint, path)
+        for row, (workload, ours) in zip(rows, timings.items(), strict=True):
+            seconds = beside_llama_cpp.measure(path, workload, _ROUNDS.value)
+            row.update(_beside("llama.cpp", workload, ours, seconds))
 
 
 def _ask_vllm(
@@ -127,8 +171,7 @@ def _add_vllm(
     if "speed" in _VLLM.value:
         theirs = _ask_vllm(checkpoint, list(timings), routing=False)
         for row, workload, seconds in zip(rows, timings, theirs, strict=True):
-            row["vLLM's tokens/s"] = f"{workload.timed_tokens / seconds:.1f}"
-            row["Speed-up"] = f"{seconds / timings[workload].seconds:.2f}x"
+            row.update(_beside("vLLM", workload, timings[workload], seconds))
     if "routing" in _VLLM.value and any("Experts" in row for row in rows):
         counts = _ask_vllm(checkpoint, list(timings), routing=True)
         for row, count in zip(rows, counts, strict=True):
@@ -141,6 +184,8 @@ def main(_: Sequence[str]) -> None:
     workloads = _workloads()
     if _VLLM.value:
         _check_vllm(workloads)
+    if _LLAMA_CPP.value:
+        _check_llama_cpp(workloads)
     model, checkpoint = options.load()
     if not workloads:
         beside_transformers.compare(model, checkpoint, _TOKENS.value, _ROUNDS.value)
@@ -157,6 +202,8 @@ def main(_: Sequence[str]) -> None:
     try:
         if _VLLM.value:
             _add_vllm(checkpoint, timings, rows)
+        if _LLAMA_CPP.value:
+            _add_llama_cpp(checkpoint, timings, rows)
     except subprocess.CalledProcessError as error:
         raise SystemExit("vLLM failed, as its log above tells.") from error
     finally:

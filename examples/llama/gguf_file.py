@@ -28,7 +28,7 @@ _ARCHITECTURES = {  # With each one's `model_type`.
     "qwen3moe": "qwen3_moe",
 }
 # An architecture's keys, with their names in transformers.
-_SIZES = {
+SIZES = {
     "block_count": "num_hidden_layers",
     "context_length": "max_position_embeddings",
     "embedding_length": "hidden_size",
@@ -51,9 +51,9 @@ _ROPE = {
 
 def _config(model_type: str, keys: dict[str, Any], **settings: Any) -> Config:
     """Translates an architecture's keys. Any that we do not know could matter."""
-    required = _SIZES
+    required = SIZES
     if model_type == "qwen3_moe":
-        required = _SIZES | _EXPERTS
+        required = SIZES | _EXPERTS
         settings["norm_topk_prob"] = True
     if missing := required.keys() - keys.keys():
         raise ValueError(f"the file must have the keys {sorted(missing)}")

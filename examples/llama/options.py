@@ -40,7 +40,7 @@ STEP_TOKENS = flags.DEFINE_integer(
 )
 
 
-def _device() -> str:
+def chosen_device() -> str:
     has_kernels = 0 in ops.Linear.active_implementation_indices("cuda")
     usable = has_kernels and torch.cuda.is_available()
     if _DEVICE.value == "cuda" and not usable:
@@ -64,7 +64,7 @@ def load() -> tuple[Model, Checkpoint]:
     if QUANTIZATION.value and not SHAPE.value:
         raise app.UsageError("--quantization needs --shape: a checkpoint has its own.")
     logging.set_verbosity(logging.WARNING)  # The hub logs each request.
-    device, dtype = _device(), getattr(torch, DTYPE.value)
+    device, dtype = chosen_device(), getattr(torch, DTYPE.value)
     # Under `bazel run`, the caller's folder is not the current one.
     os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
     with loading():

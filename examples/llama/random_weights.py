@@ -1,6 +1,7 @@
 """A checkpoint with no files: random weights in any format, made on the device."""
 
 import math
+import re
 import zlib
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -15,7 +16,8 @@ from examples.llama.matrix import Matrix
 from examples.llama.shapes import STD, mean_of
 
 _INTEGERS = ("awq", "gptq", "gptq_v2", "compressed-tensors")
-FORMATS = (*_INTEGERS, "fp8", "mxfp4", "nvfp4", *gguf_file.FORMATS)
+GGUF = (*gguf_file.FORMATS, "q4_k_m")
+FORMATS = (*_INTEGERS, "fp8", "mxfp4", "nvfp4", *GGUF)
 
 _E2M1_STD = 2.93
 # What llama.cpp uses for rows that the blocks of a K-quant do not fill.
@@ -61,7 +63,9 @@ class RandomWeights(Checkpoint):
         if format is None or not self._is_quantized(name):
             return Matrix(name, shape, {"weight": self.tensor(name, shape)})
         self._generator.manual_seed(zlib.crc32(name.encode()))
-        if format in gguf_file.FORMATS:
+        if format == "q4_k_m":
+            format = "q6_k" if self._gets_more_bits(name) else "q4_k"
+        if format in GGUF:
             return self._gguf(name, shape, format)
         group = math.gcd(shape[1], 128)
         tensors = (
@@ -86,7 +90,17 @@ class RandomWeights(Checkpoint):
         if self.config.model_type == "gpt_oss":
             return ".experts." in name
         is_table = name.endswith(("embed_tokens", "lm_head"))
-        return "proj" in name or (is_table and self._format in gguf_file.FORMATS)
+        return "proj" in name or (is_table and self._format in GGUF)
+
+    def _gets_more_bits(self, name: str) -> bool:
+        """llama.cpp's mix favours the head, and two matrices of half of the layers."""
+        layer = re.search(r"layers\.(\d+)\..*(v_proj|down_proj)", name)
+        if not layer:
+            head = "embed_tokens" if self.config.tie_word_embeddings else "lm_head"
+            return name.endswith(head)
+        index, count = int(layer[1]), self.config.num_hidden_layers
+        middle = range(count // 8, 7 * count // 8)
+        return index not in middle or index in middle[2::3]
 
     def _normal(self, shape: Sequence[int], mean: float = 0) -> torch.Tensor:
         tensor = self._like.new_empty(shape)

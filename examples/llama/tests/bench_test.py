@@ -10,7 +10,8 @@ import torch
 from absl import flags
 from absl.testing import flagsaver
 
-from examples.llama.benchmarks import beside_vllm, throughput
+from examples.llama import loader, random_weights
+from examples.llama.benchmarks import beside_llama_cpp, beside_vllm, throughput
 from examples.llama.benchmarks.workload import Workload
 from examples.llama.tests import models_testing as models
 from examples.llama.tests.models_testing import DEVICES
@@ -60,6 +61,16 @@ def run(*options, **environment):
     return result.stdout
 
 
+def table(packages, *options):
+    """Returns the rows that it prints, with a folder of stand-ins on its path."""
+    path = os.pathsep.join([str(packages), os.environ.get("PYTHONPATH", "")])
+    lines = run(*options, "--bandwidth=10", PYTHONPATH=path).splitlines()
+    names, _, *rows = (
+        [cell.strip() for cell in line.split("|")] for line in lines[:-1]
+    )
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
 def test_a_family_that_swap_refuses_is_timed_beside_transformers():
     folder, _ = models.tiny("gpt_oss")
     report = run(f"--model={folder}", "--dtype=float32", "--tokens=4", "--rounds=1")
@@ -88,19 +99,67 @@ class LLM:
 
 def test_the_table_has_the_figures_of_a_stand_in_for_vllm(tmp_path):
     (tmp_path / "vllm.py").write_text(_VLLM)
-    report = run(
+    decode, prefill = table(
+        tmp_path,
         f"--model={models.tiny('qwen3_moe')[0]}",
         *("--decode=3x8", "--prefill=20", "--tokens=16", "--rounds=1"),
-        *("--bandwidth=10", "--vllm=speed", "--vllm=routing"),
-        PYTHONPATH=os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]),
+        *("--vllm=speed", "--vllm=routing"),
     )
-    names, _, decode, prefill = (
-        [cell.strip() for cell in line.split("|")] for line in report.splitlines()[:4]
-    )
-    speed, experts = names.index("vLLM's tokens/s"), names.index("vLLM's experts")
+    speed, experts = "vLLM's tokens/s", "vLLM's experts"
     assert 0 < float(prefill[speed]) <= 2000
     assert decode[speed]
     assert (decode[experts], prefill[experts]) == ("6.0", "")
+
+
+_LLAMA_CPP = """
+import time
+
+class Llama:
+    def __init__(self, path, flash_attn, **settings):
+        assert open(path, "rb").read(4) == b"GGUF"
+        self.seconds = 0.01 if flash_attn else 0.1
+
+    def n_vocab(self):
+        return 200
+
+    def reset(self):
+        pass
+
+    def eval(self, tokens):
+        time.sleep(self.seconds)
+"""
+
+
+def test_the_table_has_the_figures_of_a_stand_in_for_llama_cpp(tmp_path):
+    (tmp_path / "llama_cpp.py").write_text(_LLAMA_CPP)
+    decode, prefill = table(
+        tmp_path,
+        *("--shape=smollm2-135m", "--quantization=q8_0", "--llama_cpp"),
+        *("--decode=1x8", "--prefill=20", "--tokens=3", "--rounds=3"),
+    )
+    assert 10 < float(decode["llama.cpp's tokens/s"]) <= 100
+    assert 200 < float(prefill["llama.cpp's tokens/s"]) <= 2000
+
+
+def test_llama_cpp_gets_our_random_blocks_in_its_own_mix(tmp_path):
+    config = models.settings_of("llama")
+    config.hidden_size = config.intermediate_size = 256
+    config.head_dim = 256 // config.num_attention_heads
+    config.num_hidden_layers, config.tie_word_embeddings = 16, True
+    ours = random_weights.RandomWeights(config, "cpu", torch.float32, "q4_k_m")
+    beside_llama_cpp.save(ours, tmp_path / "random.gguf")
+    theirs = loader.find(str(tmp_path / "random.gguf"))
+
+    name, shape = "model.layers.3.mlp.up_proj", (256, 256)
+    blocks = [each.matrix(name, shape).tensors["blocks"] for each in (ours, theirs)]
+    assert torch.equal(*blocks)
+    layers = loader.load(theirs, "cpu", torch.float32).layers
+    # Those whose V has another format than Q and K.
+    mixed = [i for i, layer in enumerate(layers) if len(layer.mixer.qkv.parts) == 2]
+    assert mixed == [0, 1, 4, 7, 10, 13, 14, 15]
+    assert (
+        theirs.matrix("model.embed_tokens", (config.vocab_size, 256)).format == "q6_k"
+    )
 
 
 def test_vllm_gets_our_random_weights_where_they_are_plain():

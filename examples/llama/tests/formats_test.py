@@ -172,7 +172,8 @@ def test_random_weights_are_like_plain_ones(format, columns, device):
     checkpoint = random_weights.RandomWeights(config, device, torch.float32, format)
     matrix = checkpoint.matrix("up_proj", (256, columns))
     weights = matrix.plain(torch.float32).pack()
-    assert matrix.format == format or (format.endswith("_k") and columns % 256)
+    stored = format.removesuffix("_m")
+    assert matrix.format == stored or (stored.endswith("_k") and columns % 256)
     assert weights.shape == (256, columns)
     assert 0.018 < weights.std() < 0.024
     assert abs(weights.mean()) < 5e-4
@@ -181,7 +182,7 @@ def test_random_weights_are_like_plain_ones(format, columns, device):
 @pytest.mark.parametrize(
     ("shape", "format"),
     [
-        ("llama3.2-1b", "q4_k"),
+        ("llama3.2-1b", "q4_k_m"),
         ("llama3-8b", "gptq"),
         ("qwen3-30b-a3b", "fp8"),
         ("gpt-oss-20b", "mxfp4"),
