@@ -31,7 +31,7 @@ void ReadInputs(const GroupedGemm& p, const Job& job, int64_t i, int64_t first,
 
 #if HWY_TARGET == HWY_AVX3
 // Writes the weights of some tiles as pairs of bfloat16, in 16 columns of a
-// panel for AMX.
+// panel.
 template <int kLayout>
 HWY_NOINLINE void DecodeTiles(const char* tile, int64_t tiles, float* to,
                               int64_t width) {
@@ -73,7 +73,7 @@ class PackedGemmTask {
  public:
   PackedGemmTask(const GroupedGemm& p, Arena& arena)
       : p_(p),
-        sums_(arena.Take<float>(kMostRows * kMostColumns)),
+        sums_(arena.Take<float>(kSumRows * kMostColumns)),
         panel_(arena.Take<float>(kStep / 2 * kPanelWidth<float>)),
         lines_(arena.Take<char>(kMostRows * kLineBytes)) {
     const int64_t groups = p.k / p.packed.layout.group;
@@ -85,10 +85,10 @@ class PackedGemmTask {
 
   void Run(const Job& job, int64_t left, int64_t columns) {
 #if HWY_TARGET == HWY_AVX3
-    if (job.count > 2 * kDotRows &&
+    if (job.count > (HasAmx() ? 2 : 4) * kDotRows && HasBFloat16Dot() &&
         p_.input.first.dtype == DataType::kBFloat16 && p_.k > 0 &&
-        p_.packed.layout.codes != Codes::kFloat32 && HasAmx())
-      return MultiplyOnAmx(job, left, columns);
+        p_.packed.layout.codes != Codes::kFloat32)
+      return MultiplyPanels(job, left, columns);
 #endif
     const Epilogue epilogue(p_, job.expert, left, columns);
     for (int64_t top = 0; top < job.count; top += kDotRows) {
@@ -100,7 +100,8 @@ class PackedGemmTask {
   }
 
  private:
-  static constexpr int64_t kStep = 512;  // Along K, for AMX.
+  static constexpr int64_t kStep = 512;  // Along K, for panels.
+  static constexpr int64_t kSumRows = RoundUp(kMostRows, kTileRows);
   static constexpr int64_t kLineBytes = 2 * kStep + kCacheLine;
 
   void DotRows(const Job& job, int64_t top, int count, int64_t left,
@@ -124,7 +125,7 @@ class PackedGemmTask {
   }
 
 #if HWY_TARGET == HWY_AVX3
-  void MultiplyOnAmx(const Job& job, int64_t left, int64_t columns) {
+  void MultiplyPanels(const Job& job, int64_t left, int64_t columns) {
     constexpr int64_t kWidth = kPanelWidth<float>;
     const PackedWeight& w = p_.packed;
     const auto decode = layouts::VisitIndex(w.layout, [](auto index) {
@@ -148,14 +149,14 @@ class PackedGemmTask {
         }
         MultiplyPanel<PairedDot>({lines_, kLineBytes, sizeof(float)}, job.count,
                                  panel, first == 0 ? Sums::kSet : Sums::kAdd,
-                                 sums_ + j * kMostRows);
+                                 sums_ + j * kSumRows);
       }
     }
     for (int64_t j = 0; j < columns; j += kWidth) {
       const Epilogue epilogue(p_, job.expert, left + j,
                               std::min(kWidth, columns - j));
       for (int64_t i = 0; i < job.count; ++i)
-        epilogue.Write(job.rows[i], sums_ + j * kMostRows + i * width_at(j));
+        epilogue.Write(job.rows[i], sums_ + j * kSumRows + i * width_at(j));
     }
   }
 #endif
