@@ -6,3 +6,13 @@ cc_library(
     includes = ["root/include"],
     visibility = ["//visibility:public"],
 )
+
+# What CMake's `find_package` needs.
+filegroup(
+    name = "cmake_package",
+    srcs = glob([
+        "root/include/nlohmann/**",
+        "root/share/cmake/nlohmann_json/*",
+    ]),
+    visibility = ["//visibility:public"],
+)
