@@ -53,7 +53,7 @@ def test_every_example_has_a_test():
         "recurrent": (1, 0),
         "sampling": (2, 0),
         "torch": (3, 1),  # bridge_test runs the C++.
-        "transformers": (1, 0),
+        "transformers": (2, 0),
         "triton": (3, 0),
     }
 
@@ -273,19 +273,22 @@ def test_compiling():
         close(after.layer(after.x, after.weight), rms_norm(after.x, after.weight))
 
 
-def test_swapping(tmp_path):
+@pytest.mark.parametrize(
+    ("number", "operator"), [(0, ops.FlashAttnFunc), (1, ops.RmsNorm)]
+)
+def test_a_model_of_transformers(number, operator, tmp_path):
     config = transformers.LlamaConfig(
         vocab_size=50, hidden_size=64, intermediate_size=64, num_hidden_layers=1
     )
     original = transformers.LlamaForCausalLM(config)
     original.save_pretrained(tmp_path)
     auto = transformers.AutoModelForCausalLM
-    after = run("transformers", 0, AutoModelForCausalLM=auto, name=tmp_path)
+    after = run("transformers", number, AutoModelForCausalLM=auto, name=tmp_path)
     tokens = torch.tensor([[1, 2, 3]])
-    ops.RmsNorm.clear_cache()
+    operator.clear_cache()
     with torch.no_grad():
         close(after.model(tokens).logits, original(tokens).logits)
-    assert ops.RmsNorm.cache_size()
+    assert operator.cache_size()
 
 
 @pytest.fixture

@@ -59,6 +59,7 @@ def infini_python_package(name, operators, with_benchmarks = False, with_aten = 
         name + "_parts/_C.abi3.so": "infini/ops",
         name + "_stub": "infini/ops",
         Label("//bindings/python:sources"): "infini/ops",
+        Label("//bindings/python:transformers_sources"): "infini/ops/transformers",
     }
     for op in operators:
         contents[op + ":torch"] = "infini/ops/_torch"

@@ -1,6 +1,5 @@
 """Times greedy decoding beside transformers, and counts the tokens that agree."""
 
-import contextlib
 import copy
 import functools
 import statistics
@@ -69,14 +68,13 @@ def compare(model: Model, checkpoint: Checkpoint, count: int, rounds: int) -> No
     prompt = checkpoint.tokenizer().encode(_TEXT)
     engine = options.engine(model, 1, len(prompt) + count)
     plain = _peer(checkpoint, model.embedding)
+    swapped = swap(copy.deepcopy(plain))
     peer = functools.partial(_run_peer, plain, prompt, count)
     runs: dict[str, Callable[[], Timed]] = {
         "infiniops": functools.partial(_run_ours, engine, prompt, count),
         "transformers": peer,
+        "swapped": functools.partial(_run_peer, swapped, prompt, count),
     }
-    with contextlib.suppress(ValueError):  # `swap` does not take every family.
-        swapped = swap(copy.deepcopy(plain))
-        runs["swapped"] = functools.partial(_run_peer, swapped, prompt, count)
     if model.embedding.is_cuda:  # A static cache has it compile, and use CUDA graphs.
         runs["compiled"] = functools.partial(peer, cache_implementation="static")
 
@@ -87,7 +85,7 @@ def compare(model: Model, checkpoint: Checkpoint, count: int, rounds: int) -> No
         print(f"{name:13} {(count - 1) / seconds:7.1f} tokens/s")
     if not isinstance(checkpoint, Folder):
         return
-    for name in sorted(runs.keys() & {"infiniops", "swapped"}):
+    for name in "infiniops", "swapped":
         pairs = zip(tokens[name], tokens["transformers"], strict=True)
         same = [*(ours == theirs for ours, theirs in pairs), False].index(False)
         print(f"The first {same} of {name}'s {count} tokens agree.")

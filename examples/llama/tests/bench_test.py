@@ -71,11 +71,11 @@ def table(packages, *options):
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def test_a_family_that_swap_refuses_is_timed_beside_transformers():
+def test_a_mixture_is_timed_beside_transformers():
     folder, _ = models.tiny("gpt_oss")
     report = run(f"--model={folder}", "--dtype=float32", "--tokens=4", "--rounds=1")
     assert "The first 4 of infiniops's 4 tokens agree." in report
-    assert "swapped" not in report
+    assert "The first 4 of swapped's 4 tokens agree." in report
 
 
 # In its one layer with experts, each sequence has two of its own.
