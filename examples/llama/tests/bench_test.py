@@ -144,7 +144,7 @@ def test_the_table_has_the_figures_of_a_stand_in_for_llama_cpp(tmp_path):
 def test_llama_cpp_gets_our_random_blocks_in_its_own_mix(tmp_path):
     config = models.settings_of("llama")
     config.hidden_size = config.intermediate_size = 256
-    config.head_dim = 256 // config.num_attention_heads
+    config.num_attention_heads, config.head_dim = 8, 32
     config.num_hidden_layers, config.tie_word_embeddings = 16, True
     ours = random_weights.RandomWeights(config, "cpu", torch.float32, "q4_k_m")
     beside_llama_cpp.save(ours, tmp_path / "random.gguf")

@@ -57,7 +57,7 @@ class _Call(NamedTuple):
 
 def _flash(operator: Any, call: _Call, is_causal: bool, **options: Any) -> Any:
     reach = -1 if call.window is None else call.window - 1
-    tensors = [tensor.transpose(1, 2) for tensor in call[:3]]  # type: ignore[union-attr]
+    tensors = [tensor.transpose(1, 2) for tensor in call[:3]]
     return operator(
         *([tensor[0] for tensor in tensors] if "cu_seqlens_q" in options else tensors),
         softmax_scale=call.scale,
