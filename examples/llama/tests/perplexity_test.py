@@ -30,12 +30,12 @@ def source():
     try:  # A download would retry, and may be set to wait for ever.
         url = huggingface_hub.hf_hub_url(_MODEL, "config.json")
         huggingface_hub.get_hf_file_metadata(url, timeout=httpx.Timeout(60, connect=5))
+        return folder.download(_MODEL)
     except (httpx.HTTPError, OSError) as error:
         cached = huggingface_hub.try_to_load_from_cache(_MODEL, "model.safetensors")
         if isinstance(cached, str):
             return Path(cached).parent
         pytest.skip(f"{_MODEL} is neither cached nor in reach: {error!r}")
-    return folder.download(_MODEL)
 
 
 def perplexity(logits, tokens):
