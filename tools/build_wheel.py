@@ -34,12 +34,15 @@ def _write(project: StandardMetadata, platform: str, folder: Path) -> Path:
     path = folder / f"{name}-{tag}.whl"
     with WheelFile(path, "w") as wheel:
         for file in sorted(_FILES.value):
-            inside = file[file.rindex("/infini/ops/") + 1 :]
+            inside = file[file.rindex("/infini/ops") + 1 :]
             wheel.writestr(inside, (version.SOURCE.parent / file).read_bytes())
         for notice in project.license_files or ():
             text = (version.SOURCE / notice).read_bytes()
             wheel.writestr(f"{name}.dist-info/licenses/{notice}", text)
         wheel.writestr(f"{name}.dist-info/METADATA", bytes(project.as_rfc822()))
+        if any("/infini/ops_vllm/" in file for file in _FILES.value):
+            points = metadata.entry_points(project)
+            wheel.writestr(f"{name}.dist-info/entry_points.txt", points)
         wheel.writestr(
             f"{name}.dist-info/WHEEL",
             f"Wheel-Version: 1.0\nGenerator: infiniops\nRoot-Is-Purelib: false\nTag: {tag}\n",

@@ -58,7 +58,7 @@ def _commands(buildifier: Path) -> list[list[str]]:
             *starlark,
         ],
         [*mypy, "--scripts-are-modules", *source],
-        [*mypy, "--package", "infini.ops"],
+        [*mypy, "--package", "infini.ops", "--package", "infini.ops_vllm"],
     ]
 
 

@@ -16,3 +16,12 @@ def load(version: str) -> StandardMetadata:
 def stem(metadata: StandardMetadata) -> str:
     """Returns what the names of its archives and folders start with."""
     return f"{metadata.name}-{metadata.version}"
+
+
+def entry_points(metadata: StandardMetadata) -> str:
+    """Returns the text of entry_points.txt."""
+    return "".join(
+        f"[{group}]\n"
+        + "".join(f"{name} = {value}\n" for name, value in points.items())
+        for group, points in metadata.entrypoints.items()
+    )

@@ -29,7 +29,7 @@ _python_tree = rule(
     },
 )
 
-def infini_python_package(name, operators, with_benchmarks = False, with_aten = False, with_selftest = False, **kwargs):
+def infini_python_package(name, operators, with_benchmarks = False, with_aten = False, with_selftest = False, with_vllm = False, **kwargs):
     """Builds `infini.ops`, laid out under `<name>/` as in a wheel.
 
     Args:
@@ -38,6 +38,7 @@ def infini_python_package(name, operators, with_benchmarks = False, with_aten = 
       with_benchmarks: Whether to add `infini.ops.bench`.
       with_aten: Whether to add the operators that only ATen has.
       with_selftest: Whether to add `infini.ops.selftest`. It needs `with_aten`.
+      with_vllm: Whether to add `infini.ops_vllm`. It needs every operator that it calls.
       **kwargs: Attributes that all rules have.
     """
     script = Label(":extension.lds")
@@ -68,6 +69,8 @@ def infini_python_package(name, operators, with_benchmarks = False, with_aten = 
     if with_benchmarks:
         for target in [Label("//tools/bench:sources")] + [op + ":benchmark" for op in operators]:
             contents[target] = "infini/ops/bench"
+    if with_vllm:
+        contents[Label("//bindings/python:vllm_sources")] = "infini/ops_vllm"
     suite = []
     if with_selftest:
         contents[Label("//tools/selftest:sources")] = "infini/ops/selftest"
