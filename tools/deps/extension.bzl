@@ -21,6 +21,15 @@ def _python_packages(name, requirements):
         requirements = [Label(path) for path in requirements],
     )
 
+def _vllm(name, packages):
+    """A release of vLLM, without the torch and the CUDA libraries that it asks for."""
+    pip_repository(
+        name = name,
+        id = name,
+        build_file = Label(":python_packages.BUILD"),
+        packages = packages + ["apache-tvm-ffi==0.1.11", "xgrammar==0.2.9"],
+    )
+
 # The title, the variables, the usual folder, and the file that it is known by.
 _SDKS = {
     "iluvatar": ("Iluvatar's CoreX SDK", ["COREX_HOME"], "/usr/local/corex", "bin/clang++"),
@@ -47,6 +56,9 @@ def _deps_impl(_ctx):
     _python_packages("transformers_packages", [":transformers.txt"])
     _python_packages("triton_packages", [":triton.txt"])
     _python_packages("lint_packages", [":lint.txt"])
+    _python_packages("vllm_packages", [":vllm.txt"])
+    _vllm("vllm_oldest", ["vllm==0.26.0", "compressed-tensors==0.17.0"])
+    _vllm("vllm_newest", ["vllm==0.36.0; python_version >= '3.11'", "compressed-tensors==0.20.1"])
 
     _library(conda_repository, "buildifier", ["buildifier=8.5.1"])
     _library(conda_repository, "cublas", ["libcublas-dev=13.1.0.3"], subfolder = "targets/x86_64-linux", home = "CUDA_HOME")

@@ -59,6 +59,20 @@ def gptq(weight, bits=4, less=1, reordered=False):
     return tensors, values
 
 
+def gptq_symmetric(weight):
+    groups = weight.unflatten(1, (-1, 32))
+    scales = (groups.abs().amax(2, keepdim=True) / 7).half()
+    codes = (groups / scales).round()
+    scales_by_group = scales[..., 0].T
+    tensors = dict(
+        qweight=_words(codes.flatten(1) + 8, 4).T,
+        qzeros=_words(torch.full_like(scales_by_group, 7), 4),
+        scales=scales_by_group,
+        g_idx=(torch.arange(weight.shape[1]) // 32).int(),
+    )
+    return tensors, (codes * scales).flatten(1)
+
+
 def compressed_int4(weight):
     codes, zeros, scales, values = _integers(weight, 4, 32)
     tensors = dict(
@@ -123,15 +137,32 @@ def nvfp4(weight, divides=False):
     return tensors | dict(weight_scale=scales), values
 
 
-def _compressed(format, **weights):
-    groups = dict(group_0=dict(targets=["Linear"], weights=weights))
-    return dict(quant_method="compressed-tensors", format=format, config_groups=groups)
+def _compressed(format, inputs=None, **weights):
+    groups = dict(
+        group_0=dict(targets=["Linear"], weights=weights, input_activations=inputs)
+    )
+    return dict(
+        quant_method="compressed-tensors",
+        format=format,
+        config_groups=groups,
+        ignore=["lm_head", r"re:.*\.gate$"],
+    )
 
 
+_FP8_CONFIG = dict(
+    quant_method="fp8",
+    modules_to_not_convert=[f"model.layers.{i}.mlp.gate" for i in range(3)],
+)
 _GPTQ = dict(quant_method="gptq", bits=4, group_size=32)
 FORMATS = {  # Each one's quantizer, and its `quantization_config`.
-    "awq": (awq, dict(quant_method="awq", bits=4, group_size=32, version="gemm")),
+    "awq": (
+        awq,
+        dict(
+            quant_method="awq", bits=4, group_size=32, version="gemm", zero_point=True
+        ),
+    ),
     "gptq": (gptq, _GPTQ),
+    "gptq_symmetric": (gptq_symmetric, _GPTQ | dict(sym=True, desc_act=False)),
     "gptq_reordered": (
         functools.partial(gptq, reordered=True),
         _GPTQ | dict(desc_act=True),
@@ -142,7 +173,7 @@ FORMATS = {  # Each one's quantizer, and its `quantization_config`.
     ),
     "compressed_int4": (
         compressed_int4,
-        _compressed("pack-quantized", num_bits=4, group_size=32),
+        _compressed("pack-quantized", num_bits=4, group_size=32, symmetric=False),
     ),
     "compressed_int8": (
         compressed_int8,
@@ -156,12 +187,21 @@ FORMATS = {  # Each one's quantizer, and its `quantization_config`.
         mxfp4,
         _compressed("mxfp4-pack-quantized", num_bits=4, group_size=32),
     ),
-    "compressed_fp8": (fp8_by_row, _compressed("float-quantized", num_bits=8)),
+    "compressed_fp8": (
+        fp8_by_row,
+        _compressed(
+            "float-quantized",
+            dict(num_bits=8, type="float", strategy="token", dynamic=True),
+            num_bits=8,
+            type="float",
+            strategy="channel",
+        ),
+    ),
     "modelopt_fp8": (fp8_by_tensor, dict(quant_method="modelopt", quant_algo="FP8")),
-    "fp8_by_tensor": (fp8_by_tensor, dict(quant_method="fp8")),
+    "fp8_by_tensor": (fp8_by_tensor, _FP8_CONFIG | dict(activation_scheme="static")),
     "fp8_by_block": (
         fp8_by_block,
-        dict(quant_method="fp8", weight_block_size=[128, 128]),
+        _FP8_CONFIG | dict(activation_scheme="dynamic", weight_block_size=[128, 128]),
     ),
     "modelopt": (nvfp4, dict(quant_method="modelopt", quant_algo="NVFP4")),
     "mxfp4": (None, dict(quant_method="mxfp4")),  # gpt-oss's stacks of experts.

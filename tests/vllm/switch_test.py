@@ -1,0 +1,55 @@
+"""What `INFINI_OPS_VLLM` turns on, and what stops a start."""
+
+import pytest
+
+_LOAD = "import vllm.plugins; vllm.plugins.load_general_plugins()"
+
+
+@pytest.mark.parametrize("value", ["", "0"])
+def test_without_the_variable_the_entry_points_import_nothing_heavy(vllm, value):
+    program = """
+import importlib.metadata, sys
+points = importlib.metadata.distribution("infiniops").entry_points
+assert [point.load()() for point in points] == [None, None]
+assert not {"torch", "vllm", "infini.ops"} & set(sys.modules)
+"""
+    result = vllm.python("-c", program, INFINI_OPS_VLLM=value)
+    assert not result.returncode, result.stdout
+
+
+def test_a_list_turns_on_only_its_parts(vllm):
+    folder, peer = vllm.tiny("qwen3")
+    run = vllm.generate(folder, dict(INFINI_OPS_VLLM="attention, RoPE"))
+    run.assert_agrees(peer)
+    assert run.operators == {
+        "FlashAttnVarlenFunc",
+        "ReshapeAndCacheFlash",
+        "RotaryEmbedding",
+    }
+    assert run.summary.startswith("runs attention, rope. vLLM runs")
+
+
+_GONE = """
+import vllm.model_executor.layers.fused_moe.routed_experts as module
+del module.RoutedExperts._get_quant_method
+"""
+_GROWN = """
+import vllm.v1.attention.backend as module
+module.AttentionMetadataBuilder.build = lambda self, common_attn_metadata, mask: None
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "variables", "message"),
+    [
+        ("", dict(INFINI_OPS_VLLM="atention"), "has no part 'atention'"),
+        ("", dict(VLLM_BATCH_INVARIANT="1"), "VLLM_BATCH_INVARIANT is set"),
+        (_GONE, {}, "RoutedExperts has no _get_quant_method. It is tested with"),
+        (_GROWN, {}, "build also takes mask. It is tested with"),
+    ],
+    ids=["part", "invariance", "gone", "grown"],
+)
+def test_a_start_is_refused_with_its_cause(vllm, program, variables, message):
+    result = vllm.python("-c", program + _LOAD, **variables)
+    assert result.returncode
+    assert message in result.stdout
