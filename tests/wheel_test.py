@@ -34,7 +34,7 @@ def site(wheel):
 
 
 def test_the_readmes_example_runs_with_numpy_alone(site):
-    (example,) = re.findall(
+    _, example = re.findall(
         r"```python\n(.*?)```", Path("README.md").read_text(), re.DOTALL
     )
     (numpy,) = [path for path in sys.path if "runtime_packages" in path]

@@ -31,13 +31,17 @@ def rms_norm(x, weight):
     return torch.nn.functional.rms_norm(x, weight.shape, weight, 1e-5)
 
 
+def test_the_readme_shows_transformers_as_its_page_does():
+    assert blocks("README", "python")[0] == blocks("transformers", "python")[0]
+
+
 def test_every_example_has_a_test():
     counts = {
         page: tuple(len(blocks(page, *kind)) for kind in (["python"], ["c", "cpp"]))
         for page in pages()
     }
     assert {page: count for page, count in counts.items() if any(count)} == {
-        "README": (1, 1),  # wheel_test and install_test run these.
+        "README": (2, 1),  # wheel_test and install_test run the last two.
         "adding-a-kernel": (0, 4),
         "adding-an-operator": (3, 2),
         "attention": (3, 0),
