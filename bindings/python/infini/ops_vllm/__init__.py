@@ -22,7 +22,9 @@ def attach() -> None:
         return
     parts = _parts.chosen()
     with _releases.blamed():
-        importlib.import_module(f"{__name__}._platform").check()
+        # vLLM must choose first, or it could ask for our platform in mid-import.
+        current = importlib.import_module("vllm.platforms").current_platform
+        importlib.import_module(f"{__name__}._platform").check(current)
         importlib.import_module("infini.ops.torch")
         for module in dict.fromkeys(_parts.MODULES[part] for part in parts):
             importlib.import_module(f"{__name__}.{module}").register()

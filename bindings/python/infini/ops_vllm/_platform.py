@@ -80,10 +80,9 @@ class Platform(_Detected):
         _LOGGER.info_once(f"InfiniOps {ops.__version__} {_parts.summary()}")
 
 
-def check() -> None:
+def check(current: Any) -> None:
     """Raises if the plug-in cannot serve in this process."""
     _releases.checked(Platform)
-    current = platforms.current_platform
     if not isinstance(current, Platform):
         cause = f"vLLM chose {type(current).__name__} without asking its plug-ins"
     elif not (current.is_cuda() or current.is_cpu()):
@@ -91,7 +90,7 @@ def check() -> None:
     elif current.is_cuda() and _C._gpu_platform != "nvidia":
         cause = "this wheel of InfiniOps was built without NVIDIA's kernels"
     elif envs.VLLM_BATCH_INVARIANT:
-        cause = "VLLM_BATCH_INVARIANT is set, and its GEMMs and attention are not"
+        cause = "VLLM_BATCH_INVARIANT is set, and our GEMMs are not batch-invariant"
     else:
         return
     raise RuntimeError(f"InfiniOps' plug-in cannot run: {cause}.")
