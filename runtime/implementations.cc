@@ -2,6 +2,9 @@
 
 #include <string>
 
+#include "infini/ops/runtime/batch_invariance.h"
+#include "infini/ops/runtime/config.h"
+
 namespace infini::ops::internal {
 
 StatusOr<size_t> ChooseImplementation(Span<Candidate> candidates,
@@ -34,6 +37,14 @@ StatusOr<size_t> ChooseImplementation(Span<Candidate> candidates,
   return Failure(StatusCode::kUnimplemented,
                  "`implementation_index` must be one of ", others, " on ",
                  NameOf(type), ", got ", *index);
+}
+
+Status CheckInvariance(int index) {
+  if (index < kAtenImplementation || !is_batch_invariant()) return {};
+  return BreaksBatchInvariance(
+      index == kAtenImplementation
+          ? "this call would run torch's kernel, which does not promise it"
+          : "this call would run a Triton kernel, which does not promise it");
 }
 
 std::vector<int> ActiveIndices(Span<Candidate> candidates, Device::Type type) {

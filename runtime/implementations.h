@@ -23,6 +23,9 @@ StatusOr<size_t> ChooseImplementation(Span<Candidate> candidates,
                                       Device::Type type,
                                       std::optional<int> index);
 
+// Refuses all but the native kernels while batch invariance is on.
+Status CheckInvariance(int index);
+
 std::vector<int> ActiveIndices(Span<Candidate> candidates, Device::Type type);
 
 }  // namespace infini::ops::internal

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "infini/ops/runtime/arguments.h"
+#include "infini/ops/runtime/batch_invariance.h"
 #include "infini/ops/runtime/cache_key.h"
 #include "infini/ops/runtime/config.h"
 #include "infini/ops/runtime/description.h"
@@ -101,6 +102,7 @@ class Operator {
   Descriptions planned_;
   Device::Type device_type_ = Device::Type::kCpu;
   int implementation_index_ = 0;
+  bool is_batch_invariant_ = false;  // The switch, when it was planned.
 };
 
 }  // namespace infini::ops

@@ -35,6 +35,7 @@ Status Operator<Op>::Call(const Handle& handle, const Config& config,
   CacheKey key = KeyOf(args);
   const size_t split = key.words().size();
   key.Add(key.number_kinds());
+  key.Add(is_batch_invariant());
   key.Add(reinterpret_cast<uintptr_t>(&typeid(config)));
   key.Add(config.implementation_index());
   key.Add(config.CacheFingerprint());
@@ -103,8 +104,11 @@ Status Operator<Op>::operator()(const Handle& handle, const Args& args) const {
   const CacheKey key = KeyOf(args);
   if (key.words() != key_)
     return internal::Mismatch(planned_, Describe(args)).In(Schema<Op>::kName);
-  // To a caller, 1 and 0.5 are one argument. They take different plans.
-  if (key.number_kinds() != number_kinds_) return Call(handle, *config_, args);
+  // To a caller, 1 and 0.5 are one argument. They take different plans, as the
+  // two states of the switch do.
+  if (key.number_kinds() != number_kinds_ ||
+      is_batch_invariant() != is_batch_invariant_)
+    return Call(handle, *config_, args);
   return Run(handle, args);
 }
 
@@ -153,6 +157,7 @@ StatusOr<Op> Operator<Op>::Plan(const Config& config, const Args& args) {
       row, internal::ChooseImplementation(internal::CandidatesOf<Op>(), type,
                                           config.implementation_index()));
   const Implementation<Op>& implementation = Op::Implementations()[row];
+  INFINI_OPS_RETURN_IF_ERROR(internal::CheckInvariance(implementation.index));
   INFINI_OPS_ASSIGN_OR_RETURN(clone, CheckedClone(config));
   INFINI_OPS_ASSIGN_OR_RETURN(kernel, implementation.make(*clone, args));
 
@@ -161,6 +166,7 @@ StatusOr<Op> Operator<Op>::Plan(const Config& config, const Args& args) {
   op.kernel_ = std::move(kernel);
   op.device_type_ = type;
   op.implementation_index_ = implementation.index;
+  op.is_batch_invariant_ = is_batch_invariant();
   return Op{std::move(op)};
 }
 

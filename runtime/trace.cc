@@ -1,19 +1,17 @@
 #include "infini/ops/runtime/trace.h"
 
 #include <cstdio>
-#include <cstdlib>
 #include <string>
 
 #include "infini/ops/runtime/config.h"
+#include "infini/ops/runtime/environment.h"
 
 namespace infini::ops {
 namespace {
 
 bool IsTracing() {
-  static const bool is_tracing = [] {
-    const char* value = std::getenv("INFINI_OPS_TRACE_CALLS");
-    return value && *value && std::string_view(value) != "0";
-  }();
+  static const bool is_tracing =
+      internal::IsSwitchedOn("INFINI_OPS_TRACE_CALLS");
   return is_tracing;
 }
 

@@ -4,6 +4,7 @@
 
 #include "bindings/c/errors.h"
 #include "bindings/c/options.h"
+#include "infini/ops/runtime/batch_invariance.h"
 #include "infini/ops/threads.h"
 
 struct infini_ops_handle {
@@ -83,3 +84,11 @@ infini_ops_status infini_ops_set_num_threads(int32_t count) {
 }
 
 int32_t infini_ops_get_num_threads() { return infini::ops::get_num_threads(); }
+
+void infini_ops_set_batch_invariant(bool enabled) {
+  infini::ops::set_batch_invariant(enabled);
+}
+
+bool infini_ops_is_batch_invariant() {
+  return infini::ops::is_batch_invariant();
+}

@@ -70,6 +70,11 @@ infini_ops_status infini_ops_config_set_implementation_index(
 infini_ops_status infini_ops_set_num_threads(int32_t count);
 int32_t infini_ops_get_num_threads(void);
 
+// Whether a token's bits depend only on its own sequence, in the whole process.
+// Until it is set, it follows INFINI_OPS_BATCH_INVARIANT.
+void infini_ops_set_batch_invariant(bool enabled);
+bool infini_ops_is_batch_invariant(void);
+
 enum {
   INFINI_OPS_VALUE_NONE = 0,
   INFINI_OPS_VALUE_BOOL = 1,   // In `integer`.

@@ -74,5 +74,11 @@ def set_num_threads(count: int) -> None:
 def get_num_threads() -> int:
     """Returns how many threads the CPU kernels use."""
 
+def set_batch_invariant(enabled: bool) -> None:
+    """Sets whether a token's bits depend only on its own sequence."""
+
+def is_batch_invariant() -> bool:
+    """Returns whether a token's bits depend only on its own sequence."""
+
 def simd_target() -> str:
     """Returns the instruction set of the CPU kernels: avx512, avx2 or baseline."""

@@ -14,6 +14,7 @@
 #include "bindings/python/triton_config.h"
 #include "bindings/python/triton_kernel.h"
 #include "bindings/python/value_type.h"
+#include "infini/ops/runtime/batch_invariance.h"
 #include "infini/ops/threads.h"
 #include "platforms/accelerator.h"
 #include "platforms/cpu/simd.h"
@@ -67,6 +68,12 @@ void BindCore(nb::module_& module) {
            FollowTorchThreads();
            return get_num_threads();
          });
+  Define(module, "set_batch_invariant", "(enabled)",
+         "Sets whether a token's bits depend only on its own sequence.",
+         &set_batch_invariant, nb::arg("enabled"));
+  Define(module, "is_batch_invariant", "()",
+         "Returns whether a token's bits depend only on its own sequence.",
+         &is_batch_invariant);
   Define(module, "simd_target", "()",
          "Returns the instruction set of the CPU kernels: avx512, avx2 or "
          "baseline.",

@@ -15,6 +15,9 @@ class FlashAttnWithKvcacheKernel final : public Kernel<FlashAttnWithKvcache> {
   Status Run(const Args& args) const override {
     Attention attention = ProblemOf(args);
     if (args.k.defined()) {
+      // A call that batch invariance refuses leaves the cache as it is.
+      if (is_batch_invariant())
+        INFINI_OPS_RETURN_IF_ERROR(Measure(args).status());
       const NewTokens tokens = NewTokensOf(args);
       INFINI_OPS_RETURN_IF_ERROR(AppendToCache(attention, tokens));
       if (tokens.cosines) attention.q = attention.out;
@@ -23,15 +26,19 @@ class FlashAttnWithKvcacheKernel final : public Kernel<FlashAttnWithKvcache> {
   }
 
   size_t WorkspaceSize(const Args& args) const override {
-    Attention attention = ProblemOf(args);
-    if (NewTokensOf(args).cosines) attention.q = attention.out;
-    size_t size = 0;
-    // A measuring dispatcher cannot fail.
-    static_cast<void>(dispatch_.Measuring(size)(attention));
-    return size;
+    const StatusOr<size_t> size = Measure(args);
+    return size.ok() ? *size : 0;
   }
 
  private:
+  StatusOr<size_t> Measure(const Args& args) const {
+    Attention attention = ProblemOf(args);
+    if (NewTokensOf(args).cosines) attention.q = attention.out;
+    size_t size = 0;
+    INFINI_OPS_RETURN_IF_ERROR(dispatch_.Measuring(size)(attention));
+    return size;
+  }
+
   Dispatcher<Attention> dispatch_;
 };
 

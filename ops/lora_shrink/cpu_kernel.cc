@@ -53,8 +53,9 @@ class ShrinkTask {
                    {out.first.From(top), out.stride}};
     }
     const Span<Block> some(blocks, count);
-    job.count <= kSkinnyRows ? MultiplyLines(job, some)
-                             : MultiplyPanels(job, some);
+    job.count <= kSkinnyRows && !is_batch_invariant()
+        ? MultiplyLines(job, some)
+        : MultiplyPanels(job, some);
     WriteSums(job, some);
   }
 

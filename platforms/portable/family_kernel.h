@@ -21,7 +21,7 @@ class FamilyKernel : public Kernel<Op> {
 
   size_t WorkspaceSize(const Args& args) const final {
     size_t size = 0;
-    // A measuring dispatcher cannot fail.
+    // A call that will be refused needs none.
     static_cast<void>(Dispatch(args, dispatcher_.Measuring(size)));
     return size;
   }

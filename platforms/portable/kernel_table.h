@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "infini/ops/runtime/batch_invariance.h"
 #include "infini/ops/runtime/config.h"
 #include "infini/ops/runtime/span.h"
 #include "infini/ops/runtime/status.h"
@@ -21,7 +22,12 @@ struct KernelEntry {
   bool (*supports)(const Problem&);
   size_t (*workspace_size)(const Problem&);  // The most that `run` acquires.
   Status (*run)(const Problem&);
+  // Whether it may run while batch invariance is on. Then neither `supports`
+  // nor the order of a token's sums may depend on the rest of the batch.
+  bool is_batch_invariant = false;
 };
+
+inline constexpr bool kBatchInvariant = true;
 
 // The fastest kernels come first. The last one supports any problem, at any
 // implementation index.
@@ -45,6 +51,16 @@ Status DoNothing(const Problem&) {
   return {};
 }
 
+// A row that counts only while batch invariance is on. It refuses the problems
+// to which a later row would give other bits than an earlier one gives the same
+// tokens in another call. `reason` is as for BreaksBatchInvariance.
+template <class Problem>
+constexpr KernelEntry<Problem> Refusal(bool (*refuses)(const Problem&),
+                                       std::string_view reason) {
+  return {reason,  kNativeImplementation, refuses, nullptr,
+          nullptr, kBatchInvariant};
+}
+
 // Gives a problem to the first kernel of a table that supports it.
 template <class Problem>
 class Dispatcher {
@@ -53,7 +69,8 @@ class Dispatcher {
                       int variant = kNativeImplementation)
       : table_(table), variant_(variant) {}
 
-  // Returns one that runs nothing, and raises `size` to each kernel's need.
+  // Returns one that runs nothing, and raises `size` to each kernel's need. It
+  // refuses what this one does.
   Dispatcher Measuring(size_t& size) const {
     Dispatcher measuring = *this;
     measuring.workspace_size_ = &size;
@@ -61,19 +78,28 @@ class Dispatcher {
   }
 
   Status operator()(const Problem& problem) const {
-    const KernelEntry<Problem>* kernel = table_.begin();
-    while (variant_ > kernel->last_variant || !kernel->supports(problem))
-      ++kernel;
-    if (workspace_size_) {
-      *workspace_size_ =
-          std::max(*workspace_size_, kernel->workspace_size(problem));
-      return {};
+    const bool is_invariant = is_batch_invariant();
+    for (const KernelEntry<Problem>& kernel : table_) {
+      const bool counts =
+          is_invariant ? kernel.is_batch_invariant : kernel.run != nullptr;
+      if (counts && variant_ <= kernel.last_variant && kernel.supports(problem))
+        return Run(kernel, problem);
     }
-    TraceKernel(kernel->name);
-    return kernel->run(problem);
+    return BreaksBatchInvariance("none of this call's kernels keeps it");
   }
 
  private:
+  Status Run(const KernelEntry<Problem>& kernel, const Problem& problem) const {
+    if (!kernel.run) return BreaksBatchInvariance(kernel.name);
+    if (workspace_size_) {
+      *workspace_size_ =
+          std::max(*workspace_size_, kernel.workspace_size(problem));
+      return {};
+    }
+    TraceKernel(kernel.name);
+    return kernel.run(problem);
+  }
+
   KernelTable<Problem> table_;
   int variant_;
   size_t* workspace_size_ = nullptr;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "infini/ops/runtime/implementations.h"
 #include "infini/ops/runtime/operator_cache.h"
 #include "infini/ops/runtime/trace.h"
 #include "platforms/torch/backend.h"
@@ -27,7 +28,7 @@ internal::OperatorCache& PlansOf(const Definition& definition) {
 Status CheckConfig(const Config& config, Device device) {
   INFINI_OPS_RETURN_IF_ERROR(CheckDevice(device.type()));
   const int index = config.implementation_index().value_or(kAtenImplementation);
-  if (index == kAtenImplementation) return {};
+  if (index == kAtenImplementation) return internal::CheckInvariance(index);
   return Failure(StatusCode::kUnimplemented,
                  "`implementation_index` must be 8, got ", index);
 }

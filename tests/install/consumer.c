@@ -249,6 +249,10 @@ int main(void) {
   EXPECT(!strcmp(infini_ops_last_error(), ""));
   EXPECT(!infini_ops_set_num_threads(3) && infini_ops_get_num_threads() == 3);
   EXPECT(infini_ops_set_num_threads(0) == INFINI_OPS_INVALID_ARGUMENT);
+  EXPECT(!infini_ops_is_batch_invariant());
+  infini_ops_set_batch_invariant(true);
+  EXPECT(infini_ops_is_batch_invariant());
+  infini_ops_set_batch_invariant(false);
   TakesTensorsAndNumbers();
   KnowsEachDataType();
   TakesListsTextAndOptionals();

@@ -161,6 +161,9 @@ void ReportsAnError() {
 
 int main() {
   EXPECT(set_num_threads(2).ok() && get_num_threads() == 2);
+  set_batch_invariant(true);
+  EXPECT(is_batch_invariant());
+  set_batch_invariant(false);
   TakesEveryValueCategory();
   AllocatesOutputs();
   MetadataOutlivesItsSource(8);

@@ -73,6 +73,9 @@ struct GemmProblem {
   double alpha;
   double beta;
   bool allow_tf32;
+  // Whether the operands' ranks say that all rows share one `b` and one row of
+  // `c`. The strides of a single row cannot tell.
+  bool is_layer;
   // Whether these are float32, where `dtype` is a half type. `c` is so only if
   // `out` is.
   bool is_c_wide;

@@ -52,6 +52,8 @@ GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry, Gate gate)
   gemm_.n = all[kB].size(-1);
   gemm_.k = all[kA].size(-1);
   gemm_.gate = gate;
+  gemm_.is_layer = geometry.b.rank() == 2 &&
+                   (!geometry.c.defined() || geometry.c.rank() <= 1);
 
   const auto along = [&](Index i, int64_t size, int64_t stride) -> int64_t {
     return size > 1 ? stride : SizeOf(all[i].dtype());

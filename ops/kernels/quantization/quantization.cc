@@ -1,11 +1,17 @@
 #include "ops/kernels/quantization/quantization.h"
 
+#include "infini/ops/runtime/batch_invariance.h"
 #include "infini/ops/runtime/checks.h"
 
 namespace infini::ops {
 
 Status CheckQuantization(const Quantization& call) {
   INFINI_OPS_RETURN_IF_ERROR(CheckMinRank("input", call.input, 1));
+  if (call.is_per_tensor && is_batch_invariant()) {
+    return BreaksBatchInvariance(
+        "one scale found for the whole tensor depends on every row: give a "
+        "`scale`, or ask for one per token");
+  }
   Tensor::Shape rows = call.input.shape();
   rows.back() = 1;
   if (call.scale.numel() != 1)

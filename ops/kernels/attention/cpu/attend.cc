@@ -39,14 +39,41 @@ struct Worker {
 };
 
 template <class Sum>
+char* TakePartials(const Attention& attention, Arena& arena) {
+  return arena.Take<char>(kMostTaskRows *
+                          Results<Sum>::PartialBytes(attention));
+}
+
+// Sums as a few rows do, whose splits are tasks of their own.
+template <class Sum>
+void RunSplitsInTurn(const Attention& attention, AttentionTask task,
+                     Worker<Sum> worker, Arena arena) {
+  const Results<Sum> results(attention, TakePartials<Sum>(attention, arena),
+                             Splits::kInTurn);
+  const FixedSplits splits(task.keys);
+  task.splits = splits.count();
+  task.first_partial = 0;
+  for (task.split = 0; task.split < task.splits; ++task.split) {
+    task.keys = splits[task.split];
+    worker.run(attention, task, results, arena);
+  }
+}
+
+template <class Sum>
 Status AttendWith(const Attention& attention, Worker<Sum> decode,
                   Worker<Sum> prefill) {
   Scratch scratch(Scratch::kOfCall);
   INFINI_OPS_ASSIGN_OR_RETURN(
       schedule,
       Schedule::For(attention, Results<Sum>::PartialBytes(attention), scratch));
-  const Results<Sum> results(attention, schedule.partials());
+  const Results<Sum> results(attention, schedule.partials(), Splits::kAtOnce);
+  Arena in_turn;
+  if (schedule.has_fixed_splits()) {
+    decode = prefill;
+    TakePartials<Sum>(attention, in_turn);
+  }
   const int64_t bytes =
+      in_turn.bytes() +
       std::max(decode.scratch_bytes,
                schedule.most_rows() > kSkinnyRows ? prefill.scratch_bytes : 0);
   const double elements =
@@ -55,6 +82,8 @@ Status AttendWith(const Attention& attention, Worker<Sum> decode,
       RunTasks(schedule.task_count(), elements, bytes,
                [&](int64_t index, Arena arena) HWY_ATTR {
                  const AttentionTask task = schedule.TaskAt(index);
+                 if (schedule.has_fixed_splits() && task.splits == 1)
+                   return RunSplitsInTurn(attention, task, prefill, arena);
                  (task.sequence_rows() > kSkinnyRows ? prefill : decode)
                      .run(attention, task, results, arena);
                }));
@@ -110,8 +139,9 @@ Status Attend(const Attention& attention) {
 bool IsEmpty(const Attention& attention) { return !attention.has_results(); }
 
 constexpr KernelEntry<Attention> kKernels[] = {
-    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
-    {"flash_attention", kAnyVariant, AnyProblem, NoWorkspace, Attend},
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
+    {"flash_attention", kAnyVariant, AnyProblem, NoWorkspace, Attend,
+     kBatchInvariant},
 };
 
 INFINI_OPS_END_KERNEL

@@ -65,6 +65,7 @@ class Prefill {
  private:
   static constexpr int64_t kWidth = Gemms::kWidth;
   static constexpr int64_t kKeys = Gemms::kKeys;
+  static_assert(FixedSplits::kKeys % kKeys == 0);
   static constexpr int64_t kWord = sizeof(Sum);
 
   // The rows of one panel.

@@ -27,6 +27,9 @@ struct RowState {
   Sum* values;  // Their weighted sum, with room for whole vectors.
 };
 
+// How the splits of a range of rows run.
+enum class Splits : bool { kAtOnce, kInTurn };
+
 template <class Sum>
 class Results {
  public:
@@ -34,38 +37,29 @@ class Results {
     return (RoundUp(attention.value_size, kLanes<Sum>) + 2) * sizeof(Sum);
   }
 
-  Results(const Attention& attention, char* partials)
-      : attention_(attention), partials_(partials) {}
+  // Splits that run in turn share one partial result for each row.
+  Results(const Attention& attention, char* partials, Splits splits)
+      : attention_(attention), partials_(partials), splits_(splits) {}
 
   // Takes a row of a task, and may overwrite its values.
   void Put(const AttentionTask& task, int64_t row, RowState<Sum> state) const {
     if (task.splits == 1) return Write(task, row, state);
-    Sum* const partial = PartialAt(task, task.split, row);
-    partial[0] = state.maximum;
-    partial[1] = state.total;
-    std::copy_n(state.values, attention_.value_size, partial + 2);
+    if (task.split == 0 || splits_ == Splits::kAtOnce)
+      return Keep(state, PartialAt(task, task.split, row));
+    Sum* const partial = PartialAt(task, 0, row);
+    const RowState<Sum> merged = Merged(StateOf(partial), state);
+    if (task.split + 1 == task.splits) return Write(task, row, merged);
+    partial[0] = merged.maximum;
+    partial[1] = merged.total;
   }
 
-  // Writes the rows that `task` shares with the other splits, once all are
-  // done.
+  // Writes the rows that `task` shares with the splits that ran at once, when
+  // all are done.
   void Merge(const AttentionTask& task) const {
-    using V = Vector<Sum>;
-    const Tag<Sum> tag;
     for (int64_t row = 0; row < task.rows; ++row) {
-      RowState<Sum> merged{kHidden<Sum>, 0, PartialAt(task, 0, row) + 2};
-      for (int64_t split = 0; split < task.splits; ++split)
-        merged.maximum = std::max(merged.maximum, *PartialAt(task, split, row));
-      for (int64_t split = 0; split < task.splits; ++split) {
-        const Sum* const partial = PartialAt(task, split, row);
-        const V weight =
-            Weight(Splat<V>(partial[0]), Baseline(Splat<V>(merged.maximum)));
-        merged.total += hn::GetLane(weight) * partial[1];
-        for (int64_t i = 0; i < attention_.value_size; i += kLanes<Sum>) {
-          const V sum = split ? Load(merged.values + i) : hn::Zero(tag);
-          hn::StoreU(MulAdd(weight, Load(partial + 2 + i), sum), tag,
-                     merged.values + i);
-        }
-      }
+      RowState<Sum> merged = StateOf(PartialAt(task, 0, row));
+      for (int64_t split = 1; split < task.splits; ++split)
+        merged = Merged(merged, StateOf(PartialAt(task, split, row)));
       Write(task, row, merged);
     }
   }
@@ -86,6 +80,34 @@ class Results {
   Sum* PartialAt(const AttentionTask& task, int64_t split, int64_t row) const {
     const int64_t index = task.first_partial + split * task.rows + row;
     return reinterpret_cast<Sum*>(partials_ + index * PartialBytes(attention_));
+  }
+
+  static RowState<Sum> StateOf(Sum* partial) {
+    return {partial[0], partial[1], partial + 2};
+  }
+
+  void Keep(RowState<Sum> state, Sum* partial) const {
+    partial[0] = state.maximum;
+    partial[1] = state.total;
+    std::copy_n(state.values, attention_.value_size, partial + 2);
+  }
+
+  // The values are left where those of `first` are.
+  RowState<Sum> Merged(RowState<Sum> first, RowState<Sum> second) const {
+    using V = Vector<Sum>;
+    const Sum maximum = std::max(first.maximum, second.maximum);
+    const V baseline = Baseline(Splat<V>(maximum));
+    const V of_first = Weight(Splat<V>(first.maximum), baseline);
+    const V of_second = Weight(Splat<V>(second.maximum), baseline);
+    for (int64_t i = 0; i < attention_.value_size; i += kLanes<Sum>) {
+      hn::StoreU(MulAdd(of_second, Load(second.values + i),
+                        of_first * Load(first.values + i)),
+                 Tag<Sum>(), first.values + i);
+    }
+    return {maximum,
+            hn::GetLane(of_first) * first.total +
+                hn::GetLane(of_second) * second.total,
+            first.values};
   }
 
   void Write(const AttentionTask& task, int64_t row,
@@ -132,6 +154,7 @@ class Results {
 
   const Attention& attention_;
   char* partials_;
+  Splits splits_;
 };
 
 INFINI_OPS_END_KERNEL

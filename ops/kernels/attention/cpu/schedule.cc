@@ -27,19 +27,10 @@ int64_t TaskRows(const Attention& attention) {
   return rows;
 }
 
-// How a sequence is cut, for each head of keys.
-struct Cuts {
-  Cuts(const Attention& attention, const Sequence& sequence, int64_t task_rows)
-      : rows(sequence.queries * (attention.heads / attention.kv_heads)),
-        keys(attention.Visible(sequence, 0, sequence.queries)),
-        splits(
-            rows > kMostSplitRows
-                ? 1
-                : std::clamp<int64_t>((keys.end - keys.begin) / kLeastSplitKeys,
-                                      1, kMostSplits)),
-        tasks(DivideUp(rows, task_rows) * splits),
-        partials(splits > 1 ? splits * rows : 0) {}
+}  // namespace
 
+// How a sequence is cut, for each head of keys.
+struct Schedule::Cuts {
   int64_t rows;
   KeyRange keys;
   int64_t splits;
@@ -47,16 +38,29 @@ struct Cuts {
   int64_t partials;
 };
 
-}  // namespace
+Schedule::Cuts Schedule::CutsOf(const Sequence& sequence) const {
+  const int64_t rows =
+      sequence.queries * (attention_->heads / attention_->kv_heads);
+  const KeyRange keys = attention_->Visible(sequence, 0, sequence.queries);
+  const int64_t splits =
+      rows > kMostSplitRows ? 1
+      : has_fixed_splits_
+          ? FixedSplits(keys).count()
+          : std::clamp<int64_t>((keys.end - keys.begin) / kLeastSplitKeys, 1,
+                                kMostSplits);
+  return {rows, keys, splits, DivideUp(rows, task_rows_) * splits,
+          splits > 1 ? splits * rows : 0};
+}
 
 StatusOr<Schedule> Schedule::For(const Attention& attention,
                                  int64_t partial_bytes, Scratch& scratch) {
   Schedule schedule;
   schedule.attention_ = &attention;
+  schedule.has_fixed_splits_ = is_batch_invariant();
   schedule.task_rows_ = TaskRows(attention);
   int64_t partials = 0;
   for (int64_t i = 0; i < attention.batch; ++i) {
-    const Cuts cuts(attention, attention.SequenceAt(i), schedule.task_rows_);
+    const Cuts cuts = schedule.CutsOf(attention.SequenceAt(i));
     partials += attention.kv_heads * cuts.partials;
     schedule.most_rows_ = std::max(cuts.rows, schedule.most_rows_);
     schedule.products_ += 1.0 * attention.kv_heads * cuts.rows *
@@ -74,7 +78,7 @@ StatusOr<Schedule> Schedule::For(const Attention& attention,
 
   Start next{};
   for (int64_t i = 0; i < attention.batch; ++i) {
-    const Cuts cuts(attention, attention.SequenceAt(i), schedule.task_rows_);
+    const Cuts cuts = schedule.CutsOf(attention.SequenceAt(i));
     schedule.starts_[i] = next;
     next.task += attention.kv_heads * cuts.tasks;
     next.partial += attention.kv_heads * cuts.partials;
@@ -92,7 +96,7 @@ AttentionTask Schedule::TaskAt(int64_t index) const {
   AttentionTask task;
   task.batch = start - starts_;
   task.sequence = attention.SequenceAt(task.batch);
-  const Cuts cuts(attention, task.sequence, task_rows_);
+  const Cuts cuts = CutsOf(task.sequence);
   index -= start->task;
   task.kv_head = index / cuts.tasks;
   task.group = attention.heads / attention.kv_heads;
@@ -115,6 +119,12 @@ AttentionTask Schedule::TaskAt(int64_t index) const {
   task.first_partial = start->partial + task.kv_head * cuts.partials;
   const auto [begin, end] = attention.Visible(task.sequence, task.Query(0),
                                               task.Query(task.rows - 1) + 1);
+  if (has_fixed_splits_) {
+    task.keys = {begin, end};
+    if (cuts.splits > 1) task.keys = FixedSplits(task.keys)[task.split];
+    task.origin = 0;
+    return task;
+  }
   const int64_t length = DivideUp(end - begin, cuts.splits);
   task.keys = {begin + task.split * length,
                std::min(begin + (task.split + 1) * length, end)};

@@ -1,21 +1,45 @@
 // Cuts attention into tasks. Where a sequence's keys are cut depends on it
 // alone, and its rows are cut only between panels. So its bits are the same in
-// any batch and with any number of threads.
+// any batch and with any number of threads. Under batch invariance the cuts
+// depend on nothing, so a token's bits are also the same in any chunk.
 
 #ifndef INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_SCHEDULE_H_
 #define INFINI_OPS_OPS_KERNELS_ATTENTION_CPU_SCHEDULE_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "infini/ops/runtime/status.h"
 #include "ops/kernels/attention/attention.h"
 #include "platforms/cpu/tasks.h"
+#include "platforms/portable/rounding.h"
 
 namespace infini::ops::cpu {
 
 // A task starts at a multiple of the first, which every panel's width divides.
 inline constexpr int64_t kRowStep = 64;
 inline constexpr int64_t kMostTaskRows = 1024;
+
+// The splits of batch invariance. An empty one changes no bit of a merge.
+class FixedSplits {
+ public:
+  static constexpr int64_t kKeys = 768;  // Whole blocks, for every kernel.
+
+  explicit FixedSplits(KeyRange keys) : keys_(keys) {}
+
+  int64_t count() const {
+    return std::max<int64_t>(DivideUp(keys_.end, kKeys) - keys_.begin / kKeys,
+                             1);
+  }
+
+  KeyRange operator[](int64_t split) const {
+    const int64_t begin = (keys_.begin / kKeys + split) * kKeys;
+    return {std::max(begin, keys_.begin), std::min(begin + kKeys, keys_.end)};
+  }
+
+ private:
+  KeyRange keys_;
+};
 
 // A row is one head of one query. The rows that share a head of keys are
 // counted query by query, and a task has some of them, over a range of their
@@ -60,6 +84,8 @@ class Schedule {
   int64_t task_count() const { return starts_[attention_->batch].task; }
   AttentionTask TaskAt(int64_t index) const;
 
+  // If so, a task that is not split must run its FixedSplits in turn.
+  bool has_fixed_splits() const { return has_fixed_splits_; }
   int64_t most_rows() const { return most_rows_; }  // Of any sequence.
   double products() const { return products_; }     // Of rows with keys.
   bool has_splits() const { return starts_[attention_->batch].partial > 0; }
@@ -71,7 +97,12 @@ class Schedule {
     int64_t partial;
   };
 
+  struct Cuts;
+
+  Cuts CutsOf(const Sequence& sequence) const;
+
   const Attention* attention_;
+  bool has_fixed_splits_;
   Start* starts_;  // Of each sequence, and of the end.
   char* partials_;
   int64_t task_rows_;  // At most.

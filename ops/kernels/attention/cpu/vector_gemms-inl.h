@@ -17,7 +17,7 @@ class VectorGemms {
 
   static constexpr int64_t kWidth = kPanelWidth<Sum>;
   static constexpr int64_t kKeys = kBlockKeys;
-  static constexpr int64_t kKeyStep = 1;
+  static constexpr int64_t kKeyStep = 2;  // Weights are summed in pairs.
   static constexpr int64_t kElementStep = kTileRows;
   static constexpr int64_t kWeightWords = kKeys * kWidth;
 

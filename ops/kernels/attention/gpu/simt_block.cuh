@@ -50,7 +50,9 @@ class SimtBlock {
     if (threadIdx.x < kRows) FindRow(group, threadIdx.x);
 #pragma unroll
     for (V& largest : largest_) largest = -INFINITY;
-    for (int64_t key = tile_.keys.begin; key < tile_.keys.end; key += kTeam) {
+    // Steps start at fixed keys, so that no other row changes a row's sums.
+    for (int64_t key = tile_.keys.begin / kTeam * kTeam; key < tile_.keys.end;
+         key += kTeam) {
       __syncthreads();
       if (threadIdx.x < kTeam) FindKey(key + member_);
       __syncthreads();
@@ -77,16 +79,16 @@ class SimtBlock {
   }
 
   INFINI_OPS_INLINE void FindKey(int64_t key) {
-    const KeyPlace place = key < tile_.keys.end
-                               ? attention_.Locate(tile_.sequence, key)
-                               : KeyPlace{-1, 0};
+    const bool is_own = tile_.keys.begin <= key && key < tile_.keys.end;
+    const KeyPlace place =
+        is_own ? attention_.Locate(tile_.sequence, key) : KeyPlace{-1, 0};
     const auto row_in = [&](const Strided& array) {
       return place.page < 0
                  ? nullptr
                  : array.At(place.page, place.position, tile_.kv_head);
     };
     shared_.is_absent[member_] =
-        key >= tile_.keys.end || (attention_.slots && place.page < 0);
+        !is_own || (attention_.slots && place.page < 0);
     shared_.key_rows[member_] = row_in(attention_.k);
     shared_.value_rows[member_] = row_in(attention_.v);
   }

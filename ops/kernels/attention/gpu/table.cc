@@ -13,16 +13,21 @@ bool IsEmpty(const Attention& attention) {
 
 KernelTable<Attention> AttentionKernels() {
   static constexpr KernelEntry<Attention> kKernels[] = {
-      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
       {"split_kv_decode", kAmpereVariant, SupportsDecode, DecodeWorkspace,
        RunDecode},
       {"hopper_prefill", kNativeImplementation, SupportsHopperPrefill,
-       HopperPrefillWorkspace, RunHopperPrefill},
+       HopperPrefillWorkspace, RunHopperPrefill, kBatchInvariant},
       {"ampere_prefill", kAmpereVariant, SupportsAmperePrefill,
-       AmperePrefillWorkspace, RunAmperePrefill},
+       AmperePrefillWorkspace, RunAmperePrefill, kBatchInvariant},
+      Refusal(LayerSuitsTensorCores,
+              "tensor cores then take no mask, no `cache_leftpad` in pages, "
+              "and only heads that are aligned to 16 bytes; "
+              "`implementation_index=2` takes any call"),
 #endif
-      {"simt", kAnyVariant, AnyProblem, SimtWorkspace, RunSimtAttention},
+      {"simt", kAnyVariant, AnyProblem, SimtWorkspace, RunSimtAttention,
+       kBatchInvariant},
   };
   return kKernels;
 }

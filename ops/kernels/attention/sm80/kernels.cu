@@ -9,22 +9,34 @@
 namespace infini::ops::gpu {
 namespace {
 
-bool IsInPacks(const Strided& array, DataType dtype, int64_t size) {
+bool IsInPacks(const Strided& array, DataType dtype) {
   const int64_t offsets = reinterpret_cast<intptr_t>(array.data) |
                           array.outer_stride | array.position_stride |
-                          array.head_stride | size * SizeOf(dtype);
-  return array.element_stride == SizeOf(dtype) && offsets % kPackBytes == 0 &&
-         size > 0;
+                          array.head_stride;
+  return array.element_stride == SizeOf(dtype) && offsets % kPackBytes == 0;
+}
+
+bool HasFittingLayout(const Attention& a) {
+  return IsInPacks(a.q, a.q_dtype) && IsInPacks(a.k, a.kv_dtype) &&
+         IsInPacks(a.v, a.kv_dtype) && IsInPacks(a.out, a.dtype);
 }
 
 bool HasFittingHeads(const Attention& a) {
+  const auto is_in_packs = [](int64_t size, DataType dtype) {
+    return size > 0 && size * SizeOf(dtype) % kPackBytes == 0;
+  };
   return SizeOf(a.dtype) == 2 && a.value_size <= 512 &&
          a.head_size <= (a.values_are_keys() ? 576 : 512) &&
          (!a.are_scaled_latents || a.dtype == DataType::kBFloat16) &&
-         IsInPacks(a.q, a.q_dtype, a.head_size) &&
-         IsInPacks(a.k, a.kv_dtype, a.head_size) &&
-         IsInPacks(a.v, a.kv_dtype, a.value_size) &&
-         IsInPacks(a.out, a.dtype, a.value_size);
+         is_in_packs(a.head_size, a.q_dtype) &&
+         is_in_packs(a.head_size, a.kv_dtype) &&
+         is_in_packs(a.value_size, a.kv_dtype);
+}
+
+// Batch invariance needs a row's steps to start at the same keys in any tile.
+// They go by whole pages, and skip what a mask hides from the whole tile.
+bool HasFixedSteps(const Attention& a) {
+  return !a.mask && !(a.page_table && a.key_begins && !a.keys_start_at_zero);
 }
 
 bool HasFittingMask(const Attention& a) {
@@ -63,11 +75,18 @@ int64_t LikelyRows(const Attention& attention) {
   return LikelyQueries(attention) * (attention.heads / attention.kv_heads);
 }
 
-bool SupportsAmperePrefill(const Attention& attention) {
+bool LayerSuitsTensorCores(const Attention& attention) {
+  // Steps start at the edge of the window of a tile's first row.
+  const bool has_window = attention.window_left < Attention::kOpen;
   return attention.compute_type() == DataType::kFloat32 &&
-         HasFittingHeads(attention) && HasFittingMask(attention) &&
-         HasFittingCounts(attention) &&
+         HasFittingHeads(attention) && !(has_window && is_batch_invariant()) &&
          vendor::PropertiesOf(attention.device).has_mma;
+}
+
+bool SupportsAmperePrefill(const Attention& attention) {
+  return LayerSuitsTensorCores(attention) && HasFittingLayout(attention) &&
+         HasFittingMask(attention) && HasFittingCounts(attention) &&
+         (!is_batch_invariant() || HasFixedSteps(attention));
 }
 
 bool SupportsHopperPrefill(const Attention& attention) {

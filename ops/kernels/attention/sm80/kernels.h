@@ -19,6 +19,9 @@ inline constexpr int kAmpereVariant = 1;
 // The queries that a sequence likely has for each KV head.
 int64_t LikelyRows(const Attention& attention);
 
+// Whether they would take the layer's heads, in a call that suits them.
+bool LayerSuitsTensorCores(const Attention& attention);
+
 // For a batch whose sequences all have few rows.
 bool SupportsDecode(const Attention& attention);
 size_t DecodeWorkspace(const Attention& attention);

@@ -155,7 +155,8 @@ Status RunIm2col(const ConvProblem& c) {
 
 KernelTable<ConvProblem> ConvKernels() {
   static constexpr KernelEntry<ConvProblem> kKernels[] = {
-      {"im2col", kAnyVariant, AnyProblem, NoWorkspace, RunIm2col},
+      {"im2col", kAnyVariant, AnyProblem, NoWorkspace, RunIm2col,
+       kBatchInvariant},
   };
   return kKernels;
 }

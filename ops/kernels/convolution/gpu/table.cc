@@ -6,7 +6,8 @@ namespace infini::ops::gpu {
 
 KernelTable<ConvProblem> ConvKernels() {
   static constexpr KernelEntry<ConvProblem> kKernels[] = {
-      {"depthwise", kAnyVariant, SupportsDepthwise, NoWorkspace, RunDepthwise},
+      {"depthwise", kAnyVariant, SupportsDepthwise, NoWorkspace, RunDepthwise,
+       kBatchInvariant},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
       {"implicit_gemm", kNativeImplementation, SupportsImplicitGemm,
        ImplicitGemmWorkspace, RunImplicitGemm},
@@ -14,7 +15,8 @@ KernelTable<ConvProblem> ConvKernels() {
       {"float32_implicit_gemm", kNativeImplementation,
        SupportsFloat32ImplicitGemm, NoWorkspace, RunFloat32ImplicitGemm},
       {"im2col", kNativeImplementation, AnyProblem, Im2colWorkspace, RunIm2col},
-      {"direct", kAnyVariant, AnyProblem, NoWorkspace, RunDirectConv},
+      {"direct", kAnyVariant, AnyProblem, NoWorkspace, RunDirectConv,
+       kBatchInvariant},
   };
   return kKernels;
 }

@@ -22,9 +22,13 @@ class BlockedGemm {
         transposes_(gemm.b.row_stride == SizeOf(gemm.dtype) && gemm.m < gemm.n),
         inner_(transposes_ ? gemm.Transposed() : gemm),
         width_(EvenPart(inner_.n, kMostWidth, kLanes<Sum>)),
-        words_(EvenPart(WordsIn<Dot>(std::max<int64_t>(inner_.k, 1)),
-                        kPanelBytes / sizeof(Sum) / std::max(width_, kWidth),
-                        kLanes<Sum>)) {
+        words_(EvenPart(
+            WordsIn<Dot>(std::max<int64_t>(inner_.k, 1)),
+            kPanelBytes / sizeof(Sum) /
+                (is_batch_invariant() ? kMostWidth : std::max(width_, kWidth)),
+            kLanes<Sum>)),
+        // Packed rows do not suit AMX, and the other kernel rounds otherwise.
+        may_pack_rows_(!is_batch_invariant() || !UsesAmx<Dot>()) {
     // Only the height follows the threads. It changes no order of summing.
     const int64_t wanted = DivideUp(kTasksPerThread * TeamSize(),
                                     inner_.batch * DivideUp(inner_.n, width_));
@@ -109,7 +113,7 @@ class BlockedGemm {
                     scratch.panels + i * kWidth * words_, scratch.buffer);
     }
     // A tile's rows stay in the L1 cache while all panels pass.
-    const int64_t group = rows.are_side_by_side() ? kGroup : RowsAtOnce<Dot>();
+    const int64_t group = Packs(rows) ? kGroup : RowsAtOnce<Dot>();
     for (int64_t top = 0; top < rows.count; top += group) {
       const Lines some = rows.Part(top, group, 0, rows.length);
       const Words words = WordsOf(some, scratch);
@@ -121,8 +125,12 @@ class BlockedGemm {
     }
   }
 
-  static Words WordsOf(const Lines& rows, const Arrays& scratch) {
-    if (!rows.are_side_by_side()) return AsWords<Dot>(rows, scratch.group);
+  bool Packs(const Lines& rows) const {
+    return may_pack_rows_ && rows.are_side_by_side();
+  }
+
+  Words WordsOf(const Lines& rows, const Arrays& scratch) const {
+    if (!Packs(rows)) return AsWords<Dot>(rows, scratch.group);
     const Panel<Sum> panel = Pack<Dot>(rows, scratch.group, scratch.buffer);
     return {reinterpret_cast<char*>(panel.data), kSumBytes,
             panel.width * kSumBytes};
@@ -167,7 +175,8 @@ class BlockedGemm {
   bool transposes_;
   GemmProblem inner_;  // Its `b` is packed in panels.
   int64_t width_;      // Of a block.
-  int64_t words_;      // A step along K.
+  int64_t words_;      // A step along K. It alone sets the order of the sums.
+  bool may_pack_rows_;
   int64_t height_;
 };
 

@@ -65,10 +65,12 @@ Status RunUnfusedGate(const GemmProblem& gemm) {
 }
 
 constexpr KernelEntry<GemmProblem> kKernels[] = {
-    {"gate", kAnyVariant, IsGated, NoWorkspace, RunUnfusedGate},
+    {"gate", kAnyVariant, IsGated, NoWorkspace, RunUnfusedGate,
+     kBatchInvariant},
     {"skinny_gemm", kAnyVariant, SupportsSkinnyGemm, NoWorkspace,
      RunSkinnyGemm},
-    {"blocked_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunBlockedGemm},
+    {"blocked_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunBlockedGemm,
+     kBatchInvariant},
 };
 
 INFINI_OPS_END_KERNEL

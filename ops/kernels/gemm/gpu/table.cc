@@ -12,14 +12,19 @@ KernelTable<GemmProblem> GemmKernels() {
       {"skinny_gemm", kNativeImplementation, SupportsSkinnyGemm, NoWorkspace,
        RunSkinnyGemm},
       {"hopper_gemm", kNativeImplementation, SupportsHopperLinear, NoWorkspace,
-       RunHopperLinear},
+       RunHopperLinear, kBatchInvariant},
+      Refusal(WeightsSuitHopper,
+              "this layer's inputs and outputs then need contiguous rows that "
+              "are aligned to 16 bytes"),
 #endif
       {"gate", kNativeImplementation, IsGated, UnfusedGateWorkspace,
-       RunUnfusedGate},
-      {"gate", kAnyVariant, IsGated, UnfusedGateWorkspace, RunSimtAndGate},
+       RunUnfusedGate, kBatchInvariant},
+      {"gate", kAnyVariant, IsGated, UnfusedGateWorkspace, RunSimtAndGate,
+       kBatchInvariant},
       {"blas", kNativeImplementation, SupportsBlasGemm, BlasGemmWorkspace,
        RunBlasGemm},
-      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGemm},
+      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGemm,
+       kBatchInvariant},
   };
   return kKernels;
 }

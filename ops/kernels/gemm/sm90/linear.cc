@@ -31,24 +31,44 @@ auto AsGrouped(const GemmProblem& p, Run run) {
                       {RowsOf(p.b.Transposed(), p.dtype), 0}};
   grouped.bias = RowsOf(p.c, p.c_dtype()).first;
   grouped.out = {RowsOf(p.out, p.out_dtype()), 1, 0};
+  if (p.m == 1) grouped.input.stride = grouped.out.outer.stride = 0;
   grouped.gate = p.gate;
   grouped.whole_out = &out;
   return run(grouped);
 }
 
+bool IsPlainLayer(const GemmProblem& p) {
+  return p.is_layer && p.alpha == 1 && (!p.c.data || p.beta == 1) &&
+         kHalves.contains(p.dtype);
+}
+
+// Inputs whose leading dimensions do not merge are several GEMMs.
+GemmProblem MemberOf(GemmProblem p, int64_t batch) {
+  p.a.data = p.a.At(batch, 0, 0);
+  p.out.data = p.out.At(batch, 0, 0);
+  return p;
+}
+
 }  // namespace
 
 bool SupportsHopperLinear(const GemmProblem& p) {
-  const bool is_layer = p.batch == 1 && p.alpha == 1 &&
-                        (!p.c.data || (p.beta == 1 && p.c.row_stride == 0));
-  return is_layer && BeatsBlas(p) && kHalves.contains(p.dtype) &&
-         AsGrouped(p, SupportsHopperGemm);
+  const bool is_wanted = is_batch_invariant() || (p.batch == 1 && BeatsBlas(p));
+  return IsPlainLayer(p) && is_wanted && AsGrouped(p, SupportsHopperGemm) &&
+         (p.batch == 1 || AsGrouped(MemberOf(p, 1), SupportsHopperGemm));
 }
 
 Status RunHopperLinear(const GemmProblem& p) {
   // So that a missing library shows at once, and not at a larger batch.
   INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
-  return AsGrouped(p, RunHopperGemm);
+  for (int64_t batch = 0; batch < p.batch; ++batch)
+    INFINI_OPS_RETURN_IF_ERROR(AsGrouped(MemberOf(p, batch), RunHopperGemm));
+  return {};
+}
+
+bool WeightsSuitHopper(const GemmProblem& p) {
+  return IsPlainLayer(p) && AsGrouped(p, [](const GroupedGemm& grouped) {
+           return WeightsSuitHopper(grouped);
+         });
 }
 
 }  // namespace infini::ops::gpu

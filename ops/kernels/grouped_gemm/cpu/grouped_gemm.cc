@@ -47,11 +47,14 @@ Status RunInt8Gemm(const GroupedGemm& p) {
 }
 
 constexpr KernelEntry<GroupedGemm> kKernels[] = {
-    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
-    {"gate", kAnyVariant, IsGated, NoWorkspace, RunGatedGemm},
-    {"packed_gemm", kAnyVariant, IsPacked, NoWorkspace, RunPackedGemm},
-    {"int8_gemm", kAnyVariant, IsInt8, NoWorkspace, RunInt8Gemm},
-    {"grouped_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunGroupedGemm},
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
+    {"gate", kAnyVariant, IsGated, NoWorkspace, RunGatedGemm, kBatchInvariant},
+    {"packed_gemm", kAnyVariant, IsPacked, NoWorkspace, RunPackedGemm,
+     kBatchInvariant},
+    {"int8_gemm", kAnyVariant, IsInt8, NoWorkspace, RunInt8Gemm,
+     kBatchInvariant},
+    {"grouped_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunGroupedGemm,
+     kBatchInvariant},
 };
 
 INFINI_OPS_END_KERNEL

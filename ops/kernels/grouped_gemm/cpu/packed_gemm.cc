@@ -87,7 +87,7 @@ class PackedGemmTask {
 #if HWY_TARGET == HWY_AVX3
     if (job.count > (HasAmx() ? 2 : 4) * kDotRows && HasBFloat16Dot() &&
         p_.input.first.dtype == DataType::kBFloat16 && p_.k > 0 &&
-        p_.packed.layout.codes != Codes::kFloat32)
+        p_.packed.layout.codes != Codes::kFloat32 && !is_batch_invariant())
       return MultiplyPanels(job, left, columns);
 #endif
     const Epilogue epilogue(p_, job.expert, left, columns);

@@ -24,6 +24,7 @@ class GroupedGemmTask {
  public:
   GroupedGemmTask(const GroupedGemm& p, Arena& arena)
       : p_(p),
+        fixes_order_(!kIsInt8 && is_batch_invariant()),
         sums_(arena.Take<Sum>(kMostRows * kMostColumns)),
         panels_(arena.Take<Sum>(kMostDeepRows * WordsIn<Dot>(kMostK))),
         words_(arena.Take<Sum>(kWidth * kStagedStride)),
@@ -72,8 +73,8 @@ class GroupedGemmTask {
     return {static_cast<char*>(data), SizeOf(dtype), dtype};
   }
 
-  static bool IsSkinny(const Job& job) {
-    return job.count <= MostSkinnyRows<Dot>();
+  bool IsSkinny(const Job& job) const {
+    return !fixes_order_ && job.count <= MostSkinnyRows<Dot>();
   }
 
   // Also notes what VnniDot will add to this row's sums.
@@ -141,7 +142,9 @@ class GroupedGemmTask {
 
   // The rows are packed in panels, and the weights pass them a tile at a time.
   void MultiplyPanels(const Job& job, const Line& part, int64_t columns) {
-    const int64_t step = kMostK / (job.count <= kMostDeepRows ? 1 : 2);
+    const bool is_deep =
+        (fixes_order_ ? kMostRows : job.count) <= kMostDeepRows;
+    const int64_t step = kMostK / (is_deep ? 1 : 2);
     const int64_t group = RowsAtOnce<Dot>();
     for (int64_t done = 0; done == 0 || done < part.length; done += step) {
       const int64_t start = part.start + done;
@@ -233,6 +236,8 @@ class GroupedGemmTask {
   }
 
   const GroupedGemm& p_;
+  bool fixes_order_;  // Whether any job sums as the largest does. Integers are
+                      // exact.
   Sum *sums_, *panels_, *words_;
   T* lines_;
   double* totals_;

@@ -59,6 +59,7 @@ Status RunDequantizingGemm(const GroupedGemm& p) {
     gemm.out = matrix({p.out.outer.first.From(left), p.out.outer.stride}, m, n);
     gemm.is_out_wide = p.out.outer.first.dtype != dtype;
     gemm.alpha = gemm.beta = 1;
+    gemm.is_layer = true;
     INFINI_OPS_RETURN_IF_ERROR(Dispatcher<GemmProblem>(GemmKernels())(gemm));
   }
   return {};

@@ -7,14 +7,17 @@ namespace infini::ops::gpu {
 
 KernelTable<GroupedGemm> GroupedGemmKernels() {
   static constexpr KernelEntry<GroupedGemm> kKernels[] = {
-      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
       {"hopper_gemm", kNativeImplementation, SupportsHopperGemm, NoWorkspace,
-       RunHopperGemm},
+       RunHopperGemm, kBatchInvariant},
       {"hopper_w8a8", kNativeImplementation, SupportsHopperFloat8Gemm,
-       HopperFloat8GemmWorkspace, RunHopperFloat8Gemm},
+       HopperFloat8GemmWorkspace, RunHopperFloat8Gemm, kBatchInvariant},
       {"hopper_packed", kNativeImplementation, SupportsHopperPackedGemm,
-       NoWorkspace, RunHopperPackedGemm},
+       NoWorkspace, RunHopperPackedGemm, kBatchInvariant},
+      Refusal(WeightsSuitHopper,
+              "these weights' inputs and outputs then need contiguous rows "
+              "that are aligned to 16 bytes"),
       {"fp8_blas", kNativeImplementation, SupportsFp8Gemm, Fp8GemmWorkspace,
        RunFp8Gemm},
       {"streaming", kNativeImplementation, SupportsStreamingGemm,
@@ -26,7 +29,8 @@ KernelTable<GroupedGemm> GroupedGemmKernels() {
        DequantizingGemmWorkspace, RunDequantizingGemm},
       {"gate", kNativeImplementation, SupportsUnfusedGate, UnfusedGateWorkspace,
        RunUnfusedGate},
-      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGroupedGemm},
+      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtGroupedGemm,
+       kBatchInvariant},
   };
   return kKernels;
 }

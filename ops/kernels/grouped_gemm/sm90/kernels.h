@@ -24,6 +24,9 @@ Status RunHopperFloat8Gemm(const GroupedGemm& grouped_gemm);
 bool SupportsHopperPackedGemm(const GroupedGemm& grouped_gemm);
 Status RunHopperPackedGemm(const GroupedGemm& grouped_gemm);
 
+// Whether one of those would take the weights, with rows that lie as it needs.
+bool WeightsSuitHopper(const GroupedGemm& grouped_gemm);
+
 }  // namespace infini::ops::gpu
 
 #endif  // INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_KERNELS_H_

@@ -20,11 +20,12 @@ Status RunWithHeight(const GroupedGemm& p, const persistent::Plan& plan) {
 
 bool SupportsHopperPackedGemm(const GroupedGemm& p) {
   if (!IsPacked(p) || !kHalves.contains(p.input.first.dtype)) return false;
-  const int64_t rows = p.row_map.block_size;
   // A costly layout is better dequantized once, and not for each tile.
   const bool is_costly = persistent::ScalesInFloat32(p.packed.layout) &&
-                         rows > 512 && !p.row_map.experts.data && !IsGated(p);
-  return rows > persistent::kMostSkinnyRows && !is_costly &&
+                         p.row_map.block_size > 512 &&
+                         !p.row_map.experts.data && !IsGated(p) &&
+                         !is_batch_invariant();
+  return persistent::TakesRows(p, persistent::kMostSkinnyRows) && !is_costly &&
          persistent::CanPlan(p);
 }
 

@@ -69,7 +69,7 @@ bool SupportsHopperFloat8Gemm(const GroupedGemm& p) {
   return p.allows_float8 && IsPacked(p) &&
          kHalves.contains(p.input.first.dtype) &&
          p.packed.layout.row_bytes() == persistent::kFloat8Layout.row_bytes() &&
-         p.row_map.block_size > persistent::kMostSkinnyRows / 2 &&
+         persistent::TakesRows(p, persistent::kMostSkinnyRows / 2) &&
          persistent::CanPlan(p);
 }
 

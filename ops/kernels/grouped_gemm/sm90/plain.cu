@@ -12,14 +12,27 @@ namespace infini::ops::gpu {
 bool SupportsHopperGemm(const GroupedGemm& p) {
   const DataType dtype = p.input.first.dtype;
   if (IsPacked(p) || dtype != p.weights.first.first.dtype) return false;
-  const int64_t rows = p.row_map.block_size;
-  const bool is_suited = kHalves.contains(dtype)
-                             ? rows > persistent::kMostSkinnyRows
-                         : dtype == DataType::kInt8
-                             ? p.k <= kMostInt8K
-                             : dtype == DataType::kFloat8E4M3 &&
-                                   (rows <= 128 || p.block_scales.defined());
+  const bool beats_blas =
+      p.row_map.block_size <= 128 || p.block_scales.defined();
+  const bool is_suited =
+      kHalves.contains(dtype)
+          ? persistent::TakesRows(p, persistent::kMostSkinnyRows)
+      : dtype == DataType::kInt8 ? p.k <= kMostInt8K
+                                 : dtype == DataType::kFloat8E4M3 &&
+                                       (beats_blas || is_batch_invariant());
   return is_suited && persistent::CanPlan(p);
+}
+
+bool WeightsSuitHopper(const GroupedGemm& given) {
+  GroupedGemm p = given;
+  p.row_map = RowMap{1};
+  p.row_map.expert_count = given.row_map.expert_count;
+  for (View2D* rows : {&p.input, &p.out.outer})
+    *rows = {{nullptr, SizeOf(rows->first.dtype), rows->first.dtype}, 0};
+  p.out.inner_size = 1;
+  return IsPacked(p)
+             ? kHalves.contains(p.input.first.dtype) && persistent::CanPlan(p)
+             : SupportsHopperGemm(p);
 }
 
 Status RunHopperGemm(const GroupedGemm& p) {

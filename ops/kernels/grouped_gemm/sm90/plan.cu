@@ -68,7 +68,10 @@ void ChooseTiles(const GroupedGemm& p, int device, Plan& plan) {
   plan.clusters = std::min<int64_t>(TilesOf(p, plan.height), sm_count);
   plan.splits = 1;
   if (p.row_map.experts.data) return;
-  const unsigned most = std::min(vendor::kMaxClusterBlocks, plan.loads);
+  // The height changes no order of summing, and split-K does.
+  const unsigned most = is_batch_invariant()
+                            ? 1
+                            : std::min(vendor::kMaxClusterBlocks, plan.loads);
   double best = std::numeric_limits<double>::infinity();
   for (Plan trial = plan; trial.height >= LeastHeight(p); trial.height /= 2) {
     const int64_t tiles = TilesOf(p, trial.height);
@@ -142,7 +145,8 @@ bool CanPlan(const GroupedGemm& p) {
                 HasAlignedRows(p.weights.first) && 0 <= p.weights.stride &&
                 p.weights.stride < int64_t{1} << 38;
   return fits_indexes && has_weights && HasAlignedRows(p.input) &&
-         p.n % 8 == 0 && p.out.inner_size == 1 && HasAlignedRows(p.out.outer) &&
+         p.n % (IsGated(p) ? 16 : 8) == 0 && p.out.inner_size == 1 &&
+         HasAlignedRows(p.out.outer) &&
          HasHopperGemm(p.whole_out->device().index());
 }
 

@@ -54,6 +54,12 @@ struct Plan {
   unsigned clusters, splits;  // The grid.
 };
 
+// Whether the kernel is wanted for so many rows, where others are faster up to
+// `most_of_others`. Batch invariance needs one kernel for any number.
+inline bool TakesRows(const GroupedGemm& p, int64_t most_of_others) {
+  return p.row_map.block_size > most_of_others || is_batch_invariant();
+}
+
 // Whether the kernel can address the operands and the results.
 bool CanPlan(const GroupedGemm& p);
 

@@ -6,7 +6,7 @@ namespace infini::ops::gpu {
 
 KernelTable<LoraGemm> LoraGemmKernels() {
   static constexpr KernelEntry<LoraGemm> kKernels[] = {
-      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
       {"skinny_gemm", kNativeImplementation, SupportsSkinnyShrink, NoWorkspace,
        RunSkinnyShrink},
@@ -16,7 +16,8 @@ KernelTable<LoraGemm> LoraGemmKernels() {
        RunStreamingExpand},
 #endif
       {"bgmv", kAnyVariant, SupportsBgmv, NoWorkspace, RunBgmv},
-      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtLoraGemm},
+      {"simt", kAnyVariant, AnyProblem, NoWorkspace, RunSimtLoraGemm,
+       kBatchInvariant},
   };
   return kKernels;
 }

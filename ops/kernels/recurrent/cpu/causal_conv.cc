@@ -119,8 +119,9 @@ Status Convolve(const CausalConv& conv) {
 }
 
 constexpr KernelEntry<CausalConv> kKernels[] = {
-    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
-    {"sliding_window", kAnyVariant, AnyProblem, NoWorkspace, Convolve},
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
+    {"sliding_window", kAnyVariant, AnyProblem, NoWorkspace, Convolve,
+     kBatchInvariant},
 };
 
 INFINI_OPS_END_KERNEL

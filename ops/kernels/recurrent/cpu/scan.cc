@@ -77,8 +77,9 @@ Status Run(const Problem& scan) {
 
 template <class Rule, class Problem>
 constexpr KernelEntry<Problem> kKernels[] = {
-    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
-    {"recurrence", kAnyVariant, AnyProblem, NoWorkspace, Run<Rule, Problem>},
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
+    {"recurrence", kAnyVariant, AnyProblem, NoWorkspace, Run<Rule, Problem>,
+     kBatchInvariant},
 };
 
 INFINI_OPS_END_KERNEL

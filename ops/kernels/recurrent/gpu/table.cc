@@ -8,12 +8,13 @@ namespace {
 
 template <class Rule>
 constexpr KernelEntry<Rule> kScanKernels[] = {
-    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+    {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
     {"chunked_scan", kNativeImplementation, SupportsChunkedScan,
-     ChunkedScanWorkspace, RunChunkedScan},
+     ChunkedScanWorkspace, RunChunkedScan, kBatchInvariant},
 #endif
-    {"recurrence", kAnyVariant, AnyProblem, NoWorkspace, RunRecurrence},
+    {"recurrence", kAnyVariant, AnyProblem, NoWorkspace, RunRecurrence,
+     kBatchInvariant},
 };
 
 }  // namespace
@@ -26,11 +27,11 @@ KernelTable<SelectiveScan> SelectiveScanKernels() {
 
 KernelTable<CausalConv> CausalConvKernels() {
   static constexpr KernelEntry<CausalConv> kKernels[] = {
-      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing},
+      {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
       {"sliding_window", kAnyVariant, SupportsSlidingWindow,
-       SlidingWindowWorkspace, RunSlidingWindow},
+       SlidingWindowWorkspace, RunSlidingWindow, kBatchInvariant},
       {"direct", kAnyVariant, AnyProblem, DirectCausalConvWorkspace,
-       RunDirectCausalConv},
+       RunDirectCausalConv, kBatchInvariant},
   };
   return kKernels;
 }

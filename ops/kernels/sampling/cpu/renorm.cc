@@ -78,7 +78,8 @@ Status Renormalize(const Renorm& renorm) {
 
 KernelTable<Renorm> RenormKernels() {
   static constexpr KernelEntry<Renorm> kKernels[] = {
-      {"quickselect", kAnyVariant, AnyProblem, NoWorkspace, Renormalize},
+      {"quickselect", kAnyVariant, AnyProblem, NoWorkspace, Renormalize,
+       kBatchInvariant},
   };
   return kKernels;
 }

@@ -246,7 +246,8 @@ namespace infini::ops::gpu {
 
 KernelTable<Renorm> RenormKernels() {
   static constexpr KernelEntry<Renorm> kKernels[] = {
-      {"radix_select", kAnyVariant, AnyProblem, WorkspaceSize, Run},
+      {"radix_select", kAnyVariant, AnyProblem, WorkspaceSize, Run,
+       kBatchInvariant},
   };
   return kKernels;
 }
