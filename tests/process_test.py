@@ -264,6 +264,18 @@ def test_lazy_negation_is_refused_even_if_the_flag_is_not_found():
     assert result.stdout == "2.0\nTrue\n"
 
 
+@pytest.mark.parametrize(("value", "is_on"), [("1", True), ("0", False), ("", False)])
+def test_batch_invariance_starts_as_the_environment_says(value, is_on):
+    code = f"""
+        from infini import ops
+        print(ops.is_batch_invariant())
+        ops.set_batch_invariant({not is_on})
+        print(ops.is_batch_invariant())
+    """
+    result = run(code, INFINI_OPS_BATCH_INVARIANT=value)
+    assert result.stdout.split() == [str(is_on), str(not is_on)]
+
+
 def test_the_instruction_set_can_be_capped():
     code = "from infini import ops; print(ops.simd_target())"
     assert run(code, INFINI_OPS_SIMD="baseline").stdout == "baseline\n"

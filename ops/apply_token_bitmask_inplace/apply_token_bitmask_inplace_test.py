@@ -53,7 +53,7 @@ class TestApplyTokenBitmaskInplace(OperatorTest):
     )
 
     @staticmethod
-    def is_batch_invariant(op, sample):
+    def has_separate_rows(op, sample):
         return sample["logits"].batched
 
     @staticmethod

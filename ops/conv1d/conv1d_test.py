@@ -15,4 +15,5 @@ class TestConv1d(ConvolutionTests, OperatorTest):
         sample((1, 80, 3000), (384, 80, 3), values=T, padding=1),
         sample((1, 384, 3000), (96, 384, 3), values=T, stride=2, padding=1),
     )
+    long_sums = (sample((N, 400, 4), (24, 400, 3)),)
     refused = (*shared.refusals(1), *shared.named_padding_refusals(1))

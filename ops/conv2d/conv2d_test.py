@@ -18,6 +18,7 @@ class TestConv2d(ConvolutionTests, OperatorTest):
         sample((1, 3, 112, 112), (64, 3, 7, 7), values=T, stride=2, padding=3),
         sample((3, 64, 28, 28), (64, 64, 3, 3), values=T, padding=1),
     )
+    long_sums = (sample((N, 128, 3, 4), (24, 128, 3, 3)),)
     refused = (*shared.refusals(2), *shared.named_padding_refusals(2))
 
     @native_only

@@ -13,4 +13,5 @@ class TestConv3d(ConvolutionTests, OperatorTest):
     large = (
         sample((64, 3, 2, 14, 14), (320, 3, 2, 14, 14), values=T, stride=(2, 14, 14)),
     )
+    long_sums = (sample((N, 3, 2, 14, 14), (24, 3, 2, 14, 14)),)
     refused = (*shared.refusals(3), *shared.named_padding_refusals(3))

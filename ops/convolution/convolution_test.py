@@ -28,6 +28,7 @@ class TestConvolution(ConvolutionTests, OperatorTest):
         _transposed((2, 64, 30, 30), (64, 32, 2, 2), values=T, stride=2),
         sample((2, 48, 5, 6, 7), (300, 24, 2, 3, 2), padding=1, dilation=2, groups=2),
     )
+    long_sums = (_transposed((N, 600, 2), (600, 9, 4), stride=2),)
     refused = (
         *refusals(2),
         Refused(ValueError, "`input` must have rank 3", **sample((4, 6), (2, 4, 3))),

@@ -17,6 +17,9 @@ class Small(T):
         shape = [rows if size == N else size for size in self.shape]
         return torch.randint(-3, 4, shape, generator=generator).to(self.dtype)
 
+    def inexact(self):
+        return self if self.dtype == torch.int8 else T(*self.shape, dtype=self.dtype)
+
 
 def _scales(*shape):
     return Halving(*shape, dtype=torch.float32)
@@ -84,6 +87,10 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         blocked(1, 256, 2, a=Small(256, dtype=E4M3), scale_a=_scales(2)),
         blocked(6, 256, 16, a=Small(2, 3, 256, dtype=E4M3)),
         blocked(6, 256, 16, a=Small(2, 3, 256, dtype=E4M3), scale_a=_scales(2, 3, 2)),
+    )
+    long_sums = (
+        sample(N, 2304, 48),
+        sample(N, 2304, 48, E4M3),
     )
     refused = (
         _refused(

@@ -59,6 +59,7 @@ class TestFlashAttnFunc(AttentionTests, OperatorTest):
         with_dtype(_sample(3, 1, 50, softmax_scale=0.1, **descales(2)), E5M2, "k", "v"),
         _sample(2, 3, 0, s_aux=Sinks(4), return_softmax_lse=True),
     )
+    long_sums = (_sample(N, 2, 1600, 2, 1, 8, causal=True),)
     refused = (
         Refused(NotImplementedError, "`dropout_p`", **_sample(1, 2, 3, dropout_p=0.1)),
         Refused(ValueError, "`q` must have rank 4", **_sample(1, 2, 3, q=T(2, 4, 64))),

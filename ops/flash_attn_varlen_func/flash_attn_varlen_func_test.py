@@ -117,6 +117,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
             [9, 21], [40, 30], seqused_k=Given([35, 21]), new_token_mask=Bools(30, 12)
         ),
     )
+    long_sums = (_one_token_each(4, 1, 64, keys=1600, pages=400),)
     refused = (
         Refused(NotImplementedError, "`dropout_p`", **_sample([2], [3], dropout_p=0.1)),
         Refused(

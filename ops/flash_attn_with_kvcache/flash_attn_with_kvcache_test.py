@@ -226,6 +226,7 @@ class TestReading(_KvcacheTest):
             return_softmax_lse=True,
         ),
     )
+    long_sums = (_sample(N, 1, 1600, 2, 1, 8, cache_seqlens=Index(N, below=1601)),)
     refused = (
         Refused(ValueError, "`q` must have rank 4", **_sample(2, 1, 8, q=T(2, 4, 64))),
         Refused(

@@ -154,6 +154,14 @@ class TestFlashMlaWithKvcache(AttentionTests, OperatorTest):
         ),
         _sparse(2, 3, 0, 4, 6, 7),
     )
+    long_sums = (
+        _one_token_each(4, 576, 512)
+        | dict(
+            block_table=_indexes(N, 200, between=(0, 6)),
+            cache_seqlens=_indexes(N, between=(700, 801)),
+        ),
+        _sparse(N, 1, 800, 4, size=64, head_dim_v=32),
+    )
     refused = (
         *(
             Refused(error, message, **_dense(1, [3, 4], 4) | changes)

@@ -124,6 +124,10 @@ class TestFusedExperts(OperatorTest):
         sample(4, 8, 0, 2, 2, biased=True),
         sample(4, 8, 8, 2, 0),
     )
+    long_sums = (
+        sample(N, 1152, 128, 4, 2, biased=True),
+        sample(N, 1152, 128, 3, 2, "int4"),
+    )
     refused = (
         _refused(
             ValueError, "`w1` must hold matrices of (2N, 8), got (8, 7)", w1=T(3, 8, 7)
@@ -164,10 +168,6 @@ class TestFusedExperts(OperatorTest):
     any_rank = False
     aten_waits = True
     largest = 4.0
-
-    @staticmethod
-    def is_batch_invariant(op, sample):
-        return False
 
     @staticmethod
     def assert_alike(op, results, expected):

@@ -18,6 +18,9 @@ class TestGemm(GemmTests, OperatorTest):
         dict(a=Exact(N, 16, 32), b=Exact(32, 48), c=Exact(48), alpha=4.0, beta=0.25),
         dict(a=Exact(12, 0), b=Exact(0, 10), c=Exact(), beta=3.0),
     )
+    long_sums = (
+        dict(a=Exact(N, 2304), b=Exact(96, 2304), c=Exact(N, 96), trans_b=1, beta=0.5),
+    )
     refused = (
         Refused(ValueError, "`a` must have rank 2 or 3", a=T(3), b=T(3, 2)),
         Refused(ValueError, "`b` must have rank 2 or 3", a=T(2, 3), b=T(1, 1, 3, 2)),

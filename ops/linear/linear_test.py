@@ -64,6 +64,12 @@ class TestLinear(GemmTests, OperatorTest):
         _gated(torch.bfloat16, input=(3072,), weight=(48, 3072)),
         _gated(torch.float32, input=(N, 4), weight=(0, 4)),
     )
+    long_sums = (
+        dict(input=Exact(N, 2304), weight=Exact(96, 2304), bias=Exact(96)),
+        dict(input=Exact(N, 1100), weight=Exact(37, 1100)),
+        _gated(torch.bfloat16, input=(N, 2304), weight=(96, 2304)) | _WIDE,
+        _gated(torch.bfloat16, input=(N, 2304), weight=(96, 2304)),
+    )
     refused = (
         Refused(ValueError, "`input` must have rank 1", input=T(), weight=T(1, 1)),
         Refused(ValueError, "must have shape (out, 4)", input=T(N, 4), weight=T(4, 3)),

@@ -57,6 +57,7 @@ class TestLoraExpand(LoraTests, OperatorTest):
         sample(0, 4, 2, add_inputs=False),
         sample(8, 0, 2),
     )
+    long_sums = (sample(64, 1312, 2),)
     refused = (
         *(
             Refused(ValueError, message, **sample(8, 4, 3) | change)

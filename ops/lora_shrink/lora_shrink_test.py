@@ -26,6 +26,7 @@ class TestLoraShrink(LoraTests, OperatorTest):
     sample = staticmethod(sample)
     uses_amx = True
     whole_batch = ("output_tensor",)
+    batch_second = ("output_tensor",)
     samples = (
         sample(1024, 16, 4, scaling=0.5),
         sample(21, 5, 3, slices=3, dtype=torch.float32, scaling=-2.0),
@@ -36,6 +37,7 @@ class TestLoraShrink(LoraTests, OperatorTest):
         sample(0, 4, 2),
         sample(8, 0, 2),
     )
+    long_sums = (sample(2304, 16, 2),)
     refused = (
         *(
             Refused(ValueError, message, **sample(8, 4, 3) | change)

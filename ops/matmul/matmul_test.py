@@ -21,6 +21,10 @@ class TestMatmul(GemmTests, OperatorTest):
         _sample((3, 20, 0), (0, 30)),
         _sample((0, 2, 5), (1, 5, 3)),
     )
+    long_sums = (
+        _sample((N, 2304), (2304, 96)),
+        _sample((N, 2, 1100), (N, 1100, 9)),
+    )
     refused = (
         Refused(ValueError, "`other` must have rank 1", input=T(3), other=T()),
         Refused(ValueError, "a column for each row", input=T(2, 3), other=T(2, 3)),

@@ -121,7 +121,7 @@ class TestMergeAttnStates(OperatorTest):
         return terms.sum(0), lses.amax(0)[..., 0].T.abs().clamp(min=1)
 
     @staticmethod
-    def is_batch_invariant(op, sample):
+    def has_separate_rows(op, sample):
         return not sample.get("prefill_tokens_with_context")
 
     @classmethod

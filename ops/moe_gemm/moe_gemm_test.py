@@ -25,6 +25,7 @@ class TestMoeGemm(ExpertTests, OperatorTest):
         sample(20, 0, 5, 1, 1, 16),
         sample(N, 8, 0, 2, 1, 16),
     )
+    long_sums = (sample(N, 2304, 24, 2, 2, 16),)
     refused = (
         *refusals(samples[0]),
         Refused(

@@ -49,6 +49,7 @@ class TestMoeWna16Gemm(ExpertTests, OperatorTest):
         sample(N, 15, 3, 2, 2, 8, 8, 5),
         sample(20, 0, 5, 1, 1, 16),
     )
+    long_sums = (sample(N, 2304, 24, 2, 2, 16),)
     refused = (
         *refusals(samples[0]),
         _refused(ValueError, "`bit` must be 4 or 8, got 2", bit=2),

@@ -122,7 +122,7 @@ class TestPackWeight(OperatorTest):
     reference = staticmethod(formats.weights_of)
 
     @staticmethod
-    def is_batch_invariant(op, sample):
+    def has_separate_rows(op, sample):
         return any(isinstance(spec, T) and spec.batched for spec in sample.values())
 
     @classmethod

@@ -33,6 +33,7 @@ class TestQuantizedLinear(OperatorTest):
         sample("fp8", 3, 16, 0),
         sample("int4", N, 96, 256) | dict(activation="silu"),
     )
+    long_sums = tuple(sample(layout, N, 48, 1536) for layout in LAYOUTS)
     refused = (
         _refused(ValueError, "must have the 128 columns of `weight`", input=T(N, 64)),
         _refused(
@@ -56,10 +57,6 @@ class TestQuantizedLinear(OperatorTest):
     def reference(input, weight, bias, activation=None, allow_float8=False):
         out = input @ unpacked(weight).to(input.dtype).T + (0 if bias is None else bias)
         return gated(out, activation)
-
-    @staticmethod
-    def is_batch_invariant(op, sample):
-        return False
 
     @classmethod
     def check(cls, op, values, results, float_dtype):

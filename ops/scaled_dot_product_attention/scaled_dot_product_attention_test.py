@@ -89,6 +89,7 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
         _sample((2,), 12, 5, 0, value_size=3),
         _sample((2,), 0, 5, 8),
     )
+    long_sums = (_sample((N, 1), 2, 1600, 8),)
     refused = (
         Refused(
             NotImplementedError, "`dropout_p`", **_sample((), 2, 3, 8, dropout_p=0.1)

@@ -150,7 +150,7 @@ class TestSampling(OperatorTest):
     )
 
     @staticmethod
-    def is_batch_invariant(op, sample):
+    def has_separate_rows(op, sample):
         return getattr(sample["seed"], "batched", False)
 
     @classmethod

@@ -79,17 +79,6 @@ class ValuePromises:
         real = slice(0, None, 2)
         assert_same_bits(_rows(op, op.results(values), real), _rows(op, expected, real))
 
-    @native_only
-    def test_a_row_has_the_same_bits_in_any_batch(self, op, float_dtype):
-        for sample in op.samples:
-            if not self.is_batch_invariant(op, sample):
-                continue
-            values = op.values(sample, float_dtype, rows=150)
-            alone = op.rebatched(values, lambda tensor: tensor[71:72], sample)
-            assert_same_bits(
-                op.by_row(op.results(alone)), _rows(op, op.results(values), [71])
-            )
-
     def test_an_index_out_of_range(self, op):
         """The CPU raises. A GPU changes nothing in place there, and writes zeros."""
         for sample in op.samples:

@@ -43,6 +43,10 @@ class T:
         """Returns `tensor` as it must be, once its rows were picked or repeated."""
         return tensor
 
+    def inexact(self):
+        """Returns its like, with values whose sums depend on their order."""
+        return self
+
 
 class Index(T):
     """Indexes `below` a number. The `strays` are out of range."""

@@ -118,6 +118,12 @@ class Subject:
         """Returns the results that have a row for each of the batch's, and no more."""
         return {k: v for k, v in results.items() if k not in self.record.whole_batch}
 
+    def with_batch_first(self, results):
+        """Returns those, and the results that have the batch as their second dimension."""
+        return self.by_row(results) | {
+            name: results[name].transpose(0, 1) for name in self.record.batch_second
+        }
+
     def mutated(self, arguments):
         return [
             p.name

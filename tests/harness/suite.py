@@ -8,6 +8,7 @@ import torch
 
 from tests.harness import compare, devices
 from tests.harness.promises_autograd import AutogradPromises
+from tests.harness.promises_batch import BatchPromises
 from tests.harness.promises_compile import CompilePromises
 from tests.harness.promises_gpu import GpuPromises
 from tests.harness.promises_memory import MemoryPromises
@@ -28,6 +29,7 @@ def _schema(test_path):
 
 class OperatorTest(
     ValuePromises,
+    BatchPromises,
     MemoryPromises,
     GpuPromises,
     ProcessPromises,
@@ -50,6 +52,9 @@ class OperatorTest(
         is_exact: The reference gets the dtypes as they are, and must match bit for bit.
         any_rank: False if the batch can only be one dimension.
         whole_batch: The results in which a row of the batch has no row of its own.
+        batch_second: Those of them whose second dimension is the batch.
+        long_sums: Samples whose order of summing depends on the batch, but for the
+            switch of batch invariance.
         any_length: The outputs that may be longer than they need be.
         opaque: The tensors that have one layout, and whose bytes mean nothing apart.
         largest: The largest finite special value to try.
@@ -68,6 +73,8 @@ class OperatorTest(
     is_exact = False
     any_rank = True
     whole_batch = ()
+    batch_second = ()
+    long_sums = ()
     any_length = ()
     opaque = ()
     largest = math.inf
@@ -77,10 +84,15 @@ class OperatorTest(
     uses_amx = False
 
     @staticmethod
-    def is_batch_invariant(op, sample):
-        """Whether the results have the batch dimension first, with its rows apart."""
-        results = op.by_row(op.results(op.values(sample, rows=11)))
+    def has_separate_rows(op, sample):
+        """Whether each row of the batch has results of its own."""
+        results = op.with_batch_first(op.results(op.values(sample, rows=11)))
         return {result.shape[:1] for result in results.values()} == {(11,)}
+
+    @classmethod
+    def sums_by_batch(cls, op):
+        """Whether a row's bits may depend on its batch, without the switch."""
+        return bool(cls.long_sums)
 
     @staticmethod
     def assert_alike(op, results, expected):

@@ -266,9 +266,13 @@ class AttentionTests:
     largest = 1e4  # Beyond it, the order of scaling and summing decides what overflows.
 
     @staticmethod
-    def is_batch_invariant(op, sample):
+    def has_separate_rows(op, sample):
         results = op.results(op.values(sample, rows=11)).values()
-        return op.device == "cpu" and all(r.shape[:1] == (11,) for r in results)
+        return all(result.shape[:1] == (11,) for result in results)
+
+    @staticmethod
+    def sums_by_batch(op):
+        return op.device != "cpu"
 
     @staticmethod
     def assert_alike(op, results, expected):

@@ -23,6 +23,13 @@ def gated(results, activation):
     return GATES[activation](gate) * up
 
 
+class _Spread(T):
+    """Of many sizes, so that no sum of even a half type is exact."""
+
+    def values(self, dtype, rows, generator):
+        return super().values(dtype, rows, generator) ** 5
+
+
 class Exact(T):
     """Odd multiples of 1/4. Any order of summing their products gives the same bits."""
 
@@ -31,6 +38,9 @@ class Exact(T):
             super().values(torch.float32, rows, generator).floor().clamp(-4, 3) / 2
             + 0.25
         ).to(self.dtype or dtype)
+
+    def inexact(self):
+        return _Spread(*self.shape, dtype=self.dtype, between=(-1, 1))
 
 
 # Rows, depth and columns on both sides of each kernel's tiles and blocks.

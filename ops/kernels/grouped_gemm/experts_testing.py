@@ -110,10 +110,6 @@ class ExpertTests(SumsOfProducts):
     def depth(values):
         return values["input"].shape[1]
 
-    @staticmethod
-    def is_batch_invariant(op, sample):
-        return False
-
     @pytest.mark.parametrize("block", [1, 16, 24, 64, 128, 200])
     @native_only
     def test_sizes_around_every_tile(self, op, float_dtype, block):

@@ -66,5 +66,5 @@ class RecurrentTest(OperatorTest):
             compare.assert_rounds_from(result, expected, scale)
 
     @classmethod
-    def is_batch_invariant(cls, op, sample):
+    def has_separate_rows(cls, op, sample):
         return any(getattr(spec, "batched", False) for spec in sample.values())

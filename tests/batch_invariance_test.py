@@ -1,0 +1,182 @@
+"""With the switch on, a token's bits do not depend on how it came to be computed.
+
+Each operator's own test covers the other rows of its batch.
+"""
+
+import itertools
+
+import pytest
+import torch
+
+from infini import ops
+from tests.harness import devices
+from tests.harness.compare import assert_same_bits
+from tests.harness.promises_batch import batch_invariance
+
+TOKENS = 1700
+# Where chunks end: single tokens, drafts and long chunks, on both sides of the kernels'
+# blocks and splits.
+CUTS = {
+    "long_chunks": [0, 501, 1301, TOKENS],
+    "decodes": [0, 1, 2, 95, 96, 97, 100, 767, 768, 769, 770, 1535, 1540, 1699, TOKENS],
+}
+BF16, E4M3 = torch.bfloat16, torch.float8_e4m3fn
+LAYERS = {
+    "plain": dict(),
+    "float16": dict(dtype=torch.float16),
+    "float32": dict(dtype=torch.float32),
+    "float8_cache": dict(cache_dtype=E4M3),
+    "window": dict(window_size=(127, 0)),
+    "wide_window": dict(window_size=(900, 0)),
+    "softcap": dict(softcap=3.0),
+    "sinks": dict(s_aux=torch.tensor([0.5, 4.0, -1.0, 7.0])),
+    "alibi": dict(alibi_slopes=torch.tensor([0.5, 0.1, 0.01, 0.001])),
+}
+
+each_cut = pytest.mark.parametrize("cuts", CUTS.values(), ids=CUTS)
+
+
+@pytest.fixture(autouse=True)
+def switched_on():
+    torch.manual_seed(0)
+    with batch_invariance():
+        yield
+
+
+@pytest.fixture(params=["cpu", pytest.param(devices.GPU, marks=devices.NEEDS_GPU)])
+def device(request):
+    with torch.device(request.param):
+        yield request.param
+
+
+def int32(*values):
+    return torch.tensor(values, dtype=torch.int32)
+
+
+def by_token(out, lse):
+    """`lse` is float32, and so shows what the rounding of `out` hides."""
+    return dict(out=out, lse=lse.T)
+
+
+def tokens_of(results, begin, end):
+    return {name: result[begin:end] for name, result in results.items()}
+
+
+def paged(page, *caches):
+    """Returns a block table of one row, and the caches in shuffled pages."""
+    order = torch.randperm(-(-TOKENS // page))
+    slots = (order[:, None] * page + torch.arange(page)).flatten()[:TOKENS]
+
+    def in_pages(cache):
+        shape = (len(order) * page, *cache.shape[1:])
+        pages = torch.full(shape, torch.nan).index_copy(0, slots, cache.float())
+        return pages.to(cache.dtype).unflatten(0, (-1, page))
+
+    return order[None].int(), *map(in_pages, caches)
+
+
+class Layer:
+    """One sequence's queries, keys and values, and its attention's options."""
+
+    def __init__(self, device, dtype=BF16, cache_dtype=None, **options):
+        self.q = torch.randn(TOKENS, 4, 64).to(dtype)
+        self.k, self.v = torch.randn(2, TOKENS, 2, 64).to(cache_dtype or dtype)
+        self.options = dict(causal=True, return_softmax_lse=True) | {
+            name: value.to(device) if torch.is_tensor(value) else value
+            for name, value in options.items()
+        }
+
+    def at_once(self):
+        starts = int32(0, TOKENS)
+        return by_token(
+            *ops.flash_attn_varlen_func(
+                self.q, self.k, self.v, starts, starts, **self.options
+            )
+        )
+
+
+@pytest.fixture(params=LAYERS.values(), ids=LAYERS)
+def layer(request, device):
+    return Layer(device, **request.param)
+
+
+@each_cut
+@pytest.mark.parametrize("page", [16, 7])
+def test_chunks_over_pages_equal_the_prompt_at_once(layer, cuts, page):
+    table, k, v = paged(page, layer.k, layer.v)
+    # The chunks are the sequences of one call, and share their pages.
+    chunks = ops.flash_attn_varlen_func(
+        layer.q,
+        k,
+        v,
+        int32(*cuts),
+        seqused_k=int32(*cuts[1:]),
+        block_table=table.expand(len(cuts) - 1, -1),
+        **layer.options,
+    )
+    assert_same_bits(by_token(*chunks), layer.at_once())
+
+
+def test_a_tokens_decode_equals_its_prefill(layer):
+    whole = layer.at_once()
+    for token in CUTS["decodes"][:-1]:
+        out, lse = ops.flash_attn_with_kvcache(
+            layer.q[None, token : token + 1],
+            layer.k[None],
+            layer.v[None],
+            cache_seqlens=token + 1,
+            **layer.options,
+        )
+        assert_same_bits(by_token(out[0], lse[0]), tokens_of(whole, token, token + 1))
+
+
+@each_cut
+@pytest.mark.parametrize("cache_dtype", [BF16, E4M3], ids=str)
+def test_latent_attention_is_the_same_in_any_chunks(device, cuts, cache_dtype):
+    q = torch.randn(1, TOKENS, 2, 576).to(BF16)
+    latents = torch.randn(TOKENS, 1, 576).to(cache_dtype)
+
+    def attend(page, begin, end):
+        table, cache = paged(page, latents)
+        out, lse = ops.flash_mla_with_kvcache(
+            q[:, begin:end], cache, table, int32(end), causal=True
+        )
+        return by_token(out[0], lse[0])
+
+    whole = attend(64, 0, TOKENS)
+    for begin, end in itertools.pairwise(cuts):
+        assert_same_bits(attend(16, begin, end), tokens_of(whole, begin, end))
+
+
+def test_an_operator_that_was_made_earlier_follows_the_switch(device):
+    x, weight = torch.randn(40, 4096).to(BF16), torch.randn(256, 4096).to(BF16)
+    options = dict(out_dtype=torch.float32, out=torch.empty(1, 256))
+    ops.set_batch_invariant(False)
+    linear = ops.Linear(x[:1], weight, **options)
+    ops.set_batch_invariant(True)
+    batch = ops.linear(x, weight, out_dtype=torch.float32)
+    assert_same_bits(linear(x[:1], weight, **options), batch[:1])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (
+            lambda x: ops.scaled_fp8_quant(x, use_per_token_if_dynamic=False),
+            "one scale",
+        ),
+        (lambda x: ops.softmax(x, 0), "`dim` must then be the last, got 0"),
+        (lambda x: ops.log_softmax(x, -2), "`dim` must then be the last, got -2"),
+        (lambda x: ops.linear(x, x, implementation_index=8), "torch's kernel"),
+        (lambda x: ops.cumsum(x, 1), "torch's kernel"),
+    ],
+)
+def test_a_call_that_cannot_keep_it_is_refused_only_while_it_is_on(
+    device, call, message
+):
+    x = torch.randn(3, 16)
+    ops.set_batch_invariant(False)
+    call(x)  # Its plan is cached now.
+    ops.set_batch_invariant(True)
+    with pytest.raises(NotImplementedError, match=f"invariance is on, and .*{message}"):
+        call(x)
