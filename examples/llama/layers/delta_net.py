@@ -26,6 +26,13 @@ def _by_kind(matrix: Matrix, sizes: Sequence[int], heads: range) -> list[Matrix]
     ]
 
 
+@torch.compiler.assume_constant_result
+def _prefill_implementation(device: str) -> int | None:
+    """The scan on tensor cores rounds by its chunks, which the other requests cut."""
+    has_variant = 1 in ops.ChunkGatedDeltaRule.active_implementation_indices(device)
+    return 1 if has_variant and ops.is_batch_invariant() else None
+
+
 class GatedDeltaNet:
     def __init__(self, config: Config, weights: Weights) -> None:
         hidden = config.hidden_size
@@ -93,7 +100,9 @@ class GatedDeltaNet:
             y = ops.fused_recurrent_gated_delta_rule(**arguments)
         else:
             y, _ = ops.chunk_gated_delta_rule(
-                **arguments, has_initial_state=batch.has_state
+                **arguments,
+                has_initial_state=batch.has_state,
+                implementation_index=_prefill_implementation(x.device.type),
             )
         gates = z.unflatten(1, (-1, v_size))
         y = ops.rms_norm_gated(y[0], self.norm, z=gates, eps=self.epsilon)
