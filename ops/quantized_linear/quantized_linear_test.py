@@ -18,6 +18,16 @@ def sample(layout, rows, n, k, reordered=False):
     return dict(input=Exact(rows, k), weight=weight, bias=Exact(n))
 
 
+class _Largest(Packed):
+    """Every code is the largest that its layout has."""
+
+    @staticmethod
+    def _tame(layout, views, generator):
+        words = views["words"]
+        Packed._tame(layout, views, generator)
+        words.fill_(0x77777777 if layout.codes == "e2m1" else -1)
+
+
 def _refused(error, message, **change):
     return Refused(error, message, **sample("int4", N, 16, 128) | change)
 
@@ -118,6 +128,18 @@ class TestQuantizedLinear(OperatorTest):
         nearby = torch.max_pool1d(input.abs(), 255, stride=1, padding=127)
         error = (2.0**-15 * nearby + 2.0**-20 * input.abs()) @ weight.abs().T
         assert_within(cpu_op.run(values), input @ weight.T, error)
+
+    @pytest.mark.parametrize(
+        "layout", [k for k, v in LAYOUTS.items() if v.codes in ("integer", "e2m1")]
+    )
+    @native_only
+    def test_the_largest_integers_overflow_no_sum(self, cpu_op, layout):
+        values = cpu_op.values(
+            dict(input=T(1, 512), weight=_Largest(layout, 16, 512), bias=None)
+        )
+        for rows, integer in [(1, 32767), (1, -32513), (4, 32767), (4, -32513)]:
+            values["input"] = torch.full((rows, 512), integer / 2**15)
+            cpu_op.check(values)
 
     @pytest.mark.parametrize("activation", GATES)
     def test_a_gated_activation(self, op, float_dtype, activation):

@@ -3,202 +3,233 @@
 // No include guard: it is read once per instruction set.
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
-#include <cstring>
 
+#include "ops/kernels/grouped_gemm/cpu/input_row-inl.h"
+#include "ops/kernels/grouped_gemm/cpu/integer_dots-inl.h"
 #include "ops/kernels/grouped_gemm/cpu/read_ahead.h"
-#include "ops/kernels/packed_weight/cpu/decoder-inl.h"
 #include "platforms/cpu/dot-inl.h"
 
 INFINI_OPS_BEGIN_KERNEL
 
 constexpr int kDotRows = 4;
 
-// A row's inputs, as floats and for integer dot products.
-struct InputRow {
-  float* floats;
-  int16_t* integers;
-  float* steps;   // Of each group: what an integer counts.
-  int32_t* sums;  // Of each group's integers.
-};
+// Multiplies `kRows` rows by some vectors of a tile. Each of those with each
+// row is a cell, which has its own sums.
+template <int kLayout, int kRows>
+class TileDot {
+  static constexpr WeightLayout kL = layouts::kAll[kLayout];
 
-// A group's step is the power of two that brings its largest size into
-// [2^14, 2^15). It is NaN if an input is not finite.
-HWY_NOINLINE void QuantizeRow(const InputRow& row, int64_t k, int group) {
-  const Tag<float> floats;
-  const Tag<int32_t> ints;
-  const hn::Rebind<int16_t, Tag<float>> shorts;
-  for (int64_t first = 0, index = 0; first < k; first += group, ++index) {
-    auto sizes = hn::Set(ints, 15 << 23);
-    for (int i = 0; i < group; i += kLanes<float>)
-      sizes = hn::Max(
-          sizes,
-          hn::BitCast(ints, hn::Abs(hn::Load(floats, row.floats + first + i))));
-    const int32_t exponent = hn::ReduceMax(ints, sizes) >> 23;
-    const auto inverse =
-        hn::Set(floats, BitCast<float>((268 - exponent) << 23));
-    auto sum = hn::Zero(ints);
-    for (int i = 0; i < group; i += kLanes<float>) {
-      const auto narrow = hn::DemoteTo(
-          shorts,
-          hn::NearestInt(hn::Load(floats, row.floats + first + i) * inverse));
-      hn::Store(narrow, shorts, row.integers + first + i);
-      sum += hn::PromoteTo(ints, narrow);
+ public:
+  // A single row leaves registers for two vectors, which then share its loads.
+  static constexpr int kVectors =
+      kRows == 1 && kLanes<float> < kPanelRows ? 2 : 1;
+  static constexpr int kCells = kVectors * kRows;
+
+  HWY_INLINE TileDot(const char* tile, int64_t lane, const InputRow* rows,
+                     ReadAhead& ahead)
+      : tile_(tile), lane_(lane), rows_(rows), ahead_(ahead) {}
+
+  // Adds the products of the tile whose place along K is `first` to each row's
+  // `sums`, which lie `stride` apart.
+  HWY_INLINE void AddTo(float* sums, int64_t stride, int64_t first) {
+    const auto sums_of = [&](int vector, int row) {
+      return sums + row * stride + lane_ + vector * kLanes<float>;
+    };
+    ForEachCell([&](int cell, int vector, int row) INFINI_OPS_INLINE_LAMBDA {
+      totals_[cell] = hn::Load(kFloats, sums_of(vector, row));
+    });
+    if constexpr (kL.codes == Codes::kFloat32) {
+      AddFloats(first);
+    } else {
+      // The groups of a chunk are unrolled, so that its shifts are constants.
+      constexpr int kTogether = DivideUp(kChunk, kL.group);
+      for (int64_t part = 0; part < kL.groups() / kTogether; ++part) {
+        HWY_UNROLL(2)
+        for (int i = 0; i < kTogether; ++i) {
+          const int64_t group = part * kTogether + i;
+          if constexpr (HasIntegers(kL)) {
+            AddIntegers(group, first + group * kL.group);
+          } else {
+            AddFloat8(group, first + group * kL.group);
+          }
+        }
+      }
     }
-    row.steps[index] =
-        exponent == 255 ? NAN : BitCast<float>((exponent - 14) << 23);
-    row.sums[index] = hn::ReduceSum(ints, sum);
+    ForEachCell([&](int cell, int vector, int row) INFINI_OPS_INLINE_LAMBDA {
+      hn::Store(totals_[cell], kFloats, sums_of(vector, row));
+    });
   }
-}
 
-// Adds the dot product of each lane's two int16.
-HWY_INLINE Vector<int32_t> DotPairs(Vector<int32_t> a, Vector<int32_t> b,
-                                    Vector<int32_t> sum) {
-#if HWY_TARGET == HWY_AVX3
-  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-  return sum;
-#else
-  return Int16Dot::MulAdd(a, b, sum);
-#endif
-}
+ private:
+  using Floats = Vector<float>;
+  using Ints = Vector<int32_t>;
 
-// Calls `visit(chunk, pair, place)` for a group whose place along K is `first`.
-template <int kLayout, class Visit>
-HWY_INLINE void ForEachPair(int group, int64_t first, ReadAhead& ahead,
-                            Visit visit) {
-  constexpr WeightLayout kL = layouts::kAll[kLayout];
-  constexpr int kGroup = kL.group;
-  constexpr int kPairs = std::min(kGroup, kChunk) / 2;
-  const int start = group * kGroup;
-  for (int chunk = 0; chunk < DivideUp(kGroup, kChunk); ++chunk) {
-    // This runs once for each vector of rows.
-    ahead.Advance(
-        DivideUp(2 * kPairs * kLanes<float> * kL.row_bytes(), kL.depth));
-    HWY_UNROLL(16)
-    for (int i = 0; i < kPairs; ++i)
-      visit(start / kChunk + chunk, start % kChunk / 2 + i,
-            first + chunk * kChunk + 2 * i);
-  }
-}
+  static constexpr Tag<float> kFloats{};
+  static constexpr Tag<int32_t> kInts{};
 
-// These two add one group's products to `totals`.
-template <int kLayout, int kRows>
-HWY_INLINE void AddIntegers(const TileDecoder<kLayout>& tile, int group,
-                            const InputRow* rows, int64_t first,
-                            ReadAhead& ahead, Vector<float> (&totals)[kRows]) {
-  constexpr WeightLayout kL = layouts::kAll[kLayout];
-  constexpr int kChains = kDotRows / kRows;  // They hide each other's latency.
-  const Tag<float> floats;
-  const Tag<int32_t> ints;
-  const int64_t index = static_cast<uint64_t>(first) / kL.group;
-  Vector<int32_t> sums[kDotRows];
-  HWY_UNROLL(4)
-  for (int i = 0; i < kDotRows; ++i) {
-    sums[i] = i >= kRows || kL.offset == Offset::kMinimum
-                  ? hn::Zero(ints)
-                  : tile.Zeros() * hn::Set(ints, -rows[i].sums[index]);
+  template <class Word>
+  static HWY_INLINE Vector<Word> Broadcast(const void* from) {
+    return hn::Set(Tag<Word>(), ReadAt<Word>(static_cast<const char*>(from)));
   }
-  ForEachPair<kLayout>(
-      group, first, ahead,
-      [&](int chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
-        const auto weights = tile.Pairs(chunk, pair);
-        HWY_UNROLL(4)
-        for (int i = 0; i < kRows; ++i) {
-          int32_t inputs;
-          std::memcpy(&inputs, rows[i].integers + place, sizeof(inputs));
-          auto& sum = sums[pair % kChains * kRows + i];
-          sum = DotPairs(weights, hn::Set(ints, inputs), sum);
-        }
-      });
-  HWY_UNROLL(4)
-  for (int i = kRows; i < kDotRows; ++i) sums[i % kRows] += sums[i];
-  const auto scales = tile.Scales(group);
-  HWY_UNROLL(4)
-  for (int i = 0; i < kRows; ++i) {
-    auto sum = hn::ConvertTo(floats, sums[i]) * scales;
-    if constexpr (kL.offset == Offset::kMinimum)
-      sum = hn::NegMulAdd(tile.Minimums(group),
-                          hn::Set(floats, rows[i].sums[index]), sum);
-    totals[i] =
-        hn::MulAdd(sum, hn::Set(floats, rows[i].steps[index]), totals[i]);
-  }
-}
 
-template <int kLayout, int kRows>
-HWY_INLINE void AddFloat8(const TileDecoder<kLayout>& tile, int group,
-                          const InputRow* rows, int64_t first, ReadAhead& ahead,
-                          Vector<float> (&totals)[kRows]) {
-  const Tag<float> floats;
-  Vector<float> lows[kRows], highs[kRows];
-  HWY_UNROLL(4)
-  for (int i = 0; i < kRows; ++i) lows[i] = highs[i] = hn::Zero(floats);
-  ForEachPair<kLayout>(
-      group, first, ahead,
-      [&](int chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
-        Vector<float> low, high;
-        tile.Float8Pairs(chunk, pair, low, high);
-        HWY_UNROLL(4)
-        for (int i = 0; i < kRows; ++i) {
-          double both;
-          std::memcpy(&both, rows[i].floats + place, sizeof(both));
-          const auto inputs = hn::BitCast(floats, hn::Set(Tag<double>(), both));
-          lows[i] = hn::MulAdd(low, inputs, lows[i]);
-          highs[i] = hn::MulAdd(high, inputs, highs[i]);
-        }
-      });
-  HWY_UNROLL(4)
-  for (int i = 0; i < kRows; ++i) {
-    const auto sum = hn::ConcatEven(floats, highs[i], lows[i]) +
-                     hn::ConcatOdd(floats, highs[i], lows[i]);
-    totals[i] = hn::MulAdd(sum, tile.Scales(group), totals[i]);
+  // The compiler decodes once what several cells ask for.
+  HWY_INLINE TileDecoder<kLayout> Decoder(int vector) const {
+    return {tile_, lane_ + vector * int64_t{kLanes<float>}};
   }
-}
+
+  template <class Visit>
+  static HWY_INLINE void ForEachCell(Visit visit) {
+    HWY_UNROLL(4)
+    for (int cell = 0; cell < kCells; ++cell)
+      visit(cell, cell / kRows, cell % kRows);
+  }
+
+  // Calls `visit(chunk, part, place)` for each `kWidth` columns of a group
+  // whose place along K is `first`.
+  template <int kWidth, class Visit>
+  HWY_INLINE void ForEachPart(int64_t group, int64_t first, Visit visit) {
+    constexpr int kColumns = std::min(int{kL.group}, kChunk);
+    const int64_t start = group * kL.group;
+    for (int64_t chunk = 0; chunk < kL.group / kColumns; ++chunk) {
+      ahead_.Advance(DivideUp(
+          kColumns * kVectors * kLanes<float> * kL.row_bytes(), kL.depth));
+      HWY_UNROLL(16)
+      for (int i = 0; i < kColumns / kWidth; ++i)
+        visit(start / kChunk + chunk, start % kChunk / kWidth + i,
+              first + chunk * kChunk + kWidth * i);
+    }
+  }
+
+  HWY_INLINE void AddFloats(int64_t place) {
+    const float* const weights = reinterpret_cast<const float*>(tile_) + lane_;
+    ForEachCell([&](int cell, int vector, int row) INFINI_OPS_INLINE_LAMBDA {
+      totals_[cell] =
+          hn::MulAdd(Load(weights + vector * kLanes<float>),
+                     hn::Set(kFloats, rows_[row].floats[place]), totals_[cell]);
+    });
+  }
+
+  // These two add one group's products to the totals.
+  HWY_INLINE void AddFloat8(int64_t group, int64_t first) {
+    Floats lows[kCells], highs[kCells];
+    ForEachCell([&](int cell, int, int) INFINI_OPS_INLINE_LAMBDA {
+      lows[cell] = highs[cell] = hn::Zero(kFloats);
+    });
+    ForEachPart<2>(
+        group, first,
+        [&](int64_t chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
+          ForEachCell(
+              [&](int cell, int vector, int row) INFINI_OPS_INLINE_LAMBDA {
+                Floats low, high;
+                Decoder(vector).Float8Pairs(chunk, pair, low, high);
+                const auto inputs = hn::BitCast(
+                    kFloats, Broadcast<double>(rows_[row].floats + place));
+                lows[cell] = hn::MulAdd(low, inputs, lows[cell]);
+                highs[cell] = hn::MulAdd(high, inputs, highs[cell]);
+              });
+        });
+    ForEachCell([&](int cell, int vector, int) INFINI_OPS_INLINE_LAMBDA {
+      const auto sum = hn::ConcatEven(kFloats, highs[cell], lows[cell]) +
+                       hn::ConcatOdd(kFloats, highs[cell], lows[cell]);
+      totals_[cell] =
+          hn::MulAdd(sum, Decoder(vector).Scales(group), totals_[cell]);
+    });
+  }
+
+  HWY_INLINE void AddIntegers(int64_t group, int64_t first) {
+    const int64_t index = static_cast<uint64_t>(first) / kL.group;
+    Ints sums[kCells];
+    ForEachCell([&](int cell, int vector, int row) INFINI_OPS_INLINE_LAMBDA {
+      sums[cell] = kL.offset == Offset::kMinimum
+                       ? hn::Zero(kInts)
+                       : Decoder(vector).Zeros() *
+                             hn::Set(kInts, -rows_[row].sums[index]);
+    });
+    if constexpr (HasQuads(kL)) {
+      AddQuads(group, first, sums);
+    } else {
+      AddPairs(group, first, sums);
+    }
+    ForEachCell([&](int cell, int vector, int row) INFINI_OPS_INLINE_LAMBDA {
+      auto sum =
+          hn::ConvertTo(kFloats, sums[cell]) * Decoder(vector).Scales(group);
+      if constexpr (kL.offset == Offset::kMinimum)
+        sum = hn::NegMulAdd(Decoder(vector).Minimums(group),
+                            hn::Set(kFloats, rows_[row].sums[index]), sum);
+      totals_[cell] = hn::MulAdd(sum, hn::Set(kFloats, rows_[row].steps[index]),
+                                 totals_[cell]);
+    });
+  }
+
+  // These two add a group's products of integers to `sums`.
+  HWY_INLINE void AddPairs(int64_t group, int64_t first, Ints (&sums)[kCells]) {
+    constexpr int kChains =
+        kDotRows / kCells;  // They hide each other's latency.
+    Ints chains[kDotRows];
+    HWY_UNROLL(4)
+    for (int i = 0; i < kDotRows; ++i)
+      chains[i] = i < kCells ? sums[i] : hn::Zero(kInts);
+    ForEachPart<2>(
+        group, first,
+        [&](int64_t chunk, int pair, int64_t place) INFINI_OPS_INLINE_LAMBDA {
+          ForEachCell([&](int cell, int vector,
+                          int row) INFINI_OPS_INLINE_LAMBDA {
+            Ints& chain = chains[pair % kChains * kCells + cell];
+            chain = DotPairs(Decoder(vector).Pairs(chunk, pair),
+                             Broadcast<int32_t>(rows_[row].integers + place),
+                             chain);
+          });
+        });
+    HWY_UNROLL(4)
+    for (int i = 0; i < kDotRows; ++i)
+      sums[i % kCells] = i < kCells ? chains[i] : sums[i % kCells] + chains[i];
+  }
+
+  HWY_INLINE void AddQuads(int64_t group, int64_t first, Ints (&sums)[kCells]) {
+    constexpr int kCodeBits =
+        kL.codes == Codes::kE2M1 ? 5 : kL.bits;  // Decoded.
+    constexpr int kRun = std::min(kL.group / 4, QuadSum::MostQuads(kCodeBits));
+    QuadSum runs[kCells];
+    ForEachPart<4>(
+        group, first,
+        [&](int64_t chunk, int quad, int64_t place) INFINI_OPS_INLINE_LAMBDA {
+          ForEachCell(
+              [&](int cell, int vector, int row) INFINI_OPS_INLINE_LAMBDA {
+                const char* const low =
+                    reinterpret_cast<const char*>(rows_[row].integers + place) -
+                    4 * quad;
+                if (quad % kRun == 0) runs[cell].Clear();
+                runs[cell].Add(Decoder(vector).Quads(chunk, quad),
+                               Broadcast<int32_t>(low),
+                               Broadcast<int32_t>(low + kChunk));
+                if ((quad + 1) % kRun == 0) sums[cell] += runs[cell].Total();
+              });
+        });
+  }
+
+  const char* tile_;
+  int64_t lane_;
+  const InputRow* rows_;
+  ReadAhead& ahead_;
+  Floats totals_[kCells];
+};
 
 // Adds a panel's dot products to 16 `sums` of each row.
 template <int kLayout, int kRows>
 HWY_NOINLINE void DotPanel(const char* tile, int64_t tiles,
                            const InputRow* inputs, float* sums,
                            int64_t stride) {
+  using Dot = TileDot<kLayout, kRows>;
   constexpr WeightLayout kL = layouts::kAll[kLayout];
   ReadAhead ahead(tile);
-  const Tag<float> floats;
   InputRow rows[kRows];
   std::copy_n(inputs, kRows, rows);
   for (int64_t first = 0; first < tiles * kL.depth;
        first += kL.depth, tile += kL.tile_bytes()) {
-    for (int lane = 0; lane < kPanelRows; lane += kLanes<float>) {
-      Vector<float> totals[kRows];
-      HWY_UNROLL(4)
-      for (int i = 0; i < kRows; ++i)
-        totals[i] = hn::Load(floats, sums + i * stride + lane);
-      if constexpr (kL.codes == Codes::kFloat32) {
-        const auto weights = Load(reinterpret_cast<const float*>(tile) + lane);
-        for (int i = 0; i < kRows; ++i)
-          totals[i] = hn::MulAdd(
-              weights, hn::Set(floats, rows[i].floats[first]), totals[i]);
-      } else {
-        // The groups of a chunk are unrolled, so that its shifts are constants.
-        constexpr int kTogether = DivideUp(kChunk, kL.group);
-        for (int part = 0; part < kL.groups() / kTogether; ++part) {
-          HWY_UNROLL(2)
-          for (int i = 0; i < kTogether; ++i) {
-            const int group = part * kTogether + i;
-            const int64_t place = first + group * kL.group;
-            if constexpr (TileDecoder<kLayout>::kHasIntegers) {
-              AddIntegers<kLayout>({tile, lane}, group, rows, place, ahead,
-                                   totals);
-            } else {
-              AddFloat8<kLayout>({tile, lane}, group, rows, place, ahead,
-                                 totals);
-            }
-          }
-        }
-      }
-      HWY_UNROLL(4)
-      for (int i = 0; i < kRows; ++i)
-        hn::Store(totals[i], floats, sums + i * stride + lane);
-    }
+    for (int64_t lane = 0; lane < kPanelRows;
+         lane += Dot::kVectors * kLanes<float>)
+      Dot(tile, lane, rows, ahead).AddTo(sums, stride, first);
   }
 }
 

@@ -112,8 +112,7 @@ class PackedGemmTask {
       rows[i] = rows_[std::min(i, count - 1)];
       if (i >= count) continue;
       ReadInputs(p_, job, top + i, 0, p_.k, ViewOf(rows[i].floats));
-      if (w.layout.codes == Codes::kInteger || w.layout.codes == Codes::kE2M1)
-        QuantizeRow(rows[i], p_.k, w.layout.group);
+      QuantizeRow(rows[i], p_.k, w.layout);
     }
     const auto dot = layouts::VisitIndex(w.layout, [&](auto index) {
       return count == 1 ? DotPanel<index(), 1> : DotPanel<index(), kDotRows>;

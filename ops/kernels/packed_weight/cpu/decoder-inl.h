@@ -9,54 +9,76 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
+constexpr bool HasIntegers(const WeightLayout& layout) {
+  return layout.codes == Codes::kInteger || layout.codes == Codes::kE2M1;
+}
+
+constexpr bool HasQuads(const WeightLayout& layout) {
+  return HasIntegers(layout) && layout.bits < 6;
+}
+
+// The quads' bytes take each span of so many columns from its two halves in
+// turn. A word's own bytes are half a chunk apart, which suits neither smaller
+// groups nor the words of further bits.
+constexpr int QuadSpan(const WeightLayout& layout) {
+  return layout.bits == 4 && layout.group >= kChunk ? kChunk : 8;
+}
+
 template <int kIndex>
 class TileDecoder {
  public:
   static constexpr WeightLayout kLayout = layouts::kAll[kIndex];
-  static constexpr bool kHasIntegers =
-      kLayout.codes == Codes::kInteger || kLayout.codes == Codes::kE2M1;
 
   using Floats = Vector<float>;
   using Ints = Vector<int32_t>;
 
-  TileDecoder(const char* tile, int first_row) : tile_(tile), row_(first_row) {}
+  TileDecoder(const char* tile, int64_t first_row)
+      : tile_(tile), row_(first_row) {}
 
   // Columns `2 * pair` and the next of a chunk, in the halves of each lane.
-  // With kHasIntegers, a weight is `(half - Zeros()) * Scales() - Minimums()`.
-  HWY_INLINE Ints Pairs(int chunk, int pair) const {
-    const int step = pair / 4, lane = pair % 4;
-    const auto bits = [&](int word, int shift,
-                          int mask) INFINI_OPS_INLINE_LAMBDA {
-      const auto words = Field<uint32_t>(4 * (chunk * kLayout.bits + word));
-      return hn::BitCast(kInts, hn::ShiftRightSame(words, shift)) &
-             BothHalves(mask);
-    };
-    if (kLayout.bits == 8) return bits(step / 2 * 4 + lane, step % 2 * 8, 255);
-    Ints pairs = bits(lane, 4 * step, 15);
-    for (int bit = 4; bit < kLayout.bits; ++bit) {
-      const auto words = Field<uint32_t>(4 * (chunk * kLayout.bits + bit));
-      const int shift = 4 * lane + step - bit;
-      const auto moved = shift < 0 ? hn::ShiftLeftSame(words, -shift)
-                                   : hn::ShiftRightSame(words, shift);
-      pairs = hn::OrAnd(pairs, hn::BitCast(kInts, moved), BothHalves(1 << bit));
+  // With HasIntegers, a weight is `(half - Zeros()) * Scales() - Minimums()`.
+  HWY_INLINE Ints Pairs(int64_t chunk, int pair) const {
+    const int step = pair / 4, lane = pair % 4, place = 4 * lane + step;
+    if constexpr (kLayout.bits == 8)
+      return AsCodes(
+          Bits(Word(chunk, step / 2 * 4 + lane), step % 2 * 8, 0, 255));
+    Shorts pairs = Bits(Word(chunk, lane), 4 * step, 0, 15);
+    if constexpr (kLayout.bits == 5) pairs |= Bits(Word(chunk, 4), place, 4, 1);
+    if constexpr (kLayout.bits == 6) {
+      // Eight pairs share each merge of the two words.
+      const Shorts fifth = Word(chunk, 4), sixth = Word(chunk, 5);
+      const Shorts both = place % 2
+                              ? Interlaced(hn::ShiftRight<1>(fifth), sixth)
+                              : Interlaced(fifth, hn::ShiftLeft<1>(sixth));
+      pairs |= Bits(both, place / 2 * 2, 4, 3);
     }
-    if (kLayout.codes != Codes::kE2M1) return pairs;
-    // Twice each number, plus 12.
-    const Tag<uint8_t> bytes;
-    const auto table = hn::Dup128VecFromValues(
-        bytes, 12, 13, 14, 15, 16, 18, 20, 24, 12, 11, 10, 9, 8, 6, 4, 0);
-    return hn::BitCast(
-        kInts, hn::TableLookupBytesOr0(
-                   table, hn::BitCast(bytes, pairs | BothHalves(0x8000))));
+    // A table gives 0 for a byte with its top bit.
+    if constexpr (kLayout.codes == Codes::kE2M1)
+      pairs |= hn::Set(kShorts, 0x8000);
+    return AsCodes(pairs);
   }
 
-  // The same columns of float8, before Scales(): the pairs of the first half of
+  // Four such codes in the bytes of each lane, in the order of QuadSpan.
+  HWY_INLINE Ints Quads(int64_t chunk, int quad) const {
+    if constexpr (QuadSpan(kLayout) == kChunk)
+      return AsCodes(Bits(Word(chunk, quad % 4), quad / 4 * 4, 0, 0x0F0F));
+    const int step = quad / 2, lane = quad % 2;
+    const Shorts first = Word(chunk, lane), second = Word(chunk, lane + 2);
+    const Shorts both =
+        step < 2 ? Bits(first, 0, 0, 0xFF) | hn::ShiftLeft<8>(second)
+                 : hn::ShiftRight<8>(first) | Bits(second, 8, 8, 0xFF);
+    Shorts quads = Bits(both, step % 2 * 4, 0, 0x0F0F);
+    if constexpr (kLayout.bits == 5)
+      quads |= Bits(Word(chunk, 4), 4 * lane + step, 4, 0x0101);
+    return AsCodes(quads);
+  }
+
+  // A pair's columns of float8, before Scales(): the pairs of the first half of
   // the rows, and those of the second.
-  HWY_INLINE void Float8Pairs(int chunk, int pair, Floats& low,
+  HWY_INLINE void Float8Pairs(int64_t chunk, int pair, Floats& low,
                               Floats& high) const {
     const Tag<int16_t> shorts;
-    const int word = chunk * kLayout.bits + pair / 8 * 4 + pair % 4;
-    auto codes = hn::BitCast(shorts, Field<uint32_t>(4 * word));
+    auto codes = hn::BitCast(shorts, Word(chunk, pair / 8 * 4 + pair % 4));
     if (pair / 4 % 2 == 0) codes = hn::ShiftLeft<8>(codes);
     // As in FromFloat8, but Scales() has the factor of 256.
     const auto rest = hn::ShiftRight<1>(codes) & hn::Set(shorts, ~0x407F);
@@ -69,9 +91,9 @@ class TileDecoder {
   }
 
   // The same columns as floats, before Scales() and Minimums().
-  HWY_INLINE void Numbers(int chunk, int pair, Floats& first,
+  HWY_INLINE void Numbers(int64_t chunk, int pair, Floats& first,
                           Floats& second) const {
-    if constexpr (kHasIntegers) {
+    if constexpr (HasIntegers(kLayout)) {
       const Ints pairs = Pairs(chunk, pair);
       first = hn::ConvertTo(kFloats, (pairs & hn::Set(kInts, 255)) - Zeros());
       second = hn::ConvertTo(kFloats, hn::ShiftRight<16>(pairs) - Zeros());
@@ -90,9 +112,9 @@ class TileDecoder {
                    kLayout.codes == Codes::kE2M1 ? 12 : kLayout.fixed_zero());
   }
 
-  HWY_INLINE Floats Scales(int group) const {
+  HWY_INLINE Floats Scales(int64_t group) const {
     constexpr int kAt = kLayout.tile_scale_at();
-    const int at = kLayout.group_scales_at() + group;
+    const int64_t at = kLayout.group_scales_at() + group;
     Floats scales = hn::Set(kFloats, kLayout.codes == Codes::kE2M1   ? 0.5f
                                      : kLayout.codes == Codes::kE4M3 ? 256
                                                                      : 1);
@@ -113,38 +135,63 @@ class TileDecoder {
                            hn::IfThenElseZero(is_end, hn::Set(kInts, 1 << 22)));
   }
 
-  HWY_INLINE Floats Minimums(int group) const {
+  HWY_INLINE Floats Minimums(int64_t group) const {
     return Halves(kLayout.offset_at()) *
            Bytes<uint8_t>(kLayout.group_minimums_at() + group);
   }
 
  private:
+  using Shorts = Vector<uint16_t>;
+
+  static constexpr Tag<uint16_t> kShorts{};
   static constexpr Tag<float> kFloats{};
   static constexpr Tag<int32_t> kInts{};
 
-  static HWY_INLINE Ints BothHalves(uint32_t half) {
-    return hn::Set(kInts, static_cast<int32_t>(half * 0x10001));
+  HWY_INLINE Shorts Word(int64_t chunk, int index) const {
+    return hn::BitCast(kShorts,
+                       Field<uint32_t>(4 * (chunk * kLayout.bits + index)));
+  }
+
+  // Returns `(words >> from & mask) << to`, with one shift.
+  static HWY_INLINE Shorts Bits(Shorts words, int from, int to, int mask) {
+    const Shorts moved = from < to ? hn::ShiftLeftSame(words, to - from)
+                                   : hn::ShiftRightSame(words, from - to);
+    return moved & hn::Set(kShorts, mask << to);
+  }
+
+  static HWY_INLINE Shorts Interlaced(Shorts even, Shorts odd) {
+    return hn::BitwiseIfThenElse(hn::Set(kShorts, 0x5555), even, odd);
+  }
+
+  // One of E2M1 becomes twice its number, plus 12.
+  static HWY_INLINE Ints AsCodes(Shorts stored) {
+    if (kLayout.codes != Codes::kE2M1) return hn::BitCast(kInts, stored);
+    const Tag<uint8_t> bytes;
+    const auto table = hn::Dup128VecFromValues(
+        bytes, 12, 13, 14, 15, 16, 18, 20, 24, 12, 11, 10, 9, 8, 6, 4, 0);
+    return hn::BitCast(
+        kInts, hn::TableLookupBytesOr0(table, hn::BitCast(bytes, stored)));
   }
 
   template <class T>
-  HWY_INLINE auto Field(int start) const {
+  HWY_INLINE auto Field(int64_t start) const {
     return hn::LoadU(
         hn::Rebind<T, Tag<float>>(),
         reinterpret_cast<const T*>(tile_ + start * kPanelRows) + row_);
   }
 
-  HWY_INLINE Floats Halves(int start) const {
+  HWY_INLINE Floats Halves(int64_t start) const {
     return Widen<hwy::float16_t>(hn::BitCast(
         hn::Rebind<hwy::float16_t, Tag<float>>(), Field<uint16_t>(start)));
   }
 
   template <class T>
-  HWY_INLINE Floats Bytes(int start) const {
+  HWY_INLINE Floats Bytes(int64_t start) const {
     return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, Field<T>(start)));
   }
 
   const char* tile_;
-  int row_;
+  int64_t row_;
 };
 
 INFINI_OPS_END_KERNEL
