@@ -1,4 +1,3 @@
-import os
 import re
 import subprocess
 import sys
@@ -6,31 +5,17 @@ from pathlib import Path
 
 import pytest
 
+from tests import wheel_testing
+
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    environment = {**os.environ, "BUILD_WORKSPACE_DIRECTORY": str(folder)}
-    subprocess.run(["tools/wheel.sh", "--version=1.2.3"], env=environment, check=True)
-    (path,) = (folder / "dist").iterdir()
-    return path
+    return wheel_testing.build(tmp_path_factory.mktemp("wheel"))
 
 
 @pytest.fixture(scope="module")
 def site(wheel):
-    """A folder with the wheel installed in it."""
-    folder = wheel.parent.parent
-    pip = [
-        "-m",
-        "pip",
-        "install",
-        "--no-index",
-        "--no-deps",
-        "--target",
-        folder / "site",
-    ]
-    subprocess.run([sys.executable, *pip, wheel], check=True)
-    return folder / "site"
+    return wheel_testing.install(wheel, wheel.parent.parent / "site")
 
 
 def test_the_readmes_example_runs_with_numpy_alone(site):

@@ -1,10 +1,8 @@
 import importlib.util
-import os
-import subprocess
-import sys
 
 import pytest
 
+from tests import wheel_testing
 from tests.vllm import engines
 
 
@@ -14,15 +12,9 @@ def site(tmp_path_factory):
     if not importlib.util.find_spec("vllm"):
         pytest.skip("this release of vLLM needs a newer Python")
     folder = tmp_path_factory.mktemp("wheel")
-    environment = os.environ | {"BUILD_WORKSPACE_DIRECTORY": str(folder)}
-    subprocess.run(["tools/wheel.sh", "--version=1.2.3"], env=environment, check=True)
-    (wheel,) = (folder / "dist").iterdir()
-    pip = ["-m", "pip", "install", "--no-index", "--no-deps", "--no-compile"]
-    subprocess.run(
-        [sys.executable, *pip, "--target", folder / "site", wheel], check=True
-    )
-    engines.install_cpu_build(folder / "site")
-    return folder / "site"
+    site = wheel_testing.install(wheel_testing.build(folder), folder / "site")
+    engines.install_cpu_build(site)
+    return site
 
 
 @pytest.fixture

@@ -41,6 +41,7 @@ _CHANGES = {  # Mostly what real configs state, and transformers has defaults fo
     ),
     "qwen3": dict(attention_bias=False),  # vLLM's has none in o_proj.
 }
+_GREEDY = dict(temperature=0, max_tokens=6, ignore_eos=True, logprobs=0)
 OPTIONS = dict(
     block_size=32,
     dtype="float32",
@@ -139,10 +140,13 @@ class Vllm:
             timeout=900,
         )
 
-    def generate(self, model, variables=None, **options):
+    def generate(
+        self, model, variables=None, batches=BATCHES, sampling=None, **options
+    ):
         engine = OPTIONS | dict(model=str(model), skip_tokenizer_init=True) | options
-        sampling = dict(temperature=0, max_tokens=6, ignore_eos=True, logprobs=0)
-        request = dict(engine=engine, sampling=sampling, batches=BATCHES)
+        request = dict(
+            engine=engine, sampling=_GREEDY | (sampling or {}), batches=batches
+        )
         path = self.folder / "answers.json"
         script = Path(__file__).with_name("generate.py")
         result = self.python(script, path, stdin=json.dumps(request), **variables or {})

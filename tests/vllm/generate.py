@@ -11,8 +11,9 @@ if __name__ == "__main__":
     engine = vllm.LLM(**request["engine"])
     sampling = vllm.SamplingParams(**request["sampling"])
     answers = []
-    for batch in request["batches"]:
-        prompts = [{"prompt_token_ids": prompt} for prompt in batch]
+    for i, batch in enumerate(request["batches"]):
+        # Each two batches share a prefix cache.
+        prompts = [dict(prompt_token_ids=ids, cache_salt=str(i // 2)) for ids in batch]
         for result in engine.generate(prompts, sampling, use_tqdm=False):
             (output,) = result.outputs
             steps = zip(output.token_ids, output.logprobs, strict=True)
@@ -21,6 +22,10 @@ if __name__ == "__main__":
                     prompt=result.prompt_token_ids,
                     tokens=list(output.token_ids),
                     logprobs=[step[token].logprob for token, step in steps],
+                    best=[
+                        {token: each.logprob for token, each in step.items()}
+                        for step in output.logprobs
+                    ],
                     cached=result.num_cached_tokens,
                 )
             )

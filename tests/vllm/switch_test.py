@@ -37,17 +37,26 @@ _GROWN = """
 import vllm.v1.attention.backend as module
 module.AttentionMetadataBuilder.build = lambda self, common_attn_metadata, mask: None
 """
+_GROWN_PRODUCT = """
+import vllm.model_executor.layers.linear as module
+module.UnquantizedLinearMethod.apply = lambda self, layer, x, bias, scale: None
+"""
+_GROWN_WRITE = """
+import vllm.v1.attention.backends.triton_attn as module
+module.TritonAttentionImpl.do_kv_cache_update = lambda self, layer, key, scale: None
+"""
 
 
 @pytest.mark.parametrize(
     ("program", "variables", "message"),
     [
         ("", dict(INFINI_OPS_VLLM="atention"), "has no part 'atention'"),
-        ("", dict(VLLM_BATCH_INVARIANT="1"), "VLLM_BATCH_INVARIANT is set"),
         (_GONE, {}, "RoutedExperts has no _get_quant_method. It is tested with"),
         (_GROWN, {}, "build also takes mask. It is tested with"),
+        (_GROWN_PRODUCT, {}, "UnquantizedLinearMethod.apply also takes scale"),
+        (_GROWN_WRITE, {}, "do_kv_cache_update also takes scale"),
     ],
-    ids=["part", "invariance", "gone", "grown"],
+    ids=["part", "gone", "grown", "grown_product", "grown_write"],
 )
 def test_a_start_is_refused_with_its_cause(vllm, program, variables, message):
     result = vllm.python("-c", program + _LOAD, **variables)

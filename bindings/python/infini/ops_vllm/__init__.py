@@ -22,6 +22,7 @@ def attach() -> None:
         return
     parts = _parts.chosen()
     with _releases.blamed():
+        importlib.import_module(f"{__name__}._invariance").link_switches()
         # vLLM must choose first, or it could ask for our platform in mid-import.
         current = importlib.import_module("vllm.platforms").current_platform
         importlib.import_module(f"{__name__}._platform").check(current)

@@ -6,7 +6,7 @@ import torch
 from vllm.model_executor.layers import activation
 
 from infini import ops
-from infini.ops_vllm import _layers, _parts
+from infini.ops_vllm import _layers
 
 
 def _silu(layer: Any, x: torch.Tensor) -> torch.Tensor:
@@ -27,6 +27,4 @@ def register() -> None:
         (activation.GeluAndMul, _gelu),
         (activation.SwigluOAIAndMul, _swigluoai),
     ]:
-        _layers.substitute_forward(
-            theirs, forward, lambda _: _parts.takes("activation")
-        )
+        _layers.substitute_forward("activation", theirs, forward)

@@ -6,16 +6,11 @@ from typing import Any, ClassVar
 import torch
 from typing_extensions import override
 from vllm.v1.attention import backend
-from vllm.v1.attention.backends import registry
+from vllm.v1.attention.backends import registry, triton_attn
 
 from infini import ops
 from infini.ops_vllm import _releases
-
-FLOAT8 = {
-    "fp8": torch.float8_e4m3fn,
-    "fp8_e4m3": torch.float8_e4m3fn,
-    "fp8_e5m2": torch.float8_e5m2,
-}
+from infini.ops_vllm._backend import FLOAT8, Traits
 
 
 @dataclasses.dataclass
@@ -156,15 +151,9 @@ class Impl(backend.AttentionImpl):
 
 
 @_releases.checked
-class Backend(_releases.CacheLayout, backend.AttentionBackend):
-    supported_dtypes: ClassVar = [torch.float16, torch.bfloat16, torch.float32]
+class Backend(_releases.CacheLayout, Traits):
     supported_kv_cache_dtypes: ClassVar = ["auto", "float16", "bfloat16", *FLOAT8]
     forward_includes_kv_cache_update = False
-
-    @override
-    @staticmethod
-    def get_name() -> str:
-        return "CUSTOM"  # The one name that vLLM's enum has for others' backends.
 
     @override
     @staticmethod
@@ -188,11 +177,13 @@ class Backend(_releases.CacheLayout, backend.AttentionBackend):
 
     @override
     @classmethod
-    def supports_kv_connector(cls) -> bool:
-        return False
+    def supports_batch_invariance(cls) -> bool:
+        return True
 
 
 def register() -> None:
+    # vLLM calls this one by name, and its base class does not declare it.
+    _releases.check_method("do_kv_cache_update", Impl, triton_attn.TritonAttentionImpl)
     registry.register_backend(
         registry.AttentionBackendEnum.CUSTOM, f"{__name__}.Backend"
     )

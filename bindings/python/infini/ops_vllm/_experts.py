@@ -14,7 +14,6 @@ Tensor = torch.Tensor
 
 _ACTIVATIONS = ("silu", "gelu", "gelu_tanh", "swigluoai")
 _MOST_EXPERTS = 1024
-_MXFP4_GROUP = 32
 
 
 def _loader_hints(stored: _formats.Stored) -> dict[str, Any]:
@@ -39,7 +38,7 @@ class InfiniMoEMethod(fused_moe_method_base.FusedMoEMethodBase):
         moe_parallel_config: Any,
     ) -> tuple[int, int]:
         """gpt-oss's loader gives each rank whole groups, and the last one fewer."""
-        step = _MXFP4_GROUP if self.format.name == "mxfp4" else 1
+        step = _formats.MXFP4_GROUP if self.format.name == "mxfp4" else 1
         return hidden_size, -(-intermediate_size_per_partition // step) * step
 
     @override
@@ -143,6 +142,11 @@ def _substitute(theirs: Any) -> None:
         def _get_quant_method(
             self, prefix: str, quant_config: Any, moe_config: Any
         ) -> Any:
+            # Making vLLM's method fails where it has no kernel, so plain experts do not ask.
+            if quant_config is None and _parts.takes(
+                "experts", _obstacle(self, moe_config, _formats.PLAIN)
+            ):
+                return InfiniMoEMethod(moe_config, _formats.PLAIN)
             method = super()._get_quant_method(prefix, quant_config, moe_config)
             format = _formats.of_method(method, self, prefix)
             if format is None:

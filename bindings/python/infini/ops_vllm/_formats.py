@@ -58,11 +58,12 @@ class Format:
 
 PLAIN = Format("plain", {"weight": Stored(None)})
 
+MXFP4_GROUP = 32
 _MXFP4 = Format(
     "mxfp4",
     {
         "weight": Stored(torch.uint8, columns=2),
-        "weight_scale": Stored(torch.uint8, columns=32),
+        "weight_scale": Stored(torch.uint8, columns=MXFP4_GROUP),
     },
 )
 

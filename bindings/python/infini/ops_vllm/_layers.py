@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from infini.ops_vllm import _releases
+from infini.ops_vllm import _parts, _releases
 
 
 def substitute(theirs: Any, ours: type) -> None:
@@ -16,10 +16,8 @@ def substitute(theirs: Any, ours: type) -> None:
     ours.name = theirs.name  # type: ignore[attr-defined]
 
 
-def substitute_forward(
-    theirs: Any, forward: Callable[..., Any], takes: Callable[[Any], bool]
-) -> None:
-    """Gives `forward` to each instance of a `CustomOp` that `takes` accepts.
+def substitute_forward(part: str, theirs: Any, forward: Callable[..., Any]) -> None:
+    """Gives `forward` to each instance of a `CustomOp`, as a layer of `part`.
 
     It does so under Inductor too, where vLLM would turn a custom operator off.
     """
@@ -27,7 +25,7 @@ def substitute_forward(
     class Ours(theirs):
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **kwargs)
-            if takes(self):
+            if _parts.takes(part):
                 self._forward_method = self.forward_infini
 
         forward_infini = forward

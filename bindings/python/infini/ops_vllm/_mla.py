@@ -9,7 +9,7 @@ from vllm.v1.attention import backend
 
 from infini import ops
 from infini.ops_vllm import _releases
-from infini.ops_vllm._attention import FLOAT8
+from infini.ops_vllm._backend import FLOAT8, Traits
 
 
 class Builder(mla_attention.MLACommonMetadataBuilder):
@@ -69,8 +69,7 @@ class Impl(mla_attention.MLACommonImpl):
 
 
 @_releases.checked
-class Backend(mla_attention.MLACommonBackend):
-    supported_dtypes: ClassVar = [torch.float16, torch.bfloat16, torch.float32]
+class Backend(Traits, mla_attention.MLACommonBackend):
     supported_kv_cache_dtypes: ClassVar = [
         "auto",
         "float16",
@@ -81,11 +80,6 @@ class Backend(mla_attention.MLACommonBackend):
 
     @override
     @staticmethod
-    def get_name() -> str:
-        return "CUSTOM"
-
-    @override
-    @staticmethod
     def get_impl_cls() -> type[Impl]:
         return Impl
 
@@ -93,11 +87,6 @@ class Backend(mla_attention.MLACommonBackend):
     @staticmethod
     def get_builder_cls() -> type[Builder]:
         return Builder
-
-    @override
-    @classmethod
-    def supports_kv_connector(cls) -> bool:
-        return False
 
 
 def register() -> None:

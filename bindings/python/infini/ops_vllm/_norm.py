@@ -65,4 +65,4 @@ def register() -> None:
     ir.ops.fused_add_rms_norm.register_impl(
         PROVIDER, supports_args=_fits_with_residual, inplace=True
     )(_fused_add_rms_norm)
-    _layers.substitute_forward(layernorm.RMSNormGated, _gated, lambda _: True)
+    _layers.substitute_forward("norm", layernorm.RMSNormGated, _gated)

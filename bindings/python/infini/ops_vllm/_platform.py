@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from typing_extensions import override
-from vllm import envs, platforms
+from vllm import platforms
 from vllm.logger import init_logger
 from vllm.utils.import_utils import resolve_obj_by_qualname
 
@@ -89,8 +89,6 @@ def check(current: Any) -> None:
         cause = f"it serves NVIDIA GPUs and CPUs, and vLLM found {_Detected.__name__}"
     elif current.is_cuda() and _C._gpu_platform != "nvidia":
         cause = "this wheel of InfiniOps was built without NVIDIA's kernels"
-    elif envs.VLLM_BATCH_INVARIANT:
-        cause = "VLLM_BATCH_INVARIANT is set, and our GEMMs are not batch-invariant"
     else:
         return
     raise RuntimeError(f"InfiniOps' plug-in cannot run: {cause}.")

@@ -33,16 +33,22 @@ def checked(cls: _Class) -> _Class:
     """
     if missing := sorted(getattr(cls, "__abstractmethods__", ())):
         raise TypeError(f"{cls.__name__} must now define {', '.join(missing)}")
-    for name, member in vars(cls).items():
-        if not getattr(member, "__override__", False):
-            continue
-        base = next((base for base in cls.__mro__[1:] if name in vars(base)), None)
-        if base is None:
-            raise TypeError(f"{cls.__mro__[1].__name__} has no {name}")
-        ours, theirs = (_parameters(vars(each)[name]) for each in (cls, base))
-        if "kwargs" not in ours and (new := sorted(theirs - ours)):
-            raise TypeError(f"{base.__name__}.{name} also takes {', '.join(new)}")
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("infini.")]
+    theirs = [base for base in cls.__mro__ if base not in ours]
+    for own in ours:
+        for name, member in vars(own).items():
+            if getattr(member, "__override__", False):
+                base = next((base for base in theirs if name in vars(base)), theirs[0])
+                check_method(name, own, base)
     return cls
+
+
+def check_method(name: str, ours: type, theirs: type) -> None:
+    if name not in vars(theirs):
+        raise TypeError(f"{theirs.__name__} has no {name}")
+    read, passed = (_parameters(vars(each)[name]) for each in (ours, theirs))
+    if "kwargs" not in read and (new := sorted(passed - read)):
+        raise TypeError(f"{theirs.__name__}.{name} also takes {', '.join(new)}")
 
 
 def _parameters(member: Any) -> set[str]:

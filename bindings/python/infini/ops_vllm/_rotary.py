@@ -6,7 +6,7 @@ import torch
 from vllm.model_executor.layers.rotary_embedding import RotaryEmbedding
 
 from infini import ops
-from infini.ops_vllm import _layers, _parts
+from infini.ops_vllm import _layers
 
 
 def _rotate(
@@ -35,4 +35,4 @@ def _changes_only_the_table(subclass: type) -> bool:
 def register() -> None:
     scaled = filter(_changes_only_the_table, RotaryEmbedding.__subclasses__())
     for theirs in [RotaryEmbedding, *scaled]:
-        _layers.substitute_forward(theirs, _rotate, lambda _: _parts.takes("rope"))
+        _layers.substitute_forward("rope", theirs, _rotate)
