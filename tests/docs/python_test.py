@@ -45,6 +45,7 @@ def test_every_example_has_a_test():
         "adding-a-kernel": (0, 4),
         "adding-an-operator": (3, 2),
         "attention": (3, 0),
+        "batch-invariance": (1, 0),
         "c": (0, 2),
         "cpp": (0, 7),
         "experts": (3, 0),
@@ -333,3 +334,11 @@ def test_recurrent_layers():
     out, state = ops.chunk_gated_delta_rule(*second, output_final_state=True, **options)
     assert torch.equal(names.out[0, 1], out[0, -1])
     assert torch.equal(names.pool[2], state[0])
+
+
+def test_batch_invariance():
+    try:
+        run("batch-invariance", 0)
+        assert ops.is_batch_invariant()
+    finally:
+        ops.set_batch_invariant(False)
