@@ -8,12 +8,11 @@
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
-#include <atomic>
 #include <cstdint>
-#include <iterator>
 
 #include "platforms/nvidia/cluster.cuh"
 #include "platforms/nvidia/host.h"
+#include "platforms/nvidia/launch.cuh"
 
 namespace infini::ops::gpu::vendor {
 
@@ -119,64 +118,6 @@ __device__ __forceinline__ uint16_t EncodeFloat8(float first, float second) {
         : "f"(first), "f"(second));
   }
   return codes;
-}
-
-static __global__ void Probe() {}
-
-// Whether the code that `device` runs has that wait, and clusters. The card
-// does not tell: it may run PTX for an older one. All kernels are built for the
-// same list.
-inline bool RunsHopperCode(int device) {
-  static std::atomic<int> versions[64];
-  if (static_cast<size_t>(device) >= std::size(versions)) return false;
-  if (versions[device] == 0) {
-    cudaFuncAttributes attributes{};
-    if (OnDevice(device,
-                 [&] { return cudaFuncGetAttributes(&attributes, Probe); }))
-      cudaGetLastError();
-    versions[device] = attributes.ptxVersion;
-  }
-  return versions[device] >= 90;
-}
-
-inline int MaxClusterBlocks(int device) {
-  return RunsHopperCode(device) ? kMaxClusterBlocks : 1;
-}
-
-// Allows all that the card has, and not what one launch needs: another thread
-// may be about to launch the kernel with more. It has no static shared memory.
-inline Error AllowAllSharedMemory(const void* kernel, int device) {
-  int bytes = 0;
-  if (const Error error = cudaDeviceGetAttribute(
-          &bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device))
-    return error;
-  return cudaFuncSetAttribute(
-      kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-}
-
-// The blocks along y form a cluster.
-inline Error Launch(const void* kernel, dim3 grid, dim3 block, int shared_bytes,
-                    void** arguments, int device, void* stream) {
-  constexpr int kSharedBytesUnasked = 48 << 10;
-  cudaLaunchAttribute attributes[2] = {};
-  attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  attributes[0].val.programmaticStreamSerializationAllowed = 1;
-  attributes[1].id = cudaLaunchAttributeClusterDimension;
-  attributes[1].val.clusterDim = {1, grid.y, 1};
-  cudaLaunchConfig_t config{};
-  config.gridDim = grid;
-  config.blockDim = block;
-  config.dynamicSmemBytes = shared_bytes;
-  config.stream = static_cast<cudaStream_t>(stream);
-  config.attrs = attributes;
-  config.numAttrs = grid.y > 1 ? 2 : RunsHopperCode(device);
-  return OnDevice(device, [&] {
-    if (shared_bytes > kSharedBytesUnasked) {
-      if (const Error error = AllowAllSharedMemory(kernel, device))
-        return error;
-    }
-    return cudaLaunchKernelExC(&config, kernel, arguments);
-  });
 }
 
 }  // namespace infini::ops::gpu::vendor

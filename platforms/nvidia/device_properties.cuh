@@ -57,34 +57,15 @@ static inline DeviceProperties PropertiesOf(int device) {
     cudaGetLastError();
     return {};
   }
+  const bool has_mma = probe.maxThreadsPerBlock >= kWarpWidth << 1;
+  const bool has_wgmma = probe.maxThreadsPerBlock == kWarpWidth << 2;
   return all[device] =
-             DeviceProperties{shared_bytes, static_cast<int16_t>(sm_count),
-                              probe.maxThreadsPerBlock >= kWarpWidth << 1,
-                              probe.maxThreadsPerBlock == kWarpWidth << 2};
-}
-
-// How many clusters of `blocks` run at once, if each block takes a whole SM. A
-// cluster stays within one GPC, and those differ in size.
-static inline int ClustersThatFit(int device, int blocks) {
-  static std::atomic<int> all[64][kMaxClusterBlocks];
-  if (static_cast<size_t>(device) >= std::size(all)) return 0;
-  std::atomic<int>& known = all[device][blocks - 1];
-  if (known > 0) return known;
-  cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
-  cluster.val.clusterDim = {1, static_cast<unsigned>(blocks), 1};
-  cudaLaunchConfig_t config{dim3(1, blocks), dim3(kWarpWidth)};
-  config.dynamicSmemBytes = PropertiesOf(device).MaxSharedBytes();
-  config.attrs = &cluster;
-  config.numAttrs = 1;
-  const void* const probe = reinterpret_cast<const void*>(LevelProbe);
-  int count = 0;
-  if (OnDevice(device, [&] {
-        const Error error = AllowAllSharedMemory(probe, device);
-        return error ? error
-                     : cudaOccupancyMaxActiveClusters(&count, probe, &config);
-      }))
-    cudaGetLastError();
-  return known = count;
+             SmallCard::IsAssumed()
+                 ? DeviceProperties{SmallCard::kBlockSharedBytes + 1024,
+                                    SmallCard::kSms, has_mma, false}
+                 : DeviceProperties{shared_bytes,
+                                    static_cast<int16_t>(sm_count), has_mma,
+                                    has_wgmma};
 }
 
 }  // namespace infini::ops::gpu::vendor
