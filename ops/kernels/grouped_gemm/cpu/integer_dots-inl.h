@@ -3,6 +3,7 @@
 // No include guard: it is read once per instruction set.
 
 #include <cstdint>
+#include <type_traits>
 
 #include "platforms/cpu/dot-inl.h"
 
@@ -47,28 +48,19 @@ class QuadSum {
                    high_);
   }
 
-#if HWY_ARCH_X86 && HWY_TARGET != HWY_AVX3
   HWY_INLINE Vector<int32_t> Total() const {
+#if HWY_TARGET == HWY_AVX3
+    return low_ + hn::ShiftLeft<8>(high_);
+#else
     const Tag<int32_t> ints;
-    // The low bytes' sums have wrapped, as unsigned numbers would not.
+    // The low bytes' sums fit 16 bits only as unsigned numbers.
     return hn::BitCast(ints, hn::SumsOf2(hn::BitCast(Tag<uint16_t>(), low_))) +
            hn::WidenMulPairwiseAdd(ints, high_, hn::Set(kSums, 256));
+#endif
   }
 
  private:
-  using Sum = int16_t;
-
-  static HWY_INLINE Vector<Sum> MulAdd(Vector<uint8_t> a, Vector<int8_t> b,
-                                       Vector<Sum> sum) {
-    return InOrder(sum + hn::SatWidenMulPairwiseAdd(kSums, a, b));
-  }
-#else
-  HWY_INLINE Vector<int32_t> Total() const {
-    return low_ + hn::ShiftLeft<8>(high_);
-  }
-
- private:
-  using Sum = int32_t;
+  using Sum = std::conditional_t<HWY_TARGET == HWY_AVX3, int32_t, int16_t>;
 
   static HWY_INLINE Vector<Sum> MulAdd(Vector<uint8_t> a, Vector<int8_t> b,
                                        Vector<Sum> sum) {
@@ -76,10 +68,9 @@ class QuadSum {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
 #else
-    return hn::SumOfMulQuadAccumulate(kSums, a, b, sum);
+    return InOrder(sum + hn::SatWidenMulPairwiseAdd(kSums, a, b));
 #endif
   }
-#endif
 
   static constexpr Tag<Sum> kSums{};
   static constexpr Tag<uint8_t> kUnsigned{};

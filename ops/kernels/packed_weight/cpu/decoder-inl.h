@@ -13,8 +13,9 @@ constexpr bool HasIntegers(const WeightLayout& layout) {
   return layout.codes == Codes::kInteger || layout.codes == Codes::kE2M1;
 }
 
+// Plain NEON has no instruction for their products.
 constexpr bool HasQuads(const WeightLayout& layout) {
-  return HasIntegers(layout) && layout.bits < 6;
+  return HWY_ARCH_X86 && HasIntegers(layout) && layout.bits < 6;
 }
 
 // The quads' bytes take each span of so many columns from its two halves in
