@@ -24,7 +24,7 @@ struct KernelEntry {
   Status (*run)(const Problem&);
   // Whether it may run while batch invariance is on. Then neither `supports`
   // nor the order of a token's sums may depend on the rest of the batch.
-  bool is_batch_invariant = false;
+  bool keeps_invariance = false;
 };
 
 inline constexpr bool kBatchInvariant = true;
@@ -55,10 +55,10 @@ Status DoNothing(const Problem&) {
 // to which a later row would give other bits than an earlier one gives the same
 // tokens in another call. `reason` is as for BreaksBatchInvariance.
 template <class Problem>
-constexpr KernelEntry<Problem> Refusal(bool (*refuses)(const Problem&),
-                                       std::string_view reason) {
-  return {reason,  kNativeImplementation, refuses, nullptr,
-          nullptr, kBatchInvariant};
+constexpr KernelEntry<Problem> Refusal(
+    bool (*refuses)(const Problem&), std::string_view reason,
+    int last_variant = kNativeImplementation) {
+  return {reason, last_variant, refuses, nullptr, nullptr, kBatchInvariant};
 }
 
 // Gives a problem to the first kernel of a table that supports it.
@@ -81,7 +81,7 @@ class Dispatcher {
     const bool is_invariant = is_batch_invariant();
     for (const KernelEntry<Problem>& kernel : table_) {
       const bool counts =
-          is_invariant ? kernel.is_batch_invariant : kernel.run != nullptr;
+          is_invariant ? kernel.keeps_invariance : kernel.run != nullptr;
       if (counts && variant_ <= kernel.last_variant && kernel.supports(problem))
         return Run(kernel, problem);
     }

@@ -65,9 +65,8 @@ class BatchPromises:
             with batch_invariance():
                 values = op.on_device(op.values())
                 return op.assert_refused(NotImplementedError, _REFUSAL, values)
-        samples = _with_separate_rows(op, [*self.long_sums, *op.samples])
-        if not self.long_sums:
-            samples = samples[:1]
+        samples = _with_separate_rows(op, op.samples)
+        samples = [*self.long_sums, *samples] if self.long_sums else samples[:1]
         with batch_invariance():
             for i, sample in enumerate(samples):
                 try:

@@ -52,8 +52,6 @@ GemmPlan::GemmPlan(const Config& config, const GemmTensors& geometry, Gate gate)
   gemm_.n = all[kB].size(-1);
   gemm_.k = all[kA].size(-1);
   gemm_.gate = gate;
-  gemm_.is_layer = geometry.b.rank() == 2 &&
-                   (!geometry.c.defined() || geometry.c.rank() <= 1);
 
   const auto along = [&](Index i, int64_t size, int64_t stride) -> int64_t {
     return size > 1 ? stride : SizeOf(all[i].dtype());
@@ -85,6 +83,7 @@ Status GemmPlan::Dispatch(const Dispatcher<GemmProblem>& dispatch,
   // count.
   if (alpha == 0) gemm.k = 0;
   const bool adds = tensors.c.defined() && beta != 0;
+  gemm.is_layer = tensors.b.rank() == 2 && (!adds || tensors.c.rank() <= 1);
   return batches_.ForEach([&](const Batches::Offsets& offsets) {
     const auto address = [&](const Tensor& tensor, Index i) {
       return static_cast<char*>(tensor.data()) + offsets[i];

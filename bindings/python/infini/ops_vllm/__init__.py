@@ -20,12 +20,13 @@ def attach() -> None:
     """The entry point in `vllm.general_plugins`."""
     if not _parts.is_on():
         return
-    parts = _parts.chosen()
+    modules = [_parts.MODULES[part] for part in _parts.chosen()]
     with _releases.blamed():
-        importlib.import_module(f"{__name__}._invariance").link_switches()
+        if importlib.import_module(f"{__name__}._invariance").link_switches():
+            modules.append("_router")
         # vLLM must choose first, or it could ask for our platform in mid-import.
         current = importlib.import_module("vllm.platforms").current_platform
         importlib.import_module(f"{__name__}._platform").check(current)
         importlib.import_module("infini.ops.torch")
-        for module in dict.fromkeys(_parts.MODULES[part] for part in parts):
+        for module in dict.fromkeys(modules):
             importlib.import_module(f"{__name__}.{module}").register()

@@ -6,7 +6,6 @@ import torch
 from typing_extensions import override
 from vllm.model_executor import parameter
 from vllm.model_executor.layers import linear, vocab_parallel_embedding
-from vllm.model_executor.layers.fused_moe.router import gate_linear
 from vllm.model_executor.layers.quantization import base_config
 
 from infini import ops
@@ -149,22 +148,7 @@ def _substitute_head(theirs: Any) -> None:
     _layers.substitute(theirs, Head)
 
 
-class _Router(gate_linear.GateLinear, _Choosing):
-    """vLLM's chooses among kernels of its own, by the number of tokens."""
-
-    @override
-    def forward(self, x: Tensor) -> Any:
-        if not isinstance(self.quant_method, InfiniLinearMethod) or self.skip_bias_add:
-            return super().forward(x)
-        x = x.to(self.weight.dtype)
-        logits = ops.linear(x, self.weight, self.bias, out_dtype=torch.float32)
-        logits = logits.to(self.out_dtype or x.dtype)
-        return (logits, None) if self.return_bias else logits
-
-
 def register() -> None:
-    if ops.is_batch_invariant():
-        _layers.substitute(gate_linear.GateLinear, _Router)
     for theirs in [
         linear.ReplicatedLinear,
         linear.ColumnParallelLinear,

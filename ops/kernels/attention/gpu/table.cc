@@ -9,6 +9,12 @@ bool IsEmpty(const Attention& attention) {
   return attention.heads == 0 || attention.query_capacity == 0;
 }
 
+#ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
+bool WouldLeaveTensorCores(const Attention& attention) {
+  return attention.batch > 0 && LayerSuitsTensorCores(attention);
+}
+#endif
+
 }  // namespace
 
 KernelTable<Attention> AttentionKernels() {
@@ -21,10 +27,11 @@ KernelTable<Attention> AttentionKernels() {
        HopperPrefillWorkspace, RunHopperPrefill, kBatchInvariant},
       {"ampere_prefill", kAmpereVariant, SupportsAmperePrefill,
        AmperePrefillWorkspace, RunAmperePrefill, kBatchInvariant},
-      Refusal(LayerSuitsTensorCores,
+      Refusal(WouldLeaveTensorCores,
               "tensor cores then take no mask, no `cache_leftpad` in pages, "
               "and only heads that are aligned to 16 bytes; "
-              "`implementation_index=2` takes any call"),
+              "`implementation_index=2` takes any call",
+              kAmpereVariant),
 #endif
       {"simt", kAnyVariant, AnyProblem, SimtWorkspace, RunSimtAttention,
        kBatchInvariant},

@@ -31,6 +31,7 @@ auto AsGrouped(const GemmProblem& p, Run run) {
                       {RowsOf(p.b.Transposed(), p.dtype), 0}};
   grouped.bias = RowsOf(p.c, p.c_dtype()).first;
   grouped.out = {RowsOf(p.out, p.out_dtype()), 1, 0};
+  // A single row has the stride of an element, which is not aligned.
   if (p.m == 1) grouped.input.stride = grouped.out.outer.stride = 0;
   grouped.gate = p.gate;
   grouped.whole_out = &out;

@@ -22,6 +22,10 @@ bool Decodes(const GroupedGemm& p) {
   return IsPacked(p) && !IsFloat8(p.input.first.dtype);
 }
 
+bool Gathers(const GroupedGemm& p) {
+  return p.row_map.pairs.data || p.row_map.top_k > 1;
+}
+
 int LeastHeight(const GroupedGemm& p) {
   return Decodes(p) ? kLeastPackedHeight : kLeastHeight;
 }
@@ -144,9 +148,13 @@ bool CanPlan(const GroupedGemm& p) {
           : p.quant.bits == 0 && IsInPacks(p) &&
                 HasAlignedRows(p.weights.first) && 0 <= p.weights.stride &&
                 p.weights.stride < int64_t{1} << 38;
-  return fits_indexes && has_weights && HasAlignedRows(p.input) &&
-         p.n % (IsGated(p) ? 16 : 8) == 0 && p.out.inner_size == 1 &&
-         HasAlignedRows(p.out.outer) &&
+  // TMA takes no stride of 0.
+  const bool has_inputs = HasAlignedRows(p.input) &&
+                          (p.input.stride > 0 || rows.rows == 1 || Gathers(p));
+  // In whole packs, so that one row of results is as fit as several.
+  const bool has_results = p.n % (IsGated(p) ? 16 : 8) == 0 &&
+                           p.out.inner_size == 1 && HasAlignedRows(p.out.outer);
+  return fits_indexes && has_weights && has_inputs && has_results &&
          HasHopperGemm(p.whole_out->device().index());
 }
 
@@ -165,7 +173,7 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
     plan.weights.bytes = kPanels * depth / layout.depth * layout.tile_bytes();
   }
   plan.loads = DivideUp(plan.steps, plan.steps_per_stage);
-  plan.gathers = p.row_map.pairs.data || p.row_map.top_k > 1;
+  plan.gathers = Gathers(p);
   ChooseTiles(p, device, plan);
   ChooseStages(p, plan);
   for (unsigned i = 0; i <= plan.splits; ++i) {
