@@ -148,6 +148,13 @@ def test_latent_attention_is_the_same_in_any_chunks(device, cuts, cache_dtype):
         assert_same_bits(attend(16, begin, end), tokens_of(whole, begin, end))
 
 
+def test_a_layers_input_may_lie_in_any_way_on_the_cpu():
+    x, weight = torch.randn(3, 45, 1100), torch.randn(70, 1100)
+    expected = ops.linear(x, weight)
+    assert_same_bits(ops.linear(x.mT.contiguous().mT, weight), expected)
+    assert_same_bits(ops.linear(x[:, :40], weight), expected[:, :40])
+
+
 def test_an_operator_that_was_made_earlier_follows_the_switch(device):
     x, weight = torch.randn(40, 4096).to(BF16), torch.randn(256, 4096).to(BF16)
     options = dict(out_dtype=torch.float32, out=torch.empty(1, 256))

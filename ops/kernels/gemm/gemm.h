@@ -4,6 +4,7 @@
 #ifndef INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_
 #define INFINI_OPS_OPS_KERNELS_GEMM_GEMM_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 
@@ -51,6 +52,18 @@ struct GemmProblem {
     const bool is_column_major =
         std::abs(out.row_stride) < std::abs(out.column_stride);
     return is_column_major ? Transposed() : *this;
+  }
+
+  // Up to `most` rows from `top` on, of one member of the batch.
+  GemmProblem RowsOf(int64_t member, int64_t top, int64_t most) const {
+    GemmProblem part = *this;
+    part.batch = 1;
+    part.m = std::min(most, m - top);
+    part.a.data = a.At(member, top, 0);
+    part.b.data = b.At(member, 0, 0);
+    if (c.data) part.c.data = c.At(member, top, 0);
+    part.out.data = out.At(member, top, 0);
+    return part;
   }
 
   constexpr DataType c_dtype() const {

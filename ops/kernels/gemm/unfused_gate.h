@@ -25,16 +25,11 @@ Status MultiplyAndGate(const GemmProblem& p,
                        const Dispatcher<GemmProblem>& dispatch, float* sums,
                        GateRows gate) {
   constexpr int64_t kFloat = sizeof(float);
-  GemmProblem part = p;
-  part.batch = 1;
-  part.gate = {};
-  part.is_out_wide = p.dtype != DataType::kFloat32;
   for (int64_t batch = 0; batch < p.batch; ++batch) {
     for (int64_t top = 0; top < p.m; top += kUngatedRows) {
-      part.m = std::min(kUngatedRows, p.m - top);
-      part.a.data = p.a.At(batch, top, 0);
-      part.b.data = p.b.At(batch, 0, 0);
-      if (p.c.data) part.c.data = p.c.At(batch, top, 0);
+      GemmProblem part = p.RowsOf(batch, top, kUngatedRows);
+      part.gate = {};
+      part.is_out_wide = p.dtype != DataType::kFloat32;
       part.out = {reinterpret_cast<char*>(sums), 0, p.n * kFloat, kFloat};
       INFINI_OPS_RETURN_IF_ERROR(dispatch(part));
       const View1D row{p.out.At(batch, top, 0), p.out.column_stride,

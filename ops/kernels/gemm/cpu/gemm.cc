@@ -42,6 +42,21 @@ Status RunSkinnyGemm(const GemmProblem& given) {
   });
 }
 
+// Batch invariance needs one order of summing for a decode and a prefill. But
+// for AMX, a prefill loses less in the decode's than the other way round.
+bool SupportsDotGemm(const GemmProblem& gemm) {
+  return is_batch_invariant() && gemm.is_layer &&
+         gemm.b.row_stride == SizeOf(gemm.dtype) &&
+         !VisitDot(gemm.dtype,
+                   [](auto dot) HWY_ATTR { return UsesAmx<decltype(dot)>(); });
+}
+
+Status RunDotGemm(const GemmProblem& gemm) {
+  return VisitDot(gemm.dtype, [&](auto dot) HWY_ATTR {
+    return DotColumnsByRows<decltype(dot)>(gemm);
+  });
+}
+
 Status RunBlockedGemm(const GemmProblem& given) {
   const GemmProblem gemm = given.WithRowMajorOut();
   return VisitDot(gemm.dtype, [&](auto dot) HWY_ATTR {
@@ -69,6 +84,8 @@ constexpr KernelEntry<GemmProblem> kKernels[] = {
      kBatchInvariant},
     {"skinny_gemm", kAnyVariant, SupportsSkinnyGemm, NoWorkspace,
      RunSkinnyGemm},
+    {"dot_gemm", kAnyVariant, SupportsDotGemm, NoWorkspace, RunDotGemm,
+     kBatchInvariant},
     {"blocked_gemm", kAnyVariant, AnyProblem, NoWorkspace, RunBlockedGemm,
      kBatchInvariant},
 };

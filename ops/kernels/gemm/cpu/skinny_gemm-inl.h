@@ -51,6 +51,9 @@ Status ForEachRange(const GemmProblem& gemm, Function sum) {
       });
 }
 
+// Their inputs stay in the L2 cache while the columns pass.
+constexpr int64_t kMostDotRows = 32;
+
 // For an `a` and a `b` that are contiguous along K, as a layer's are.
 template <class Dot, class T = typename Dot::T, class Sum = typename Dot::Sum>
 Status DotColumns(const GemmProblem& gemm) {
@@ -63,7 +66,7 @@ Status DotColumns(const GemmProblem& gemm) {
     // runs.
     const int64_t step = DivideUp(count, kLines);
     for (int64_t i = 0; i < step; ++i) {
-      Sum dots[kSkinnyRows][kLines];
+      Sum dots[kMostDotRows][kLines];
       DotLines<Dot>(a, gemm.m, GroupAt(b, count, i, step),
                     GroupAt(b, count, i + 1, step), gemm.k,
                     {dots[0], sizeof(dots[0])});
@@ -72,6 +75,29 @@ Status DotColumns(const GemmProblem& gemm) {
       }
     }
   });
+}
+
+// The same for any number of rows, of an `a` in any layout.
+template <class Dot, class T = typename Dot::T>
+Status DotColumnsByRows(const GemmProblem& gemm) {
+  const bool copies = gemm.a.column_stride != sizeof(T);
+  const int64_t bytes = copies ? kMostDotRows * gemm.k * sizeof(T) : 0;
+  Scratch scratch(Scratch::kOfCall);
+  const Matrices copy{scratch.Reserve(bytes), 0, gemm.k * SizeOf(gemm.dtype),
+                      sizeof(T)};
+  if (!copy.data) return OutOfMemory(bytes);
+  for (int64_t batch = 0; batch < gemm.batch; ++batch) {
+    for (int64_t top = 0; top < gemm.m; top += kMostDotRows) {
+      GemmProblem part = gemm.RowsOf(batch, top, kMostDotRows);
+      for (int64_t row = 0; copies && row < part.m; ++row) {
+        Convert({part.a.At(0, row, 0), part.a.column_stride, gemm.dtype},
+                {copy.At(0, row, 0), sizeof(T), gemm.dtype}, gemm.k);
+      }
+      if (copies) part.a = copy;
+      INFINI_OPS_RETURN_IF_ERROR(DotColumns<Dot>(part));
+    }
+  }
+  return {};
 }
 
 // Sets `sums` to the products over K from `start`, up to `kChunk` long.

@@ -43,26 +43,21 @@ bool IsPlainLayer(const GemmProblem& p) {
          kHalves.contains(p.dtype);
 }
 
-// Inputs whose leading dimensions do not merge are several GEMMs.
-GemmProblem MemberOf(GemmProblem p, int64_t batch) {
-  p.a.data = p.a.At(batch, 0, 0);
-  p.out.data = p.out.At(batch, 0, 0);
-  return p;
-}
-
 }  // namespace
 
 bool SupportsHopperLinear(const GemmProblem& p) {
   const bool is_wanted = is_batch_invariant() || (p.batch == 1 && BeatsBlas(p));
   return IsPlainLayer(p) && is_wanted && AsGrouped(p, SupportsHopperGemm) &&
-         (p.batch == 1 || AsGrouped(MemberOf(p, 1), SupportsHopperGemm));
+         (p.batch == 1 || AsGrouped(p.RowsOf(1, 0, p.m), SupportsHopperGemm));
 }
 
 Status RunHopperLinear(const GemmProblem& p) {
   // So that a missing library shows at once, and not at a larger batch.
   INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
+  // Inputs whose leading dimensions do not merge are several GEMMs.
   for (int64_t batch = 0; batch < p.batch; ++batch)
-    INFINI_OPS_RETURN_IF_ERROR(AsGrouped(MemberOf(p, batch), RunHopperGemm));
+    INFINI_OPS_RETURN_IF_ERROR(
+        AsGrouped(p.RowsOf(batch, 0, p.m), RunHopperGemm));
   return {};
 }
 

@@ -33,25 +33,15 @@ class GroupedGemmTask {
                                        ? kMostRows * kMostColumns
                                        : 0)) {}
 
-  // K is one part, unless an int32 could overflow or blocks have scales.
   void Run(const Job& job, int64_t left, int64_t columns) {
-    const Epilogue epilogue(p_, job.expert, left, columns);
-    const int64_t most = kIsInt8                     ? kMostInt8Terms
-                         : p_.block_scales.defined() ? BlockScales::kSide
-                                                     : p_.k;
-    int64_t start = 0;
-    do {
-      const Line part{job.expert, left, start, std::min(most, p_.k - start)};
-      start += part.length;
-      std::fill_n(excess_, job.count, 0);
-      IsSkinny(job) ? MultiplyLines(job, part, columns)
-                    : MultiplyPanels(job, part, columns);
-      for (int64_t i = 0; i < job.count; ++i) {
-        float* totals = AddUp(i, SumsOf(job, i, columns), part, columns);
-        if (p_.block_scales.defined()) AddScaled(job, i, totals, part, columns);
-        if (start == p_.k) epilogue.Write(job.rows[i], totals);
-      }
-    } while (start < p_.k);
+    if (!fixes_order_ || UsesAmx<Dot>()) return Multiply(job, left, columns);
+    Job few;
+    few.expert = job.expert;
+    for (int64_t top = 0; top < job.count; top += kSkinnyRows) {
+      few.count = std::min(kSkinnyRows, job.count - top);
+      std::copy_n(job.rows + top, few.count, few.rows);
+      Multiply(few, left, columns);
+    }
   }
 
  private:
@@ -74,7 +64,29 @@ class GroupedGemmTask {
   }
 
   bool IsSkinny(const Job& job) const {
-    return !fixes_order_ && job.count <= MostSkinnyRows<Dot>();
+    return !(fixes_order_ && UsesAmx<Dot>()) &&
+           job.count <= MostSkinnyRows<Dot>();
+  }
+
+  // K is one part, unless an int32 could overflow or blocks have scales.
+  void Multiply(const Job& job, int64_t left, int64_t columns) {
+    const Epilogue epilogue(p_, job.expert, left, columns);
+    const int64_t most = kIsInt8                     ? kMostInt8Terms
+                         : p_.block_scales.defined() ? BlockScales::kSide
+                                                     : p_.k;
+    int64_t start = 0;
+    do {
+      const Line part{job.expert, left, start, std::min(most, p_.k - start)};
+      start += part.length;
+      std::fill_n(excess_, job.count, 0);
+      IsSkinny(job) ? MultiplyLines(job, part, columns)
+                    : MultiplyPanels(job, part, columns);
+      for (int64_t i = 0; i < job.count; ++i) {
+        float* totals = AddUp(i, SumsOf(job, i, columns), part, columns);
+        if (p_.block_scales.defined()) AddScaled(job, i, totals, part, columns);
+        if (start == p_.k) epilogue.Write(job.rows[i], totals);
+      }
+    } while (start < p_.k);
   }
 
   // Also notes what VnniDot will add to this row's sums.
@@ -142,9 +154,7 @@ class GroupedGemmTask {
 
   // The rows are packed in panels, and the weights pass them a tile at a time.
   void MultiplyPanels(const Job& job, const Line& part, int64_t columns) {
-    const bool is_deep =
-        (fixes_order_ ? kMostRows : job.count) <= kMostDeepRows;
-    const int64_t step = kMostK / (is_deep ? 1 : 2);
+    const int64_t step = kMostK / (job.count <= kMostDeepRows ? 1 : 2);
     const int64_t group = RowsAtOnce<Dot>();
     for (int64_t done = 0; done == 0 || done < part.length; done += step) {
       const int64_t start = part.start + done;
@@ -236,8 +246,9 @@ class GroupedGemmTask {
   }
 
   const GroupedGemm& p_;
-  bool fixes_order_;  // Whether any job sums as the largest does. Integers are
-                      // exact.
+  // Then all jobs take panels on AMX, and else all take the dot products of
+  // lines. Integers are exact either way.
+  bool fixes_order_;
   Sum *sums_, *panels_, *words_;
   T* lines_;
   double* totals_;
