@@ -35,14 +35,13 @@ def infini_cc_library(name, copts = [], deps = [], **kwargs):
       **kwargs: Further attributes of `cc_library`.
     """
     runtime = Label("//runtime")
-    if native.package_relative_label(name) != runtime:
-        deps = deps + [runtime]
+    is_runtime = native.package_relative_label(name) == runtime
     cc_library(
         name = name,
         copts = COPTS + copts,
         features = ["layering_check"],
         linkstatic = True,
-        deps = deps,
+        deps = deps + [Label("//tools/toolchains:compiler_check") if is_runtime else runtime],
         **kwargs
     )
 
