@@ -21,6 +21,7 @@ _FILES = flags.DEFINE_spaceseplist(
     "files", None, "The package's files, from the runfiles.", required=True
 )
 _ACCELERATOR = flags.DEFINE_string("accelerator", "none", "What it was built for.")
+_CUDA = flags.DEFINE_enum("cuda", "13", ["12", "13"], "CUDA's major release.")
 _LABEL = flags.DEFINE_string("label", "", "A word for the version's local part.")
 _VERSION = flags.DEFINE_string("version", None, "The wheel's whole version instead.")
 _OUTPUT = flags.DEFINE_string(
@@ -69,9 +70,11 @@ def _platform(project: StandardMetadata) -> str:
 
 def main(_: Sequence[str]) -> None:
     logging.set_verbosity(logging.WARNING)  # WheelFile logs each file.
-    number = _VERSION.value or version.of_wheel(_ACCELERATOR.value, _LABEL.value)
+    number = _VERSION.value or version.of_wheel(
+        _ACCELERATOR.value, _LABEL.value, _CUDA.value
+    )
     try:
-        project = metadata.load(str(Version(number)))
+        project = metadata.load(str(Version(number)), _CUDA.value)
     except InvalidVersion:
         sys.exit(f"The version must follow PEP 440, got {number!r}")
     folder = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], _OUTPUT.value)

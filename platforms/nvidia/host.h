@@ -15,6 +15,12 @@ inline constexpr Error kSuccess = cudaSuccess;
 // it.
 inline const char* Describe(Error error) {
   cudaGetLastError();
+  if (error == cudaErrorInsufficientDriver) {
+    return CUDA_VERSION < 13000
+               ? "this build needs an NVIDIA driver of release 525 or newer"
+               : "this build needs an NVIDIA driver of release 580 or newer; "
+                 "one for CUDA 12 (`-C cuda=12`) runs from release 525";
+  }
   return cudaGetErrorString(error);
 }
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -162,6 +163,31 @@ def test_the_portable_build_has_no_override():
     lines = commands("//bindings/python", "--config=portable")["GpuCompile"]
     assert all("portable_adapter.cuh" in line for line in lines)
     assert not any("/nvidia/" in line.partition(" -c ")[2] for line in lines)
+
+
+def test_cuda_12_takes_nothing_from_cuda_13():
+    found = commands(PACKAGE, "--config=cuda12", CUDA_HOME="")
+    text = " ".join(line for lines in found.values() for line in lines)
+    assert set(re.findall(r"deps~(cu\w+)", text)) == {"cuda12", "cublas12"}
+
+
+@pytest.mark.parametrize(
+    ("config", "version", "missing", "message"),
+    [
+        ("nvidia", 12040, "", "CUDA 12.4, but this build needs 13.0 or a later 13.x: unset it to fetch CUDA 13.0."),
+        ("nvidia", 12090, "", "or add --config=cuda12"),
+        ("cuda12", 12080, "", "needs 12.9 or a later 12.x"),
+        ("cuda12", 13000, "", "or leave out --config=cuda12"),
+        ("cuda12", 12090, "bin/nvcc", "which has no bin/nvcc"),
+        ("nvidia", "", "", "states no release"),
+    ],
+)  # fmt: skip
+def test_an_unfit_toolkit_is_one_error(tmp_path, config, version, missing, message):
+    for file in {"bin/nvcc", "include/cuda.h"} - {missing}:
+        (tmp_path / file).parent.mkdir()
+        (tmp_path / file).write_text(f"#define CUDA_VERSION {version}\n")
+    target = "//platforms/nvidia:runtime"
+    assert message in error_of(f"--config={config}", target=target, CUDA_HOME=tmp_path)
 
 
 def test_two_accelerators_are_an_error():

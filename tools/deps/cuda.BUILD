@@ -16,6 +16,7 @@ filegroup(
             "root/nvvm/bin/*",
             "root/nvvm/libdevice/*",
             "root/targets/*/include/**",
+            "root/targets/*/nvvm/**",
         ],
         allow_empty = True,
     ),

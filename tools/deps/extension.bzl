@@ -4,12 +4,23 @@ load(":repositories.bzl", "conda_repository", "pip_repository", "python_reposito
 load(":sdk.bzl", "sdk_repository")
 load(":torch.bzl", "torch_repository")
 
-def _library(repository, name, packages, **kwargs):
+def _library(repository, name, packages, build_file = None, **kwargs):
     repository(
         name = name,
         id = name,
-        build_file = Label(":{}.BUILD".format(name)),
+        build_file = Label(build_file or ":{}.BUILD".format(name)),
         packages = packages,
+        **kwargs
+    )
+
+def _cuda_headers(name, package, release, header, **kwargs):
+    _library(
+        conda_repository,
+        name,
+        [package],
+        cuda_files = ["include/" + header],
+        cuda_release = release,
+        subfolder = "targets/x86_64-linux",
         **kwargs
     )
 
@@ -61,7 +72,6 @@ def _deps_impl(_ctx):
     _vllm("vllm_newest", ["vllm==0.36.0; python_version >= '3.11'", "compressed-tensors==0.20.1"])
 
     _library(conda_repository, "buildifier", ["buildifier=8.5.1"])
-    _library(conda_repository, "cublas", ["libcublas-dev=13.1.0.3"], subfolder = "targets/x86_64-linux", home = "CUDA_HOME")
     _library(conda_repository, "dlpack", ["dlpack=1.3"])
     _library(conda_repository, "googletest", ["gtest=1.14.0"])
     _library(conda_repository, "highway", ["libhwy=1.4.0"])
@@ -69,11 +79,14 @@ def _deps_impl(_ctx):
     _library(conda_repository, "xxhash", ["xxhash=0.8.3"])
 
     _library(conda_repository, "clang", ["clang-22=22.1"], with_dependencies = True)
-    _library(conda_repository, "curand", ["libcurand-dev=10.4.0.35"], subfolder = "targets/x86_64-linux", home = "CUDA_HOME")
 
     # The oldest Python that the abi3 extension serves.
     _library(conda_repository, "python_headers", ["python=3.10.22"], subfolder = "include/python3.10")
     _library(pip_repository, "nanobind", ["nanobind==3.1.0"], subfolder = "nanobind")
+
+    _cuda_headers("cublas", "libcublas-dev=13.1.0.3", 13, "cublasLt.h")
+    _cuda_headers("cublas12", "libcublas-dev=12.9.1.4", 12, "cublasLt.h", build_file = ":cublas.BUILD")
+    _cuda_headers("curand", "libcurand-dev=10.4.0.35", 13, "curand.h")
     _library(
         pip_repository,
         "cuda",
@@ -84,8 +97,34 @@ def _deps_impl(_ctx):
             "nvidia-cuda-runtime==13.0.96",
             "nvidia-nvvm==13.0.88",
         ],
-        home = "CUDA_HOME",
+        cuda_files = ["bin/nvcc"],
+        cuda_release = 13,
         subfolder = "nvidia/cu13",
+    )
+
+    # CUDA 12's wheels have ptxas, but no nvcc.
+    _library(
+        conda_repository,
+        "cuda12",
+        [
+            "cuda-cccl_linux-64=12.9.27",
+            "cuda-crt-dev_linux-64=12.9.86",
+            "cuda-crt-tools=12.9.86",
+            "cuda-cudart-dev_linux-64=12.9.79",
+            "cuda-cudart-static_linux-64=12.9.79",
+            "cuda-nvcc-dev_linux-64=12.9.86",
+            "cuda-nvcc-tools=12.9.86",
+            "cuda-nvvm-tools=12.9.86",
+        ],
+        build_file = ":cuda.BUILD",
+        cuda_files = ["bin/nvcc"],
+        cuda_release = 12,
+        # Where a toolkit has these, and where this nvcc looks.
+        links = {
+            "include": "targets/x86_64-linux/include",
+            "lib64": "targets/x86_64-linux/lib",
+            "targets/x86_64-linux/nvvm": "nvvm",
+        },
     )
 
 deps = module_extension(implementation = _deps_impl)

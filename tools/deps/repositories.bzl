@@ -1,8 +1,10 @@
 """Repository rules that install pinned packages with pip or from conda-forge.
 
-Both take a local folder instead, when there is one: the folder in the rule's
-`home` variable, else `$INFINI_OPS_DEPS/<repository>`.
+Both take a local folder instead, when there is one: `$CUDA_HOME` for a part of
+CUDA, else `$INFINI_OPS_DEPS/<repository>`.
 """
+
+load(":cuda_home.bzl", "cuda_home_problem")
 
 def _run(ctx, what, command, **kwargs):
     ctx.report_progress(what)
@@ -15,10 +17,13 @@ def _interpreter(ctx):
     return ctx.read(Label("@python//:path"))
 
 def _local_folder(ctx):
-    home = ctx.attr.home and ctx.getenv(ctx.attr.home)
+    home = ctx.attr.cuda_release and ctx.getenv("CUDA_HOME")
     if home:
-        if not ctx.path(home).is_dir:
-            fail("{} is set to {}, which is not a folder".format(ctx.attr.home, home))
+        if not home.startswith("/"):
+            fail("CUDA_HOME must be an absolute path, got " + home)
+        problem = cuda_home_problem(ctx, ctx.path(home), ctx.attr.cuda_release, ctx.attr.cuda_files)
+        if problem:
+            fail(problem)
         return ctx.path(home)
     deps = ctx.getenv("INFINI_OPS_DEPS")
     if deps and ctx.path(deps).get_child(ctx.attr.id).exists:
@@ -35,7 +40,8 @@ def _provide(ctx, install):
 
 _COMMON_ATTRS = {
     "build_file": attr.label(mandatory = True, doc = "Describes the files under `root`."),
-    "home": attr.string(doc = "An environment variable that names a local folder."),
+    "cuda_files": attr.string_list(doc = "For a part of CUDA, what `$CUDA_HOME` must have."),
+    "cuda_release": attr.int(doc = "For a part of CUDA, its major release."),
     "id": attr.string(mandatory = True, doc = "The repository's name in MODULE.bazel."),
     "subfolder": attr.string(doc = "The part of the installation that becomes `root`."),
 }
@@ -66,10 +72,13 @@ def _conda_install(ctx):
         [_interpreter(ctx), ctx.path(Label(":conda.py")), "--prefix=installed"] + options + ctx.attr.packages,
         environment = {"PYTHONPATH": str(installer)},
     )
+    for link, target in ctx.attr.links.items():
+        ctx.symlink("installed/" + target, "installed/" + link)
 
 conda_repository = repository_rule(
     implementation = lambda ctx: _provide(ctx, _conda_install),
     attrs = _COMMON_ATTRS | {
+        "links": attr.string_dict(doc = "Links to add to the installation, and their targets."),
         "packages": attr.string_list(doc = "Pins."),
         "with_dependencies": attr.bool(doc = "Whether to add what they depend on."),
     },

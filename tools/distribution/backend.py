@@ -5,6 +5,7 @@ Its settings, given as `pip install -C NAME=VALUE`:
     accelerator  The platform beside the CPU, such as nvidia.
     archs        That platform's architectures, such as sm_90a,sm_80.
     build-dir    Keeps Bazel's output there, so that the next build is incremental.
+    cuda         CUDA's major release, 12 or 13. It implies accelerator=nvidia.
 """
 
 import dataclasses
@@ -24,6 +25,7 @@ class _Settings:
     accelerator: str = "none"
     archs: str = ""
     build_dir: str = ""
+    cuda: str = "13"
 
     @classmethod
     def parse(cls, given: _ConfigSettings) -> "_Settings":
@@ -37,7 +39,11 @@ class _Settings:
             if not isinstance(value, str) or not value:
                 sys.exit(f"infiniops: `{name}` takes one value, got {value!r}")
             values[fields[name]] = value
+        if "cuda" in values and values.setdefault("accelerator", "nvidia") != "nvidia":
+            sys.exit("infiniops: `cuda` is only for accelerator=nvidia")
         settings = cls(**values)
+        if settings.cuda not in ("12", "13"):
+            sys.exit(f"infiniops: `cuda` must be 12 or 13, got {settings.cuda!r}")
         if not settings.accelerator.isalpha():
             sys.exit(
                 "infiniops: `accelerator` must be one platform's name, such as nvidia;"
@@ -60,14 +66,17 @@ class _Settings:
         flags = [f"--//platforms:accelerator={self.accelerator}"]
         if self.archs:
             flags.append(f"--//platforms/{self.accelerator}:archs={self.archs}")
+        if self.cuda == "12":
+            flags.append("--//platforms/nvidia:cuda=12")
         return flags
 
 
 def prepare_metadata_for_build_wheel(
     metadata_directory: str, config_settings: _ConfigSettings = None
 ) -> str:
-    accelerator = _Settings.parse(config_settings).accelerator
-    project = metadata.load(version.of_wheel(accelerator))
+    settings = _Settings.parse(config_settings)
+    number = version.of_wheel(settings.accelerator, cuda=settings.cuda)
+    project = metadata.load(number, settings.cuda)
     folder = Path(metadata_directory, f"{metadata.stem(project)}.dist-info")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "METADATA").write_bytes(bytes(project.as_rfc822()))

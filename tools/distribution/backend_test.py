@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -47,6 +48,17 @@ def test_metadata_needs_no_build(tmp_path, settings, expected):
     assert 'Requires-Dist: torch>=2.10; extra == "torch"' in lines
 
 
+@pytest.mark.parametrize(
+    ("cuda", "local", "cublas"),
+    [("12", "nvidia.cu12", "nvidia-cublas-cu12"), ("13", "nvidia", "nvidia-cublas")],
+)
+def test_the_nvidia_extra_has_the_matching_cublas(tmp_path, cuda, local, cublas):
+    name = backend.prepare_metadata_for_build_wheel(str(tmp_path), {"cuda": cuda})
+    assert name == f"infiniops-{RELEASE}+{local}.dist-info"
+    text = (tmp_path / name / "METADATA").read_text()
+    assert re.findall(r'Dist: ([\w-]+).*extra == "nvidia"', text) == [cublas]
+
+
 def test_a_label_comes_before_the_accelerator():
     assert version.of_wheel("nvidia", "engine") == f"{RELEASE}+engine.nvidia"
 
@@ -60,6 +72,8 @@ def test_a_label_comes_before_the_accelerator():
         ({"accelerator": "none,nvidia"}, "must be one platform's name"),
         ({"build-dir": "build"}, "`build-dir` must be absolute"),
         ({"archs": "sm_90a"}, "`archs` needs an `accelerator`"),
+        ({"cuda": "12.9"}, "`cuda` must be 12 or 13"),
+        ({"cuda": "12", "accelerator": "metax"}, "only for accelerator=nvidia"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, settings, message):
@@ -68,11 +82,12 @@ def test_a_bad_setting_is_named(tmp_path, settings, message):
 
 
 def test_settings_reach_bazel(source, tmp_path):
-    settings = {"accelerator": "nvidia", "archs": "sm_80,sm_90a", "build-dir": "/kept"}
+    settings = {"cuda": "12", "archs": "sm_80,sm_90a", "build-dir": "/kept"}
     name = backend.build_wheel(str(tmp_path), settings)
     assert {
         "--//platforms:accelerator=nvidia",
         "--//platforms/nvidia:archs=sm_80,sm_90a",
+        "--//platforms/nvidia:cuda=12",
         "--output_base=/kept",
     } <= set(json.loads((tmp_path / name).read_text()))
 

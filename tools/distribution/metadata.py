@@ -5,11 +5,16 @@ from pyproject_metadata import StandardMetadata
 
 from .version import SOURCE
 
+# The `nvidia` extra of a build for CUDA 12. torch's builds for 12.8 bring that release.
+_CUDA_12_EXTRA = ["nvidia-cublas-cu12>=12.8,<13"]
 
-def load(version: str) -> StandardMetadata:
+
+def load(version: str, cuda: str = "13") -> StandardMetadata:
     pyproject = tomli.loads((SOURCE / "pyproject.toml").read_text("utf-8"))
     pyproject["project"]["dynamic"].remove("version")
     pyproject["project"]["version"] = version
+    if cuda == "12":
+        pyproject["project"]["optional-dependencies"]["nvidia"] = _CUDA_12_EXTRA
     return StandardMetadata.from_pyproject(pyproject, SOURCE)
 
 

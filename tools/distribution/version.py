@@ -16,7 +16,12 @@ def release() -> str:
     raise ValueError(f"{path} must call module()")
 
 
-def of_wheel(accelerator: str, label: str = "") -> str:
+def of_wheel(accelerator: str, label: str = "", cuda: str = "13") -> str:
     """Returns the release, with what sets this build apart, as in 0.1.0+nvidia."""
-    local = ".".join(part for part in (label, accelerator) if part not in ("", "none"))
+    parts = (
+        label,
+        accelerator,
+        "cu12" if (accelerator, cuda) == ("nvidia", "12") else "",
+    )
+    local = ".".join(part for part in parts if part not in ("", "none"))
     return f"{release()}+{local}" if local else release()

@@ -27,7 +27,7 @@ def _gpu_toolchain_impl(ctx):
         adapter = ctx.attr.adapter[CcInfo],
         compiler = sdk.marker if sdk else ctx.file.compiler,
         env = ctx.attr.env,
-        files = depset(ctx.files.compiler_files + ctx.files.toolkit + ctx.files.sdk),
+        files = depset(ctx.files.compiler_files + ctx.files.toolkit + ctx.files.sdk + ctx.files.host_check),
         flags = ctx.attr.flags + [_arch_flag(ctx, arch) for arch in ctx.attr.archs[FlagInfo].value],
         root = sdk.root if sdk else ctx.attr.toolkit.label.workspace_root + "/root",
     )
@@ -43,6 +43,7 @@ gpu_toolchain = rule(
         "compiler_files": attr.label(cfg = "exec", doc = "What it runs and reads beside the toolkit."),
         "env": attr.string_dict(doc = "The compiler's environment."),
         "flags": attr.string_list(doc = "`{host_compiler}` is the C++ compiler, and `{root}` the SDK's or toolkit's folder."),
+        "host_check": attr.label(doc = "A `compiler_check` of the C++ compiler."),
         "sdk": attr.label(providers = [SdkInfo]),
         "toolkit": attr.label(cfg = "exec", doc = "The fetched files of the vendor."),
     },

@@ -18,9 +18,10 @@ def infini_wheel(name, package, label = "", **kwargs):
         flags = [
             "--files=$(rlocationpaths {})".format(package),
             "--accelerator=$(ACCELERATOR)",
+            "--cuda=$(CUDA)",
             "--label=" + label,
         ],
-        toolchains = [Label("//platforms:accelerator")],
+        toolchains = [Label("//platforms:accelerator"), Label("//platforms/nvidia:cuda")],
         deps = [Label("//tools/distribution:metadata")],
         **kwargs
     )

@@ -48,19 +48,26 @@ class CublasLt {
   }
 
  private:
+#if CUBLAS_VER_MAJOR == 12
+  static constexpr char kFile[] = "libcublasLt.so.12";
+  static constexpr char kPipFolder[] = "nvidia/cublas/lib/";
+  static constexpr char kRequirement[] = "nvidia-cublas-cu12>=12.8,<13";
+#else
   static constexpr char kFile[] = "libcublasLt.so.13";
+  static constexpr char kPipFolder[] = "nvidia/cu13/lib/";
+  static constexpr char kRequirement[] = "nvidia-cublas>=13.1,<14";
+#endif
 
   static StatusOr<void*> Open() {
     if (void* file = dlopen(kFile, RTLD_NOW)) return file;
     const std::string reason = dlerror();
     // Where pip puts it, as seen from the Python extension.
     const std::string beside =
-        std::string("$ORIGIN/../../nvidia/cu13/lib/") + kFile;
+        std::string("$ORIGIN/../../") + kPipFolder + kFile;
     if (void* file = dlopen(beside.c_str(), RTLD_NOW)) return file;
     return Failure(StatusCode::kRuntimeError, "could not load cuBLASLt (",
-                   reason,
-                   "). Run `pip install 'nvidia-cublas>=13.1,<14'`, or add the "
-                   "folder that holds it to LD_LIBRARY_PATH");
+                   reason, "). Run `pip install '", kRequirement,
+                   "'`, or add the folder that holds it to LD_LIBRARY_PATH");
   }
 
   explicit CublasLt(void* file) : file_(file) {}
