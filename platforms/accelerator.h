@@ -15,6 +15,9 @@ extern const Device::Type kGpuPlatform;
 // kernels.
 extern const bool kHasNvidiaOverrides;
 
+// The major release of CUDA that an NVIDIA build has.
+extern const int kCudaRelease;
+
 // The platform that "cuda" tensors belong to.
 inline Device::Type CudaPlatform() {
   return kGpuPlatform == Device::Type::kCpu ||

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar, overload, type_check_only  # noqa: F4
 __version__: str
 _gpu_platform: str
 _has_nvidia_overrides: bool
+_cuda_release: int
 
 @type_check_only
 class Tensor(Protocol):

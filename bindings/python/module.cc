@@ -26,6 +26,7 @@ void BindCore(nb::module_& module) {
   module.attr("__version__") = INFINI_OPS_VERSION;
   module.attr("_gpu_platform") = NameOf(kGpuPlatform);
   module.attr("_has_nvidia_overrides") = kHasNvidiaOverrides;
+  module.attr("_cuda_release") = kCudaRelease;
 
   nb::class_<Config>(module, "Config", "Chooses how an operator computes.")
       .def(

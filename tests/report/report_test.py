@@ -66,7 +66,10 @@ def test_it_passes_on_the_drivers_reason():
 @pytest.mark.parametrize(
     ("variables", "reason"),
     [
-        ({"FAKE_VERSION": "12080"}, "the driver has CUDA 12.8; release 580"),
+        {
+            12: ({"FAKE_VERSION": "11080"}, "the driver has CUDA 11.8; release 525"),
+            13: ({"FAKE_VERSION": "12080"}, "the driver has CUDA 12.8; release 580"),
+        }[ops._C._cuda_release],
         ({"FAKE_MAJOR": "7"}, "need Ampere"),
         ({"FAKE_INIT": "100"}, "cuInit failed"),
     ],

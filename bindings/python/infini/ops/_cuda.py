@@ -4,10 +4,13 @@ import ctypes
 import dataclasses
 from pathlib import Path
 
-_NEEDED_VERSION = 13000  # The runtime that is linked in.
+from ._C import _cuda_release
+
+# For the runtime that is linked in: the oldest driver, and pip's folder of cuBLASLt.
+_DRIVER, _PIP_FOLDER = {12: (525, "cublas"), 13: (580, "cu13")}[_cuda_release]
 _OLDEST_CAPABILITY = (8, 0)
 _CAPABILITY_ATTRIBUTES = (75, 76)  # Major and minor, as CUdevice_attribute.
-_CUBLAS = "libcublasLt.so.13"
+_CUBLAS = f"libcublasLt.so.{_cuda_release}"
 
 
 class _DriverError(Exception):
@@ -66,9 +69,9 @@ def probe() -> tuple[list[Card], str | None]:
         cards = [driver.card(i) for i in range(driver.integer("cuDeviceGetCount"))]
     except _DriverError as error:
         return [], str(error)
-    if version < _NEEDED_VERSION:
+    if version < _cuda_release * 1000:
         has = f"{version // 1000}.{version % 1000 // 10}"
-        return cards, f"the driver has CUDA {has}; release 580 or newer is needed"
+        return cards, f"the driver has CUDA {has}; release {_DRIVER} or newer is needed"
     if all(card.problem for card in cards):
         return cards, cards[0].problem if cards else "the driver sees no card"
     return cards, None
@@ -76,7 +79,9 @@ def probe() -> tuple[list[Card], str | None]:
 
 def cublas_problem() -> str | None:
     """Looks where the matrix products do: on the library path, and where pip puts it."""
-    beside = Path(__file__).parent.parent.parent / "nvidia" / "cu13" / "lib" / _CUBLAS
+    beside = (
+        Path(__file__).parent.parent.parent / "nvidia" / _PIP_FOLDER / "lib" / _CUBLAS
+    )
     for file in (_CUBLAS, str(beside)):
         try:
             ctypes.CDLL(file)
