@@ -18,18 +18,20 @@ def _cuda_headers(name, package, release, header, **kwargs):
         conda_repository,
         name,
         [package],
+        any_host = True,
         cuda_files = ["include/" + header],
         cuda_release = release,
         subfolder = "targets/x86_64-linux",
         **kwargs
     )
 
-def _python_packages(name, requirements):
+def _python_packages(name, requirements, **kwargs):
     pip_repository(
         name = name,
         id = name,
         build_file = Label(":python_packages.BUILD"),
         requirements = [Label(path) for path in requirements],
+        **kwargs
     )
 
 def _vllm(name, packages):
@@ -63,25 +65,28 @@ def _deps_impl(_ctx):
     _python_packages("wheel_packages", [":wheel.txt"])
     _python_packages("consumer_packages", [":consumer.txt"])
     _python_packages("runtime_packages", [":runtime.txt"])
-    _python_packages("test_packages", [":test.txt", ":runtime.txt"])
     _python_packages("transformers_packages", [":transformers.txt"])
     _python_packages("triton_packages", [":triton.txt"])
     _python_packages("lint_packages", [":lint.txt"])
-    _python_packages("vllm_packages", [":vllm.txt"])
     _vllm("vllm_oldest", ["vllm==0.26.0", "compressed-tensors==0.17.0"])
-    _vllm("vllm_newest", ["vllm==0.36.0; python_version >= '3.11'", "compressed-tensors==0.20.1"])
+    _vllm("vllm_newest", ["vllm==0.36.0; python_version >= '3.11'", "compressed-tensors==0.20.1; python_version >= '3.11'"])
+
+    # pip takes hashes for all of a set or for none. torch's files differ between
+    # indexes, and vLLM's dependencies are ranges.
+    _python_packages("test_packages", [":test.txt", ":runtime.txt"], locked = False)
+    _python_packages("vllm_packages", [":vllm.txt"], locked = False)
 
     _library(conda_repository, "buildifier", ["buildifier=8.5.1"])
-    _library(conda_repository, "dlpack", ["dlpack=1.3"])
+    _library(conda_repository, "dlpack", ["dlpack=1.3"], any_host = True)
     _library(conda_repository, "googletest", ["gtest=1.14.0"])
-    _library(conda_repository, "highway", ["libhwy=1.4.0"])
-    _library(conda_repository, "nlohmann_json", ["nlohmann_json=3.12.0"])
-    _library(conda_repository, "xxhash", ["xxhash=0.8.3"])
+    _library(conda_repository, "highway", ["libhwy=1.4.0"], any_host = True)
+    _library(conda_repository, "nlohmann_json", ["nlohmann_json=3.12.0"], any_host = True)
+    _library(conda_repository, "xxhash", ["xxhash=0.8.3"], any_host = True)
 
     _library(conda_repository, "clang", ["clang-22=22.1"], with_dependencies = True)
 
     # The oldest Python that the abi3 extension serves.
-    _library(conda_repository, "python_headers", ["python=3.10.22"], subfolder = "include/python3.10")
+    _library(conda_repository, "python_headers", ["python=3.10.22"], any_host = True, subfolder = "include/python3.10")
     _library(pip_repository, "nanobind", ["nanobind==3.1.0"], subfolder = "nanobind")
 
     _cuda_headers("cublas", "libcublas-dev=13.1.0.3", 13, "cublasLt.h")

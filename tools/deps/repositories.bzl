@@ -1,10 +1,12 @@
 """Repository rules that install pinned packages with pip or from conda-forge.
 
 Both take a local folder instead, when there is one: `$CUDA_HOME` for a part of
-CUDA, else `$INFINI_OPS_DEPS/<repository>`.
+CUDA, else `$INFINI_OPS_DEPS/<repository>`. What they fetch must have the
+hashes in `locks/<repository>.txt`.
 """
 
 load(":cuda_home.bzl", "cuda_home_problem")
+load(":pip_lock.bzl", "lock_has", "relock_commands")
 
 def _run(ctx, what, command, **kwargs):
     ctx.report_progress(what)
@@ -46,18 +48,34 @@ _COMMON_ATTRS = {
     "subfolder": attr.string(doc = "The part of the installation that becomes `root`."),
 }
 
+def _lock(ctx):
+    """Returns the path of the repository's lock, and whether to write it first."""
+    lock = ctx.path(Label(":BUILD.bazel")).dirname.get_child("locks", ctx.attr.id + ".txt")
+    relock = ctx.getenv("INFINI_OPS_RELOCK") == "1"
+    if not relock:
+        ctx.watch(lock)
+    return lock, relock
+
 def _pip_install(ctx):
     command = [_interpreter(ctx), "-m", "pip", "install", "--quiet", "--target", "installed"]
-    if ctx.attr.packages:
-        command += ["--no-deps"] + ctx.attr.packages
-    for requirements in ctx.attr.requirements:
-        ctx.watch(requirements)
-        command += ["-r", ctx.path(requirements)]
+    pins = "\n".join(ctx.attr.packages + [ctx.read(file) for file in ctx.attr.requirements])
+    ctx.file("pins.txt", pins)
+    if ctx.attr.locked:
+        lock, relock = _lock(ctx)
+        if relock:
+            for step in relock_commands(command[0], "pins.txt", lock, with_dependencies = not ctx.attr.packages):
+                _run(ctx, "Locking " + ctx.attr.id, step)
+        if not lock.exists or not lock_has(ctx.read(lock, watch = "no"), pins):
+            fail("{} is not for these pins. Set INFINI_OPS_RELOCK=1 to write it.".format(lock))
+        command += ["--no-deps", "--require-hashes", "-r", lock]
+    else:
+        command += ["-r", "pins.txt"] + (["--no-deps"] if ctx.attr.packages else [])
     _run(ctx, "Installing {} with pip".format(ctx.attr.id), command)
 
 pip_repository = repository_rule(
     implementation = lambda ctx: _provide(ctx, _pip_install),
     attrs = _COMMON_ATTRS | {
+        "locked": attr.bool(default = True, doc = "Whether its files are pinned by hash."),
         "packages": attr.string_list(doc = "Pins, installed without their dependencies."),
         "requirements": attr.label_list(doc = "Requirements files."),
     },
@@ -65,7 +83,9 @@ pip_repository = repository_rule(
 
 def _conda_install(ctx):
     installer = ctx.path(Label("@installer//:BUILD.bazel")).dirname.get_child("root")
-    options = ["--with_dependencies"] if ctx.attr.with_dependencies else []
+    lock, relock = _lock(ctx)
+    switches = {"any_host": ctx.attr.any_host, "relock": relock, "with_dependencies": ctx.attr.with_dependencies}
+    options = ["--lock={}".format(lock)] + ["--" + name for name, is_on in switches.items() if is_on]
     _run(
         ctx,
         "Installing {} from conda-forge".format(ctx.attr.id),
@@ -78,6 +98,7 @@ def _conda_install(ctx):
 conda_repository = repository_rule(
     implementation = lambda ctx: _provide(ctx, _conda_install),
     attrs = _COMMON_ATTRS | {
+        "any_host": attr.bool(doc = "Whether only headers are used, so that x86-64's files suit any host."),
         "links": attr.string_dict(doc = "Links to add to the installation, and their targets."),
         "packages": attr.string_list(doc = "Pins."),
         "with_dependencies": attr.bool(doc = "Whether to add what they depend on."),
