@@ -18,11 +18,12 @@
 #include "platforms/cpu/convert.h"
 #include "platforms/portable/dispatch.h"
 
-// A kernel's code stands between these two.
+// A kernel's code stands between these two. The pragmas come last, since GCC 14
+// drops what follows them in a macro.
 #define INFINI_OPS_BEGIN_KERNEL               \
-  HWY_BEFORE_NAMESPACE();                     \
   namespace infini::ops::cpu::HWY_NAMESPACE { \
-  namespace {
+  namespace {                                 \
+  HWY_BEFORE_NAMESPACE();
 #define INFINI_OPS_END_KERNEL \
   }                           \
   }                           \
