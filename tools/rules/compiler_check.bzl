@@ -10,7 +10,12 @@ def _compiler_check_impl(ctx):
         name = ctx.label.name,
         actions = ctx.actions,
         cc_toolchain = toolchain,
-        feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain),
+        feature_configuration = cc_common.configure_features(
+            ctx = ctx,
+            cc_toolchain = toolchain,
+            requested_features = ctx.features,
+            unsupported_features = ctx.disabled_features,
+        ),
         srcs = [ctx.file.src],
         compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps],
     )

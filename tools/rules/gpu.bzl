@@ -56,7 +56,7 @@ def _compile(ctx, toolchain, cc_toolchain, context, src):
     args.add_all(ctx.attr._copts[FlagInfo].value)
     args.add_all(context.defines, format_each = "-D%s")
     args.add_all(depset(transitive = [context.quote_includes, context.includes]), format_each = "-I%s")
-    args.add_all(context.system_includes, before_each = "-isystem")
+    args.add_all(depset(transitive = [context.system_includes, context.external_includes]), before_each = "-isystem")
     args.add_all(["-c", src, "-o", output])
     ctx.actions.run(
         executable = toolchain.compiler,

@@ -93,7 +93,7 @@ _exports = rule(
 
 def _headers_impl(ctx):
     context = ctx.attr.library[CcInfo].compilation_context
-    roots = {root: None for root in context.includes.to_list()}
+    roots = {root: None for root in context.includes.to_list() + context.external_includes.to_list()}
     folder = ctx.actions.declare_directory(ctx.label.name)
     args = ctx.actions.args()
     args.add(folder.path)
