@@ -110,7 +110,13 @@ def _python_repository_impl(ctx):
     probe = "import sys; assert sys.version_info >= (3, 10); print(sys.executable, end='')"
     path = _run(ctx, "Looking for Python 3.10+ as " + name, [name, "-c", probe])
     ctx.file("path", path)
-    ctx.file("interpreter.bzl", "INTERPRETER = {}\n".format(repr(path)))
+    used = [ctx.path(path), ctx.path(path).dirname]
+    deps = ctx.getenv("INFINI_OPS_DEPS")
+    if deps:
+        used += [ctx.path(deps), ctx.path(deps).get_child("build_packages")]
+    used += [place.realpath for place in used if place.exists]
+    uses_tmp = any([str(place).startswith("/tmp/") for place in used])
+    ctx.file("interpreter.bzl", "INTERPRETER = {}\nUSES_TMP = {}\n".format(repr(path), uses_tmp))
     ctx.file("BUILD.bazel")
 
 python_repository = repository_rule(

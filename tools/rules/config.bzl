@@ -1,6 +1,7 @@
 """The macro that declares a config."""
 
 load(":cc.bzl", "BINDING_COPTS", "infini_cc_library")
+load(":python.bzl", "PYTHON_REQUIREMENTS")
 
 def _generate_impl(ctx):
     ctx.actions.run(
@@ -10,8 +11,7 @@ def _generate_impl(ctx):
         outputs = ctx.outputs.outs,
         mnemonic = "GenerateConfig",
         progress_message = "Generating from %{input}",
-        # The interpreter may lie in /tmp, which a consumer's sandbox hides.
-        execution_requirements = {"no-sandbox": ""},
+        execution_requirements = PYTHON_REQUIREMENTS,
         use_default_shell_env = True,
     )
 

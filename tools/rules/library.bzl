@@ -5,7 +5,7 @@ load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolcha
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//ops:operators.bzl", "CONFIGS", "CONFIG_NAMES", "config_targets")
 load(":cc.bzl", "STRIP_LINKOPTS", "infini_cc_library")
-load(":python.bzl", "python_binary")
+load(":python.bzl", "PYTHON_REQUIREMENTS", "python_binary")
 
 # What every installed library has beside its operators and the runtime. Their functions are exported.
 _CORE = CONFIGS + [
@@ -74,8 +74,7 @@ def _exports_impl(ctx):
         inputs = depset(archives, transitive = [toolchain.all_files]),
         outputs = [ctx.outputs.script, ctx.outputs.options],
         mnemonic = "ListExports",
-        # The interpreter may lie in /tmp, which a consumer's sandbox hides.
-        execution_requirements = {"no-sandbox": ""},
+        execution_requirements = PYTHON_REQUIREMENTS,
         use_default_shell_env = True,
     )
 

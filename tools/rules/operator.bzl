@@ -4,7 +4,7 @@ load("//platforms:accelerators.bzl", "GPU_PLATFORMS", "if_any", "if_gpu")
 load(":cc.bzl", "BINDING_COPTS", "infini_cc_library")
 load(":gpu.bzl", "gpu_library")
 load(":package.bzl", "infini_python_package")
-load(":python.bzl", "python_test")
+load(":python.bzl", "PYTHON_REQUIREMENTS", "python_test")
 
 # What any kernel may include, and any on the CPU.
 _KERNEL_DEPS = [Label("//platforms/portable"), Label("//platforms/portable:common")]
@@ -34,8 +34,7 @@ def _generate_impl(ctx):
         outputs = ctx.outputs.outs,
         mnemonic = "GenerateOperator",
         progress_message = "Generating from %{input}",
-        # The interpreter may lie in /tmp, which a consumer's sandbox hides.
-        execution_requirements = {"no-sandbox": ""},
+        execution_requirements = PYTHON_REQUIREMENTS,
         use_default_shell_env = True,
     )
 

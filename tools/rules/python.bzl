@@ -1,6 +1,10 @@
 """Python libraries, programs and tests, run by the interpreter that `@python` found."""
 
-load("@python//:interpreter.bzl", "INTERPRETER")
+load("@python//:interpreter.bzl", "INTERPRETER", "USES_TMP")
+
+# For an action that runs a `python_binary`. The sandbox hides /tmp, unless a flag that
+# a consumer may lack says otherwise.
+PYTHON_REQUIREMENTS = {"no-sandbox": ""} if USES_TMP else {}
 
 PythonInfo = provider(
     doc = "What a Python target adds to `sys.path`.",

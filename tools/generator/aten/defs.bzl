@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("//tools/rules:python.bzl", "PYTHON_REQUIREMENTS")
 
 def _aten_operators_impl(ctx):
     # Only the generator knows the headers' names.
@@ -17,8 +18,7 @@ def _aten_operators_impl(ctx):
         inputs = [ctx.file.names, ctx.file.schemas],
         outputs = ctx.outputs.outs + [include],
         mnemonic = "GenerateAtenOperators",
-        # The interpreter may lie in /tmp, which a consumer's sandbox hides.
-        execution_requirements = {"no-sandbox": ""},
+        execution_requirements = PYTHON_REQUIREMENTS,
         use_default_shell_env = True,
     )
     context = cc_common.create_compilation_context(
