@@ -1,7 +1,9 @@
 """Packs a built `infini.ops` package into a wheel in the workspace's dist/."""
 
 import json
+import math
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -23,6 +25,7 @@ _FILES = flags.DEFINE_spaceseplist(
 _ACCELERATOR = flags.DEFINE_string("accelerator", "none", "What it was built for.")
 _CUDA = flags.DEFINE_enum("cuda", "13", ["12", "13"], "CUDA's major release.")
 _LABEL = flags.DEFINE_string("label", "", "A word for the version's local part.")
+_PLATFORM = flags.DEFINE_string("platform", None, "A manylinux tag that it must suit.")
 _VERSION = flags.DEFINE_string("version", None, "The wheel's whole version instead.")
 _OUTPUT = flags.DEFINE_string(
     "output", "dist", "The folder to write, from the workspace's root."
@@ -51,16 +54,31 @@ def _write(project: StandardMetadata, platform: str, folder: Path) -> Path:
     return path
 
 
-def _platform(project: StandardMetadata) -> str:
+def _audit(project: StandardMetadata, platform: str) -> str:
     """Returns the oldest manylinux that has every symbol which the binaries use."""
-    native = sysconfig.get_platform().replace("-", "_")
     with tempfile.TemporaryDirectory() as folder:
-        wheel = _write(project, native, Path(folder))
+        wheel = _write(project, platform, Path(folder))
         show = [sys.executable, "-m", "auditwheel", "show", "--json", str(wheel)]
         result = subprocess.run(show, capture_output=True, text=True)
     if result.returncode:
         sys.exit(f"auditwheel could not read the wheel:\n{result.stderr}")
-    audited: str = json.loads(result.stdout)["overall_tag"]
+    return str(json.loads(result.stdout)["overall_tag"])
+
+
+def _glibc(platform: str) -> float:
+    """Returns the minor release of glibc 2 that a tag needs."""
+    match = re.match(r"manylinux_2_(\d+)_", platform)
+    return int(match[1]) if match else math.inf
+
+
+def _platform(project: StandardMetadata) -> str:
+    if promised := _PLATFORM.value:
+        audited = _audit(project, promised)
+        if _glibc(audited) > _glibc(promised):
+            sys.exit(f"The wheel must suit {promised}, but auditwheel finds {audited}")
+        return promised
+    native = sysconfig.get_platform().replace("-", "_")
+    audited = _audit(project, native)
     # A libstdc++ that is newer than its system gives a tag that this host would refuse.
     if audited != native and audited in tags.platform_tags():
         return audited

@@ -42,7 +42,9 @@ async def _solve(
         platforms=[subdir, "noarch"],
         virtual_packages=[
             rattler.GenericVirtualPackage(
-                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+                rattler.PackageName(name),
+                rattler.Version(version),
+                rattler.BuildString("0"),
             )
             for name, version in _OLDEST_HOST.items()
         ],
@@ -71,7 +73,12 @@ def _record(line: str) -> rattler.RepoDataRecord:
     subdir, file = path.split("/")
     name, version, build = re.sub(r"\.(conda|tar\.bz2)$", "", file).rsplit("-", 2)
     package = rattler.PackageRecord(
-        name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(digest)
+        name,
+        version,
+        rattler.BuildString(build),
+        0,
+        subdir,
+        sha256=bytes.fromhex(digest),
     )
     channel = rattler.Channel(_CHANNEL).base_url
     return rattler.RepoDataRecord(package, file, channel + path, channel)

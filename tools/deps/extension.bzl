@@ -1,6 +1,6 @@
 """Every dependency and its pin. Each is fetched only when a build needs it."""
 
-load(":repositories.bzl", "conda_repository", "pip_repository", "python_repository")
+load(":repositories.bzl", "conda_repository", "pip_repository", "python_repository", "system_repository")
 load(":sdk.bzl", "sdk_repository")
 load(":torch.bzl", "torch_repository")
 
@@ -23,6 +23,18 @@ def _cuda_headers(name, package, release, header, **kwargs):
         cuda_release = release,
         subfolder = "targets/x86_64-linux",
         **kwargs
+    )
+
+def _gcc(cpu, subdir):
+    """GCC 14, which both CUDA 12 and 13 take, for glibc 2.28."""
+    _library(
+        conda_repository,
+        "gcc_" + cpu,
+        ["gxx_impl_{}=14.3.0".format(subdir), "sysroot_{}=2.28".format(subdir)],
+        build_file = ":gcc.BUILD",
+        # It would put this folder on the library path of all that is linked.
+        removed = ["lib/gcc/{}-conda-linux-gnu/14.3.0/specs".format(cpu)],
+        with_dependencies = True,
     )
 
 def _python_packages(name, requirements, **kwargs):
@@ -79,11 +91,13 @@ def _deps_impl(_ctx):
     _library(conda_repository, "buildifier", ["buildifier=8.5.1"])
     _library(conda_repository, "dlpack", ["dlpack=1.3"], any_host = True)
     _library(conda_repository, "googletest", ["gtest=1.14.0"])
+    _library(system_repository, "googletest_sources", ["googletest"], folder = "/usr/src/googletest")
     _library(conda_repository, "highway", ["libhwy=1.4.0"], any_host = True)
     _library(conda_repository, "nlohmann_json", ["nlohmann_json=3.12.0"], any_host = True)
     _library(conda_repository, "xxhash", ["xxhash=0.8.3"], any_host = True)
 
     _library(conda_repository, "clang", ["clang-22=22.1"], with_dependencies = True)
+    _gcc("x86_64", "linux-64")
 
     # The oldest Python that the abi3 extension serves.
     _library(conda_repository, "python_headers", ["python=3.10.22"], any_host = True, subfolder = "include/python3.10")

@@ -92,6 +92,8 @@ def _conda_install(ctx):
         [_interpreter(ctx), ctx.path(Label(":conda.py")), "--prefix=installed"] + options + ctx.attr.packages,
         environment = {"PYTHONPATH": str(installer)},
     )
+    for file in ctx.attr.removed:
+        ctx.delete("installed/" + file)
     for link, target in ctx.attr.links.items():
         ctx.symlink("installed/" + target, "installed/" + link)
 
@@ -101,7 +103,22 @@ conda_repository = repository_rule(
         "any_host": attr.bool(doc = "Whether only headers are used, so that x86-64's files suit any host."),
         "links": attr.string_dict(doc = "Links to add to the installation, and their targets."),
         "packages": attr.string_list(doc = "Pins."),
+        "removed": attr.string_list(doc = "Files to take out of the installation."),
         "with_dependencies": attr.bool(doc = "Whether to add what they depend on."),
+    },
+)
+
+def _link_system_folder(ctx):
+    ctx.watch(ctx.attr.folder)
+    if not ctx.path(ctx.attr.folder).is_dir:
+        fail("There is no {}. Install Debian's package {}.".format(ctx.attr.folder, ctx.attr.packages[0]))
+    ctx.symlink(ctx.attr.folder, "installed")
+
+system_repository = repository_rule(
+    implementation = lambda ctx: _provide(ctx, _link_system_folder),
+    attrs = _COMMON_ATTRS | {
+        "folder": attr.string(doc = "Where the host has it."),
+        "packages": attr.string_list(doc = "Debian's package that installs it."),
     },
 )
 

@@ -6,6 +6,7 @@ Its settings, given as `pip install -C NAME=VALUE`:
     archs        That platform's architectures, such as sm_90a,sm_80.
     build-dir    Keeps Bazel's output there, so that the next build is incremental.
     cuda         CUDA's major release, 12 or 13. It implies accelerator=nvidia.
+    release      If true, a pinned compiler writes a manylinux_2_28 wheel.
 """
 
 import dataclasses
@@ -26,6 +27,7 @@ class _Settings:
     archs: str = ""
     build_dir: str = ""
     cuda: str = "13"
+    release: str = "false"
 
     @classmethod
     def parse(cls, given: _ConfigSettings) -> "_Settings":
@@ -44,6 +46,10 @@ class _Settings:
         settings = cls(**values)
         if settings.cuda not in ("12", "13"):
             sys.exit(f"infiniops: `cuda` must be 12 or 13, got {settings.cuda!r}")
+        if settings.release not in ("false", "true"):
+            sys.exit(
+                f"infiniops: `release` must be true or false, got {settings.release!r}"
+            )
         if not settings.accelerator.isalpha():
             sys.exit(
                 "infiniops: `accelerator` must be one platform's name, such as nvidia;"
@@ -68,6 +74,8 @@ class _Settings:
             flags.append(f"--//platforms/{self.accelerator}:archs={self.archs}")
         if self.cuda == "12":
             flags.append("--//platforms/nvidia:cuda=12")
+        if self.release == "true":
+            flags.append("--config=release")
         return flags
 
 

@@ -72,6 +72,7 @@ def test_a_label_comes_before_the_accelerator():
         ({"accelerator": "none,nvidia"}, "must be one platform's name"),
         ({"build-dir": "build"}, "`build-dir` must be absolute"),
         ({"archs": "sm_90a"}, "`archs` needs an `accelerator`"),
+        ({"release": "yes"}, "`release` must be true or false"),
         ({"cuda": "12.9"}, "`cuda` must be 12 or 13"),
         ({"cuda": "12", "accelerator": "metax"}, "only for accelerator=nvidia"),
     ],
@@ -83,8 +84,9 @@ def test_a_bad_setting_is_named(tmp_path, settings, message):
 
 def test_settings_reach_bazel(source, tmp_path):
     settings = {"cuda": "12", "archs": "sm_80,sm_90a", "build-dir": "/kept"}
-    name = backend.build_wheel(str(tmp_path), settings)
+    name = backend.build_wheel(str(tmp_path), settings | {"release": "true"})
     assert {
+        "--config=release",
         "--//platforms:accelerator=nvidia",
         "--//platforms/nvidia:archs=sm_80,sm_90a",
         "--//platforms/nvidia:cuda=12",

@@ -62,6 +62,6 @@ def infini_cc_test(name, deps, size = "small", copts = [], **kwargs):
         srcs = [name + ".cc"],
         # Optimizing a test's own code takes far longer than it saves.
         copts = COPTS + ["-O0", "-U_FORTIFY_SOURCE"] + copts,
-        deps = deps + [Label("@googletest")],
+        deps = deps + [Label("//tools/toolchains:googletest")],
         **kwargs
     )

@@ -20,7 +20,10 @@ def infini_wheel(name, package, label = "", **kwargs):
             "--accelerator=$(ACCELERATOR)",
             "--cuda=$(CUDA)",
             "--label=" + label,
-        ],
+        ] + select({
+            Label("//tools/toolchains:for_manylinux_x86_64"): ["--platform=manylinux_2_28_x86_64"],
+            "//conditions:default": [],
+        }),
         toolchains = [Label("//platforms:accelerator"), Label("//platforms/nvidia:cuda")],
         deps = [Label("//tools/distribution:metadata")],
         **kwargs

@@ -1,0 +1,3 @@
+load("@infiniops//tools/toolchains:gcc.bzl", "pinned_gcc")
+
+pinned_gcc(name = "toolchain")
