@@ -39,9 +39,9 @@ struct WideningDot {
   static HWY_INLINE V MulAdd(V a, V b, V sum) { return hn::MulAdd(a, b, sum); }
 };
 
-#if HWY_TARGET == HWY_AVX3
-// A word is two bfloat16, for AVX-512's own instruction. That takes subnormal
-// numbers for zero.
+#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
+// A word is two bfloat16, for the processor's own instruction. That takes
+// subnormal numbers for zero, and Arm's rounds its sums to odd.
 struct PairedDot {
   using T = hwy::bfloat16_t;
   using Sum = float;
@@ -61,7 +61,13 @@ struct PairedDot {
   // In assembly, since an intrinsic would need all kernels compiled for one
   // more instruction set.
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
+#if HWY_ARCH_ARM_A64
+    asm(".arch_extension bf16\n\tbfdot %0.4s, %1.8h, %2.8h"
+        : "+w"(sum.raw)
+        : "w"(a.raw), "w"(b.raw));
+#else
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#endif
     return sum;
   }
 };
@@ -127,6 +133,30 @@ struct VnniDot {
     return hn::ReduceSum(Tag<Sum>(), sum);
   }
 };
+#elif HWY_ARCH_ARM_A64
+// A word is four int8, for Arm's SDOT. Both operands are signed.
+struct SignedDot {
+  using T = int8_t;
+  using Sum = int32_t;
+  using V = Vector<Sum>;
+  using OnWords = SignedDot;
+
+  static constexpr DataType kInMemory = DataType::kInt8;
+  static constexpr DataType kInWord = DataType::kInt8;
+  static constexpr int64_t kPerWord = 4;
+  static constexpr int64_t kPerVector = kLanes<T>;
+
+  static HWY_INLINE V LoadWords(const T* from, size_t count = kPerVector) {
+    return hn::BitCast(Tag<Sum>(), Load(from, count));
+  }
+  static HWY_INLINE V MulAdd(V a, V b, V sum) {
+    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum.raw)
+        : "w"(a.raw), "w"(b.raw));
+    return sum;
+  }
+  static Sum Excess(const T*, int64_t) { return 0; }
+};
 #endif
 
 // Whether AMX takes such words.
@@ -146,7 +176,7 @@ auto VisitDot(DataType dtype, Visit visit) {
     case DataType::kFloat16:
       return visit(WideningDot<DataType::kFloat16>());
     case DataType::kBFloat16:
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
       if (HasBFloat16Dot()) return visit(PairedDot());
 #endif
       return visit(WideningDot<DataType::kBFloat16>());

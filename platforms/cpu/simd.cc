@@ -9,6 +9,8 @@
 #include <cpuid.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#elif HWY_ARCH_ARM_A64
+#include <sys/auxv.h>
 #endif
 
 namespace infini::ops::cpu {
@@ -45,9 +47,18 @@ bool RequestAmx() {
 #endif
 }
 
+#if HWY_ARCH_ARM_A64
+// Bits of Linux's AT_HWCAP and AT_HWCAP2, which older headers do not name.
+constexpr uint64_t kSdotBit = 1 << 20, kBFloat16Bit = 1 << 14;
+
+bool MayUse(int capabilities, uint64_t bit) {
+  return Limit() != "baseline" && (getauxval(capabilities) & bit);
+}
+#endif
+
 int64_t ChooseTarget() {
-  const std::string_view limit = Limit().empty() ? "avx512" : Limit();
 #if HWY_ARCH_X86
+  const std::string_view limit = Limit().empty() ? "avx512" : Limit();
   __builtin_cpu_init();
   const bool avx2 = __builtin_cpu_supports("avx2") &&
                     __builtin_cpu_supports("fma") &&
@@ -72,6 +83,8 @@ int64_t SimdTarget() {
 bool HasBFloat16Dot() {
 #if HWY_ARCH_X86
   return SimdTarget() == HWY_AVX3 && __builtin_cpu_supports("avx512bf16");
+#elif HWY_ARCH_ARM_A64
+  return MayUse(AT_HWCAP2, kBFloat16Bit);
 #else
   return false;
 #endif
@@ -85,12 +98,21 @@ bool HasVnni() {
 #endif
 }
 
+bool HasSdot() {
+#if HWY_ARCH_ARM_A64
+  return MayUse(AT_HWCAP, kSdotBit);
+#else
+  return false;
+#endif
+}
+
 bool HasAmx() {
   static const bool has = HasBFloat16Dot() && Limit().empty() && RequestAmx();
   return has;
 }
 
 std::string_view SimdTargetName() {
+  if (HasSdot()) return HasBFloat16Dot() ? "neon_bf16" : "neon_dotprod";
   if (SimdTarget() == HWY_AVX3) return "avx512";
   return SimdTarget() == HWY_AVX2 ? "avx2" : "baseline";
 }

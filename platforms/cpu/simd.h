@@ -8,9 +8,10 @@
 #include <string_view>
 
 // Each set costs compile time, so only AVX-512, AVX2 and the baseline remain.
+// On Arm that is NEON. Sets with no fixed width would not suit the kernels.
 #define HWY_DISABLED_TARGETS                                           \
   (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | \
-   HWY_AVX10_2)
+   HWY_AVX10_2 | HWY_NEON | HWY_NEON_BF16 | HWY_ALL_SVE)
 #define HWY_DISABLE_PCLMUL_AES
 
 // An older compiler's assembler may not know the instructions.
@@ -27,11 +28,13 @@ namespace infini::ops::cpu {
 int64_t SimdTarget();
 std::string_view SimdTargetName();
 
-// Whether that target is AVX-512, on a processor with bfloat16 dot products.
+// Whether that target is AVX-512 or NEON, on a processor with bfloat16 dot
+// products. On Arm, a limit of "baseline" rules out these and SDOT.
 bool HasBFloat16Dot();
 
-// The same for dot products of bytes.
+// The same for dot products of bytes: x86's, and Arm's.
 bool HasVnni();
+bool HasSdot();
 
 // Whether the processor also has AMX, and INFINI_OPS_SIMD sets no limit. The
 // first call asks Linux to let this process use it.
