@@ -19,7 +19,7 @@ using ByteTag = hn::Rebind<uint8_t, Tag<float>>;
 // Calls `visit` with the array, which is of bfloat16 only for PairedDot.
 template <class Visit>
 HWY_INLINE void VisitArray(const View1D& array, Visit visit) {
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
   if (array.dtype == DataType::kBFloat16)
     return visit(reinterpret_cast<hwy::bfloat16_t*>(array.data));
 #endif
@@ -72,8 +72,8 @@ HWY_INLINE Floats AsFloats(Bytes bytes) {
 
 // Stores `weight(code)` for quantized values of 4 bits. Where two vectors hold
 // all 16 weights, looking one up is cheaper than rounding it.
-template <class Weight>
-HWY_INLINE void MapNibbles(const char* from, int64_t count, float* to,
+template <class To, class Weight>
+HWY_INLINE void MapNibbles(const char* from, int64_t count, To* to,
                            Weight weight) {
   const Tag<float> tag;
   const Floats low = weight(hn::Iota(tag, 0)), high = weight(hn::Iota(tag, 8));

@@ -42,6 +42,8 @@ bool IsInt8(const GroupedGemm& p) {
 Status RunInt8Gemm(const GroupedGemm& p) {
 #if HWY_TARGET == HWY_AVX3
   if (HasVnni()) return RunWithDot<VnniDot>(p);
+#elif HWY_ARCH_ARM_A64
+  if (HasSdot()) return RunWithDot<SignedDot>(p);
 #endif
   return RunWithDot<Int16Dot>(p);
 }
