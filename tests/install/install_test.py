@@ -162,7 +162,8 @@ def test_the_library_is_versioned_and_needs_only_the_systems(prefix):
     assert re.findall(r"\(SONAME\).*\[(.*)\]", dynamic) == [f"libinfiniops.so.{MAJOR}"]
     assert "PATH)" not in dynamic
     needed = set(re.findall(r"\(NEEDED\).*\[(?:lib)?([^.]*)", dynamic))
-    system = {"c", "dl", "gcc_s", "ld-linux-x86-64", "m", "pthread", "rt", "stdc++"}
+    system = {"c", "dl", "gcc_s", "m", "pthread", "rt", "stdc++"}
+    system |= {"ld-linux-aarch64", "ld-linux-x86-64"}
     assert "stdc++" in needed and needed <= system
 
     query = ctypes.CDLL(str(library)).infini_ops_version

@@ -97,6 +97,7 @@ def _deps_impl(_ctx):
     _library(conda_repository, "xxhash", ["xxhash=0.8.3"], any_host = True)
 
     _library(conda_repository, "clang", ["clang-22=22.1"], with_dependencies = True)
+    _gcc("aarch64", "linux-aarch64")
     _gcc("x86_64", "linux-64")
 
     # The oldest Python that the abi3 extension serves.

@@ -21,6 +21,7 @@ def infini_wheel(name, package, label = "", **kwargs):
             "--cuda=$(CUDA)",
             "--label=" + label,
         ] + select({
+            Label("//tools/toolchains:for_manylinux_aarch64"): ["--platform=manylinux_2_28_aarch64"],
             Label("//tools/toolchains:for_manylinux_x86_64"): ["--platform=manylinux_2_28_x86_64"],
             "//conditions:default": [],
         }),

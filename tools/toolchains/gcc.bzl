@@ -6,8 +6,8 @@ load("@rules_cc//cc:defs.bzl", "cc_toolchain")
 # Bazel asks for a path for llvm-cov too, which it runs only for Clang.
 _TOOLS = ["ar", "cpp", "gcc", "gcov", "ld", "llvm-cov", "nm", "objcopy", "objdump", "strip"]
 
-def _files(name, patterns):
-    native.filegroup(name = name, srcs = native.glob(["root/" + pattern for pattern in patterns], allow_empty = True))
+def _files(name, patterns, **kwargs):
+    native.filegroup(name = name, srcs = native.glob(["root/" + pattern for pattern in patterns], allow_empty = True), **kwargs)
 
 def pinned_gcc(name):
     """Declares the toolchain that is installed under the repository's `root`.
@@ -24,6 +24,10 @@ def pinned_gcc(name):
     _files("compiler_files", programs + headers)
     _files("linker_files", programs + libraries)
     _files("all_files", programs + headers + libraries)
+
+    # What an emulator needs to start a program.
+    _files("loader", [triple + "/sysroot/lib64/ld-linux-*"], visibility = ["//visibility:public"])
+    _files("unwinder", ["lib/gcc/*/*/libgcc_s.so.1"], visibility = ["//visibility:public"])
 
     cc_toolchain_config(
         name = "config",

@@ -1,6 +1,8 @@
-"""The one kind of host that InfiniOps builds on."""
+"""The hosts that InfiniOps builds on."""
+
+load("@host_cpu//:cpu.bzl", "CPU")
 
 HOST_CONSTRAINTS = [
-    "@platforms//cpu:x86_64",
+    "@platforms//cpu:" + CPU,
     "@platforms//os:linux",
 ]
