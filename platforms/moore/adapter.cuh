@@ -16,7 +16,7 @@ inline constexpr int kWarpWidth = 32;
 inline constexpr unsigned kAllLanes = ~0u;
 
 using Float16 = __half;
-using BFloat16 = mt_bfloat16;
+using BFloat16 = __mt_bfloat16;
 
 }  // namespace infini::ops::gpu::vendor
 
