@@ -23,10 +23,10 @@ class Sdk:
 
 
 GPUS = {
-    "iluvatar": Sdk("COREX_HOME", "bin/clang++", "cudart cublas", "-x ivcore,--cuda-gpu-arch=ivcore11,--cuda-path={root}"),
+    "iluvatar": Sdk("COREX_HOME", "bin/clang++", "cudart cublas", "-x ivcore,--cuda-gpu-arch=ivcore11,--cuda-gpu-arch=ivcore20,--cuda-path={root}"),
     "metax": Sdk("MACA_PATH", "mxgpu_llvm/bin/mxcc", "mcruntime mcblas", "-x maca,--offload-arch=xcore1000,--maca-path={root}"),
     "moore": Sdk("MUSA_ROOT", "bin/mcc", "musart mublas", "-x musa,--cuda-gpu-arch=mp_22,--cuda-gpu-arch=mp_31"),
-    "hygon": Sdk("DTK_ROOT", "bin/hipcc", "amdhip64 hipblas", "-x hip,--offload-arch=gfx906,--gpu-max-threads-per-block=1024"),
+    "hygon": Sdk("DTK_ROOT", "bin/hipcc", "amdhip64 hipblas", "-x hip,--offload-arch=gfx906,--offload-arch=gfx936,--gpu-max-threads-per-block=1024"),
 }  # fmt: skip
 PLUG_INS = {
     "cambricon": Sdk("NEUWARE_HOME", "lib64/libcnrt.so", "cnrt torch_mlu"),
