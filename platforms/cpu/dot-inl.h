@@ -62,7 +62,7 @@ struct PairedDot {
   // more instruction set.
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
 #if HWY_ARCH_ARM_A64
-    asm(".arch_extension bf16\n\tbfdot %0.4s, %1.8h, %2.8h"
+    asm(INFINI_OPS_ALLOW_ARM_DOTS "bfdot %0.4s, %1.8h, %2.8h"
         : "+w"(sum.raw)
         : "w"(a.raw), "w"(b.raw));
 #else
@@ -150,7 +150,7 @@ struct SignedDot {
     return hn::BitCast(Tag<Sum>(), Load(from, count));
   }
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
-    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+    asm(INFINI_OPS_ALLOW_ARM_DOTS "sdot %0.4s, %1.16b, %2.16b"
         : "+w"(sum.raw)
         : "w"(a.raw), "w"(b.raw));
     return sum;

@@ -14,11 +14,25 @@
    HWY_AVX10_2 | HWY_NEON | HWY_NEON_BF16 | HWY_ALL_SVE)
 #define HWY_DISABLE_PCLMUL_AES
 
+// NEON needs no target attribute, and under GCC one would clash with `-mcpu`.
+#ifdef __aarch64__
+#define HWY_DISABLE_ATTR
+#endif
+
 // An older compiler's assembler may not know the instructions.
 #if defined(__x86_64__) && (__GNUC__ >= 11 || __clang_major__ >= 12)
 #define INFINI_OPS_COMPILES_AMX 1
 #else
 #define INFINI_OPS_COMPILES_AMX 0
+#endif
+
+// Lets the assembler take SDOT and BFDOT. Debian 12's takes them only on top of
+// Armv8.2, so a build for less names an architecture that has all it may use.
+#if defined(__ARM_FEATURE_DOTPROD) || defined(__ARM_FEATURE_SVE)
+#define INFINI_OPS_ALLOW_ARM_DOTS \
+  ".arch_extension dotprod\n.arch_extension bf16\n"
+#else
+#define INFINI_OPS_ALLOW_ARM_DOTS ".arch armv8.6-a+crypto+fp16\n"
 #endif
 
 namespace infini::ops::cpu {
