@@ -82,4 +82,4 @@ def is_batch_invariant() -> bool:
     """Returns whether a token's bits depend only on its own sequence."""
 
 def simd_target() -> str:
-    """Returns the instruction set of the CPU kernels: avx512, avx2 or baseline."""
+    """Returns the instruction set of the CPU kernels, such as avx2."""

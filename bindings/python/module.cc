@@ -76,8 +76,7 @@ void BindCore(nb::module_& module) {
          "Returns whether a token's bits depend only on its own sequence.",
          &is_batch_invariant);
   Define(module, "simd_target", "()",
-         "Returns the instruction set of the CPU kernels: avx512, avx2 or "
-         "baseline.",
+         "Returns the instruction set of the CPU kernels, such as avx2.",
          &cpu::SimdTargetName);
 }
 
