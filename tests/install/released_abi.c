@@ -25,6 +25,8 @@ infini_ops_status infini_ops_config_set_allow_tf32(infini_ops_config* config,
                                                    bool allow);
 infini_ops_status infini_ops_set_num_threads(int32_t count);
 int32_t infini_ops_get_num_threads(void);
+void infini_ops_set_batch_invariant(bool enabled);
+bool infini_ops_is_batch_invariant(void);
 
 infini_ops_status infini_ops_add(const infini_ops_handle* handle,
                                  const infini_ops_config* config,
