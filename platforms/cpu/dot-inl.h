@@ -99,14 +99,15 @@ struct Int16Dot {
   }
 };
 
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
 // A word is four int8. VNNI takes one operand unsigned, so MulAdd multiplies
-// `a + 128` by `b`, and the caller subtracts Excess. AMX has no such excess.
-struct VnniDot {
+// `a + 128` by `b`, and the caller subtracts Excess. AMX and Arm's SDOT have no
+// such excess.
+struct ByteDot {
   using T = int8_t;
   using Sum = int32_t;
   using V = Vector<Sum>;
-  using OnWords = VnniDot;
+  using OnWords = ByteDot;
 
   static constexpr DataType kInMemory = DataType::kInt8;
   static constexpr DataType kInWord = DataType::kInt8;
@@ -117,13 +118,20 @@ struct VnniDot {
     return hn::BitCast(Tag<Sum>(), Load(from, count));
   }
   static HWY_INLINE V MulAdd(V a, V b, V sum) {
+#if HWY_ARCH_ARM_A64
+    asm(INFINI_OPS_ALLOW_ARM_DOTS "sdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum.raw)
+        : "w"(a.raw), "w"(b.raw));
+#else
     a ^= hn::BitCast(Tag<Sum>(), hn::SignBit(Tag<T>()));
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#endif
     return sum;
   }
 
   // What a dot product with `b` has too much: its product with zeros.
   static Sum Excess(const T* b, int64_t length) {
+    if (HWY_ARCH_ARM_A64) return 0;
     const V zero = hn::Zero(Tag<Sum>());
     V sum = zero;
     ForEachVector<kPerVector>(
@@ -132,30 +140,6 @@ struct VnniDot {
         });
     return hn::ReduceSum(Tag<Sum>(), sum);
   }
-};
-#elif HWY_ARCH_ARM_A64
-// A word is four int8, for Arm's SDOT. Both operands are signed.
-struct SignedDot {
-  using T = int8_t;
-  using Sum = int32_t;
-  using V = Vector<Sum>;
-  using OnWords = SignedDot;
-
-  static constexpr DataType kInMemory = DataType::kInt8;
-  static constexpr DataType kInWord = DataType::kInt8;
-  static constexpr int64_t kPerWord = 4;
-  static constexpr int64_t kPerVector = kLanes<T>;
-
-  static HWY_INLINE V LoadWords(const T* from, size_t count = kPerVector) {
-    return hn::BitCast(Tag<Sum>(), Load(from, count));
-  }
-  static HWY_INLINE V MulAdd(V a, V b, V sum) {
-    asm(INFINI_OPS_ALLOW_ARM_DOTS "sdot %0.4s, %1.16b, %2.16b"
-        : "+w"(sum.raw)
-        : "w"(a.raw), "w"(b.raw));
-    return sum;
-  }
-  static Sum Excess(const T*, int64_t) { return 0; }
 };
 #endif
 

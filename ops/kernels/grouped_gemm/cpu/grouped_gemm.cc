@@ -41,9 +41,9 @@ bool IsInt8(const GroupedGemm& p) {
 
 Status RunInt8Gemm(const GroupedGemm& p) {
 #if HWY_TARGET == HWY_AVX3
-  if (HasVnni()) return RunWithDot<VnniDot>(p);
+  if (HasVnni()) return RunWithDot<ByteDot>(p);
 #elif HWY_ARCH_ARM_A64
-  if (HasSdot()) return RunWithDot<SignedDot>(p);
+  if (HasSdot()) return RunWithDot<ByteDot>(p);
 #endif
   return RunWithDot<Int16Dot>(p);
 }

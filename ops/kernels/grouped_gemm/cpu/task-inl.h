@@ -13,7 +13,7 @@
 
 INFINI_OPS_BEGIN_KERNEL
 
-// How many products of int8 an int32 can sum, even with VnniDot's excess.
+// How many products of int8 an int32 can sum, even with ByteDot's excess.
 constexpr int64_t kMostInt8Terms = 1 << 16;
 
 template <class Dot>
@@ -89,7 +89,7 @@ class GroupedGemmTask {
     } while (start < p_.k);
   }
 
-  // Also notes what VnniDot will add to this row's sums.
+  // Also notes what ByteDot will add to this row's sums.
   void ReadInput(const Job& job, int64_t i, int64_t start, int64_t length,
                  const View1D& to) {
     Decode(p_.InputOf(job.rows[i]).From(start), to, length);
