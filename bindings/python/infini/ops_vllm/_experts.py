@@ -1,5 +1,6 @@
 """Routed experts, plain and quantized. vLLM routes, runs shared experts and reduces."""
 
+import functools
 from typing import Any
 
 import torch
@@ -142,18 +143,19 @@ def _substitute(theirs: Any) -> None:
         def _get_quant_method(
             self, prefix: str, quant_config: Any, moe_config: Any
         ) -> Any:
-            # Making vLLM's method fails where it has no kernel, so plain experts do not ask.
-            if quant_config is None and _parts.takes(
-                "experts", _obstacle(self, moe_config, _formats.PLAIN)
-            ):
-                return InfiniMoEMethod(moe_config, _formats.PLAIN)
-            method = super()._get_quant_method(prefix, quant_config, moe_config)
-            format = _formats.of_method(method, self, prefix)
+            make = functools.partial(
+                super()._get_quant_method, prefix, quant_config, moe_config
+            )
+            # Making vLLM's method fails where it has no kernel, so plain experts put that off.
+            method = None if quant_config is None else make()
+            format = (
+                _formats.of_method(method, self, prefix) if method else _formats.PLAIN
+            )
             if format is None:
                 _parts.takes("experts", type(method).__name__)
             elif _parts.takes("experts", _obstacle(self, moe_config, format)):
                 return InfiniMoEMethod(moe_config, format)
-            return method
+            return method or make()
 
     _layers.substitute(theirs, Experts)
 
