@@ -30,7 +30,7 @@ struct SmallCard {
 
 static __global__ void Probe() {}
 
-// Whether the code that `device` runs has that wait, and clusters. The card
+// Whether the code that `device` runs has PDL and clusters. The card
 // does not tell: it may run PTX for an older one. All kernels are built for the
 // same list.
 inline bool RunsHopperCode(int device) {

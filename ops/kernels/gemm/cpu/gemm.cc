@@ -42,8 +42,9 @@ Status RunSkinnyGemm(const GemmProblem& given) {
   });
 }
 
-// Batch invariance needs one order of summing for a decode and a prefill. But
-// for AMX, a prefill loses less in the decode's than the other way round.
+// Batch invariance needs one order of summing for a decode and a prefill.
+// Without AMX, the decode's order slows a prefill less than the prefill's would
+// a decode.
 bool SupportsDotGemm(const GemmProblem& gemm) {
   return is_batch_invariant() && gemm.is_layer &&
          gemm.b.row_stride == SizeOf(gemm.dtype) &&
