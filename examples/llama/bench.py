@@ -31,11 +31,12 @@ _TOKENS = flags.DEFINE_integer("tokens", 64, "How many to generate.", lower_boun
 _ROUNDS = flags.DEFINE_integer("rounds", 5, "The median counts.", lower_bound=1)
 _DECODE = flags.DEFINE_list("decode", [], "Batches and contexts, as in 1x64,32x1024.")
 _PREFILL = flags.DEFINE_list("prefill", [], "Lengths of single prompts.")
+_MIXED = flags.DEFINE_integer("mixed", 0, "Requests of mixed lengths.", lower_bound=0)
 _BANDWIDTH = flags.DEFINE_float(
     "bandwidth", None, "The memory's, in GB/s. By default it is measured.", 1e-3
 )
 _VLLM = flags.DEFINE_multi_enum(
-    "vllm", [], ["speed", "routing"], "What to measure of vLLM. Each starts it anew."
+    "vllm", [], ["speed", "plugin", "routing"], "What to measure. Each starts it anew."
 )
 _LLAMA_CPP = flags.DEFINE_bool("llama_cpp", False, "Time llama.cpp too, on the CPU.")
 flags.adopt_module_key_flags(options)
@@ -58,14 +59,16 @@ Row = dict[str, str]
 def _workloads() -> list[Workload]:
     pairs = [size.split("x") for size in _DECODE.value]
     decodes = [Workload(int(batch), int(n), _TOKENS.value) for batch, n in pairs]
-    if any(decode.batch >= options.STEP_TOKENS.value for decode in decodes):
-        raise app.UsageError("--step_tokens must be above each batch of --decode.")
-    return decodes + [Workload(1, int(length), 1) for length in _PREFILL.value]
+    prefills = [Workload(1, int(length), 1) for length in _PREFILL.value]
+    mix = Workload(min(_MIXED.value, 128), 1024, 2 * _TOKENS.value, _MIXED.value)
+    if any(each.batch >= options.STEP_TOKENS.value for each in [*decodes, mix]):
+        raise app.UsageError("--step_tokens must be above each batch.")
+    return decodes + prefills + [mix] * bool(mix.mixed)
 
 
 def _check_peer(name: str, package: str, workloads: Sequence[Workload]) -> None:
     if not workloads:
-        raise app.UsageError(f"--{name} needs --decode or --prefill.")
+        raise app.UsageError(f"--{name} needs --decode, --prefill or --mixed.")
     if not importlib.util.find_spec(name):
         raise app.UsageError(f"--{name} needs the package {package}.")
 
@@ -76,7 +79,7 @@ def _names_gguf_file() -> bool:
 
 def _check_llama_cpp(workloads: Sequence[Workload]) -> None:
     _check_peer("llama_cpp", "llama-cpp-python", workloads)
-    if options.chosen_device() != "cpu" or any(w.batch > 1 for w in workloads):
+    if options.chosen_device() != "cpu" or any(w.batch > 1 or w.mixed for w in workloads):
         raise app.UsageError("--llama_cpp takes one sequence, and --device=cpu.")
     shape = shapes.SHAPES.get(options.SHAPE.value or "", {})
     has_blocks = options.QUANTIZATION.value in random_weights.GGUF
@@ -140,11 +143,12 @@ def _add_llama_cpp(
 
 
 def _ask_vllm(
-    checkpoint: Checkpoint, workloads: Sequence[Workload], routing: bool
+    checkpoint: Checkpoint, workloads: Sequence[Workload], what: str
 ) -> list[float]:
     format = options.QUANTIZATION.value
     # Its first choice for these routes inside the kernel, and reports no experts.
-    settings = {"moe_backend": "marlin"} if routing and format == "mxfp4" else {}
+    hides_experts = what == "routing" and format == "mxfp4"
+    settings = {"moe_backend": "marlin"} if hides_experts else {}
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(checkpoint, Folder):
             folder, load_format = checkpoint.path, "auto"
@@ -154,7 +158,7 @@ def _ask_vllm(
         return beside_vllm.measure(
             workloads,
             _ROUNDS.value,
-            routing,
+            what,
             model=str(folder),
             load_format=load_format,
             dtype=options.DTYPE.value,
@@ -169,11 +173,15 @@ def _add_vllm(
 ) -> None:
     print(_table(rows), file=sys.stderr)  # vLLM takes minutes to start.
     if "speed" in _VLLM.value:
-        theirs = _ask_vllm(checkpoint, list(timings), routing=False)
+        theirs = _ask_vllm(checkpoint, list(timings), "speed")
         for row, workload, seconds in zip(rows, timings, theirs, strict=True):
             row.update(_beside("vLLM", workload, timings[workload], seconds))
+    if "plugin" in _VLLM.value:
+        plugged = _ask_vllm(checkpoint, list(timings), "plugin")
+        for row, workload, seconds in zip(rows, timings, plugged, strict=True):
+            row["With the plug-in"] = f"{workload.timed_tokens / seconds:.1f}"
     if "routing" in _VLLM.value and any("Experts" in row for row in rows):
-        counts = _ask_vllm(checkpoint, list(timings), routing=True)
+        counts = _ask_vllm(checkpoint, list(timings), "routing")
         for row, count in zip(rows, counts, strict=True):
             row["vLLM's experts"] = f"{count:.1f}" if count else ""
 

@@ -76,7 +76,7 @@ def _seconds(path: Path, workload: Workload, rounds: int, flash: bool) -> float:
         return timed(prompt)
 
     prefill()
-    if workload.is_prefill:
+    if not workload.is_decode:
         return statistics.median(prefill() for _ in range(rounds))
     rounds = min(rounds, workload.count)
     steps = [prompt[-1:]] * (workload.count // rounds)

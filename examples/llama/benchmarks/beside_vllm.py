@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import itertools
 import json
 import os
 import pickle
@@ -9,8 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ FORMATS: dict[str, dict[str, Any]] = {
     "mxfp4": {},
 }
 _MODULE = "examples.llama.benchmarks.beside_vllm"
+_SWITCH = "INFINI_OPS_VLLM"
 _ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
     "DO_NOT_TRACK": "1",
@@ -60,16 +61,18 @@ def save_config(config: Config, format: str | None, folder: Path) -> None:
 
 
 def measure(
-    workloads: Sequence[Workload], rounds: int, routing: bool, **settings: Any
+    workloads: Sequence[Workload], rounds: int, what: str, **settings: Any
 ) -> list[float]:
-    """Returns each workload's seconds, or with `routing` its experts in a layer."""
+    """Returns each workload's seconds, or for "routing" its experts in a layer."""
+    routing = what == "routing"
+    parts = (os.environ.get(_SWITCH) or "1") if what == "plugin" else "0"
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results.json")
         subprocess.run(
             [sys.executable, "-m", _MODULE, str(results)],
             input=pickle.dumps((workloads, rounds, routing, settings)),
             stdout=sys.stderr,
-            env=_ENVIRONMENT | os.environ,
+            env=_ENVIRONMENT | os.environ | {_SWITCH: parts},
             check=True,
         )
         return list(json.loads(results.read_bytes()))
@@ -98,14 +101,14 @@ class _Vllm:
         self._module = importlib.import_module("vllm")
         self._step_tokens = settings["max_num_batched_tokens"]
         batches = sorted({workload.batch for workload in workloads})
-        lengths = [w.context + w.lead(self._step_tokens) + w.count for w in workloads]
+        is_mixed = any(workload.mixed for workload in workloads)
+        graphs = {} if is_mixed else {"cudagraph_capture_sizes": batches}
         self._llm = self._module.LLM(
             skip_tokenizer_init=True,
             enable_prefix_caching=False,
             max_num_seqs=batches[-1],
-            max_model_len=max(lengths),
-            gpu_memory_utilization=0.9,
-            compilation_config={"cudagraph_capture_sizes": batches},
+            max_model_len=max(w.length(self._step_tokens) for w in workloads),
+            compilation_config=graphs,
             enable_return_routed_experts=routing,
             enforce_eager=routing,
             worker_extension_cls=f"{_MODULE}.Redrawing",
@@ -113,35 +116,51 @@ class _Vllm:
         )
         if settings["load_format"] == "dummy":
             self._llm.collective_rpc("redraw_weights")
+        self._vocabulary = self._llm.model_config.get_vocab_size()
+        self._names = map(str, itertools.count())
 
-    def _generate(self, workload: Workload, count: int) -> tuple[list[Any], float]:
-        prompts = workload.prompts(self._llm.model_config.get_vocab_size())
-        inputs = [{"prompt_token_ids": prompt} for prompt in prompts]
-        greedy = self._module.SamplingParams(
-            temperature=0, max_tokens=count, ignore_eos=True, detokenize=False
+    def _greedy(self, count: int, streams: bool = False) -> Any:
+        kinds = self._module.sampling_params.RequestOutputKind
+        return self._module.SamplingParams(
+            temperature=0,
+            max_tokens=count,
+            ignore_eos=True,
+            detokenize=False,
+            output_kind=kinds.CUMULATIVE if streams else kinds.FINAL_ONLY,
         )
-        start = time.perf_counter()
-        results = self._llm.generate(inputs, greedy, use_tqdm=False)
-        return [result.outputs[0] for result in results], time.perf_counter() - start
+
+    def _steps(self, watched: str) -> Iterator[int]:
+        engine, length = self._llm.llm_engine, 0
+        while engine.has_unfinished_requests():
+            for result in engine.step():
+                if result.request_id == watched:
+                    length = len(result.outputs[0].token_ids)
+            yield length
 
     def seconds(self, workload: Workload, rounds: int) -> float:
-        """Two runs differ by `count` steps, in each of which the whole batch decodes."""
+        jobs = workload.jobs(self._vocabulary, self._step_tokens)
 
-        def median(count: int) -> float:
-            times = [self._generate(workload, count)[1] for _ in range(1 + rounds)]
-            return statistics.median(times[1:])
+        def start() -> Iterator[int]:
+            for job, name in zip(jobs, self._names, strict=False):
+                prompt, count = job
+                sampling = self._greedy(count, streams=job is jobs[-1])
+                self._llm.llm_engine.add_request(
+                    name, {"prompt_token_ids": prompt}, sampling
+                )
+            return self._steps(watched=name)
 
-        if workload.is_prefill:
-            return median(1)
-        lead = workload.lead(self._step_tokens)
-        return (median(lead + workload.count) - median(lead)) / workload.count
+        seconds = workload.seconds(start, rounds)
+        list(self._steps(watched=""))
+        return seconds
 
     def experts(self, workload: Workload) -> float:
         """Counts those that the batch's last tokens chose, in the mean layer, or is 0."""
-        if workload.is_prefill:
+        if not workload.is_decode:
             return 0
-        outputs, _ = self._generate(workload, workload.count)
-        ids = np.concatenate([output.routed_experts[-1] for output in outputs], axis=1)
+        prompts = [{"prompt_token_ids": p} for p in workload.prompts(self._vocabulary)]
+        greedy = self._greedy(workload.count)
+        results = self._llm.generate(prompts, greedy, use_tqdm=False)
+        ids = np.concatenate([r.outputs[0].routed_experts[-1] for r in results], axis=1)
         # A layer has only zeros if it has no experts, or a kernel that hides them.
         counts = [len(np.unique(layer)) for layer in ids if layer.any()]
         return statistics.mean(counts or [0])

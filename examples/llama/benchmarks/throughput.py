@@ -1,7 +1,5 @@
 """Times the engine on a workload."""
 
-import statistics
-import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,58 +8,30 @@ from examples.llama.benchmarks.traffic import Traffic
 from examples.llama.benchmarks.workload import Workload
 from examples.llama.engine import Engine
 from examples.llama.model import Model
-from examples.llama.scheduler import Request
 
 
 class Timing(NamedTuple):
-    seconds: float  # Of a step, or of a whole prefill.
+    seconds: float  # Of a decode's step, or else of the whole workload.
     traffic: Traffic | None = None  # Of a decode.
 
 
-def _prefill(model: Model, workload: Workload, rounds: int) -> Timing:
-    engine = options.engine(model, 1, workload.context + 1)
-    (prompt,) = workload.prompts(engine.vocabulary)
-
-    def seconds() -> float:
-        start = time.perf_counter()
-        engine.submit(prompt, 1)
-        list(engine.run())
-        return time.perf_counter() - start
-
-    seconds()
-    return Timing(statistics.median(seconds() for _ in range(rounds)))
-
-
-def _traffic(engine: Engine, steps: Iterator[list[Request]]) -> Traffic:
-    """Runs one step eagerly, to see which experts its tokens choose."""
+def _traffic(engine: Engine) -> Traffic:
+    """Runs one more step eagerly, to see which experts its tokens choose."""
     traffic = Traffic()
-    graphs, engine.runner.graphs = engine.runner.graphs, None
+    engine.runner.graphs = None
     with traffic.counting():
-        next(steps)
-    engine.runner.graphs = graphs
+        next(engine.run())
     return traffic
 
 
-def _decode(model: Model, workload: Workload, rounds: int) -> Timing:
-    """The rounds divide the answers' tokens among them."""
-    count = workload.count
-    total = workload.lead(options.STEP_TOKENS.value) + count
-    engine = options.engine(model, workload.batch, workload.context + total)
-    requests = [engine.submit(p, total) for p in workload.prompts(engine.vocabulary)]
-    steps = engine.run()
-    while len(requests[-1].answer) < 3:  # By then the graph has been replayed.
-        next(steps)
-
-    def seconds(length: int) -> float:
-        start = time.perf_counter()
-        for _ in range(length):
-            next(steps)
-        return (time.perf_counter() - start) / length
-
-    rounds = min(rounds, count)
-    median = statistics.median(seconds(count // rounds) for _ in range(rounds))
-    return Timing(median, _traffic(engine, steps))
-
-
 def measure(model: Model, workload: Workload, rounds: int) -> Timing:
-    return (_prefill if workload.is_prefill else _decode)(model, workload, rounds)
+    step_tokens = options.STEP_TOKENS.value
+    engine = options.engine(model, workload.batch, workload.length(step_tokens))
+    jobs = workload.jobs(engine.vocabulary, step_tokens)
+
+    def start() -> Iterator[int]:
+        requests = [engine.submit(*job) for job in jobs]
+        return (len(requests[-1].answer) for _ in engine.run())
+
+    seconds = workload.seconds(start, rounds)
+    return Timing(seconds, _traffic(engine) if workload.is_decode else None)

@@ -78,20 +78,36 @@ def test_a_mixture_is_timed_beside_transformers():
     assert "The first 4 of swapped's 4 tokens agree." in report
 
 
-# In its one layer with experts, each sequence has two of its own.
+# A step gives each request a token. In the one layer with experts, each has two of its own.
 _VLLM = """
+import os
 import time
 from types import SimpleNamespace as SamplingParams, SimpleNamespace as Fields
 import numpy as np
+
+sampling_params = Fields(RequestOutputKind=Fields(CUMULATIVE=0, FINAL_ONLY=1))
 
 class LLM:
     model_config = Fields(get_vocab_size=lambda: 200)
 
     def __init__(self, **settings):
-        pass
+        self.llm_engine, self.running = self, {}
+
+    def add_request(self, name, prompt, sampling):
+        self.running[name] = Fields(token_ids=[], most=sampling.max_tokens)
+
+    def has_unfinished_requests(self):
+        return bool(self.running)
+
+    def step(self):
+        time.sleep(0.01 if os.environ["INFINI_OPS_VLLM"] == "1" else 0.05)
+        for name, answer in list(self.running.items()):
+            answer.token_ids.append(0)
+            if len(answer.token_ids) == answer.most:
+                del self.running[name]
+            yield Fields(request_id=name, outputs=[answer])
 
     def generate(self, prompts, sampling, use_tqdm):
-        time.sleep(sampling.max_tokens / 100)
         ids = [np.array([[[0, 0], [2 * i, 2 * i + 1]]]) for i in range(len(prompts))]
         return [Fields(outputs=[Fields(routed_experts=each)]) for each in ids]
 """
@@ -99,16 +115,18 @@ class LLM:
 
 def test_the_table_has_the_figures_of_a_stand_in_for_vllm(tmp_path):
     (tmp_path / "vllm.py").write_text(_VLLM)
-    decode, prefill = table(
+    models.save_tiny(tmp_path / "model", "qwen3_moe", max_position_embeddings=2048)
+    decode, prefill, mix = table(
         tmp_path,
-        f"--model={models.tiny('qwen3_moe')[0]}",
-        *("--decode=3x8", "--prefill=20", "--tokens=16", "--rounds=1"),
-        *("--vllm=speed", "--vllm=routing"),
+        f"--model={tmp_path / 'model'}",
+        *("--decode=3x8", "--prefill=20", "--mixed=2", "--tokens=6", "--rounds=3"),
+        *("--vllm=speed", "--vllm=plugin", "--vllm=routing"),
     )
-    speed, experts = "vLLM's tokens/s", "vLLM's experts"
-    assert 0 < float(prefill[speed]) <= 2000
-    assert decode[speed]
-    assert (decode[experts], prefill[experts]) == ("6.0", "")
+    speed, plugged, experts = "vLLM's tokens/s", "With the plug-in", "vLLM's experts"
+    assert 0 < float(decode[speed]) <= 60 < float(decode[plugged]) <= 300
+    assert 0 < float(prefill[speed]) <= 400
+    assert 0 < float(mix[speed]) <= 40
+    assert [row[experts] for row in (decode, prefill, mix)] == ["6.0", "", ""]
 
 
 _LLAMA_CPP = """
