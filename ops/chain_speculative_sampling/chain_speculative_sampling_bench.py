@@ -76,7 +76,9 @@ def _vllm(q: torch.Tensor, ids: torch.Tensor, p: torch.Tensor) -> Call:
 def _flashinfer(*inputs: torch.Tensor) -> Call:
     from flashinfer.sampling import chain_speculative_sampling
 
-    return lambda: chain_speculative_sampling(*inputs, seed=1, offset=0)[0]
+    # Given no counters, it would fill two with zeros in each call.
+    counters = [inputs[1].new_zeros(len(inputs[1])) for _ in range(2)]
+    return lambda: chain_speculative_sampling(*inputs, *counters, seed=1, offset=0)[0]
 
 
 CONTENDERS: dict[str, Contender] = {

@@ -46,9 +46,13 @@ def _vllm(logits: torch.Tensor, top_k: int, top_p: float) -> Call:
 
 
 def _flashinfer(logits: torch.Tensor, top_k: int, top_p: float) -> Call:
-    from flashinfer.sampling import top_k_top_p_sampling_from_logits
+    import flashinfer
 
-    return lambda: top_k_top_p_sampling_from_logits(
+    if top_k == logits.shape[1]:  # Its filter by k would only copy the logits.
+        return lambda: flashinfer.top_p_sampling_from_probs(
+            logits.softmax(1, dtype=torch.float32), top_p, seed=1, offset=0
+        )
+    return lambda: flashinfer.top_k_top_p_sampling_from_logits(
         logits, top_k, top_p, seed=1, offset=0
     )
 

@@ -1,6 +1,8 @@
 """FlashInfer's wrappers, as a peer in the cases of `attention`. Planning is not timed."""
 
+import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -41,7 +43,7 @@ def _packed(inputs: Inputs) -> Call:
     return functools.partial(wrapper.run, q, k, inputs.v)
 
 
-def _paged(inputs: Inputs) -> Call:
+def _paged_writer(inputs: Inputs) -> Callable[..., object]:
     """Over a float8 cache it gets the same queries in bfloat16, as vLLM gives them."""
     import flashinfer
 
@@ -70,8 +72,30 @@ def _paged(inputs: Inputs) -> Call:
             _workspace(inputs), backend="fa2" if longest <= _FEW_QUERIES else "auto"
         )
         wrapper.plan(starts_on(_HOST, batch.queries), *sizes, causal=True, **options)
-    # Given no output, its prefill would fill one with zeros first.
-    return lambda: wrapper.run(q, (k, inputs.v), out=torch.empty_like(q), **scales)
+    return functools.partial(wrapper.run, q, (k, inputs.v), **scales)
+
+
+def _paged(inputs: Inputs) -> Call:
+    """The decodes that lead a batch get a wrapper of their own, as in vLLM."""
+    q, batch = inputs.q, inputs.batch
+    decodes = next((i for i, n in enumerate(batch.queries) if n > 1), len(q))
+    writers = []
+    for part in (slice(decodes), slice(decodes, None)):  # Of sequences and of tokens.
+        if queries := batch.queries[part]:
+            own = dataclasses.replace(batch, queries=queries, keys=batch.keys[part])
+            some = dataclasses.replace(
+                inputs, q=q[part], table=inputs.table[part], batch=own
+            )
+            writers.append((part, _paged_writer(some)))
+
+    def call() -> torch.Tensor:
+        # Given no output, its prefill would fill one with zeros first.
+        out = torch.empty_like(q, dtype=torch.bfloat16 if inputs.is_float8 else None)
+        for part, write in writers:
+            write(out=out[part])
+        return out
+
+    return call
 
 
 def _latent(inputs: Inputs) -> Call:
