@@ -80,13 +80,15 @@ _each_batch = pytest.mark.parametrize("batch", _BATCHES.values(), ids=_BATCHES)
 
 def _one_token_each(heads, kv_heads, size, keys, pages):
     """Its sequences share their pages, so that only `q` and the table have the batch."""
+    # Few keys repeat. The roundings of their equal weights would add up, and not cancel.
+    pool = max(6, pages)
     return dict(
         q=Q(N, heads, size),
-        k=T(6, 4, kv_heads, size),
-        v=T(6, 4, kv_heads, size),
+        k=T(pool, 4, kv_heads, size),
+        v=T(pool, 4, kv_heads, size),
         cu_seqlens_q=Starts(1),
         cu_seqlens_k=Starts(keys, torch.int64),
-        block_table=T(N, pages, dtype=torch.int32, between=(0, 6)),
+        block_table=T(N, pages, dtype=torch.int32, between=(0, pool)),
     )
 
 

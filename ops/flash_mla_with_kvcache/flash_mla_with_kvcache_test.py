@@ -157,7 +157,8 @@ class TestFlashMlaWithKvcache(AttentionTests, OperatorTest):
     long_sums = (
         _one_token_each(4, 576, 512)
         | dict(
-            block_table=_indexes(N, 200, between=(0, 6)),
+            k_cache=T(200, 4, 1, 576),
+            block_table=_indexes(N, 200, between=(0, 200)),
             cache_seqlens=_indexes(N, between=(700, 801)),
         ),
         _sparse(N, 1, 800, 4, size=64, head_dim_v=32),
