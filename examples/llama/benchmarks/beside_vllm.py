@@ -57,6 +57,9 @@ def save_config(config: Config, format: str | None, folder: Path) -> None:
     config.architectures = [MODEL_FOR_CAUSAL_LM_MAPPING_NAMES[config.model_type]]
     if format:
         config.quantization_config = {"quant_method": format} | FORMATS[format]
+    if format == "fp8":  # As published checkpoints do, it leaves the routers plain.
+        routers = map("model.layers.{}.mlp.gate".format, range(config.num_hidden_layers))
+        config.quantization_config["ignored_layers"] = list(routers)
     config.save_pretrained(folder)
 
 
@@ -82,16 +85,21 @@ class Redrawing:
     """An extension of vLLM's worker.
 
     Its own random weights are so small that a router's bias would choose the same
-    experts for all tokens.
+    experts for all tokens. Its quantized ones are zeros, on which a GPU draws less power.
     """
 
     @torch.inference_mode()
     def redraw_weights(self: Any) -> None:
-        """Draws those that are not quantized as we do, and in place, for the graphs."""
+        """Draws them as we do, but for the scales, and in place, for the graphs."""
         torch.manual_seed(0)
         for name, weight in self.get_model().named_parameters():
             if weight.dtype == self.model_config.dtype and "scale" not in name:
                 weight.data.normal_(mean_of(name), STD)
+            elif weight.dtype == torch.float8_e4m3fn:
+                codes = torch.empty_like(weight, dtype=torch.bfloat16)
+                weight.data.copy_(codes.normal_(0, 1024 * STD))
+            elif weight.dtype == torch.int32 and name.endswith("qweight"):
+                weight.data.random_(-(2**31), 2**31)
 
 
 class _Vllm:
@@ -145,7 +153,7 @@ class _Vllm:
                 prompt, count = job
                 sampling = self._greedy(count, streams=job is jobs[-1])
                 self._llm.llm_engine.add_request(
-                    name, {"prompt_token_ids": prompt}, sampling
+                    name, {"type": "token", "prompt_token_ids": prompt}, sampling
                 )
             return self._steps(watched=name)
 

@@ -180,14 +180,18 @@ def test_llama_cpp_gets_our_random_blocks_in_its_own_mix(tmp_path):
     )
 
 
-def test_vllm_gets_our_random_weights_where_they_are_plain():
+def test_vllm_gets_our_random_weights_and_keeps_its_scales():
     model = torch.nn.Module()
     model.router, model.norm = torch.nn.Linear(64, 64), torch.nn.RMSNorm(64)
     model.weight_scale = torch.nn.Parameter(torch.ones(8))
+    for name, dtype in [("weight", torch.float8_e4m3fn), ("qweight", torch.int32)]:
+        zeros = torch.zeros(64, dtype=dtype)
+        model.register_parameter(name, torch.nn.Parameter(zeros, requires_grad=False))
     worker = beside_vllm.Redrawing()
     worker.get_model = lambda: model
     worker.model_config = types.SimpleNamespace(dtype=torch.float32)
     worker.redraw_weights()
     assert 0.018 < model.router.weight.std() < 0.022
     assert 0 < (model.norm.weight - 1).abs().max() < 0.1
+    assert model.weight.float().std() > 10 and model.qweight.unique().numel() == 64
     assert (model.weight_scale == 1).all()
