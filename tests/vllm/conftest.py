@@ -19,4 +19,4 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def vllm(site, tmp_path):
-    return engines.Vllm(site, tmp_path)
+    return engines.Vllm.on_a_cpu(site, tmp_path)

@@ -27,11 +27,13 @@ _ENVIRONMENT = dict(
     NCCL_SOCKET_IFNAME="lo",
     VLLM_HOST_IP="127.0.0.1",
     VLLM_NO_USAGE_STATS="1",
+    VLLM_ENABLE_V1_MULTIPROCESSING="0",
+)
+_ON_A_CPU = dict(
     # vLLM's own Triton kernels, which prepare inputs and sample, are interpreted.
     CUDA_VISIBLE_DEVICES="",
     TRITON_INTERPRET="1",
     VLLM_CPU_OMP_THREADS_BIND="nobind",
-    VLLM_ENABLE_V1_MULTIPROCESSING="0",
 )
 _CHANGES = {  # Mostly what real configs state, and transformers has defaults for.
     "deepseek_v3": dict(scoring_func="sigmoid", topk_method="noaux_tc"),
@@ -39,6 +41,8 @@ _CHANGES = {  # Mostly what real configs state, and transformers has defaults fo
         rope_parameters=models.YARN
         | dict(beta_fast=32.0, beta_slow=1.0, truncate=False)
     ),
+    # On a GPU, vLLM's kernel needs keys and values of one size.
+    "qwen3_next": dict(linear_key_head_dim=32),
     "qwen3": dict(attention_bias=False),  # vLLM's has none in o_proj.
 }
 _GREEDY = dict(temperature=0, max_tokens=6, ignore_eos=True, logprobs=0)
@@ -105,10 +109,15 @@ def install_cpu_build(site):
 
 
 class Vllm:
-    def __init__(self, site, folder):
+    def __init__(self, folder, **variables):
         self.folder = folder
-        self.environment = os.environ | _ENVIRONMENT
-        self.environment.update(
+        self.environment = os.environ | _ENVIRONMENT | variables
+
+    @classmethod
+    def on_a_cpu(cls, site, folder):
+        return cls(
+            folder,
+            **_ON_A_CPU,
             HOME=str(folder),
             PYTHONPATH=f"{site}:{os.environ['PYTHONPATH']}",
             VLLM_CACHE_ROOT=str(site.parent / "cache"),

@@ -29,6 +29,21 @@ def test_a_list_turns_on_only_its_parts(vllm):
     assert run.summary.startswith("runs attention, rope. vLLM runs")
 
 
+def test_vllms_compiler_can_trace_the_norms(vllm):
+    """On a GPU it does so to lower them. Its CPU platform calls them as they are."""
+    program = """
+import torch, vllm.ir
+from torch.fx.experimental.proxy_tensor import make_fx
+x, residual, weight = torch.ones(2, 8), torch.ones(2, 8), torch.ones(8)
+for name, rows in [("rms_norm", [x]), ("fused_add_rms_norm", [x, residual])]:
+    ours = getattr(vllm.ir.ops, name).impls["infini"].func_impl_fn
+    traced = make_fx(lambda *given: ours(*given, 1e-5), tracing_mode="fake")
+    assert f"infini.{name}" in traced(*rows, weight).code
+"""
+    result = vllm.python("-c", _LOAD + program)
+    assert not result.returncode, result.stdout
+
+
 _GONE = """
 import vllm.model_executor.layers.fused_moe.routed_experts as module
 del module.RoutedExperts._get_quant_method

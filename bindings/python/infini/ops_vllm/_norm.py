@@ -12,11 +12,15 @@ from infini.ops_vllm._platform import PROVIDER
 
 Tensor = torch.Tensor
 
+# vLLM lowers its IR by tracing with fake tensors, which our functions would refuse.
+_OPERATORS = torch.ops.infini
+
 
 def _rms_norm(
     x: Tensor, weight: Tensor | None, epsilon: float, variance_size: int | None = None
 ) -> Tensor:
-    return ops.rms_norm(x, weight, epsilon)
+    y: Tensor = _OPERATORS.rms_norm.default(x, weight, epsilon)
+    return y
 
 
 def _fused_add_rms_norm(
@@ -26,7 +30,7 @@ def _fused_add_rms_norm(
     epsilon: float,
     variance_size: int | None = None,
 ) -> tuple[Tensor, Tensor]:
-    ops.fused_add_rms_norm(x, x_residual, weight, epsilon)
+    _OPERATORS.fused_add_rms_norm.default(x, x_residual, weight, epsilon)
     return x, x_residual
 
 

@@ -15,6 +15,10 @@ def _rotate(
     query: torch.Tensor,
     key: torch.Tensor | None = None,
 ) -> tuple[torch.Tensor, torch.Tensor | None]:
+    # To write to slices of the QKV product, Inductor would copy all of it twice.
+    if torch.compiler.is_compiling() and not query.is_contiguous():
+        query, key = layer.forward_native(positions, query, key)
+        return query, key
     # Some models give the tokens a batch of one, and their positions none.
     is_batched = positions.dim() == 1 and query.dim() == 4
     ops.rotary_embedding(
