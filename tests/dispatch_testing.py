@@ -31,10 +31,6 @@ def linear(tokens, n=512, **options):
     return ops.Linear, (half(tokens, 4096), half(n, 4096)), options
 
 
-def wide_layer():
-    return ops.Linear, (half(64, 64), half(28672, 64)), {}
-
-
 def router(tokens, *bias):
     arguments = half(tokens, 4096), half(512, 4096), *bias
     return ops.Linear, arguments, dict(out_dtype=torch.float32)
@@ -185,7 +181,6 @@ CASES = {
     "one token": (lambda: linear(1), "skinny_gemm", ["gemv", "simt"]),
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
-    "decodes of a wide layer": (wide_layer, "blocked_gemm", ["hopper_gemm", "simt"]),
     "16 tokens of a large layer": (lambda: linear(16, 6144), "blocked_gemm", ["blas"]),
     "gate one token": (lambda: linear(1, activation="silu"), "gate+skinny_gemm", ["gemv", "gate+simt"]),
     "gate four tokens": (lambda: linear(4, activation="silu"), "gate+skinny_gemm", ["skinny_gemm"]),
@@ -194,6 +189,7 @@ CASES = {
     "gate a narrow batch": (lambda: linear(256, activation="silu"), "gate+blocked_gemm", ["gate+blas"]),
     "route one token": (lambda: router(1), "skinny_gemm", ["gemv", "simt"]),
     "route four tokens": (lambda: router(4), "skinny_gemm", ["skinny_gemm", "simt"]),
+    "route 64 decodes": (lambda: router(64), "blocked_gemm", ["skinny_gemm", "simt"]),
     "route a prompt": (lambda: router(256), "blocked_gemm", ["blas", "simt"]),
     "route with a bias": (lambda: router(256, half(512)), "blocked_gemm", ["blas"]),
     "route with a float32 bias": (lambda: router(256, torch.randn(512)), "blocked_gemm", ["blas"]),

@@ -12,6 +12,7 @@ from tests.harness.layouts import LAYOUTS
 # Rows, depth and columns for each way that a GPU adds a bias.
 _SIZES = [(1, 192, 200), (70, 192, 200), (900, 64, 200), (24, 2048, 200)]
 _SIZES += [(70, 77, 200), (70, 192, 37), (1, 3072, 800), (13, 1040, 200), (35, 1032, 3)]
+_SIZES += [(13, 520, 530), (67, 520, 40)]
 
 _WIDE = dict(out_dtype=torch.float32)
 _each_half = pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], ids=str)
@@ -19,7 +20,7 @@ _each_half = pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], id
 # For each kernel that has the gate in its epilogue, and for those that do not.
 _GATED_SIZES = [(1, 3072, 802), (5, 1040, 200), (13, 520, 38), (40, 192, 208)]
 _GATED_SIZES += [(300, 576, 400), (70, 77, 2), (1100, 24, 34), (3, 0, 6)]
-_GATED_SIZES += [(7, 1032, 6150), (520, 64, 48), (20, 64, 48)]
+_GATED_SIZES += [(7, 1032, 6150), (11, 520, 530), (520, 64, 48), (20, 64, 48)]
 
 
 def _gated(dtype, **shapes):

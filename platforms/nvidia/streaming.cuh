@@ -3,32 +3,61 @@
 #ifndef INFINI_OPS_PLATFORMS_NVIDIA_STREAMING_CUH_
 #define INFINI_OPS_PLATFORMS_NVIDIA_STREAMING_CUH_
 
+#include <cstdint>
+
 #include "platforms/nvidia/adapter.cuh"
 
 namespace infini::ops::gpu::vendor {
 
-// As LoadAndFetchAround, but it leaves the SM's cache to others.
-__device__ __forceinline__ uint4 LoadOnce(const void* from) {
-  uint4 pack;
+// The L2 cache's eviction policy for a read. What `is_read_once` goes first.
+// Else a layer's weights and keys would push out all that the next layer uses
+// again, such as the kernels' code.
+struct CachePolicy {
+  static __device__ __forceinline__ CachePolicy Of(bool is_read_once) {
+    uint64_t first = 0, usual = 0;
+#if __CUDA_ARCH__ >= 800
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    // Not evict_normal, which is slower than no hint.
+    asm("createpolicy.fractional.L2::evict_unchanged.b64 %0;" : "=l"(usual));
+#endif
+    return {is_read_once ? first : usual};
+  }
+
+  uint64_t bits;
+};
+
+// As LoadAndFetchAround, but it leaves both caches to others. It gives zeros
+// unless it `is_read`.
+__device__ __forceinline__ uint4 LoadOnce(const void* from, bool is_read) {
+  uint4 pack = {};
+#if __CUDA_ARCH__ >= 800
   asm volatile(
-      "ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-      : "=r"(pack.x), "=r"(pack.y), "=r"(pack.z), "=r"(pack.w)
-      : "l"(from));
+      "{ .reg .pred p; setp.ne.b32 p, %6, 0; "
+      "@p ld.global.L1::no_allocate.L2::cache_hint.L2::256B.v4.u32 "
+      "{%0, %1, %2, %3}, [%4], %5; }"
+      : "+r"(pack.x), "+r"(pack.y), "+r"(pack.z), "+r"(pack.w)
+      : "l"(from), "l"(CachePolicy::Of(/*is_read_once=*/true).bits),
+        "r"(+is_read));
+#else
+  if (is_read) pack = *static_cast<const uint4*>(from);
+#endif
   return pack;
+}
+
+// As CopyAsync in mma.cuh, with a `policy`.
+template <int kAround = 128>
+__device__ __forceinline__ void CopyAsync(uint32_t to, const void* from,
+                                          bool is_read, CachePolicy policy) {
+  asm volatile(
+      "cp.async.cg.shared.global.L2::cache_hint.L2::%3B [%0], [%1], 16, %2, "
+      "%4;" ::"r"(to),
+      "l"(from), "r"(is_read ? 16 : 0), "n"(kAround), "l"(policy.bits)
+      : "memory");
 }
 
 // Asks the card's cache for the line of 128 bytes that `from` lies in.
 __device__ __forceinline__ void PrefetchLine(const void* from) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
-}
-
-// From Hopper on, asks the card's cache for whole aligned packs. That cache
-// sees every write, so this may come before GridDependencySync.
-__device__ __forceinline__ void Prefetch(const void* from, int bytes) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from),
-               "r"(bytes));
-#endif
 }
 
 }  // namespace infini::ops::gpu::vendor

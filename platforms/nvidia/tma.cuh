@@ -9,6 +9,7 @@
 
 #include "platforms/nvidia/adapter.cuh"
 #include "platforms/nvidia/barrier.cuh"
+#include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu::vendor {
 
@@ -75,6 +76,29 @@ __device__ __forceinline__ void TmaLoad(uint32_t to, const void* from,
       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
       "[%0], [%1], %2, [%3];" ::"r"(to),
       "l"(from), "r"(bytes), "r"(barrier.address())
+      : "memory");
+}
+
+// The two loads, with a `policy`.
+__device__ __forceinline__ void TmaLoad(uint32_t to, const TensorMap& map,
+                                        int i0, int i1, int i2, int i3,
+                                        Barrier& barrier, CachePolicy policy) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.tile"
+      ".mbarrier::complete_tx::bytes.L2::cache_hint "
+      "[%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+      "l"(&map), "r"(i0), "r"(i1), "r"(i2), "r"(i3), "r"(barrier.address()),
+      "l"(policy.bits)
+      : "memory");
+}
+
+__device__ __forceinline__ void TmaLoad(uint32_t to, const void* from,
+                                        int bytes, Barrier& barrier,
+                                        CachePolicy policy) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(to),
+      "l"(from), "r"(bytes), "r"(barrier.address()), "l"(policy.bits)
       : "memory");
 }
 

@@ -70,8 +70,10 @@ class DecodeTeam {
     const Task& task = kMTiles > 1 ? task_ : own_task;
     AttendInSlice(problem, task, slices_[Slice()]);
     SyncTeam();
-    for (int row = Warp(); row < task.rows; row += Warps()) {
-      MergedRow<Heads::kValue> merged;
+    constexpr int kLanes = std::min(Heads::kValue / 4, +vendor::kWarpWidth);
+    for (int row = threadIdx.x / kLanes; row < task.rows;
+         row += blockDim.x / kLanes) {
+      MergedRow<Heads::kValue, kLanes> merged;
       merged.template Add<kMaxSlices>(Heads::kValue, Slices(), [&](int i) {
         return slices_[i].partial[row];
       });
@@ -150,7 +152,8 @@ class DecodeTeam {
         to.template Gather<kOwnKeys, kPacks>(
             Member() * kOwnKeys,
             KeyIn(from, task, problem.PlaceOf(task, lookup)),
-            rows.size >> kIsFloat8);
+            rows.size >> kIsFloat8, /*first_lane=*/0,
+            vendor::CachePolicy::Of(/*is_read_once=*/true));
       };
       if (key < end) {
         gather(stage[0], problem.k, problem.k_rows);

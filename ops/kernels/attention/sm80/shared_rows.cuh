@@ -6,6 +6,7 @@
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/pack.cuh"
 #include "platforms/nvidia/mma.cuh"
+#include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu {
 
@@ -40,10 +41,10 @@ class alignas(1024) SharedRows {
   // The warp starts to copy `kCount` rows, from row `first`. The lanes from
   // `first_lane` on give their sources. A null one, and the columns from `size`
   // on, are zeros. `kPacks` lanes take a panel's row: all of it, which is a
-  // cache line, or its left half.
-  template <int kCount, int kPacks = 8>
+  // cache line, or its left half. It may be given a CachePolicy.
+  template <int kCount, int kPacks = 8, class... Policy>
   INFINI_OPS_INLINE void Gather(int first, const char* source, int size,
-                                int first_lane = 0) {
+                                int first_lane = 0, Policy... policy) {
     const int pack = Lane() % kPacks, down = Lane() / kPacks;
 #pragma unroll
     for (int i = 0; i < kCount; i += vendor::kWarpWidth / kPacks) {
@@ -53,7 +54,7 @@ class alignas(1024) SharedRows {
         vendor::CopyAsync(
             address() + Swizzled(first + i / 8 * 8, column, i % 8 + down, pack),
             row + pack * kPackBytes + column * 2,
-            row && column + pack * 8 < size);
+            row && column + pack * 8 < size, policy...);
       }
     }
   }

@@ -18,27 +18,24 @@ namespace {
 constexpr int kWarp = vendor::kWarpWidth;
 constexpr int kUnroll = 4;  // Packs of a column that a thread loads at once.
 
-// The `kColumns` columns of `b` that a block multiplies with all rows of `a`.
+constexpr int kMTileRows = 8;
+
+// The `kColumns` columns of `b` that a block multiplies with its rows of `a`.
 // Places along K are in bytes, and what lies past its end reads as 0.
 template <class T, int kColumns>
 class WeightTile {
  public:
-  // Asks the cache for the first `early_bytes` of each column, and then waits
-  // for the earlier kernels. Any more would be evicted before its turn.
-  INFINI_OPS_INLINE WeightTile(const GemmProblem& gemm, int early_bytes)
-      : p_(gemm), bytes_(gemm.k * sizeof(T)) {
-    if (threadIdx.x < kColumns)
-      vendor::Prefetch(Column(threadIdx.x), min(early_bytes, bytes_));
-    vendor::GridDependencySync();
-  }
+  INFINI_OPS_INLINE WeightTile(const GemmProblem& gemm, int first_row)
+      : p_(gemm), bytes_(gemm.k * sizeof(T)), first_row_(first_row) {}
 
   INFINI_OPS_INLINE int bytes() const { return bytes_; }
 
   INFINI_OPS_INLINE uint4 FromColumn(int column, int place) const {
-    return place < bytes_ ? vendor::LoadOnce(Column(column) + place) : uint4{};
+    return vendor::LoadOnce(Column(column) + place, place < bytes_);
   }
 
   INFINI_OPS_INLINE uint4 FromRow(int row, int place) const {
+    row += first_row_;
     return place < bytes_ && row < p_.m
                ? *reinterpret_cast<const uint4*>(p_.a.At(0, row, 0) + place)
                : uint4{};
@@ -49,14 +46,14 @@ class WeightTile {
   INFINI_OPS_INLINE void Epilogue(
       const float (&sums)[kWarps][kRows][kPadded]) const {
     __syncthreads();
-    const int row = threadIdx.x / kColumns, own = threadIdx.x % kColumns;
-    const int left = blockIdx.x * kColumns;
-    if (row >= kRows || row >= p_.m || left + own >= p_.n) return;
+    const int line = threadIdx.x / kColumns, own = threadIdx.x % kColumns;
+    const int row = first_row_ + line, left = blockIdx.x * kColumns;
+    if (line >= kRows || row >= p_.m || left + own >= p_.n) return;
     const auto result = [&](int column) {
       float total = 0;
 #pragma unroll
       for (int warp = 0; warp < kWarps; ++warp)
-        total += sums[warp][row][column];
+        total += sums[warp][line][column];
       return ResultOf<T>(p_, 0, row, SourceOf(left + column), total);
     };
     if (!p_.gate.defined()) {
@@ -79,18 +76,18 @@ class WeightTile {
   }
 
   const GemmProblem& p_;
-  int bytes_;
+  int bytes_, first_row_;
 };
 
 // All threads of a block lie along K.
 struct Gemv {
-  static constexpr int kColumns = 2;
+  static constexpr int kRows = 1, kColumns = 2;
   static constexpr int kThreads = 4 * kWarp;
 
   template <class T>
   static INFINI_OPS_INLINE void Run(const GemmProblem& gemm) {
     constexpr int kStep = kThreads * kPackBytes;
-    const WeightTile<T, kColumns> tile(gemm, kStep);
+    const WeightTile<T, kColumns> tile(gemm, 0);
     float sums[kColumns] = {};
 #pragma unroll 1
     for (int place = threadIdx.x * kPackBytes; place < tile.bytes();
@@ -134,14 +131,14 @@ struct Gemv {
 // both operands. Each of the `kNTiles` has 16 columns.
 template <int kMTiles, int kNTiles = 1>
 struct SkinnyGemm {
-  static constexpr int kColumns = 16 * kNTiles;
+  static constexpr int kRows = kMTileRows * kMTiles, kColumns = 16 * kNTiles;
   static constexpr int kThreads = 8 * kWarp;
-  static_assert(8 * kMTiles * kColumns <= kThreads);  // For the epilogue.
+  static_assert(kRows * kColumns <= kThreads);  // For the epilogue.
 
   template <class T>
   static INFINI_OPS_INLINE void Run(const GemmProblem& gemm) {
     constexpr int kStep = 4 * kPackBytes, kWarps = kThreads / kWarp;
-    const WeightTile<T, kColumns> tile(gemm, 512);
+    const WeightTile<T, kColumns> tile(gemm, blockIdx.z * kRows);
     if constexpr (vendor::kHasMma) {
       const int warp = threadIdx.x / kWarp, line = Lane() / 4;
       float sums[kNTiles][kMTiles][4] = {};
@@ -172,7 +169,7 @@ struct SkinnyGemm {
         }
       }
       // The 4 spreads the banks.
-      __shared__ float of_warps[kWarps][8 * kMTiles][kColumns + 4];
+      __shared__ float of_warps[kWarps][kRows][kColumns + 4];
 #pragma unroll
       for (int i = 0; i < 4 * kMTiles * kNTiles; ++i) {
         const int m_tile = i / 4 % kMTiles, n_tile = i / 4 / kMTiles;
@@ -189,6 +186,7 @@ struct SkinnyGemm {
 template <class T, class Method>
 __global__ void __launch_bounds__(Method::kThreads, 1)
     GemvKernel(const __grid_constant__ GemmProblem gemm) {
+  vendor::GridDependencySync();
   Method::template Run<T>(gemm);
 }
 
@@ -196,18 +194,23 @@ template <class Method, DataTypeSet::Mask kDtypes>
 Status MultiplyBy(const GemmProblem& gemm) {
   // So that a missing library shows at once, and not at a larger batch.
   INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
+  const dim3 grid(DivideUp(gemm.n, Method::kColumns), 1,
+                  DivideUp(gemm.m, Method::kRows));
   Status status;
   VisitDataType<kDtypes>(gemm.dtype, [&](auto dtype) {
-    status = Launch(gemm.device, GemvKernel<Element<dtype()>, Method>,
-                    DivideUp(gemm.n, Method::kColumns), Method::kThreads, gemm);
+    status = Launch(gemm.device, GemvKernel<Element<dtype()>, Method>, grid,
+                    Method::kThreads, gemm);
   });
   return status;
 }
 
+// As a router is. Its few columns leave most SMs without an N tile.
+bool IsNarrow(const GemmProblem& p) { return p.n <= 512; }
+
 // Short columns give a block too little to read before it ends.
 bool SuitsGemv(const GemmProblem& p) {
   return p.m == 1 && kHalfAndSingle.contains(p.dtype) &&
-         p.k >= (kHalves.contains(p.dtype) ? 3072 : 512);
+         p.k >= (kHalves.contains(p.dtype) && !IsNarrow(p) ? 3072 : 512);
 }
 
 // Of blocks with one N tile. An SM has registers for two.
@@ -217,14 +220,16 @@ double WavesOf(const GemmProblem& p) {
 }
 
 bool SuitsSkinnyGemm(const GemmProblem& p) {
-  if (p.m > 16 || !kHalves.contains(p.dtype) ||
-      !vendor::PropertiesOf(p.device).has_mma)
+  if (!kHalves.contains(p.dtype) || !vendor::PropertiesOf(p.device).has_mma)
     return false;
   const double waves = WavesOf(p);
+  if (IsNarrow(p))
+    return p.k >= 512 && p.m <= 256 && waves * DivideUp(p.m, kMTileRows) <= 1;
+  if (p.m > 16) return false;
   // Two M tiles are as much to load as the weights, so only a small layer
   // gains. A small second wave takes almost as long as the first.
   if (waves <= 1) return p.k >= 512 && (p.m <= 8 || p.k <= 4096);
-  return p.m <= 8 && p.k >= 1024 && waves >= 1.4;
+  return p.m <= 8 && p.k >= 1024 && (p.m == 1 || waves >= 1.4);
 }
 
 bool SuitsEither(const GemmProblem& p) {
@@ -269,10 +274,12 @@ bool SupportsSkinnyGemm(const GemmProblem& gemm) {
 
 Status RunSkinnyGemm(const GemmProblem& gemm) {
   const GemmProblem skinny = *AsSkinny(gemm);
-  if (skinny.m > 8) return MultiplyBy<SkinnyGemm<2>, kHalves>(skinny);
+  if (skinny.m > 8 && !IsNarrow(skinny))
+    return MultiplyBy<SkinnyGemm<2>, kHalves>(skinny);
   const double waves = WavesOf(skinny);
-  return 1 < waves && waves <= 2 ? MultiplyBy<SkinnyGemm<1, 2>, kHalves>(skinny)
-                                 : MultiplyBy<SkinnyGemm<1>, kHalves>(skinny);
+  return 1.4 <= waves && waves <= 2
+             ? MultiplyBy<SkinnyGemm<1, 2>, kHalves>(skinny)
+             : MultiplyBy<SkinnyGemm<1>, kHalves>(skinny);
 }
 
 }  // namespace infini::ops::gpu

@@ -8,11 +8,10 @@
 namespace infini::ops::gpu {
 namespace {
 
-// A narrow layer has too few tiles for all SMs, and cuBLASLt's are smaller.
-// With a gate, that costs less than a pass over the sums, but for these rows.
+// It gains by sparing a gate's pass over the sums. But a narrow layer with
+// these rows has too few tiles for all SMs, and cuBLASLt's are smaller.
 bool BeatsBlas(const GemmProblem& p) {
-  if (IsGated(p)) return p.n >= 16384 || p.m <= 32 || p.m > 512;
-  return p.n >= 24576 && 32 < p.m && p.m <= 128;
+  return IsGated(p) && (p.n >= 16384 || p.m <= 32 || p.m > 512);
 }
 
 View2D RowsOf(const Matrices& matrices, DataType dtype) {

@@ -137,6 +137,8 @@ class Planner {
     plan_.columns = kWarpColumns << across_bits;
     plan_.turn = split;
     plan_.turn_bytes = split * step_bytes_;
+    // The cache fetches 256 bytes at a time, of which a turn may leave some.
+    plan_.reads_once = plan_.part_bits == 0 && plan_.turn_bytes >= 256;
   }
 
   // Of the busiest SM. Large clusters leave some SMs out.

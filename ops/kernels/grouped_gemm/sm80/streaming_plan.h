@@ -43,6 +43,7 @@ struct Plan {
   int line_pack_bits;   // And so many of a row of weights.
   int group_bits;       // Of a QuantScheme.
   bool merges_slots;
+  bool reads_once;  // Whether the cache need not keep the weights.
   uint32_t line_bytes, turn_bytes;
 
   // Shared memory has a header, what a cluster's blocks send, and the stages.

@@ -13,6 +13,7 @@
 #include "ops/kernels/packed_weight/sm80/decoder.cuh"
 #include "platforms/gpu/math.cuh"
 #include "platforms/gpu/pack.cuh"
+#include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu::streaming {
 
@@ -73,8 +74,9 @@ class PackedWeights {
   // Copies the warp's next step. Past K, the tiles are zeros.
   INFINI_OPS_INLINE void Copy(uint32_t stage) {
     constexpr int kSweep = kLanesPerLine * kPackBytes, kFour = 4 * kSweep;
+    const auto policy = vendor::CachePolicy::Of(plan_.reads_once);
     const auto copy = [&](int at) {
-      vendor::CopyAsync<256>(to_ + stage + at, from_ + at, at < rest_);
+      vendor::CopyAsync<256>(to_ + stage + at, from_ + at, at < rest_, policy);
     };
     // No panel has less than four sweeps in a step, and most have eight.
     const bool has_eight = plan_.panel_bytes >= 2 * kFour;
@@ -218,6 +220,7 @@ class WeightRows {
 
   INFINI_OPS_INLINE void Copy(uint32_t stage) {
     const int down = vendor::kWarpWidth >> plan_.line_pack_bits;
+    const auto policy = vendor::CachePolicy::Of(plan_.reads_once);
     int row = Lane() >> plan_.line_pack_bits;
 #pragma unroll 1
     do {
@@ -226,7 +229,7 @@ class WeightRows {
         const char* const from = reinterpret_cast<const char*>(
             vendor::Shuffle(reinterpret_cast<uintptr_t>(line_), row));
         vendor::CopyAsync<256>(At(row) + stage + Own(), from + place_,
-                               place_ < plan_.line_bytes);
+                               place_ < plan_.line_bytes, policy);
       }
     } while (row < kWarpColumns);
     place_ += plan_.turn_bytes;

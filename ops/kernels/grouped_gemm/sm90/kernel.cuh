@@ -34,21 +34,22 @@ __global__ void __launch_bounds__(kThreads, 1)
     PersistentGemmKernel(const __grid_constant__ GroupedGemm p,
                          const __grid_constant__ Plan plan) {
   if constexpr (vendor::kHasWgmma) {
-    constexpr int kConsumerWarps = kConsumerThreads / vendor::kWarpWidth;
+    const int consumer_warps = 4 * plan.warpgroups;
     Shared& shared = vendor::DynamicShared<Shared>();
     const int warp = vendor::WarpIndex();
     // Lanes would open barriers one after the other, so each warp has a stage.
     static_assert(kMostStages * vendor::kWarpWidth == kThreads);
     if (Lane() == 0) {
       if (warp < kTileInfos) {
-        shared.tiles.Open(warp, vendor::kWarpWidth,
-                          plan.gathers * kInputThreads + kConsumerThreads);
+        shared.tiles.Open(
+            warp, vendor::kWarpWidth,
+            plan.gathers * kInputThreads + consumer_warps * vendor::kWarpWidth);
       }
       if (warp == 4 && !Mainloop::kIsPacked)
         vendor::PrefetchMap(plan.weight_map);
       if (warp == 5 && !plan.gathers) vendor::PrefetchMap(plan.input_map);
-      shared.weights.Open(warp, 1, kConsumerWarps);
-      shared.inputs.Open(warp, InputWriters(p, plan), kConsumerWarps);
+      shared.weights.Open(warp, 1, consumer_warps);
+      shared.inputs.Open(warp, InputWriters(p, plan), consumer_warps);
       vendor::FenceAsyncProxy();
     }
     __syncthreads();
@@ -69,6 +70,7 @@ __global__ void __launch_bounds__(kThreads, 1)
       }
     } else {
       vendor::GrowRegistersTo<224>();
+      if (warp >= 4 + consumer_warps) return;
       Consumer consumer(p, plan, shared);
       ForEachTileInfo(shared, [&](const TileInfo& info,
                                   int count) __attribute__((always_inline)) {

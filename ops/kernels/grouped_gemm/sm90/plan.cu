@@ -13,9 +13,9 @@ namespace infini::ops::gpu {
 namespace persistent {
 namespace {
 
-int64_t TilesOf(const GroupedGemm& p, int height) {
+int64_t TilesOf(const GroupedGemm& p, int height, int width = kColumns) {
   return p.row_map.blocks() * DivideUp(p.row_map.block_size, height) *
-         DivideUp(p.n, kColumns);
+         DivideUp(p.n, width);
 }
 
 bool Decodes(const GroupedGemm& p) {
@@ -87,6 +87,23 @@ void ChooseTiles(const GroupedGemm& p, int device, Plan& plan) {
       if (const double cycles = CyclesOf(p, trial); cycles < best)
         best = cycles, plan = trial;
     }
+  }
+}
+
+// Without split-K, only narrower tiles spread few columns over more SMs. That
+// changes no order of summing.
+void NarrowTiles(const GroupedGemm& p, int device, Plan& plan) {
+  constexpr int kWidth = kColumns / 2;
+  if (p.row_map.experts.data || IsPacked(p) || SizeOf(p.input.first.dtype) != 2)
+    return;
+  for (int height = kLeastHeight;
+       height <= kMostHeight && height + kWidth < plan.height + kColumns;
+       height *= 2) {
+    const int64_t tiles = TilesOf(p, height, kWidth);
+    if (tiles > vendor::PropertiesOf(device).sm_count) continue;
+    plan.height = height, plan.warpgroups = 1, plan.clusters = tiles;
+    plan.weights.bytes /= 2;
+    return;
   }
 }
 
@@ -174,7 +191,12 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   }
   plan.loads = DivideUp(plan.steps, plan.steps_per_stage);
   plan.gathers = Gathers(p);
+  plan.warpgroups = 2;
   ChooseTiles(p, device, plan);
+  if (is_batch_invariant()) NarrowTiles(p, device, plan);
+  // Most experts fill one block of slots, unless it is as tall as can be.
+  plan.reads_once =
+      p.row_map.block_size <= plan.height && plan.height < kMostHeight;
   ChooseStages(p, plan);
   for (unsigned i = 0; i <= plan.splits; ++i) {
     plan.split_steps[i] = std::min<int>(

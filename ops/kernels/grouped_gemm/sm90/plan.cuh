@@ -41,16 +41,20 @@ struct Plan {
   INFINI_OPS_INLINE int first_step() const { return split_steps[blockIdx.y]; }
   INFINI_OPS_INLINE int end_step() const { return split_steps[blockIdx.y + 1]; }
 
+  constexpr int width() const { return warpgroups * (kColumns / 2); }
+
   vendor::TensorMap weight_map;  // Unless they are packed.
   vendor::TensorMap input_map;   // Unless they are gathered.
   Stages weights, inputs;
   int height;
+  int warpgroups;  // That consume. With one, a tile has half the columns.
   int steps, steps_per_stage, loads;
   int layout;  // In layouts::kAll, if the weights are packed.
   int split_steps[vendor::kMaxClusterBlocks +
                   1];         // At whole stages of weights.
   const float* input_scales;  // One for each row of the input, or null.
   bool gathers;
+  bool reads_once;  // Whether one tile has all the rows of its weights.
   unsigned clusters, splits;  // The grid.
 };
 

@@ -30,6 +30,7 @@ INFINI_OPS_INLINE void LoadPackedWeights(const GroupedGemm& p, const Plan& plan,
   const int shift = __ffs(plan.steps_per_stage) - 1;
   const int first = (plan.first_step() >> shift) * room;
   const int end = min(all, (((plan.end_step() - 1) >> shift) + 1) * room);
+  const auto policy = vendor::CachePolicy::Of(plan.reads_once);
   Cursor weights(shared.weights, plan.weights.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
     const char* const panel =
@@ -45,7 +46,7 @@ INFINI_OPS_INLINE void LoadPackedWeights(const GroupedGemm& p, const Plan& plan,
       vendor::TmaLoad(
           vendor::SharedAddress(StageAt(shared, plan.weights, stage)) +
               Lane() * room,
-          panel + at, bytes, filled);
+          panel + at, bytes, filled, policy);
     }
   });
 }
@@ -56,6 +57,7 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
   if (Lane() > 0) return;
   const int first = plan.first_step(), end = plan.end_step();
   const int shift = p.gate.has_halves();
+  const auto policy = vendor::CachePolicy::Of(plan.reads_once);
   Cursor weights(shared.weights, plan.weights.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
 #pragma unroll 1
@@ -64,12 +66,14 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
       vendor::Barrier& filled = shared.weights.filled[stage];
       const uint32_t to =
           vendor::SharedAddress(StageAt(shared, plan.weights, stage));
-      filled.ArriveAndExpect(2 * kBoxBytes);
+      filled.ArriveAndExpect(plan.weights.bytes);
 #pragma unroll
       for (int box = 0; box < 2; ++box) {
-        vendor::TmaLoad(
-            to + box * kBoxBytes, plan.weight_map, step * kStepBytes / 2,
-            (tile.left + box * kColumns / 2) >> shift, 0, tile.expert, filled);
+        if (box == plan.warpgroups) break;
+        vendor::TmaLoad(to + box * kBoxBytes, plan.weight_map,
+                        step * kStepBytes / 2,
+                        (tile.left + box * kColumns / 2) >> shift, 0,
+                        tile.expert, filled, policy);
       }
     }
   });

@@ -50,9 +50,8 @@ INFINI_OPS_INLINE float Multiply(const LoraGemm& p, const Tile& tile,
     for (int n = 0; n < 4 * kUnroll; ++n) {
       const int i = n / kUnroll, u = n % kUnroll;
       const int place = start + u * kStep + Lane() % 4 * kPackBytes;
-      packs[u][i] = lines[i] && place < bytes
-                        ? vendor::LoadOnce(lines[i] + place)
-                        : uint4{};
+      packs[u][i] =
+          vendor::LoadOnce(lines[i] + place, lines[i] && place < bytes);
     }
     const int ahead = start + gridDim.y * kBlockBytes + Lane() % 4 * kStep;
 #pragma unroll
