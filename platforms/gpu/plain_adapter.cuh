@@ -48,6 +48,12 @@ __device__ __forceinline__ int MaxOfLanes(int value) {
   return value;
 }
 
+__device__ __forceinline__ unsigned SumOfLanes(unsigned value) {
+  for (int mask = kWarpWidth / 2; mask > 0; mask /= 2)
+    value += ShuffleXor(value, mask);
+  return value;
+}
+
 __device__ __forceinline__ float Divide(float a, float b) { return a / b; }
 __device__ __forceinline__ float Reciprocal(float x) { return 1 / x; }
 

@@ -48,6 +48,16 @@ __device__ __forceinline__ int MaxOfLanes(int value) {
 #endif
 }
 
+__device__ __forceinline__ unsigned SumOfLanes(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(0xffffffff, value);
+#else
+  for (int mask = kWarpWidth / 2; mask > 0; mask /= 2)
+    value += ShuffleXor(value, mask);
+  return value;
+#endif
+}
+
 // Within 2 ulp over the whole range. The exact `/` has a branch, which keeps
 // the divisions of a pack from overlapping.
 __device__ __forceinline__ float Divide(float a, float b) {

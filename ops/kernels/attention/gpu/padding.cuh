@@ -42,7 +42,8 @@ INFINI_OPS_INLINE void ClearPadding(const Attention& attention, int warp,
   };
   // Every token from `begin` to `end` is in a sequence, even if starts fall.
   const int64_t begin = start(0);
-  int64_t end = begin;
+  int64_t end = max(begin, start(attention.batch));
+  if (end - begin == attention.query_capacity) return;
 #pragma unroll 8
   for (int64_t i = Lane(); i <= attention.batch; i += vendor::kWarpWidth)
     end = max(end, start(i));

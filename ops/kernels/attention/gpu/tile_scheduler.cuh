@@ -221,16 +221,16 @@ class TileScheduler {
         tiles += UnitsOf(false);
         spans += UnitsOf(true);
       }
-      tiles = AcrossLanes(tiles, Plus());
-      spans = AcrossLanes(spans, Plus());
+      tiles = WarpSum(tiles);
+      spans = WarpSum(spans);
       whole_tiles_ = tiles;
       if (HasCensus() && Lane() < 2)
         census_.units[Lane()][group] = Lane() ? spans : tiles;
     }
     if (!HasCensus()) return spans;
     __syncthreads();
-    whole_tiles_ = AcrossLanes(UnitsOfGroup(false), Plus());
-    return AcrossLanes(UnitsOfGroup(true), Plus());
+    whole_tiles_ = WarpSum(UnitsOfGroup(false));
+    return WarpSum(UnitsOfGroup(true));
   }
 
   // Of the lane's.

@@ -13,6 +13,15 @@ INFINI_OPS_INLINE T FromLane(T value, int lane) {
   return vendor::ShuffleXor(value, Lane() ^ lane);
 }
 
+// For 32 bits, a card may have an instruction.
+template <class Count>
+INFINI_OPS_INLINE Count WarpSum(Count own) {
+  if constexpr (sizeof(Count) == sizeof(unsigned))
+    return vendor::SumOfLanes(own);
+  else
+    return AcrossLanes(own, Plus());
+}
+
 template <class Count>
 struct FoundUnit {
   int lane;    // The warp's width for a unit past the last.
@@ -24,8 +33,7 @@ template <class Count>
 INFINI_OPS_INLINE FoundUnit<Count> FindUnit(Count own, Count unit) {
   const Count end = SumUpToLane(own);
   const bool is_passed = end <= unit;
-  return {AcrossLanes(int{is_passed}, Plus()),
-          unit - AcrossLanes(is_passed ? own : 0, Plus())};
+  return {WarpSum(int{is_passed}), unit - WarpSum(is_passed ? own : 0)};
 }
 
 }  // namespace infini::ops::gpu
