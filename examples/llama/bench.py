@@ -79,7 +79,9 @@ def _names_gguf_file() -> bool:
 
 def _check_llama_cpp(workloads: Sequence[Workload]) -> None:
     _check_peer("llama_cpp", "llama-cpp-python", workloads)
-    if options.chosen_device() != "cpu" or any(w.batch > 1 or w.mixed for w in workloads):
+    if options.chosen_device() != "cpu" or any(
+        w.batch > 1 or w.mixed for w in workloads
+    ):
         raise app.UsageError("--llama_cpp takes one sequence, and --device=cpu.")
     shape = shapes.SHAPES.get(options.SHAPE.value or "", {})
     has_blocks = options.QUANTIZATION.value in random_weights.GGUF

@@ -27,13 +27,13 @@ _ENVIRONMENT = dict(
     NCCL_SOCKET_IFNAME="lo",
     VLLM_HOST_IP="127.0.0.1",
     VLLM_NO_USAGE_STATS="1",
-    VLLM_ENABLE_V1_MULTIPROCESSING="0",
 )
 _ON_A_CPU = dict(
     # vLLM's own Triton kernels, which prepare inputs and sample, are interpreted.
     CUDA_VISIBLE_DEVICES="",
     TRITON_INTERPRET="1",
     VLLM_CPU_OMP_THREADS_BIND="nobind",
+    VLLM_ENABLE_V1_MULTIPROCESSING="0",
 )
 _CHANGES = {  # Mostly what real configs state, and transformers has defaults for.
     "deepseek_v3": dict(scoring_func="sigmoid", topk_method="noaux_tc"),

@@ -58,7 +58,9 @@ def save_config(config: Config, format: str | None, folder: Path) -> None:
     if format:
         config.quantization_config = {"quant_method": format} | FORMATS[format]
     if format == "fp8":  # As published checkpoints do, it leaves the routers plain.
-        routers = map("model.layers.{}.mlp.gate".format, range(config.num_hidden_layers))
+        routers = map(
+            "model.layers.{}.mlp.gate".format, range(config.num_hidden_layers)
+        )
         config.quantization_config["ignored_layers"] = list(routers)
     config.save_pretrained(folder)
 
