@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "platforms/nvidia/adapter.cuh"
+#include "platforms/nvidia/mma.cuh"
 
 namespace infini::ops::gpu::vendor {
 
@@ -44,15 +45,22 @@ __device__ __forceinline__ uint4 LoadOnce(const void* from, bool is_read) {
   return pack;
 }
 
-// As CopyAsync in mma.cuh, with a `policy`.
+// As CopyAsync, with a `policy` where that is safe. For cp.async, the ptxas of
+// CUDA 13.1 to 13.3 may turn one into an illegal instruction, and PTX may reach
+// any driver's. That for sm_90a reaches none.
 template <int kAround = 128>
 __device__ __forceinline__ void CopyAsync(uint32_t to, const void* from,
                                           bool is_read, CachePolicy policy) {
+#if !defined(__CUDA_ARCH_FEAT_SM90_ALL) || \
+    (CUDART_VERSION >= 13010 && CUDART_VERSION < 13040)
+  CopyAsync<kAround>(to, from, is_read);
+#else
   asm volatile(
       "cp.async.cg.shared.global.L2::cache_hint.L2::%3B [%0], [%1], 16, %2, "
       "%4;" ::"r"(to),
       "l"(from), "r"(is_read ? 16 : 0), "n"(kAround), "l"(policy.bits)
       : "memory");
+#endif
 }
 
 // Asks the card's cache for the line of 128 bytes that `from` lies in.
