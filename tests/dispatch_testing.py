@@ -189,7 +189,7 @@ CASES = {
     "gate a narrow batch": (lambda: linear(256, activation="silu"), "gate+blocked_gemm", ["gate+blas"]),
     "route one token": (lambda: router(1), "skinny_gemm", ["gemv", "simt"]),
     "route four tokens": (lambda: router(4), "skinny_gemm", ["skinny_gemm", "simt"]),
-    "route 64 decodes": (lambda: router(64), "blocked_gemm", ["skinny_gemm", "simt"]),
+    "route 48 decodes": (lambda: router(48), "blocked_gemm", ["skinny_gemm", "simt"]),
     "route a prompt": (lambda: router(256), "blocked_gemm", ["blas", "simt"]),
     "route with a bias": (lambda: router(256, half(512)), "blocked_gemm", ["blas"]),
     "route with a float32 bias": (lambda: router(256, torch.randn(512)), "blocked_gemm", ["blas"]),

@@ -1,5 +1,6 @@
 """Times one prompt beside transformers, or else decodes and prefills of given sizes."""
 
+import importlib.metadata
 import importlib.util
 import re
 import statistics
@@ -60,7 +61,9 @@ def _workloads() -> list[Workload]:
     pairs = [size.split("x") for size in _DECODE.value]
     decodes = [Workload(int(batch), int(n), _TOKENS.value) for batch, n in pairs]
     prefills = [Workload(1, int(length), 1) for length in _PREFILL.value]
-    mix = Workload(min(_MIXED.value, 128), 1024, 2 * _TOKENS.value, _MIXED.value)
+    # vLLM has one limit for all workloads.
+    seats = min(_MIXED.value, max([128, *(decode.batch for decode in decodes)]))
+    mix = Workload(seats, 1024, 2 * _TOKENS.value, _MIXED.value)
     if any(each.batch >= options.STEP_TOKENS.value for each in [*decodes, mix]):
         raise app.UsageError("--step_tokens must be above each batch.")
     return decodes + prefills + [mix] * bool(mix.mixed)
@@ -102,6 +105,16 @@ def _check_vllm(workloads: Sequence[Workload]) -> None:
         raise app.UsageError("--vllm takes mxfp4 for gpt-oss-20b, and for that alone.")
     if _names_gguf_file():
         raise app.UsageError("--vllm takes no GGUF file.")
+    if "plugin" in _VLLM.value:
+        _check_plugin()
+
+
+def _check_plugin() -> None:
+    if "infini_ops" not in importlib.metadata.entry_points().names:
+        raise app.UsageError("--vllm=plugin needs our wheel installed beside vLLM.")
+    # It would pack vLLM's zeros before they can be drawn again.
+    if options.QUANTIZATION.value:
+        raise app.UsageError("--vllm=plugin takes no --quantization.")
 
 
 def _row(workload: Workload, timing: Timing, bandwidth: float) -> Row:

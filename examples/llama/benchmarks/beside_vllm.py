@@ -37,7 +37,6 @@ FORMATS: dict[str, dict[str, Any]] = {
     "mxfp4": {},
 }
 _MODULE = "examples.llama.benchmarks.beside_vllm"
-_SWITCH = "INFINI_OPS_VLLM"
 _ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
     "DO_NOT_TRACK": "1",
@@ -70,14 +69,14 @@ def measure(
 ) -> list[float]:
     """Returns each workload's seconds, or for "routing" its experts in a layer."""
     routing = what == "routing"
-    parts = (os.environ.get(_SWITCH) or "1") if what == "plugin" else "0"
+    parts = "1" if what == "plugin" else "0"
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch, "results.json")
         subprocess.run(
             [sys.executable, "-m", _MODULE, str(results)],
             input=pickle.dumps((workloads, rounds, routing, settings)),
             stdout=sys.stderr,
-            env=_ENVIRONMENT | os.environ | {_SWITCH: parts},
+            env=_ENVIRONMENT | os.environ | {"INFINI_OPS_VLLM": parts},
             check=True,
         )
         return list(json.loads(results.read_bytes()))

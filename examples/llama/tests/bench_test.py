@@ -115,6 +115,13 @@ class LLM:
 
 def test_the_table_has_the_figures_of_a_stand_in_for_vllm(tmp_path):
     (tmp_path / "vllm.py").write_text(_VLLM)
+    (tmp_path / "plug_in-1.dist-info").mkdir()
+    (tmp_path / "plug_in-1.dist-info/METADATA").write_text(
+        "Name: plug_in\nVersion: 1\n"
+    )
+    (tmp_path / "plug_in-1.dist-info/entry_points.txt").write_text(
+        "[a]\ninfini_ops = b"
+    )
     models.save_tiny(tmp_path / "model", "qwen3_moe", max_position_embeddings=2048)
     decode, prefill, mix = table(
         tmp_path,
