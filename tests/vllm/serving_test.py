@@ -1,6 +1,7 @@
 """vLLM's ways to run a model."""
 
 import contextlib
+import importlib.metadata
 import socket
 import subprocess
 import sys
@@ -48,6 +49,10 @@ def test_speculative_decoding(vllm, name):
     drafts.update(
         rejection_sample_method="synthetic", synthetic_acceptance_rates=[0.8, 0.4]
     )
+    if name == "qwen3_next" and importlib.metadata.version("vllm").startswith("0.26"):
+        with pytest.raises(AssertionError, match="wrong tokens with `ngram` drafts"):
+            vllm.generate(folder, speculative_config=drafts)
+        return
     run = vllm.generate(folder, speculative_config=drafts)
     assert run.shortfalls(peer).max() > 0.1, "no draft was accepted"
 

@@ -120,6 +120,7 @@ class _GatedDeltaNet(qwen_gdn_linear_attn.QwenGatedDeltaNetAttention):
         super().__init__(*args, **kwargs)
         self._is_ours = _parts.takes("recurrent", _releases.delta_rule_obstacle(self))
         if self._is_ours:
+            _releases.check_drafts(self)
             self._forward_method = (
                 self.forward_cuda
             )  # It calls the core, on any device.

@@ -90,6 +90,21 @@ def delta_rule_obstacle(layer: Any) -> str | None:
     return "ReplaySSM" if getattr(layer, "use_replayssm", False) else None
 
 
+def check_drafts(layer: Any) -> None:
+    """Refuses a proposer that may have no draft, where vLLM then loses the accepted ones.
+
+    Such a step of 0.26 names the state from before them, to its own kernels too.
+    """
+    method = getattr(layer.speculative_config, "method", None)
+    release = importlib.metadata.version("vllm")
+    is_old = tuple(map(int, release.split(".")[:2])) < (0, 36)
+    if is_old and method in ("ngram", "ngram_gpu", "suffix"):
+        raise ValueError(
+            f"vLLM {release} gives wrong tokens with `{method}` drafts on recurrent "
+            "layers, with or without InfiniOps. Use another method, or vLLM 0.36."
+        )
+
+
 def use_plain_core(layer: Any) -> None:
     """Keeps 0.36 from going around `_forward_core`, or asking it for states in mid-prompt."""
     layer.enable_fused_gdn_spec_decode = False
