@@ -31,6 +31,10 @@ def linear(tokens, n=512, **options):
     return ops.Linear, (half(tokens, 4096), half(n, 4096)), options
 
 
+def wide_layer():
+    return ops.Linear, (half(64, 64), half(28672, 64)), {}
+
+
 def router(tokens, *bias):
     arguments = half(tokens, 4096), half(512, 4096), *bias
     return ops.Linear, arguments, dict(out_dtype=torch.float32)
@@ -181,6 +185,7 @@ CASES = {
     "one token": (lambda: linear(1), "skinny_gemm", ["gemv", "simt"]),
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
+    "decodes of a wide layer": (wide_layer, "blocked_gemm", ["blas", "simt"]),
     "16 tokens of a large layer": (lambda: linear(16, 6144), "blocked_gemm", ["blas"]),
     "gate one token": (lambda: linear(1, activation="silu"), "gate+skinny_gemm", ["gemv", "gate+simt"]),
     "gate four tokens": (lambda: linear(4, activation="silu"), "gate+skinny_gemm", ["skinny_gemm"]),
