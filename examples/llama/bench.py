@@ -66,7 +66,7 @@ def _workloads() -> list[Workload]:
     mix = Workload(seats, 1024, 2 * _TOKENS.value, _MIXED.value)
     if any(each.batch >= options.STEP_TOKENS.value for each in [*decodes, mix]):
         raise app.UsageError("--step_tokens must be above each batch.")
-    return decodes + prefills + [mix] * bool(mix.mixed)
+    return decodes + prefills + ([mix] if mix.mixed else [])
 
 
 def _check_peer(name: str, package: str, workloads: Sequence[Workload]) -> None:

@@ -91,14 +91,16 @@ def delta_rule_obstacle(layer: Any) -> str | None:
 
 
 def check_drafts(layer: Any) -> None:
-    """Refuses a proposer that may have no draft, where vLLM then loses the accepted ones.
+    """Refuses, before vLLM 0.36, the speculative methods that may propose no draft.
 
-    Such a step of 0.26 names the state from before them, to its own kernels too.
+    A step with no draft then reads the recurrent state from before the last accepted
+    drafts, with vLLM's own kernels too.
     """
     method = getattr(layer.speculative_config, "method", None)
+    if method not in ("ngram", "ngram_gpu", "suffix"):
+        return
     release = importlib.metadata.version("vllm")
-    is_old = tuple(map(int, release.split(".")[:2])) < (0, 36)
-    if is_old and method in ("ngram", "ngram_gpu", "suffix"):
+    if tuple(map(int, release.split(".")[:2])) < (0, 36):
         raise ValueError(
             f"vLLM {release} gives wrong tokens with `{method}` drafts on recurrent "
             "layers, with or without InfiniOps. Use another method, or vLLM 0.36."
