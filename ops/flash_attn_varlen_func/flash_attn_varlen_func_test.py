@@ -80,7 +80,7 @@ _each_batch = pytest.mark.parametrize("batch", _BATCHES.values(), ids=_BATCHES)
 
 def _one_token_each(heads, kv_heads, size, keys, pages):
     """Its sequences share their pages, so that only `q` and the table have the batch."""
-    # Few keys repeat. The roundings of their equal weights would add up, and not cancel.
+    # Enough pages that keys seldom repeat: the bound takes rounding errors as independent.
     pool = max(6, pages)
     return dict(
         q=Q(N, heads, size),
