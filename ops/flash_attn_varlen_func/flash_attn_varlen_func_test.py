@@ -1,71 +1,34 @@
-import itertools
 import math
 
 import pytest
 import torch
 
 from infini import ops
+from ops.flash_attn_varlen_func.flash_attn_varlen_func_testing import (
+    Record,
+    paged_sample_of,
+    sample_of,
+    with_value_size,
+)
 from ops.kernels.attention.attention_testing import (
     E4M3,
     E5M2,
     EXTREME_FLASH_OPTIONS,
-    AttentionTests,
     Bools,
-    Descale,
-    Exact,
     Q,
     Sinks,
     Slopes,
     check_extreme_factors,
-    check_results,
     descales,
     each_float8,
     each_half,
-    flash_attend,
     image_mask,
-    output_dtype,
     spread_magnitudes,
     tree_mask,
-    unpaged,
     with_dtype,
 )
-from tests.harness import Given, N, OperatorTest, Refused, Starts, T, native_only
+from tests.harness import Given, T, native_only
 from tests.harness.compare import assert_same_bits
-
-
-def _starts(lengths, dtype=torch.int32):
-    return Given([0, *itertools.accumulate(lengths)], dtype)
-
-
-def _sample(queries, keys, heads=4, kv_heads=2, size=64, page=None, **others):
-    """Takes the lengths of each sequence. Pages are shuffled, with -1 for unused ones."""
-    kv_shape = (sum(keys), kv_heads, size)
-    sample = dict(cu_seqlens_q=_starts(queries), cu_seqlens_k=_starts(keys))
-    if page:
-        used = torch.arange(max(keys) // page + 1) * page < torch.tensor(keys)[:, None]
-        order = torch.randperm(
-            int(used.sum()) + 1, generator=torch.Generator().manual_seed(0)
-        )
-        sample["block_table"] = Given(
-            torch.full(used.shape, -1).masked_scatter(used, order)
-        )
-        kv_shape = (len(order), page, kv_heads, size)
-    return (
-        dict(q=Q(sum(queries), heads, size), k=T(*kv_shape), v=T(*kv_shape), **sample)
-        | others
-    )
-
-
-def _paged(queries, keys, heads=8, kv_heads=2, size=64, page=16, **others):
-    """A causal batch as vLLM states it, with lengths in place of `cu_seqlens_k`."""
-    sample = _sample(queries, keys, heads, kv_heads, size, page, causal=True)
-    del sample["cu_seqlens_k"]
-    return sample | dict(seqused_k=Given(keys), return_softmax_lse=True) | others
-
-
-def _with_value_size(sample, size):
-    return sample | dict(v=T(*sample["v"].shape[:-1], size))
-
 
 # Each sequence's queries and keys. With 4 heads in a group, a decode has up to 16 rows
 # and a draft up to 64.
@@ -78,220 +41,18 @@ _BATCHES = {
 _each_batch = pytest.mark.parametrize("batch", _BATCHES.values(), ids=_BATCHES)
 
 
-def _one_token_each(heads, kv_heads, size, keys, pages):
-    """Its sequences share their pages, so that only `q` and the table have the batch."""
-    # Enough pages that keys seldom repeat: the bound takes rounding errors as independent.
-    pool = max(6, pages)
-    return dict(
-        q=Q(N, heads, size),
-        k=T(pool, 4, kv_heads, size),
-        v=T(pool, 4, kv_heads, size),
-        cu_seqlens_q=Starts(1),
-        cu_seqlens_k=Starts(keys, torch.int64),
-        block_table=T(N, pages, dtype=torch.int32, between=(0, pool)),
-    )
-
-
-class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
-    aten_waits = True
-    uses_amx = True
-    any_rank = False
-    samples = (
-        _one_token_each(8, 2, 64, keys=11, pages=3) | dict(causal=True),
-        _one_token_each(1, 1, 8, keys=2, pages=1),
-        _sample(
-            [70, 0, 1, 131], [70, 5, 200, 131], causal=True, return_attn_probs=True
-        ),
-        _sample([40, 3], [17, 0], 3, 3, 40, causal=True, return_attn_probs=True),
-        _sample([50, 2], [300, 90], 6, 2, 128, page=16, causal=True),
-        _sample([90, 4], [150, 31], 2, 1, 80, page=7, window_size=(20, 5), softcap=1.5),
-        _sample([33, 1], [60, 100], alibi_slopes=Slopes(2, 4), softmax_scale=0.2),
-        _sample([20], [30], 2, 2, 192, v=T(30, 2, 128), alibi_slopes=Slopes(2)),
-        _sample([20], [25], 3, 1, 13, window_size=(0, 2**63 - 1)),
-        _sample([], []),
-        with_dtype(
-            _paged([1, 37], [90, 50], s_aux=Sinks(8), **descales(2, 2)), E4M3, "k", "v"
-        ),
-        with_dtype(
-            _paged([3, 1], [0, 45], 2, 1, 32, **descales()), E5M2, "q", "k", "v"
-        ),
-        _sample(
-            [9, 21], [40, 30], seqused_k=Given([35, 21]), new_token_mask=Bools(30, 12)
-        ),
-    )
-    long_sums = (_one_token_each(4, 1, 64, keys=1600, pages=400),)
-    refused = (
-        Refused(NotImplementedError, "`dropout_p`", **_sample([2], [3], dropout_p=0.1)),
-        Refused(
-            ValueError, "`k` must have rank 3", **_sample([2], [3], k=T(1, 3, 2, 64))
-        ),
-        Refused(
-            ValueError,
-            "`k` must have shape (3, 2, 64)",
-            **_sample([2], [3], k=T(3, 2, 8)),
-        ),
-        Refused(
-            ValueError,
-            "`v` must have shape (3, 2, 64)",
-            **_sample([2], [3], v=T(4, 2, 64)),
-        ),
-        Refused(ValueError, "divides 4, got 3", **_sample([2], [3], kv_heads=3)),
-        Refused(ValueError, "`cu_seqlens_k` must have shape", **_sample([2], [1, 2])),
-        Refused(
-            ValueError, "must not be empty", **_sample([2], [3], cu_seqlens_q=Given([]))
-        ),
-        Refused(
-            ValueError,
-            "`alibi_slopes` must have",
-            **_sample([2], [3], alibi_slopes=Slopes(2)),
-        ),
-        Refused(
-            ValueError, "must be (left, right)", **_sample([2], [3], window_size=(1,))
-        ),
-        Refused(
-            TypeError, "must hold integers", **_sample([2], [3], window_size=(1.5, 2))
-        ),
-        Refused(
-            TypeError, "must be a list of integers", **_sample([2], [3], window_size=4)
-        ),
-        Refused(ValueError, "`softcap` must be", **_sample([2], [3], softcap=-1.0)),
-        Refused(
-            ValueError,
-            "`softmax_scale` must be finite",
-            **_sample([2], [3], softmax_scale=math.inf),
-        ),
-        Refused(ValueError, "`softcap` must fit", **_sample([2], [3], softcap=1e39)),
-        Refused(
-            ValueError,
-            "`softmax_scale` must fit",
-            **_sample([2], [3], softmax_scale=1e39),
-        ),
-        Refused(
-            ValueError,
-            "`block_table` must have shape (1, 1)",
-            **_sample([2], [3], page=4, block_table=Given([[0], [0]])),
-        ),
-        *(
-            Refused(error, message, **_sample([2], [3]) | changes)
-            for error, message, changes in [
-                (
-                    ValueError,
-                    "`cu_seqlens_k` must be a tensor",
-                    dict(cu_seqlens_k=None),
-                ),
-                (
-                    ValueError,
-                    "`cu_seqlens_k` must be a tensor",
-                    dict(cu_seqlens_k=None, seqused_k=Given([3])),
-                ),
-                (
-                    ValueError,
-                    "`seqused_k` must have shape (1,)",
-                    dict(seqused_k=Given([3, 3])),
-                ),
-                (ValueError, "`s_aux` must have shape (4,)", dict(s_aux=Sinks(2))),
-                (
-                    ValueError,
-                    "`q_descale` must broadcast to (1, 2)",
-                    dict(q_descale=Descale(4)),
-                ),
-                (
-                    ValueError,
-                    "`k_descale` must broadcast",
-                    dict(k_descale=Descale(2, 2)),
-                ),
-                (
-                    ValueError,
-                    "`v_descale` must broadcast",
-                    dict(v_descale=Descale(1, 1, 1)),
-                ),
-                (
-                    TypeError,
-                    "`k_descale` must have",
-                    dict(k_descale=T(dtype=torch.float16)),
-                ),
-                (
-                    ValueError,
-                    "`new_token_mask` must have shape (2, 5)",
-                    dict(new_token_mask=Bools(3, 5)),
-                ),
-                (TypeError, "`new_token_mask` must have", dict(new_token_mask=T(2, 2))),
-                (
-                    TypeError,
-                    "`k` must have dtype float32 or a float8",
-                    dict(k=T(3, 2, 64, dtype=torch.float16)),
-                ),
-                (
-                    TypeError,
-                    "`v` must have dtype float8",
-                    dict(k=T(3, 2, 64, dtype=E4M3)),
-                ),
-            ]
-        ),
-    )
-
-    @staticmethod
-    def reference(
-        q,
-        k,
-        v,
-        cu_seqlens_q,
-        cu_seqlens_k=None,
-        seqused_k=None,
-        block_table=None,
-        new_token_mask=None,
-        return_attn_probs=False,
-        return_softmax_lse=False,
-        out=None,
-        **options,
-    ):
-        out = q.new_zeros(*q.shape[:2], v.shape[-1])
-        lse = q.new_full((*q.shape[:2], 1), -math.inf)
-        exact = Exact(out, lse, out.clone(), out.clone(), torch.zeros_like(lse))
-        counts = cu_seqlens_k.diff() if seqused_k is None else seqused_k
-        lengths = torch.stack([cu_seqlens_q.diff(), counts], 1)
-        by_sequence = {
-            name: torch.atleast_2d(options[name]).expand(len(lengths), -1)
-            for name in ("alibi_slopes", *descales())
-            if options.get(name) is not None
-        }
-
-        def keys_of(x, members, count):
-            if block_table is None:
-                return x[cu_seqlens_k[members, None] + torch.arange(count)]
-            pages = -(-count // max(x.shape[1], 1))
-            return unpaged(x, block_table[members, :pages])[:, :count]
-
-        # Sequences of equal lengths are computed together.
-        for pair in lengths.unique(dim=0) if len(lengths) else []:
-            (members,) = (lengths == pair).all(1).nonzero(as_tuple=True)
-            queries = cu_seqlens_q[members, None] + torch.arange(pair[0])
-            own = {name: x[members] for name, x in by_sequence.items()}
-            if new_token_mask is not None:
-                own["new_token_mask"] = new_token_mask[queries]
-            keys, values = (keys_of(x, members, int(pair[1])) for x in (k, v))
-            parts = flash_attend(q[queries], keys, values, **options | own)
-            for whole, part in zip(exact, parts, strict=True):
-                whole[queries] = part
-        return exact
-
-    @classmethod
-    def check(cls, op, values, results, float_dtype):
-        assert results["out"].dtype == output_dtype(values, "q", "k")
-        lse = results["softmax_lse"].T[..., None] if "softmax_lse" in results else None
-        check_results(op, op.exact(values, float_dtype), results["out"], lse)
-
+class TestFlashAttnVarlenFunc(Record):
     @each_half
     def test_every_head_size(self, op, half):
         for size in range(8, 257, 8):
             op.check(
-                op.values(_sample([75, 1], [140, 70], 2, 1, size, causal=True), half)
+                op.values(sample_of([75, 1], [140, 70], 2, 1, size, causal=True), half)
             )
 
     @pytest.mark.parametrize("page", [None, 1, 16, 48, 256])
     @pytest.mark.parametrize("size", [64, 128, 256])
     def test_long_sequences_beside_single_tokens(self, op, page, size):
-        sample = _sample([300, 1, 129, 1], [700, 2500, 129, 1], 4, 1, size, page)
+        sample = sample_of([300, 1, 129, 1], [700, 2500, 129, 1], 4, 1, size, page)
         options = dict(causal=True, return_attn_probs=True)
         op.check(op.values(sample | options, torch.bfloat16))
 
@@ -306,7 +67,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         ids=["plain", "window", "softcap", "alibi"],
     )
     def test_options_over_many_tiles(self, op, float_dtype, options):
-        sample = _sample([390, 260], [520, 140], 4, 2, 128, return_attn_probs=True)
+        sample = sample_of([390, 260], [520, 140], 4, 2, 128, return_attn_probs=True)
         op.check(op.values(sample | options, float_dtype))
 
     @each_half
@@ -314,16 +75,16 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     def test_large_heads_and_narrower_values(self, op, batch, half):
         sizes = [(192, 128), (256, 256), (264, 264), (320, 320), (512, 512), (576, 512)]
         for i, (size, value_size) in enumerate(sizes):
-            sample = _paged(*batch, 4, 1, size, page=[16, 64][i % 2])
-            op.check(op.values(_with_value_size(sample, value_size), half))
+            sample = paged_sample_of(*batch, 4, 1, size, page=[16, 64][i % 2])
+            op.check(op.values(with_value_size(sample, value_size), half))
 
     @each_half
     @pytest.mark.parametrize(
         ("size", "value_size"), [(192, 128), (320, 320), (512, 512)]
     )
     def test_large_heads_with_packed_keys(self, op, half, size, value_size):
-        sample = _with_value_size(
-            _sample([270, 70], [270, 333], 2, 2, size), value_size
+        sample = with_value_size(
+            sample_of([270, 70], [270, 333], 2, 2, size), value_size
         )
         for options in (dict(causal=True), dict(window_size=(100, 9), softcap=2.0)):
             op.check(op.values(sample | options, half))
@@ -333,7 +94,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     @_each_batch
     @pytest.mark.parametrize("size", [64, 128, 256])
     def test_float8_caches(self, op, size, batch, float8, half):
-        sample = _paged(*batch, size=size, **descales(len(batch[0]), 2))
+        sample = paged_sample_of(*batch, size=size, **descales(len(batch[0]), 2))
         sample["out"] = T(*sample["q"].shape)
         for names in ("kv", "qkv"):
             values = op.values(with_dtype(sample, float8, *names), half)
@@ -342,16 +103,18 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     @pytest.mark.parametrize("page", [4, 8, 64])
     @pytest.mark.parametrize(("size", "value_size"), [(96, 64), (192, 128), (512, 512)])
     def test_float8_with_any_heads_and_pages(self, op, size, value_size, page):
-        sample = _paged(*_BATCHES["mixed"], 4, 1, size, page)
+        sample = paged_sample_of(*_BATCHES["mixed"], 4, 1, size, page)
         for names in ("kv", "qkv"):
-            variant = with_dtype(_with_value_size(sample, value_size), E4M3, *names)
+            variant = with_dtype(with_value_size(sample, value_size), E4M3, *names)
             op.check(op.values(variant, torch.bfloat16))
 
     @_each_batch
     def test_float8_with_other_dtypes_and_options(self, op, batch):
-        sample = _paged(*batch, size=128, page=48, s_aux=Sinks(8), **descales(2))
+        sample = paged_sample_of(
+            *batch, size=128, page=48, s_aux=Sinks(8), **descales(2)
+        )
         cached = with_dtype(sample, E4M3, "k", "v")
-        packed = with_dtype(_sample(*batch, 8, 2, 80, **descales()), E4M3, *"qkv")
+        packed = with_dtype(sample_of(*batch, 8, 2, 80, **descales()), E4M3, *"qkv")
         for variant, dtype in [
             (with_dtype(cached, E5M2, "q"), torch.bfloat16),
             (with_dtype(sample, E4M3, "q"), torch.float16),
@@ -365,7 +128,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     @each_half
     @pytest.mark.parametrize("queries", [1, 130])
     def test_scores_that_rise_from_far_below_zero(self, op, half, queries):
-        values = op.values(_sample([queries], [1000], 2, 2, 128), half)
+        values = op.values(sample_of([queries], [1000], 2, 2, 128), half)
         values["q"][..., 0] = 8
         values["k"][..., 0] = torch.linspace(-200, -40, 1000)[:, None]
         op.check(values)
@@ -377,7 +140,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         """With one key, the output is its value."""
         every = torch.arange(256).to(torch.uint8).view(float8).view(1, 2, 128)
         finite = torch.where(every.float().isfinite(), every.float(), 0).to(float8)
-        sample = with_dtype(_sample([queries], [1], 2, 2, 128), float8, "k", "v")
+        sample = with_dtype(sample_of([queries], [1], 2, 2, 128), float8, "k", "v")
         out = op.run(op.values(sample, half) | dict(v=finite))
         assert torch.equal(out.float(), finite.float().expand_as(out))
 
@@ -393,7 +156,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         ids=["decode", "drafts", "chunk", "prompt"],
     )
     def test_too_few_tiles_to_fill_a_card(self, op, half, queries, keys, heads, size):
-        sample = _paged(queries, keys, heads, 1, size)
+        sample = paged_sample_of(queries, keys, heads, 1, size)
         options = dict(s_aux=Sinks(heads, half), **descales(len(keys), 1))
         op.check(op.values(sample, half))
         op.check(op.values(sample | options, half))
@@ -406,7 +169,9 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         ):
             queries[place], keys[place] = count, length
         keys[5] = keys[1200] = 30
-        sample = _paged(queries, keys, page=64, s_aux=Sinks(8), **descales(1300, 2))
+        sample = paged_sample_of(
+            queries, keys, page=64, s_aux=Sinks(8), **descales(1300, 2)
+        )
         values = op.values(sample | dict(q=Q(sum(real) + 3, 8, 64)), torch.bfloat16)
         op.check(values, op.run_guarded(values))
 
@@ -414,7 +179,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         "queries", [[1, 1, 2], [140, 1, 200]], ids=["decode", "mixed"]
     )
     def test_a_sink_without_keys_is_the_lse(self, op, float_dtype, queries):
-        sample = _paged(queries, [0, 1100, 1], s_aux=Sinks(8, float_dtype))
+        sample = paged_sample_of(queries, [0, 1100, 1], s_aux=Sinks(8, float_dtype))
         values = op.values(sample, float_dtype)
         values["s_aux"][1] = -math.inf
         results = op.run_guarded(values)
@@ -429,7 +194,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     def test_tree_masks(self, op, half, size):
         for queries, width in [([4, 1, 3], 4), ([16, 7, 1], 16), ([70, 33, 1], 41)]:
             mask = Given(torch.cat([tree_mask(n, width) for n in queries]), torch.bool)
-            sample = _paged(queries, [1290, queries[1], 64], size=size)
+            sample = paged_sample_of(queries, [1290, queries[1], 64], size=size)
             op.check(op.values(sample | dict(new_token_mask=mask), half))
         cached = with_dtype(sample, E4M3, "k", "v")
         options = dict(new_token_mask=mask, window_size=(50, 0), s_aux=Sinks(8))
@@ -443,7 +208,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
             image_mask(1, 400, []),
             image_mask(90, 400, [(0, 33)]),
         ]
-        sample = _paged([400, 1, 90], [437, 300, 90], 2, 1, size, causal=False)
+        sample = paged_sample_of([400, 1, 90], [437, 300, 90], 2, 1, size, causal=False)
         mask = Given(torch.cat(masks), torch.bool)
         op.check(op.values(sample | dict(new_token_mask=mask), half))
 
@@ -451,7 +216,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     def test_a_mask_may_hide_every_key_and_what_it_hides_has_no_effect(
         self, op, queries
     ):
-        sample = _sample(
+        sample = sample_of(
             queries, [queries[0], 1], new_token_mask=Bools(sum(queries), 99)
         )
         values = op.values(sample | dict(return_softmax_lse=True), torch.bfloat16)
@@ -466,7 +231,9 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     @_each_batch
     @pytest.mark.parametrize("dtype_of_cache", [torch.bfloat16, E4M3], ids=str)
     def test_a_call_as_vllm_makes_it(self, op, batch, dtype_of_cache):
-        sample = _paged(*batch, size=128, s_aux=Sinks(8, torch.bfloat16), **descales())
+        sample = paged_sample_of(
+            *batch, size=128, s_aux=Sinks(8, torch.bfloat16), **descales()
+        )
         values = op.values(with_dtype(sample, dtype_of_cache, *"qkv"))
         given = op.on_device(values)
         cache = torch.cat([given["k"], given["v"]], -1)
@@ -498,7 +265,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
             op.check(values | dict(window_size=window or (-1, -1)), {"out": out.cpu()})
 
     def test_lengths_replace_the_starts_of_paged_keys(self, op):
-        values = op.values(_paged([2, 5], [40, 17]), torch.float16)
+        values = op.values(paged_sample_of([2, 5], [40, 17]), torch.float16)
         starts = dict(cu_seqlens_k=torch.tensor([9, 2, -1]))
         assert_same_bits(op.results(values | starts), op.results(values))
 
@@ -506,7 +273,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     @pytest.mark.parametrize("stray", [-1, 33, 2**63 - 1])
     def test_seqused_k_out_of_range(self, op, page, stray):
         lengths = Given([30, 25], torch.int64)
-        sample = _sample([20, 20], [30, 30], page=page, seqused_k=lengths)
+        sample = sample_of([20, 20], [30, 30], page=page, seqused_k=lengths)
         values = op.values(sample, torch.bfloat16)
         expected = op.results(values)
         values["seqused_k"][1], expected["out"][20:] = stray, 0
@@ -516,7 +283,9 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
 
     @pytest.mark.parametrize("name", descales())
     def test_descales_out_of_range(self, op, name):
-        sample = with_dtype(_paged([1, 70], [90, 70], **descales(2, 2)), E4M3, "k", "v")
+        sample = with_dtype(
+            paged_sample_of([1, 70], [90, 70], **descales(2, 2)), E4M3, "k", "v"
+        )
         values = op.values(sample, torch.bfloat16)
         expected = op.results(values)
         for stray in (-1.0, math.inf, math.nan):
@@ -529,7 +298,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
 
     @_each_batch
     def test_descales_of_zero(self, op, batch):
-        sample = _paged(*batch, **descales(len(batch[0]), 2))
+        sample = paged_sample_of(*batch, **descales(len(batch[0]), 2))
         values = op.values(with_dtype(sample, E4M3, "k", "v"), torch.bfloat16)
         values["q_descale"][0, 0] = values["k_descale"][1, 1] = 0
         values["v_descale"][0, 1] = 0
@@ -538,7 +307,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     @_each_batch
     def test_unused_float8_entries_may_hold_anything(self, op, batch):
         values = op.values(
-            with_dtype(_paged(*batch, size=128), E4M3, "k", "v"), torch.float16
+            with_dtype(paged_sample_of(*batch, size=128), E4M3, "k", "v"), torch.float16
         )
         expected = op.results(values)
         for table, length in zip(values["block_table"], batch[1], strict=True):
@@ -551,30 +320,30 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
 
     def test_extreme_scales_and_softcaps(self, op, float_dtype):
         for options in EXTREME_FLASH_OPTIONS:
-            sample = _sample([70, 1], [110, 40], causal=True, **options)
+            sample = sample_of([70, 1], [110, 40], causal=True, **options)
             check_extreme_factors(op, sample, float_dtype)
 
     def test_the_lse_and_a_window_hold_over_a_long_sequence(self, gpu_op):
-        sample = _sample([140, 1], [17000, 40], 2, 1, 128, return_attn_probs=True)
+        sample = sample_of([140, 1], [17000, 40], 2, 1, 128, return_attn_probs=True)
         for options in [dict(causal=True), dict(window_size=(8200, 0), softcap=9.0)]:
             gpu_op.check(gpu_op.values(sample | options, torch.float16))
 
     @pytest.mark.parametrize(("heads", "size"), [(8, 64), (6, 64), (8, 256)])
     def test_many_more_tiles_than_multiprocessors(self, op, heads, size):
         lengths = [45, 1, 7] * 60
-        sample = _sample(lengths, lengths, heads, 2, size, causal=True)
+        sample = sample_of(lengths, lengths, heads, 2, size, causal=True)
         op.check(op.values(sample, torch.bfloat16))
 
     @pytest.mark.parametrize("queries", [[1, 1, 1], [1, 150]], ids=len)
     def test_padding_beside_single_tokens_gets_zeros(self, op, queries):
-        sample = _sample(queries, [1100] * len(queries), page=256)
+        sample = sample_of(queries, [1100] * len(queries), page=256)
         padded = dict(q=Q(sum(queries) + 9, 4, 64), return_attn_probs=True)
         values = op.values(sample | padded, torch.bfloat16)
         op.check(values, op.run_guarded(values))
 
     def test_tokens_in_no_sequence_get_zeros_and_touch_none(self, op, float_dtype):
         starts = Given([3, 140, 170])
-        sample = _sample([200], [200], cu_seqlens_q=starts, cu_seqlens_k=starts)
+        sample = sample_of([200], [200], cu_seqlens_q=starts, cu_seqlens_k=starts)
         values = op.values(
             sample | dict(causal=True, return_attn_probs=True), float_dtype
         )
@@ -591,7 +360,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     )
     def test_starts_that_fall_leave_later_sequences_whole(self, op, starts):
         keys = [1100] * (len(starts) - 1)
-        sample = _sample([], keys, page=256, cu_seqlens_q=Given(starts, torch.int32))
+        sample = sample_of([], keys, page=256, cu_seqlens_q=Given(starts, torch.int32))
         values = op.values(sample | dict(q=Q(170, 4, 64)), torch.bfloat16)
         if op.device == "cpu":
             return op.assert_refused(ValueError, "must never fall", values)
@@ -601,7 +370,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
         op.check(values | later, op.run_guarded(values))
 
     def test_what_no_query_sees_may_hold_anything(self, op, float_dtype):
-        sample = _sample([150], [410], page=16, window_size=(100, 0))
+        sample = sample_of([150], [410], page=16, window_size=(100, 0))
         values = op.values(sample, float_dtype)
         expected = op.results(values)
         table = values["block_table"][0]
@@ -612,7 +381,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
 
     @native_only
     def test_the_threads_that_size_the_tasks_change_no_bit(self, cpu_op):
-        sample = _sample([330, 40], [400, 300], 8, 2, causal=True)
+        sample = sample_of([330, 40], [400, 300], 8, 2, causal=True)
         values = cpu_op.values(sample, torch.bfloat16)
         before, results = ops.get_num_threads(), []
         try:
@@ -625,7 +394,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
 
     def test_a_wrong_hint_only_chooses_the_kernel(self, op):
         queries, keys = [150, 1, 40, *[0] * 300], [1300, 70, 40, *[0] * 300]
-        sample = _sample(queries, keys, page=16, causal=True)
+        sample = sample_of(queries, keys, page=16, causal=True)
         values = op.values(sample, torch.bfloat16)
         op.check(values, op.run_guarded(values | dict(max_seqlen_q=1)))
 
@@ -659,7 +428,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
     def test_lengths_out_of_range(
         self, op, float_dtype, name, wrong, page, error, message
     ):
-        values = op.values(_sample([20, 20], [30, 30], page=page), float_dtype)
+        values = op.values(sample_of([20, 20], [30, 30], page=page), float_dtype)
         expected = op.results(values)
         expected["out"][20:] = 0
         values[name] = torch.tensor(wrong, dtype=torch.int32)
@@ -669,7 +438,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
 
     @pytest.mark.parametrize("stray", [-1, 99])
     def test_a_page_out_of_range(self, op, float_dtype, stray):
-        values = op.values(_sample([140], [200], page=16), float_dtype)
+        values = op.values(sample_of([140], [200], page=16), float_dtype)
         for name in "kv":
             values[name][values["block_table"][0, 3]] = 0
         expected = op.results(values)
@@ -680,7 +449,7 @@ class TestFlashAttnVarlenFunc(AttentionTests, OperatorTest):
 
     @native_only
     def test_takes_flash_attns_own_order(self, cpu_op):
-        values = cpu_op.values(_sample([9, 3], [9, 5]))
+        values = cpu_op.values(sample_of([9, 3], [9, 5]))
         first = [values[k] for k in ("q", "k", "v", "cu_seqlens_q", "cu_seqlens_k")]
         for scale in (None, 0.3):
             expected = cpu_op(**values, softmax_scale=scale, causal=True)

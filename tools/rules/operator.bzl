@@ -105,6 +105,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
 
     If the package has `triton_kernel.py` and `triton_launch.cc`, they are its
     implementation 10. If it has `aten.cc`, that is its implementation 8.
+    A long test may import its record from `<name>_testing.py`.
 
     The targets are `<name>` (the C++ library), `c`, `binding`, `stub`, `torch`,
     `reference`, `benchmark` (`<name>_bench.py`, if there is one) and `test`.
@@ -208,14 +209,15 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
     )
 
     native.filegroup(name = "sources", srcs = native.glob(["*"]), visibility = visibility)
-    native.filegroup(name = "test_sources", srcs = ["schema.py", name + "_test.py"], visibility = visibility)
+    record = native.glob([name + "_testing.py"], allow_empty = True)
+    native.filegroup(name = "test_sources", srcs = ["schema.py", name + "_test.py"] + record, visibility = visibility)
 
     # The test sees this operator alone, so that no other's change reruns it.
     infini_python_package(name = "package", operators = [""])
     python_test(
         name = "test",
         srcs = [name + "_test.py"],
-        data = ["schema.py"],
+        data = ["schema.py"] + record,
         # On a GPU, each Triton kernel takes a second to compile.
         timeout = "eternal" if has_triton else "moderate",
         deps = _if_triton([Label("@triton_packages//:site")] if has_triton else []) +
