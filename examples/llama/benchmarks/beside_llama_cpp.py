@@ -1,8 +1,6 @@
 """Times llama.cpp on one sequence, through the package llama-cpp-python."""
 
-import statistics
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
@@ -55,32 +53,26 @@ def _seconds(path: Path, workload: Workload, rounds: int, flash: bool) -> float:
     import llama_cpp
 
     threads = torch.get_num_threads()
+    step_tokens = workload.context + 1  # The prompt is one step.
     model = llama_cpp.Llama(
         str(path),
-        n_ctx=workload.context + workload.count,
+        n_ctx=workload.length(step_tokens),
         n_threads=threads,
         n_threads_batch=threads,
         flash_attn=flash,
         verbose=False,
     )
-    (prompt,) = workload.prompts(model.n_vocab())
+    ((prompt, count),) = workload.jobs(model.n_vocab(), step_tokens)
 
-    def timed(*steps: Sequence[int]) -> float:
-        start = time.perf_counter()
-        for tokens in steps:
-            model.eval(tokens)
-        return (time.perf_counter() - start) / len(steps)
-
-    def prefill() -> float:
+    def start() -> Iterator[int]:
         model.reset()
-        return timed(prompt)
+        model.eval(prompt)
+        for length in range(1, count):
+            yield length
+            model.eval(prompt[-1:])
+        yield count
 
-    prefill()
-    if not workload.is_decode:
-        return statistics.median(prefill() for _ in range(rounds))
-    rounds = min(rounds, workload.count)
-    steps = [prompt[-1:]] * (workload.count // rounds)
-    return statistics.median(timed(*steps) for _ in range(rounds))
+    return workload.seconds(start, rounds)
 
 
 def measure(path: Path, workload: Workload, rounds: int) -> float:
