@@ -194,6 +194,9 @@ class DecodeTeam {
 #pragma unroll
     for (int m_tile = 0; m_tile < kMTiles; ++m_tile)
       rows.StorePartial(m_tile, own.partial + m_tile * kMmaRows);
+    // The team's barrier orders these stores too, but CUDA 13.0's racecheck
+    // counts some of them as after it.
+    SyncSlice();
   }
 
   // Each warp of a slice gets the same bits, since they add in the same pairs.
