@@ -10,7 +10,7 @@ INFINI_OPS_BEGIN_KERNEL
 inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
   const PackedWeight packed = ExpertWeights(args.w1).packed;
   const bool is_w8a8 = args.allow_float8 && packed.layout.codes == Codes::kE4M3;
-  const int least_for_tall_tiles = !packed.defined() ? 2 : is_w8a8 ? 6 : 14;
+  const int least_for_tall_tiles = !packed.defined() ? 2 : is_w8a8 ? 6 : 17;
   if (pairs_each >= least_for_tall_tiles &&
       args.out.dtype() != DataType::kFloat32 &&
       FitsTilesToRows(args.out.device().index())) {
@@ -22,7 +22,7 @@ inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
   if (!packed.defined())
     return pairs_each <= 12 ? 16 : pairs_each <= 64 ? 64 : 128;
   return pairs_each <= 4    ? 8
-         : pairs_each <= 11 ? 16
+         : pairs_each <= 17 ? 16
          : pairs_each <= 26 ? 32
                             : 64;
 }
