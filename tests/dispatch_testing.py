@@ -189,7 +189,7 @@ CASES = {
     "16 tokens of a large layer": (lambda: linear(16, 6144), "blocked_gemm", ["blas"]),
     "gate one token": (lambda: linear(1, activation="silu"), "gate+skinny_gemm", ["gemv", "gate+simt"]),
     "gate four tokens": (lambda: linear(4, activation="silu"), "gate+skinny_gemm", ["skinny_gemm"]),
-    "gate a prompt": (lambda: linear(2048, activation="silu"), "gate+blocked_gemm", ["hopper_gemm"]),
+    "gate a prompt": (lambda: linear(2048, 2048, activation="silu"), "gate+blocked_gemm", ["hopper_gemm"]),
     "gate, odd N": (lambda: linear(2048, 514, activation="silu"), "gate+blocked_gemm", ["gate+blas"]),
     "gate a narrow batch": (lambda: linear(256, activation="silu"), "gate+blocked_gemm", ["gate+blas"]),
     "route one token": (lambda: router(1), "skinny_gemm", ["gemv", "simt"]),

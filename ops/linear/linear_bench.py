@@ -39,7 +39,9 @@ _TO_FLOAT32_ON_GPU: gemms.Layers = {
     (QWEN3_30B, "lm_head"): [8],
 }
 _TO_FLOAT32_ON_CPU: gemms.Layers = {(QWEN3_30B, "router"): [1, 512]}
-_GATED_ON_GPU: gemms.Layers = {(LLAMA3_8B, "gate_up"): [1, 8, 64, 128, 512, PREFILL]}
+_GATED_ON_GPU: gemms.Layers = {
+    (LLAMA3_8B, "gate_up"): [1, 8, 64, 128, 200, 512, 2048, PREFILL]
+}
 _GATED_ON_CPU: gemms.Layers = {(LLAMA3_1B, "gate_up"): [1]}
 
 

@@ -21,6 +21,9 @@ _each_half = pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], id
 _GATED_SIZES = [(1, 3072, 802), (5, 1040, 200), (13, 520, 38), (40, 192, 208)]
 _GATED_SIZES += [(300, 576, 400), (70, 77, 2), (1100, 24, 34), (3, 0, 6)]
 _GATED_SIZES += [(7, 1032, 6150), (11, 520, 530), (520, 64, 48), (20, 64, 48)]
+# For the persistent GEMM: split-K, tiles of each height, and several waves of them.
+_WIDE_GATED_SIZES = [(20, 2048, 7184), (30, 64, 16400), (50, 72, 16400)]
+_WIDE_GATED_SIZES += [(100, 128, 16400), (2300, 136, 2064)]
 
 
 def _gated(dtype, **shapes):
@@ -34,14 +37,18 @@ def _refused_gate(error, message, **change):
     return Refused(error, message, **sample | change)
 
 
+def _gate_magnitude(sums):
+    gate, up = sums.chunk(2, -1)
+    return 2 * (1 + gate.abs()) * up.abs() + torch.finfo(torch.float32).tiny
+
+
 def _check_gate(op, sample, dtype, activation, layouts=None):
     """The sums are exact, so only the activation may be off, by a few epsilons."""
     values = op.values(sample, dtype)
-    gate, up = op.exact(values)[0].chunk(2, -1)
+    magnitude = _gate_magnitude(op.exact(values)[0])
     values["activation"] = activation
     (result,) = op.run_guarded(values, layouts=layouts or {}).values()
     assert result.dtype == sample.get("out_dtype", dtype)
-    magnitude = 2 * (1 + gate.abs()) * up.abs() + torch.finfo(torch.float32).tiny
     assert_rounds_from(result, op.exact(values)[0], magnitude)
 
 
@@ -215,8 +222,24 @@ class TestLinear(GemmTests, OperatorTest):
                 _check_gate(op, sample | bias, narrow, activation)
 
     @_each_half
+    @pytest.mark.parametrize("activation", GATES)
+    def test_a_gated_layer_that_fills_a_card(self, gpu_op, half, activation):
+        for rows, depth, width in _WIDE_GATED_SIZES:
+            sample = dict(input=Exact(rows, depth), weight=Exact(width, depth))
+            _check_gate(gpu_op, sample | dict(bias=Exact(width)), half, activation)
+
+    def test_a_gated_layer_of_several_launches(self, gpu_op):
+        """A CPU would take long for the reference, whose sums are exact in float32."""
+        sample = dict(input=Exact(4300, 8192), weight=Exact(8208, 8192))
+        values = gpu_op.on_device(gpu_op.values(sample, torch.bfloat16))
+        values["activation"] = "silu"
+        sums = (values["input"].float() @ values["weight"].float().T).cpu().double()
+        (result,) = gpu_op.invoke(values).values()
+        assert_rounds_from(result.cpu(), gated(sums, "silu"), _gate_magnitude(sums))
+
+    @_each_half
     def test_a_gated_activation_to_float32(self, op, half):
-        for rows, depth, width in _GATED_SIZES:
+        for rows, depth, width in [*_GATED_SIZES, (50, 72, 7184)]:
             sample = dict(input=Exact(rows, depth), weight=Exact(width, depth), **_WIDE)
             for dtype in (half, torch.float32):
                 bias = dict(bias=Exact(width, dtype=dtype))

@@ -31,11 +31,11 @@ def cases(device: str) -> list[Case]:
             f: {(LLAMA3_8B, "up"): [1]} for f in ("mxfp4", "nvfp4", "q4_k", "q6_k")
         }
         layers["int4"] = {
-            (LLAMA3_8B, "up"): [1, 16, 64, 2048],
+            (LLAMA3_8B, "up"): [1, 16, 64, 333, 2048],
             (LLAMA3_8B, "qkv"): [1],
             (LLAMA3_8B, "down"): [1, 16],
         }
-        layers["float8"] = {(DEEPSEEK_V3.shard(8), "gate_up"): [1, 16, 4096]}
+        layers["float8"] = {(DEEPSEEK_V3.shard(8), "gate_up"): [1, 16, 333, 4096]}
     return [case for format in layers for case in _cases(format, layers[format])]
 
 

@@ -45,9 +45,10 @@ __device__ __forceinline__ uint4 LoadOnce(const void* from, bool is_read) {
   return pack;
 }
 
-// As CopyAsync, with a `policy` where that is safe. For cp.async, the ptxas of
-// CUDA 13.1 to 13.3 may turn one into an illegal instruction, and PTX may reach
-// any driver's. That for sm_90a reaches none.
+// As CopyAsync, with a `policy`. The ptxas of CUDA 13.1 to 13.3 may turn that
+// hint into an illegal instruction, and a driver may compile PTX with such a
+// one. So only sm_90a, which is never shipped as PTX, gets the hint, and only
+// from other toolkits.
 template <int kAround = 128>
 __device__ __forceinline__ void CopyAsync(uint32_t to, const void* from,
                                           bool is_read, CachePolicy policy) {

@@ -16,27 +16,29 @@ namespace infini::ops::gpu::vendor {
 // A kernel takes it in a `__grid_constant__` parameter.
 using TensorMap = CUtensorMap;
 
-// Maps four dimensions of 16-bit elements, innermost first. That one is dense,
-// and `strides` has the others' in bytes. A box is 64 x `box_1` x `box_2` x 1,
-// swizzled as wgmma reads it. Returns none if the driver refuses.
-inline std::optional<TensorMap> MapTensor(int device, void* data,
-                                          std::array<int64_t, 4> sizes,
-                                          std::array<int64_t, 3> strides,
-                                          cuuint32_t box_1, cuuint32_t box_2) {
+// Maps a tensor of 16-bit elements, innermost dimension first. That one is
+// dense, and `strides` has the others' in bytes. A box's innermost size is 64,
+// and it is swizzled as wgmma reads it. Returns none if the driver refuses.
+template <size_t kRank>
+std::optional<TensorMap> MapTensor(int device, void* data,
+                                   std::array<int64_t, kRank> sizes,
+                                   std::array<int64_t, kRank - 1> strides,
+                                   std::array<int, kRank> box) {
   static const auto encode = DriverFunction<decltype(cuTensorMapEncodeTiled)>(
       "cuTensorMapEncodeTiled");
-  const cuuint32_t box[] = {64, box_1, box_2, 1}, steps[] = {1, 1, 1, 1};
+  const cuuint32_t steps[] = {1, 1, 1, 1, 1};
   const auto as_unsigned = [](const int64_t* numbers) {
     return reinterpret_cast<const cuuint64_t*>(numbers);
   };
   TensorMap map;
   if (!encode || OnDevice(device, [&] {
-        const CUresult result = encode(
-            &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, data,
-            as_unsigned(sizes.data()), as_unsigned(strides.data()), box, steps,
-            CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-            CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-            CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+        const CUresult result =
+            encode(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, kRank, data,
+                   as_unsigned(sizes.data()), as_unsigned(strides.data()),
+                   reinterpret_cast<const cuuint32_t*>(box.data()), steps,
+                   CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                   CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                   CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
         return result == CUDA_SUCCESS ? kSuccess : cudaErrorInvalidValue;
       }))
     return std::nullopt;
@@ -79,16 +81,16 @@ __device__ __forceinline__ void TmaLoad(uint32_t to, const void* from,
       : "memory");
 }
 
-// The two loads, with a `policy`.
+// For weights, the two loads take a `policy`, and the map has five dimensions.
 __device__ __forceinline__ void TmaLoad(uint32_t to, const TensorMap& map,
-                                        int i0, int i1, int i2, int i3,
+                                        const int (&corner)[5],
                                         Barrier& barrier, CachePolicy policy) {
   asm volatile(
-      "cp.async.bulk.tensor.4d.shared::cluster.global.tile"
+      "cp.async.bulk.tensor.5d.shared::cluster.global.tile"
       ".mbarrier::complete_tx::bytes.L2::cache_hint "
-      "[%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
-      "l"(&map), "r"(i0), "r"(i1), "r"(i2), "r"(i3), "r"(barrier.address()),
-      "l"(policy.bits)
+      "[%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
+      "l"(&map), "r"(corner[0]), "r"(corner[1]), "r"(corner[2]), "r"(corner[3]),
+      "r"(corner[4]), "r"(barrier.address()), "l"(policy.bits)
       : "memory");
 }
 

@@ -50,10 +50,10 @@ inline RowMap MapRows(const Problem& problem, const Strided& array,
     axis.stride = std::max<int64_t>(axis.stride, 16);
   }
   const auto tensor =
-      vendor::MapTensor(problem.device, array.data,
-                        {columns, axes[0].size, axes[1].size, axes[2].size},
-                        {axes[0].stride, axes[1].stride, axes[2].stride},
-                        axes[0].box, axes[1].box);
+      vendor::MapTensor<4>(problem.device, array.data,
+                           {columns, axes[0].size, axes[1].size, axes[2].size},
+                           {axes[0].stride, axes[1].stride, axes[2].stride},
+                           {kPanelColumns, axes[0].box, axes[1].box, 1});
   if (!tensor) return {};
   return {*tensor, axes[0].box * axes[1].box,
           static_cast<int>(axes[1].size - 1),

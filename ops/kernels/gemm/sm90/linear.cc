@@ -8,10 +8,13 @@
 namespace infini::ops::gpu {
 namespace {
 
-// It gains by sparing a gate's pass over the sums. But a narrow layer with
-// these rows has too few tiles for all SMs, and cuBLASLt's are smaller.
+// It gains by sparing a gate's pass over the sums, if its tiles fill the card.
+// cuBLASLt's come in more sizes. Up to 128 rows, split-K multiplies ours.
 bool BeatsBlas(const GemmProblem& p) {
-  return IsGated(p) && (p.n >= 16384 || p.m <= 32 || p.m > 512);
+  constexpr int64_t kWaveOfTallTiles = 96 * 256 * 128;  // In sums.
+  const bool wastes_tiles = 256 < p.m && p.m <= 320;
+  return IsGated(p) && !wastes_tiles &&
+         (p.n >= (p.m <= 128 ? 7168 : 16384) || p.m * p.n >= kWaveOfTallTiles);
 }
 
 View2D RowsOf(const Matrices& matrices, DataType dtype) {

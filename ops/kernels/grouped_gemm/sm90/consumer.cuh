@@ -50,10 +50,12 @@ struct Consumer {
   Cursor weights, inputs;
 };
 
-// One of the lane's two columns, among its warp's 16.
+// One of the lane's two columns, among its warp's 16. A gate and what it scales
+// count as neighbours.
 template <class Mainloop>
-INFINI_OPS_INLINE int ColumnInWarp(int which) {
-  return Mainloop::kIsPacked ? Lane() / 4 * 2 + which : Lane() / 4 + 8 * which;
+INFINI_OPS_INLINE int ColumnInWarp(int which, bool is_gated) {
+  return Mainloop::kIsPacked || is_gated ? Lane() / 4 * 2 + which
+                                         : Lane() / 4 + kGroupRows * which;
 }
 
 // What a row's sums and biases are multiplied by.
@@ -72,6 +74,16 @@ struct RowFactors {
 
   float of_sums, of_bias;
 };
+
+// Calls `visit(gated)` with the gate's functor. With no branch between them, a
+// thread's activations overlap.
+template <class Visit>
+INFINI_OPS_INLINE void VisitGate(const Gate& gate, Visit visit) {
+  if (gate.kind == Gate::kSilu) return visit(Gated<SiluFunctor>());
+  if (gate.kind == Gate::kGelu) return visit(Gated<GeluFunctor>());
+  if (gate.kind == Gate::kTanhGelu) return visit(Gated<TanhGeluFunctor>());
+  visit(SwigluOaiFunctor{gate.alpha, gate.limit});
+}
 
 INFINI_OPS_INLINE vendor::Operand OperandAt(const char* tile) {
   return vendor::Operand(vendor::SharedAddress(tile));

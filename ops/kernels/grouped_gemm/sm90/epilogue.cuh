@@ -101,10 +101,12 @@ class Epilogue {
 
   // Where a line has one of the lane's two columns.
   INFINI_OPS_INLINE int PlaceOf(int which) const {
-    const int row = c_.warp % 4 * 16 + ColumnInWarp<Mainloop>(which);
+    const int row = c_.warp % 4 * 16 + ColumnInWarp<Mainloop>(which, is_gated_);
     if (!is_gated_) return row / 8 * 4 + row % 4 + row / 4 % 2 * kSecondHalf;
-    return c_.p.gate.has_halves() ? row % 32 + row / 32 * kSecondHalf
-                                  : row / 2 + row % 2 * kSecondHalf;
+    // Packed gates that come first have warps of their own.
+    return Mainloop::kIsPacked && c_.p.gate.has_halves()
+               ? row % 32 + row / 32 * kSecondHalf
+               : row / 2 + row % 2 * kSecondHalf;
   }
 
   // Fills the lines from the sums of the rows from `top` on. Registers have no
@@ -139,19 +141,14 @@ class Epilogue {
         results[n][j] = of_row.Apply(totals[n][j], factors_[j], biases_[j]);
     }
     if (!is_gated_) return Store<kEach>(results, rows);
-    const Gate& gate = c_.p.gate;
-    // With the kind a constant, the activations overlap.
-#pragma unroll
-    for (int kind = Gate::kSilu; kind <= Gate::kSwigluOai; ++kind) {
-      if (kind != gate.kind) continue;
-      const Gate known{static_cast<Gate::Kind>(kind), gate.alpha, gate.limit};
+    VisitGate(c_.p.gate, [&](auto gated) __attribute__((always_inline)) {
 #pragma unroll
       for (auto& row : results) {
 #pragma unroll
         for (int j = 0; j < kEach / 2; ++j)
-          row[j] = ApplyGate(known, row[j], row[j + kEach / 2]);
+          row[j] = gated(row[j], row[j + kEach / 2]);
       }
-    }
+    });
     Store<kEach / 2>(results, rows);
   }
 

@@ -23,7 +23,8 @@ class HalfEpilogue {
         lines_(reinterpret_cast<char*>(c.shared.sums[c.warp / 4])) {
 #pragma unroll
     for (int which = 0; which < 2; ++which) {
-      const int column = c.warp * 16 + ColumnInWarp<Mainloop>(which);
+      const int column =
+          c.warp * 16 + ColumnInWarp<Mainloop>(which, /*is_gated=*/false);
       factors_[which] = info.column_factors[column];
       biases_[which] = info.biases[column];
     }

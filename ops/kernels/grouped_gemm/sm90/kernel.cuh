@@ -9,6 +9,7 @@
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_KERNEL_CUH_
 
 #include "ops/kernels/grouped_gemm/sm90/epilogue.cuh"
+#include "ops/kernels/grouped_gemm/sm90/gated_half_epilogue.cuh"
 #include "ops/kernels/grouped_gemm/sm90/half_epilogue.cuh"
 #include "ops/kernels/grouped_gemm/sm90/producers.cuh"
 #include "platforms/nvidia/device_properties.cuh"
@@ -20,6 +21,10 @@ INFINI_OPS_INLINE void WriteTile(const Consumer& c, const TileInfo& info,
                                  int count,
                                  const Accumulators<Mainloop>& sums) {
   const DataType dtype = c.p.out.outer.first.dtype;
+  if constexpr (Mainloop::kServesExperts && !Mainloop::kIsPacked) {
+    if (c.p.gate.defined() && dtype == c.p.input.first.dtype && gridDim.y == 1)
+      return GatedHalfEpilogue<Mainloop>(c, info).Run(sums, count);
+  }
   if (dtype == DataType::kFloat32 || c.p.gate.defined() || gridDim.y > 1) {
     Epilogue<Mainloop>(c, info).Run(sums, count);
   } else if (dtype == DataType::kFloat16) {
@@ -47,7 +52,8 @@ __global__ void __launch_bounds__(kThreads, 1)
       }
       if (warp == 4 && !Mainloop::kIsPacked)
         vendor::PrefetchMap(plan.weight_map);
-      if (warp == 5 && !plan.gathers) vendor::PrefetchMap(plan.input_map);
+      if (warp == 5 && !plan.gathers)
+        vendor::PrefetchMap(plan.tail_slot ? plan.input_map : plan.tail_map);
       shared.weights.Open(warp, 1, consumer_warps);
       shared.inputs.Open(warp, InputWriters(p, plan), consumer_warps);
       vendor::FenceAsyncProxy();
@@ -84,12 +90,16 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 template <class Mainloop>
-Status Run(const GroupedGemm& p, const Plan& plan) {
+Status Run(const GroupedGemm& p, Plan plan) {
   static_assert(sizeof(Shared) <= 227 << 10);
   INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
-  return LaunchWithShared(
-      p.whole_out->device().index(), PersistentGemmKernel<Mainloop>,
-      dim3(plan.clusters, plan.splits), kThreads, sizeof(Shared), p, plan);
+  for (; plan.first_tile < plan.tiles;
+       plan.first_tile += plan.tiles_per_launch) {
+    INFINI_OPS_RETURN_IF_ERROR(LaunchWithShared(
+        p.whole_out->device().index(), PersistentGemmKernel<Mainloop>,
+        dim3(plan.clusters, plan.splits), kThreads, sizeof(Shared), p, plan));
+  }
+  return {};
 }
 
 }  // namespace infini::ops::gpu::persistent

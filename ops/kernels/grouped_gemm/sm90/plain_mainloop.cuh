@@ -9,6 +9,7 @@ namespace infini::ops::gpu::persistent {
 
 template <class T>
 struct PlainMainloop {
+  using Element = T;
   using Sum = vendor::SumOf<T>;
   static constexpr int kHeight = kMostHeight;
   static constexpr bool kIsPacked = false, kMayBeScaled = false;

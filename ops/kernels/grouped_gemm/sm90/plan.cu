@@ -107,6 +107,17 @@ void NarrowTiles(const GroupedGemm& p, int device, Plan& plan) {
   }
 }
 
+// The L2 cache holds less than the operands of a wave of tiles, so blocks share
+// their reads only while they are at about the same place along K. They drift
+// apart, and a new launch lines them up. Packed weights are small enough.
+int TilesPerLaunch(const GroupedGemm& p, const Plan& plan) {
+  constexpr int kStepsInLine = 1024;
+  if (p.row_map.experts.data || IsPacked(p)) return plan.tiles;
+  const int waves = DivideUp(plan.tiles, plan.clusters);
+  const int launches = DivideUp(waves, std::max(kStepsInLine / plan.steps, 1));
+  return plan.clusters * DivideUp(waves, launches);
+}
+
 void ChooseStages(const GroupedGemm& p, Plan& plan) {
   Stages &inputs = plan.inputs, &weights = plan.weights;
   inputs.bytes = plan.height * kStepBytes +
@@ -118,26 +129,31 @@ void ChooseStages(const GroupedGemm& p, Plan& plan) {
       std::min((kStageRoom - weights.start) / weights.bytes, kMostStages);
 }
 
-// A box of weights is a warpgroup's columns: where gates come first, 32 of
-// those and the 32 rows that they scale.
+// The weights as [experts, groups, members, kGroupRows, K]. A box is a
+// warpgroup's columns. With a gate, a group has two members: gates, and then
+// the rows that those scale. So each lane's two columns make one result.
 std::optional<vendor::TensorMap> MapWeights(const GroupedGemm& p, int device) {
   const View2D& matrix = p.weights.first;
-  const int64_t bytes = p.k * matrix.first.stride;
-  const int halves = p.gate.has_halves() ? 2 : 1;
+  const int64_t bytes = p.k * matrix.first.stride, row = matrix.stride;
+  const int members = IsGated(p) ? 2 : 1;
+  const int apart = p.gate.has_halves() ? 1 : members;  // A member's rows.
   const int64_t experts = p.row_map.expert_count;
-  return vendor::MapTensor(
-      device, matrix.first.data, {bytes / 2, p.n / halves, halves, experts},
-      {matrix.stride, halves > 1 ? p.n / 2 * matrix.stride : bytes,
+  return vendor::MapTensor<5>(
+      device, matrix.first.data,
+      {bytes / 2, kGroupRows, members, p.n / members / kGroupRows, experts},
+      {apart * row, p.WeightRowOf(1) * row, kGroupRows * apart * row,
        experts > 1 ? p.weights.stride : bytes},
-      kColumns / 2 / halves, halves);
+      {kStepBytes / 2, kGroupRows, members, kColumns / 2 / members / kGroupRows,
+       1});
 }
 
 std::optional<vendor::TensorMap> MapInputs(const GroupedGemm& p, int device,
                                            int height) {
   const int64_t bytes = p.k * p.input.first.stride, rows = p.row_map.rows;
-  return vendor::MapTensor(device, p.input.first.data, {bytes / 2, rows, 1, 1},
-                           {rows > 1 ? p.input.stride : bytes, bytes, bytes},
-                           height, 1);
+  return vendor::MapTensor<4>(device, p.input.first.data,
+                              {bytes / 2, rows, 1, 1},
+                              {rows > 1 ? p.input.stride : bytes, bytes, bytes},
+                              {kStepBytes / 2, height, 1, 1});
 }
 
 // Rows may end within a pack, since TMA and the epilogue know their length.
@@ -194,6 +210,8 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   plan.warpgroups = 2;
   ChooseTiles(p, device, plan);
   if (is_batch_invariant()) NarrowTiles(p, device, plan);
+  plan.tiles = TilesOf(p, plan.height, plan.width());
+  plan.tiles_per_launch = TilesPerLaunch(p, plan);
   // Most experts fill one block of slots, unless it is as tall as can be.
   plan.reads_once =
       p.row_map.block_size <= plan.height && plan.height < kMostHeight;
@@ -205,10 +223,15 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   const auto weights = IsPacked(p) ? plan.weight_map : MapWeights(p, device);
   const auto inputs =
       plan.gathers ? plan.input_map : MapInputs(p, device, plan.height);
-  if (!weights || !inputs)
+  const int tail_rows = p.row_map.rows % plan.height;
+  const auto tail =
+      plan.gathers || tail_rows == 0 ? inputs : MapInputs(p, device, tail_rows);
+  if (!weights || !inputs || !tail)
     return LaunchFailure(device, "the driver refused a TMA descriptor");
   plan.weight_map = *weights;
   plan.input_map = *inputs;
+  plan.tail_map = *tail;
+  plan.tail_slot = p.row_map.rows - tail_rows;
   return plan;
 }
 

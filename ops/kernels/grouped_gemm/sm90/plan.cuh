@@ -15,6 +15,7 @@ namespace infini::ops::gpu::persistent {
 
 inline constexpr int kColumns = 128;  // Of a tile. A warpgroup has half.
 inline constexpr int kPanels = kColumns / kPanelRows;
+inline constexpr int kGroupRows = 8;  // A lane's two columns are so far apart.
 inline constexpr int kLeastHeight = 32, kMostHeight = 256;
 inline constexpr int kLeastPackedHeight = 64;  // Decoding takes as long.
 
@@ -44,7 +45,10 @@ struct Plan {
   constexpr int width() const { return warpgroups * (kColumns / 2); }
 
   vendor::TensorMap weight_map;  // Unless they are packed.
-  vendor::TensorMap input_map;   // Unless they are gathered.
+  // Unless the inputs are gathered. The second has a box of just the rows of a
+  // last, short tile: TMA's zero fill would take longer than its products.
+  vendor::TensorMap input_map, tail_map;
+  int tail_slot;  // The first of that tile.
   Stages weights, inputs;
   int height;
   int warpgroups;  // That consume. With one, a tile has half the columns.
@@ -56,6 +60,7 @@ struct Plan {
   bool gathers;
   bool reads_once;  // Whether one tile has all the rows of its weights.
   unsigned clusters, splits;  // The grid.
+  int tiles, tiles_per_launch, first_tile;
 };
 
 // Whether the kernel is wanted for so many rows, where others are faster up to

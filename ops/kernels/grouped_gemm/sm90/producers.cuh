@@ -56,24 +56,28 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
   constexpr int kBoxBytes = kColumns / 2 * kStepBytes;
   if (Lane() > 0) return;
   const int first = plan.first_step(), end = plan.end_step();
-  const int shift = p.gate.has_halves();
+  const int shift = p.gate.defined();
   const auto policy = vendor::CachePolicy::Of(plan.reads_once);
   Cursor weights(shared.weights, plan.weights.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
+    // A box past the last column would only cost its zero fill.
+    const int boxes = tile.left + kColumns / 2 < p.n ? plan.warpgroups : 1;
 #pragma unroll 1
     for (int step = first; step < end; ++step) {
       const int stage = weights.AwaitEmpty();
       vendor::Barrier& filled = shared.weights.filled[stage];
       const uint32_t to =
           vendor::SharedAddress(StageAt(shared, plan.weights, stage));
-      filled.ArriveAndExpect(plan.weights.bytes);
+      filled.ArriveAndExpect(boxes * kBoxBytes);
 #pragma unroll
       for (int box = 0; box < 2; ++box) {
-        if (box == plan.warpgroups) break;
-        vendor::TmaLoad(to + box * kBoxBytes, plan.weight_map,
-                        step * kStepBytes / 2,
-                        (tile.left + box * kColumns / 2) >> shift, 0,
-                        tile.expert, filled, policy);
+        if (box == boxes) break;
+        const int left = tile.left + box * kColumns / 2;
+        const int corner[] = {step * kStepBytes / 2, 0, 0,
+                              left / kGroupRows >> shift,
+                              static_cast<int>(tile.expert)};
+        vendor::TmaLoad(to + box * kBoxBytes, plan.weight_map, corner, filled,
+                        policy);
       }
     }
   });
@@ -85,14 +89,17 @@ INFINI_OPS_INLINE void LoadInputs(const GroupedGemm& p, const Plan& plan,
   const int first = plan.first_step(), end = plan.end_step();
   Cursor inputs(shared.inputs, plan.inputs.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
+    const bool is_tail = tile.first_slot == plan.tail_slot;
+    const vendor::TensorMap& map = is_tail ? plan.tail_map : plan.input_map;
+    const int rows = is_tail ? p.row_map.rows - plan.tail_slot : plan.height;
 #pragma unroll 1
     for (int step = first; step < end; ++step) {
       const int stage = inputs.AwaitEmpty();
       vendor::Barrier& filled = shared.inputs.filled[stage];
-      filled.ArriveAndExpect(plan.height * kStepBytes);
+      filled.ArriveAndExpect(rows * kStepBytes);
       vendor::TmaLoad(
-          vendor::SharedAddress(StageAt(shared, plan.inputs, stage)),
-          plan.input_map, step * kStepBytes / 2, tile.first_slot, 0, 0, filled);
+          vendor::SharedAddress(StageAt(shared, plan.inputs, stage)), map,
+          step * kStepBytes / 2, tile.first_slot, 0, 0, filled);
     }
   });
 }
