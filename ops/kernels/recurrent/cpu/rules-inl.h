@@ -21,6 +21,11 @@ inline double NumberAt(const Tensor& tensor,
   return LoadAs<double>(RowAt(tensor, indexes).data, tensor.dtype());
 }
 
+// One decay for a whole row of the state.
+HWY_INLINE auto AlongRow(V decay) {
+  return [=](int64_t, int64_t) INFINI_OPS_INLINE_LAMBDA { return decay; };
+}
+
 class DeltaSteps {
  public:
   DeltaSteps(const DeltaRule& rule, StateRows& part)
@@ -53,8 +58,9 @@ class DeltaSteps {
           Store(Splat<V>(beta) * (Load(updates + i, lanes) - recalled),
                 updates + i, lanes);
         });
-    part_.Update(updates, [=](int64_t, int64_t, int64_t)
-                              INFINI_OPS_INLINE_LAMBDA { return decay; });
+    part_.Update(updates, [=](int64_t) INFINI_OPS_INLINE_LAMBDA {
+      return AlongRow(decay);
+    });
   }
 
  private:
@@ -125,15 +131,15 @@ class SelectiveSteps {
                       Store(Exp(Load(rates + i, lanes) * Load(dt + i, lanes)),
                             decays + i, lanes);
                     });
-      part_.Update(updates,
-                   [&](int64_t row, int64_t, int64_t) INFINI_OPS_INLINE_LAMBDA {
-                     return hn::Set(tag, decays[row]);
-                   });
+      part_.Update(updates, [&](int64_t row) INFINI_OPS_INLINE_LAMBDA {
+        return AlongRow(hn::Set(tag, decays[row]));
+      });
     } else {
-      part_.Update(updates, [&](int64_t row, int64_t i,
-                                int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
-        return Exp(Load(rates + row * part_.size + i, lanes) *
-                   hn::Set(tag, dt[row]));
+      part_.Update(updates, [&](int64_t row) INFINI_OPS_INLINE_LAMBDA {
+        return [own = rates + row * part_.size, step = hn::Set(tag, dt[row])](
+                   int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+          return Exp(Load(own + i, lanes) * step);
+        };
       });
     }
     SkipAndGate(token);

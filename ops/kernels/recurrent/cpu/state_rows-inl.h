@@ -71,14 +71,15 @@ class StateRows {
     });
   }
 
-  // S = decay(row, i, lanes) * S + updates k^T, and results = S q.
-  template <class Decay>
-  HWY_NOINLINE void Update(const float* updates, Decay decay) {
+  // S = decay_of(row)(i, lanes) * S + updates k^T, and results = S q.
+  template <class DecayOf>
+  HWY_NOINLINE void Update(const float* updates, DecayOf decay_of) {
     Dot(q, [=, state = state, size = size,
             k = k](int64_t row) INFINI_OPS_INLINE_LAMBDA {
-      return [=, at = state + row * size, update = hn::Set(kTag, updates[row])](
-                 int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
-        const V next = MulAdd(decay(row, i, lanes), Load(at + i, lanes),
+      return [=, at = state + row * size, update = hn::Set(kTag, updates[row]),
+              decay = decay_of(row)](int64_t i,
+                                     int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+        const V next = MulAdd(decay(i, lanes), Load(at + i, lanes),
                               update * Load(k + i, lanes));
         Store(next, at + i, lanes);
         // Past the end, an infinity times zero is NaN.
