@@ -22,7 +22,7 @@ inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
   if (!packed.defined())
     return pairs_each <= 12 ? 16 : pairs_each <= 64 ? 64 : 128;
   return pairs_each <= 4    ? 8
-         : pairs_each <= 17 ? 16
+         : pairs_each <= 16 ? 16
          : pairs_each <= 26 ? 32
                             : 64;
 }

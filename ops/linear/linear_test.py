@@ -17,13 +17,14 @@ _SIZES += [(13, 520, 530), (67, 520, 40)]
 _WIDE = dict(out_dtype=torch.float32)
 _each_half = pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], ids=str)
 
-# For each kernel that has the gate in its epilogue, and for those that do not.
+# For the GEMV and the skinny GEMM, which gate in their epilogues, and for the others.
 _GATED_SIZES = [(1, 3072, 802), (5, 1040, 200), (13, 520, 38), (40, 192, 208)]
 _GATED_SIZES += [(300, 576, 400), (70, 77, 2), (1100, 24, 34), (3, 0, 6)]
 _GATED_SIZES += [(7, 1032, 6150), (11, 520, 530), (520, 64, 48), (20, 64, 48)]
-# For the persistent GEMM: split-K, tiles of each height, and several waves of them.
-_WIDE_GATED_SIZES = [(20, 2048, 7184), (30, 64, 16400), (50, 72, 16400)]
-_WIDE_GATED_SIZES += [(100, 128, 16400), (2300, 136, 2064)]
+# For Hopper's persistent GEMM: tiles of each height, a last one that is short or
+# narrow, and several waves.
+_WIDE_GATED_SIZES = [(20, 520, 7184), (50, 72, 16400), (100, 128, 16400)]
+_WIDE_GATED_SIZES += [(200, 136, 16400), (2040, 136, 2000), (2300, 136, 2064)]
 
 
 def _gated(dtype, **shapes):
@@ -247,9 +248,10 @@ class TestLinear(GemmTests, OperatorTest):
 
     @pytest.mark.parametrize("layout", LAYOUTS)
     def test_a_gated_activation_in_every_layout(self, op, layout):
-        for rows in [(1,), (9,), (3, 20)]:
-            sample = dict(input=Exact(*rows, 3072), weight=Exact(48, 3072))
-            sample["bias"] = Exact(48)
+        sizes = [(1, 3072, 48), (9, 3072, 48), (3, 20, 3072, 48), (3, 20, 64, 7168)]
+        for *rows, depth, width in sizes:
+            sample = dict(input=Exact(*rows, depth), weight=Exact(width, depth))
+            sample["bias"] = Exact(width)
             for names in (["out"], ["input"], [*sample, "out"]):
                 layouts = dict.fromkeys(names, layout)
                 _check_gate(op, sample, torch.bfloat16, "silu", layouts)

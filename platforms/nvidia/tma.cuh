@@ -81,7 +81,7 @@ __device__ __forceinline__ void TmaLoad(uint32_t to, const void* from,
       : "memory");
 }
 
-// For weights, the two loads take a `policy`, and the map has five dimensions.
+// The same two loads with a cache `policy`. Here the map has five dimensions.
 __device__ __forceinline__ void TmaLoad(uint32_t to, const TensorMap& map,
                                         const int (&corner)[5],
                                         Barrier& barrier, CachePolicy policy) {

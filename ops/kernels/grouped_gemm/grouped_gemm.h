@@ -101,7 +101,7 @@ struct RowMap {
 //   bias
 //
 // The last three may have null data. With a gate, each two such results give
-// one of `out`.
+// one of `out`, and there are no `column_factors` and no `scales_bias`.
 struct GroupedGemm {
   constexpr View1D InputOf(int64_t row) const {
     return input[row_map.top_k == 1 ? row : row / row_map.top_k];

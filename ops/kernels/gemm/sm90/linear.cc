@@ -8,13 +8,14 @@
 namespace infini::ops::gpu {
 namespace {
 
-// It gains by sparing a gate's pass over the sums, if its tiles fill the card.
-// cuBLASLt's come in more sizes. Up to 128 rows, split-K multiplies ours.
+// It gains by sparing a gate's pass over the sums, if it has enough tiles for
+// the card. cuBLASLt's come in more sizes.
 bool BeatsBlas(const GemmProblem& p) {
-  constexpr int64_t kWaveOfTallTiles = 96 * 256 * 128;  // In sums.
-  const bool wastes_tiles = 256 < p.m && p.m <= 320;
-  return IsGated(p) && !wastes_tiles &&
-         (p.n >= (p.m <= 128 ? 7168 : 16384) || p.m * p.n >= kWaveOfTallTiles);
+  constexpr int64_t kLeastSums = 96 * 256 * 128;
+  const int64_t least_columns = p.m <= 128 ? 7168 : 16384;
+  // The last row of tiles would be mostly empty.
+  if (!IsGated(p) || (256 < p.m && p.m <= 320)) return false;
+  return p.n >= least_columns || p.m * p.n >= kLeastSums;
 }
 
 View2D RowsOf(const Matrices& matrices, DataType dtype) {

@@ -42,7 +42,7 @@ template <class Index, class Run>
 INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
                                   Index begin, Index limit, Run run) {
   const auto least = [](Index a, Index b) { return a < b ? a : b; };
-  // Few tall tiles have the same expert, and so the same weights.
+  // An expert seldom has many tall tiles, so more rows would share no weights.
   const Index most = height <= 128 ? 16 : p.row_map.experts.data ? 4 : 8;
   const Index slots = p.row_map.UsedSlots(), size = p.row_map.block_size;
   const Index across = DivideUp(p.n, width);

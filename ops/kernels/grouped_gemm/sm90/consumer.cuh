@@ -50,8 +50,8 @@ struct Consumer {
   Cursor weights, inputs;
 };
 
-// One of the lane's two columns, among its warp's 16. A gate and what it scales
-// count as neighbours.
+// One of the lane's two columns, among its warp's 16. With a gate, they count
+// as gate, up, gate, up.
 template <class Mainloop>
 INFINI_OPS_INLINE int ColumnInWarp(int which, bool is_gated) {
   return Mainloop::kIsPacked || is_gated ? Lane() / 4 * 2 + which
@@ -75,8 +75,8 @@ struct RowFactors {
   float of_sums, of_bias;
 };
 
-// Calls `visit(gated)` with the gate's functor. With no branch between them, a
-// thread's activations overlap.
+// Calls `visit(functor)`. It branches on the gate's kind once, outside the
+// caller's loop, so that the activations overlap.
 template <class Visit>
 INFINI_OPS_INLINE void VisitGate(const Gate& gate, Visit visit) {
   if (gate.kind == Gate::kSilu) return visit(Gated<SiluFunctor>());

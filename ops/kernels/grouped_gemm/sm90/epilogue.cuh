@@ -103,7 +103,8 @@ class Epilogue {
   INFINI_OPS_INLINE int PlaceOf(int which) const {
     const int row = c_.warp % 4 * 16 + ColumnInWarp<Mainloop>(which, is_gated_);
     if (!is_gated_) return row / 8 * 4 + row % 4 + row / 4 % 2 * kSecondHalf;
-    // Packed gates that come first have warps of their own.
+    // Of packed weights in halves, two warps hold the gates, and two the `up`
+    // rows.
     return Mainloop::kIsPacked && c_.p.gate.has_halves()
                ? row % 32 + row / 32 * kSecondHalf
                : row / 2 + row % 2 * kSecondHalf;

@@ -49,8 +49,9 @@ double LeastCyclesOfStep(const GroupedGemm& p, const Plan& plan) {
 double CyclesOf(const GroupedGemm& p, const Plan& plan) {
   constexpr double kL2BytesPerCycle = 64, kMemoryBytesPerCycle = 1750;
   const double weight_bytes = 1.0 * plan.weights.bytes / plan.steps_per_stage;
+  // A step's products, and its barriers.
   const double step =
-      std::max({4.0 * plan.height, LeastCyclesOfStep(p, plan),
+      std::max({4.0 * plan.height + 48, LeastCyclesOfStep(p, plan),
                 (weight_bytes + plan.height * kStepBytes) / kL2BytesPerCycle});
   const int64_t waves = DivideUp(TilesOf(p, plan.height), plan.clusters);
   const int64_t steps =
@@ -111,10 +112,10 @@ void NarrowTiles(const GroupedGemm& p, int device, Plan& plan) {
 // their reads only while they are at about the same place along K. They drift
 // apart, and a new launch lines them up. Packed weights are small enough.
 int TilesPerLaunch(const GroupedGemm& p, const Plan& plan) {
-  constexpr int kStepsInLine = 1024;
+  constexpr int kMostSteps = 1024;
   if (p.row_map.experts.data || IsPacked(p)) return plan.tiles;
   const int waves = DivideUp(plan.tiles, plan.clusters);
-  const int launches = DivideUp(waves, std::max(kStepsInLine / plan.steps, 1));
+  const int launches = DivideUp(waves, std::max(kMostSteps / plan.steps, 1));
   return plan.clusters * DivideUp(waves, launches);
 }
 
@@ -129,21 +130,21 @@ void ChooseStages(const GroupedGemm& p, Plan& plan) {
       std::min((kStageRoom - weights.start) / weights.bytes, kMostStages);
 }
 
-// The weights as [experts, groups, members, kGroupRows, K]. A box is a
-// warpgroup's columns. With a gate, a group has two members: gates, and then
-// the rows that those scale. So each lane's two columns make one result.
+// The weights as [experts, groups, parts, kGroupRows, K]. A box is a
+// warpgroup's columns. With a gate, a group has two parts: gates, and then
+// their `up` rows. So a lane holds a gate and its `up`.
 std::optional<vendor::TensorMap> MapWeights(const GroupedGemm& p, int device) {
   const View2D& matrix = p.weights.first;
   const int64_t bytes = p.k * matrix.first.stride, row = matrix.stride;
-  const int members = IsGated(p) ? 2 : 1;
-  const int apart = p.gate.has_halves() ? 1 : members;  // A member's rows.
+  const int parts = IsGated(p) ? 2 : 1;
+  const int row_step = p.gate.has_halves() ? 1 : parts;  // Within a part.
   const int64_t experts = p.row_map.expert_count;
   return vendor::MapTensor<5>(
       device, matrix.first.data,
-      {bytes / 2, kGroupRows, members, p.n / members / kGroupRows, experts},
-      {apart * row, p.WeightRowOf(1) * row, kGroupRows * apart * row,
+      {bytes / 2, kGroupRows, parts, p.n / parts / kGroupRows, experts},
+      {row_step * row, p.WeightRowOf(1) * row, kGroupRows * row_step * row,
        experts > 1 ? p.weights.stride : bytes},
-      {kStepBytes / 2, kGroupRows, members, kColumns / 2 / members / kGroupRows,
+      {kStepBytes / 2, kGroupRows, parts, kColumns / 2 / parts / kGroupRows,
        1});
 }
 

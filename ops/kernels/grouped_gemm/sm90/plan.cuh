@@ -15,7 +15,8 @@ namespace infini::ops::gpu::persistent {
 
 inline constexpr int kColumns = 128;  // Of a tile. A warpgroup has half.
 inline constexpr int kPanels = kColumns / kPanelRows;
-inline constexpr int kGroupRows = 8;  // A lane's two columns are so far apart.
+// In wgmma's accumulator, a lane's two rows of weights are so far apart.
+inline constexpr int kGroupRows = 8;
 inline constexpr int kLeastHeight = 32, kMostHeight = 256;
 inline constexpr int kLeastPackedHeight = 64;  // Decoding takes as long.
 
@@ -48,7 +49,7 @@ struct Plan {
   // Unless the inputs are gathered. The second has a box of just the rows of a
   // last, short tile: TMA's zero fill would take longer than its products.
   vendor::TensorMap input_map, tail_map;
-  int tail_slot;  // The first of that tile.
+  int tail_slot;  // That tile's first, or the number of rows.
   Stages weights, inputs;
   int height;
   int warpgroups;  // That consume. With one, a tile has half the columns.
@@ -60,6 +61,7 @@ struct Plan {
   bool gathers;
   bool reads_once;  // Whether one tile has all the rows of its weights.
   unsigned clusters, splits;  // The grid.
+  // A launch takes `tiles_per_launch` of the tiles, from `first_tile` on.
   int tiles, tiles_per_launch, first_tile;
 };
 

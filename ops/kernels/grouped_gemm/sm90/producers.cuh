@@ -56,10 +56,12 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
   constexpr int kBoxBytes = kColumns / 2 * kStepBytes;
   if (Lane() > 0) return;
   const int first = plan.first_step(), end = plan.end_step();
-  const int shift = p.gate.defined();
+  const int group_columns = p.gate.defined() ? 2 * kGroupRows : kGroupRows;
+  const int box_groups = kColumns / 2 / group_columns;
   const auto policy = vendor::CachePolicy::Of(plan.reads_once);
   Cursor weights(shared.weights, plan.weights.count);
   ForEachTile(p, plan, [&](const Tile& tile) {
+    const int first_group = static_cast<int>(tile.left) / group_columns;
     // A box past the last column would only cost its zero fill.
     const int boxes = tile.left + kColumns / 2 < p.n ? plan.warpgroups : 1;
 #pragma unroll 1
@@ -72,9 +74,8 @@ INFINI_OPS_INLINE void LoadPlainWeights(const GroupedGemm& p, const Plan& plan,
 #pragma unroll
       for (int box = 0; box < 2; ++box) {
         if (box == boxes) break;
-        const int left = tile.left + box * kColumns / 2;
         const int corner[] = {step * kStepBytes / 2, 0, 0,
-                              left / kGroupRows >> shift,
+                              first_group + box * box_groups,
                               static_cast<int>(tile.expert)};
         vendor::TmaLoad(to + box * kBoxBytes, plan.weight_map, corner, filled,
                         policy);
