@@ -379,6 +379,18 @@ class TestFlashAttnVarlenFunc(Record):
         table[:10] = 2**31 - 1
         assert_same_bits(op.results(values), expected)
 
+    @pytest.mark.parametrize("cache", [torch.bfloat16, E4M3], ids=str)
+    def test_nan_in_a_sequence_reaches_no_later_tile(self, op, cache):
+        """A short sequence leaves most of a step's buffer as an earlier one filled it."""
+        lengths = [256, 20] * 40
+        sample = with_dtype(paged_sample_of(lengths, lengths), cache, "k", "v")
+        values = op.values(sample, torch.bfloat16)
+        expected = op.results(values)["out"]
+        for name in "kv":
+            values[name].view(torch.uint8)[values["block_table"][::2, :16]] = 255
+        is_short = torch.arange(len(expected)) % 276 >= 256
+        assert_same_bits(op.results(values)["out"][is_short], expected[is_short])
+
     @native_only
     def test_the_threads_that_size_the_tasks_change_no_bit(self, cpu_op):
         sample = sample_of([330, 40], [400, 300], 8, 2, causal=True)

@@ -316,6 +316,12 @@ class TestFlashMlaWithKvcache(AttentionTests, OperatorTest):
         sample = _dense(1, [i * 37 % 71 for i in range(batch)], heads)
         gpu_op.check(gpu_op.values(sample, torch.bfloat16))
 
+    def test_nan_in_a_sequence_reaches_no_later_tile(self, op):
+        values = op.values(_dense(1, [128, 20] * 80, heads=128), torch.bfloat16)
+        expected = op.results(values)["out"]
+        values["k_cache"][values["block_table"][::2, :8]] = math.nan
+        assert_same_bits(op.results(values)["out"][1::2], expected[1::2])
+
     @each_half
     @each_float8
     @pytest.mark.parametrize(("heads", "tokens"), [(16, 1), (16, 2), (16, 3), (128, 1)])
