@@ -38,18 +38,14 @@ def _refused_gate(error, message, **change):
     return Refused(error, message, **sample | change)
 
 
-def _gate_magnitude(sums):
-    gate, up = sums.chunk(2, -1)
-    return 2 * (1 + gate.abs()) * up.abs() + torch.finfo(torch.float32).tiny
-
-
 def _check_gate(op, sample, dtype, activation, layouts=None):
     """The sums are exact, so only the activation may be off, by a few epsilons."""
     values = op.values(sample, dtype)
-    magnitude = _gate_magnitude(op.exact(values)[0])
+    gate, up = op.exact(values)[0].chunk(2, -1)
     values["activation"] = activation
     (result,) = op.run_guarded(values, layouts=layouts or {}).values()
     assert result.dtype == sample.get("out_dtype", dtype)
+    magnitude = 2 * (1 + gate.abs()) * up.abs() + torch.finfo(torch.float32).tiny
     assert_rounds_from(result, op.exact(values)[0], magnitude)
 
 
@@ -228,15 +224,6 @@ class TestLinear(GemmTests, OperatorTest):
         for rows, depth, width in _WIDE_GATED_SIZES:
             sample = dict(input=Exact(rows, depth), weight=Exact(width, depth))
             _check_gate(gpu_op, sample | dict(bias=Exact(width)), half, activation)
-
-    def test_a_gated_layer_of_several_launches(self, gpu_op):
-        """A CPU would take long for the reference, whose sums are exact in float32."""
-        sample = dict(input=Exact(4300, 8192), weight=Exact(8208, 8192))
-        values = gpu_op.on_device(gpu_op.values(sample, torch.bfloat16))
-        values["activation"] = "silu"
-        sums = (values["input"].float() @ values["weight"].float().T).cpu().double()
-        (result,) = gpu_op.invoke(values).values()
-        assert_rounds_from(result.cpu(), gated(sums, "silu"), _gate_magnitude(sums))
 
     @_each_half
     def test_a_gated_activation_to_float32(self, op, half):

@@ -34,13 +34,13 @@ inline int GridOfTiles(const GroupedGemm& p, int height, int width) {
                  DivideUp(p.n, width));
 }
 
-// Calls `run(tile)` for this block's tiles, of those from number `begin` up to
-// `limit`. The order is swizzled: those that run together lie in a group of
-// rows, and so share both operands in the cache. Each column of a group starts
-// one further down, so that no block keeps getting the short tiles.
+// Calls `run(tile)` for this block's tiles. The order is swizzled: those that
+// run together lie in a group of rows, and so share both operands in the cache.
+// Each column of a group starts one further down, so that no block keeps
+// getting the short tiles.
 template <class Index, class Run>
 INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
-                                  Index begin, Index limit, Run run) {
+                                  Run run) {
   const auto least = [](Index a, Index b) { return a < b ? a : b; };
   // An expert seldom has many tall tiles, so more rows would share no weights.
   const Index most = height <= 128 ? 16 : p.row_map.experts.data ? 4 : 8;
@@ -50,8 +50,7 @@ INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
   const Index per_block = size <= height ? 1 : (size + height - 1) / height;
   const Index down =
       (slots <= size ? 1 : (slots + size - 1) / size) * per_block;
-  const Index tiles = least(limit, down * across);
-  for (Index i = begin + blockIdx.x; i < tiles; i += gridDim.x) {
+  for (Index i = blockIdx.x; i < down * across; i += gridDim.x) {
     Index column = i, block = 0, first = 0;
     if (down > 1) {
       const Index top = i / (most * across) * most, within = i - top * across;
@@ -74,7 +73,7 @@ template <class Run>
 INFINI_OPS_INLINE void ForEachTile(const GroupedGemm& p, int height, int width,
                                    Run run) {
   vendor::GridDependencySync();
-  VisitTiles<int64_t>(p, height, width, 0, INT64_MAX, [&](const Tile& tile) {
+  VisitTiles<int64_t>(p, height, width, [&](const Tile& tile) {
     run(tile);
     __syncthreads();
   });

@@ -90,16 +90,12 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 template <class Mainloop>
-Status Run(const GroupedGemm& p, Plan plan) {
+Status Run(const GroupedGemm& p, const Plan& plan) {
   static_assert(sizeof(Shared) <= 227 << 10);
   INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
-  for (; plan.first_tile < plan.tiles;
-       plan.first_tile += plan.tiles_per_launch) {
-    INFINI_OPS_RETURN_IF_ERROR(LaunchWithShared(
-        p.whole_out->device().index(), PersistentGemmKernel<Mainloop>,
-        dim3(plan.clusters, plan.splits), kThreads, sizeof(Shared), p, plan));
-  }
-  return {};
+  return LaunchWithShared(
+      p.whole_out->device().index(), PersistentGemmKernel<Mainloop>,
+      dim3(plan.clusters, plan.splits), kThreads, sizeof(Shared), p, plan);
 }
 
 }  // namespace infini::ops::gpu::persistent

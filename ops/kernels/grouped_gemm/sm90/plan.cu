@@ -108,17 +108,6 @@ void NarrowTiles(const GroupedGemm& p, int device, Plan& plan) {
   }
 }
 
-// The L2 cache holds less than the operands of a wave of tiles, so blocks share
-// their reads only while they are at about the same place along K. They drift
-// apart, and a new launch lines them up. Packed weights are small enough.
-int TilesPerLaunch(const GroupedGemm& p, const Plan& plan) {
-  constexpr int kMostSteps = 1024;
-  if (p.row_map.experts.data || IsPacked(p)) return plan.tiles;
-  const int waves = DivideUp(plan.tiles, plan.clusters);
-  const int launches = DivideUp(waves, std::max(kMostSteps / plan.steps, 1));
-  return plan.clusters * DivideUp(waves, launches);
-}
-
 void ChooseStages(const GroupedGemm& p, Plan& plan) {
   Stages &inputs = plan.inputs, &weights = plan.weights;
   inputs.bytes = plan.height * kStepBytes +
@@ -211,8 +200,6 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   plan.warpgroups = 2;
   ChooseTiles(p, device, plan);
   if (is_batch_invariant()) NarrowTiles(p, device, plan);
-  plan.tiles = TilesOf(p, plan.height, plan.width());
-  plan.tiles_per_launch = TilesPerLaunch(p, plan);
   // Most experts fill one block of slots, unless it is as tall as can be.
   plan.reads_once =
       p.row_map.block_size <= plan.height && plan.height < kMostHeight;

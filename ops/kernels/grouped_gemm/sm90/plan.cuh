@@ -61,8 +61,6 @@ struct Plan {
   bool gathers;
   bool reads_once;  // Whether one tile has all the rows of its weights.
   unsigned clusters, splits;  // The grid.
-  // A launch takes `tiles_per_launch` of the tiles, from `first_tile` on.
-  int tiles, tiles_per_launch, first_tile;
 };
 
 // Whether the kernel is wanted for so many rows, where others are faster up to

@@ -14,8 +14,7 @@ namespace infini::ops::gpu::persistent {
 template <class Run>
 INFINI_OPS_INLINE void ForEachTile(const GroupedGemm& p, const Plan& plan,
                                    Run run) {
-  VisitTiles<uint32_t>(p, plan.height, plan.width(), plan.first_tile,
-                       plan.first_tile + plan.tiles_per_launch, run);
+  VisitTiles<uint32_t>(p, plan.height, plan.width(), run);
 }
 
 INFINI_OPS_INLINE void CopyLater(float& to, const void* from) {
