@@ -34,16 +34,14 @@ inline int GridOfTiles(const GroupedGemm& p, int height, int width) {
                  DivideUp(p.n, width));
 }
 
-// Calls `run(tile)` for this block's tiles. The order is swizzled: those that
-// run together lie in a group of rows, and so share both operands in the cache.
-// Each column of a group starts one further down, so that no block keeps
-// getting the short tiles.
+// Calls `run(tile)` for this block's tiles. Those that
+// run together lie in a group of `swizzle` rows, and so share both operands in
+// the cache. Each column of a group starts one further down, so that no block
+// keeps getting the short tiles.
 template <class Index, class Run>
 INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
-                                  Run run) {
+                                  Index swizzle, Run run) {
   const auto least = [](Index a, Index b) { return a < b ? a : b; };
-  // An expert seldom has many tall tiles, so more rows would share no weights.
-  const Index most = height <= 128 ? 16 : p.row_map.experts.data ? 4 : 8;
   const Index slots = p.row_map.UsedSlots(), size = p.row_map.block_size;
   const Index across = DivideUp(p.n, width);
   // A small batch is one row of tiles, and waits for no division.
@@ -53,8 +51,9 @@ INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
   for (Index i = blockIdx.x; i < down * across; i += gridDim.x) {
     Index column = i, block = 0, first = 0;
     if (down > 1) {
-      const Index top = i / (most * across) * most, within = i - top * across;
-      const Index group = least(most, down - top);
+      const Index top = i / (swizzle * across) * swizzle,
+                  within = i - top * across;
+      const Index group = least(swizzle, down - top);
       column = within / group;
       const Index part = top + (within + column) % group;
       block = part / per_block;
@@ -73,7 +72,7 @@ template <class Run>
 INFINI_OPS_INLINE void ForEachTile(const GroupedGemm& p, int height, int width,
                                    Run run) {
   vendor::GridDependencySync();
-  VisitTiles<int64_t>(p, height, width, [&](const Tile& tile) {
+  VisitTiles<int64_t>(p, height, width, /*swizzle=*/16, [&](const Tile& tile) {
     run(tile);
     __syncthreads();
   });

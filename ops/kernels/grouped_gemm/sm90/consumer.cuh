@@ -28,8 +28,8 @@ struct Consumer {
         warp(vendor::WarpIndex() - 4),
         first(plan.first_step()),
         end(plan.end_step()),
-        weights(shared.weights, plan.weights.count),
-        inputs(shared.inputs, plan.inputs.count) {}
+        weights(shared.weights, plan.weights.count, plan.weights.releasers),
+        inputs(shared.inputs, plan.inputs.count, plan.inputs.releasers) {}
 
   INFINI_OPS_INLINE char* Weights(int stage) const {
     return StageAt(shared, plan.weights, stage);

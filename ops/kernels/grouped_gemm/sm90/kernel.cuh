@@ -54,8 +54,9 @@ __global__ void __launch_bounds__(kThreads, 1)
         vendor::PrefetchMap(plan.weight_map);
       if (warp == 5 && !plan.gathers)
         vendor::PrefetchMap(plan.tail_slot ? plan.input_map : plan.tail_map);
-      shared.weights.Open(warp, 1, consumer_warps);
-      shared.inputs.Open(warp, InputWriters(p, plan), consumer_warps);
+      shared.weights.Open(warp, 1, consumer_warps * plan.weights.releasers);
+      shared.inputs.Open(warp, InputWriters(p, plan),
+                         consumer_warps * plan.inputs.releasers);
       vendor::FenceAsyncProxy();
     }
     __syncthreads();

@@ -108,6 +108,15 @@ void NarrowTiles(const GroupedGemm& p, int device, Plan& plan) {
   }
 }
 
+// Experts' tiles differ in height, so blocks drift apart, and soon share
+// nothing in the L2 cache. Going row by row keeps those with the same inputs in
+// step. Many columns would then leave a wave too few rows to share the weights.
+int SwizzleOf(const GroupedGemm& p, int height) {
+  const bool has_experts = p.row_map.experts.data;
+  if (has_experts && p.n <= 48 * kColumns) return 1;
+  return height < kMostHeight ? 16 : has_experts ? 4 : 8;
+}
+
 void ChooseStages(const GroupedGemm& p, Plan& plan) {
   Stages &inputs = plan.inputs, &weights = plan.weights;
   inputs.bytes = plan.height * kStepBytes +
@@ -117,6 +126,10 @@ void ChooseStages(const GroupedGemm& p, Plan& plan) {
   weights.start = inputs.count * inputs.bytes;
   weights.count =
       std::min((kStageRoom - weights.start) / weights.bytes, kMostStages);
+  const bool weights_pass_registers =
+      IsPacked(p) || IsFloat8(p.input.first.dtype);
+  weights.releasers = weights_pass_registers ? vendor::kWarpWidth : 1;
+  inputs.releasers = p.block_scales.defined() ? vendor::kWarpWidth : 1;
 }
 
 // The weights as [experts, groups, parts, kGroupRows, K]. A box is a
@@ -200,6 +213,7 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   plan.warpgroups = 2;
   ChooseTiles(p, device, plan);
   if (is_batch_invariant()) NarrowTiles(p, device, plan);
+  plan.swizzle = SwizzleOf(p, plan.height);
   // Most experts fill one block of slots, unless it is as tall as can be.
   plan.reads_once =
       p.row_map.block_size <= plan.height && plan.height < kMostHeight;

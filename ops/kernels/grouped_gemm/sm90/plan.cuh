@@ -36,6 +36,9 @@ constexpr int StepsPerStage(const WeightLayout& layout, int input_size) {
 
 struct Stages {
   int count, bytes, start;
+  // The lanes of a consumer warp that release a stage: one if only wgmma reads
+  // it. Else all, since racecheck cannot follow one that stands for the others.
+  int releasers;
 };
 
 struct Plan {
@@ -52,6 +55,7 @@ struct Plan {
   int tail_slot;  // That tile's first, or the number of rows.
   Stages weights, inputs;
   int height;
+  int swizzle;     // The rows of tiles in a group of the scheduler's order.
   int warpgroups;  // That consume. With one, a tile has half the columns.
   int steps, steps_per_stage, loads;
   int layout;  // In layouts::kAll, if the weights are packed.

@@ -63,8 +63,8 @@ struct Shared {
 // A warp's place in a pipeline.
 class Cursor {
  public:
-  INFINI_OPS_INLINE Cursor(Barriers& barriers, int stages)
-      : barriers_(barriers), stages_(stages) {}
+  INFINI_OPS_INLINE Cursor(Barriers& barriers, int stages, int releasers = 1)
+      : barriers_(barriers), stages_(stages), releasers_(releasers) {}
 
   // Each of these two waits for the next stage, and returns it.
   INFINI_OPS_INLINE int AwaitEmpty() {
@@ -77,9 +77,9 @@ class Cursor {
     return Advance();
   }
 
-  // One lane arrives for a consumer warp. A negative stage is none.
+  // For a consumer warp. A negative stage is none.
   INFINI_OPS_INLINE void Release(int stage) {
-    if (stage >= 0 && Lane() == 0) barriers_.emptied[stage].Arrive();
+    if (stage >= 0 && Lane() < releasers_) barriers_.emptied[stage].Arrive();
   }
 
  private:
@@ -90,7 +90,7 @@ class Cursor {
   }
 
   Barriers& barriers_;
-  const int stages_;
+  const int stages_, releasers_;
   int stage_ = 0;
   unsigned lap_ = 0;
 };

@@ -14,7 +14,7 @@ namespace infini::ops::gpu::persistent {
 template <class Run>
 INFINI_OPS_INLINE void ForEachTile(const GroupedGemm& p, const Plan& plan,
                                    Run run) {
-  VisitTiles<uint32_t>(p, plan.height, plan.width(), run);
+  VisitTiles<uint32_t>(p, plan.height, plan.width(), plan.swizzle, run);
 }
 
 INFINI_OPS_INLINE void CopyLater(float& to, const void* from) {
