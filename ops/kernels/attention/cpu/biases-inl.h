@@ -22,6 +22,15 @@ INFINI_OPS_BEGIN_KERNEL
 // their biases written.
 enum class Biases { kNone, kFinite, kSomeHidden, kAllHidden };
 
+// Eight bytes of a mask that hide their keys: false, or -inf.
+constexpr uint64_t HidingBits(DataType dtype) {
+  return dtype == DataType::kFloat16    ? 0xFC00'FC00'FC00'FC00
+         : dtype == DataType::kBFloat16 ? 0xFF80'FF80'FF80'FF80
+         : dtype == DataType::kFloat32  ? 0xFF80'0000'FF80'0000
+         : dtype == DataType::kFloat64  ? 0xFFF0'0000'0000'0000
+                                        : 0;
+}
+
 // The biases of `rows` rows of a task from `first` on, for up to a block of
 // keys.
 template <class Sum, int64_t kKeys>
@@ -119,29 +128,60 @@ class TileBiases {
     columns_ = Clamped(end - keys_.begin, 0, count_) - first_masked_;
     const int64_t size = SizeOf(attention_.mask_dtype);
     if (columns_ == 0 || attention_.mask.element_stride != size) return;
-    const Tag<uint8_t> tag;
-    int64_t read = 0, nonzero = 0, nonzero_end = 0;  // In bytes.
-    for (int64_t row = 0; row < rows_;
-         row += attention_.mask.head_stride == 0 ? RowsOfQuery(row) : 1) {
-      const auto* const mask = reinterpret_cast<uint8_t*>(MaskOf(row).data);
-      ForEachVector<kLanes<uint8_t>>(
-          columns_ * size,
-          [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
-            const auto is_set = Load(mask + i, lanes) != hn::Zero(tag);
-            if (hn::AllFalse(tag, is_set)) return;
-            nonzero += hn::CountTrue(tag, is_set);
-            nonzero_end = std::max<int64_t>(
-                nonzero_end, i + hn::FindKnownLastTrue(tag, is_set) + 1);
-          });
-      if (!is_bool() && nonzero > 0) return;
-      read += columns_ * size;
-    }
-    if (nonzero == (is_bool() ? read : 0)) {
+    if (ShowsAll()) {
       columns_ = 0;
     } else if (first_masked_ + columns_ == count_) {
-      columns_ = nonzero_end;
+      columns_ = ShownColumns();
       count_ = first_masked_ + columns_;
     }
+  }
+
+  // Calls `visit(bytes)` with each distinct row of the mask, while it returns
+  // true.
+  template <class Visit>
+  HWY_INLINE bool ForEachMaskRow(Visit visit) const {
+    for (int64_t row = 0; row < rows_;
+         row += attention_.mask.head_stride == 0 ? RowsOfQuery(row) : 1) {
+      if (!visit(reinterpret_cast<const uint8_t*>(MaskOf(row).data)))
+        return false;
+    }
+    return true;
+  }
+
+  // Whether the mask is all true, or adds only zeros.
+  bool ShowsAll() const {
+    const Tag<uint8_t> tag;
+    const int64_t bytes = columns_ * SizeOf(attention_.mask_dtype);
+    return ForEachMaskRow([&](const uint8_t* mask) INFINI_OPS_INLINE_LAMBDA {
+      int64_t nonzero = 0;
+      ForEachVector<kLanes<uint8_t>>(
+          bytes, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+            nonzero +=
+                hn::CountTrue(tag, Load(mask + i, lanes) != hn::Zero(tag));
+          });
+      return nonzero == (is_bool() ? bytes : 0);
+    });
+  }
+
+  // The columns up to the last that some row sees.
+  int64_t ShownColumns() const {
+    const Tag<uint8_t> tag;
+    const int64_t size = SizeOf(attention_.mask_dtype), bytes = columns_ * size;
+    const auto hiding = hn::BitCast(
+        tag, hn::Set(Tag<uint64_t>(), HidingBits(attention_.mask_dtype)));
+    int64_t end = 0;  // In bytes.
+    ForEachMaskRow([&](const uint8_t* mask) INFINI_OPS_INLINE_LAMBDA {
+      ForEachVector<kLanes<uint8_t>>(
+          bytes, [&](int64_t i, int64_t lanes) INFINI_OPS_INLINE_LAMBDA {
+            const auto shows = hn::And(hn::FirstN(tag, lanes),
+                                       Load(mask + i, lanes) != hiding);
+            if (!hn::AllFalse(tag, shows))
+              end = std::max<int64_t>(
+                  end, i + hn::FindKnownLastTrue(tag, shows) + 1);
+          });
+      return end <= bytes - size;
+    });
+    return DivideUp(end, size);
   }
 
   void ScanSlots() {
