@@ -83,14 +83,19 @@ def test_writes_a_table_json_and_a_plot_and_a_later_run_adds_to_them(tmp_path):
     common = ["--device=cpu", "--peers=torch", "--json=out.json", "--dtypes=float32"]
     first = bench(tmp_path, *common, "--ops=rms_norm", "--cases=, 3+ x")
     assert first.returncode == 0, first.stderr
-    (kept,) = results.read(tmp_path / "out.json")["cpu"].results
+    written = results.read(tmp_path / "out.json")["cpu"]
+    (kept,) = written.results
     assert kept.bytes == (2 * 333 + 1) * 3840 * 4
     assert kept.left_out == {"compile": "not selected"}
+    faster = dataclasses.replace(written, bandwidth_limit=1e15)
+    results.write(tmp_path / "out.json", {"cpu": faster})
 
     later = ["--ops=rms_norm,layer_norm", "--sizes=odd", "--resume", "--plot=out.png"]
     second = bench(tmp_path, *common, *later)
     assert second.returncode == 0, second.stderr
-    added, same = results.read(tmp_path / "out.json")["cpu"].results
+    extended = results.read(tmp_path / "out.json")["cpu"]
+    assert extended.bandwidth_limit == faster.bandwidth_limit
+    added, same = extended.results
     assert (added.op, same) == ("layer_norm", kept)
     speedups = [
         r.microseconds["torch"] / r.microseconds["infiniops"] for r in (added, kept)

@@ -147,7 +147,10 @@ def _report(pool: Pool, device: str, earlier: Report | None) -> Report:
             f"--json has results of {earlier.machine} with --overlap={earlier.overlap},"
             " which cannot be mixed with this run's. Name another file."
         )
-    return dataclasses.replace(report, versions=earlier.versions | report.versions)
+    # A limit measured on a busy host would inflate the rates of the rows that stay.
+    limit = max(earlier.bandwidth_limit, report.bandwidth_limit)
+    versions = earlier.versions | report.versions
+    return dataclasses.replace(report, versions=versions, bandwidth_limit=limit)
 
 
 def _run() -> bool:
