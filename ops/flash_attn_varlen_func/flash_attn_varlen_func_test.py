@@ -381,7 +381,7 @@ class TestFlashAttnVarlenFunc(Record):
 
     @pytest.mark.parametrize("cache", [torch.bfloat16, E4M3], ids=str)
     def test_nan_in_a_sequence_reaches_no_later_tile(self, op, cache):
-        """A short sequence leaves most of a step's buffer as an earlier one filled it."""
+        """A short sequence takes a step's buffers after one that filled them."""
         lengths = [256, 20] * 40
         sample = with_dtype(paged_sample_of(lengths, lengths), cache, "k", "v")
         values = op.values(sample, torch.bfloat16)
