@@ -235,11 +235,12 @@ class TestScaledDotProductAttention(AttentionTests, OperatorTest):
                 )
 
     @pytest.mark.parametrize("last", [0, 31, 95, 96, 199])
-    def test_one_shown_key_among_infinities(self, op, float_dtype, last):
+    @pytest.mark.parametrize("queries", [1, 70])
+    def test_one_shown_key_among_infinities(self, op, float_dtype, queries, last):
         """Its bias of zero has some of the bytes of -inf."""
-        values = op.values(_sample((1, 2), 70, 200, 64), float_dtype)
-        mask = torch.full((70, 200), -math.inf, dtype=float_dtype)
-        mask[:, 0] = mask[41, last] = 0
+        values = op.values(_sample((1, 2), queries, 200, 64), float_dtype)
+        mask = torch.full((queries, 200), -math.inf, dtype=float_dtype)
+        mask[:, 0] = mask[queries // 2, last] = 0
         op.check(values | dict(attn_mask=mask))
 
     def test_the_reference_is_torchs(self, cpu_op):

@@ -34,10 +34,10 @@ inline int GridOfTiles(const GroupedGemm& p, int height, int width) {
                  DivideUp(p.n, width));
 }
 
-// Calls `run(tile)` for this block's tiles. Those that
-// run together lie in a group of `swizzle` rows, and so share both operands in
-// the cache. Each column of a group starts one further down, so that no block
-// keeps getting the short tiles.
+// Calls `run(tile)` for this block's tiles. Those that run together lie in a
+// group of `swizzle` rows, and so share both operands in the cache. Each column
+// of a group starts one further down, so that no block keeps getting the short
+// tiles.
 template <class Index, class Run>
 INFINI_OPS_INLINE void VisitTiles(const GroupedGemm& p, int height, int width,
                                   Index swizzle, Run run) {
