@@ -71,12 +71,21 @@ struct SwigluOaiFunctor {
   float alpha, limit;
 };
 
+// Returns `visit(functor)`. Around a loop, it branches on the gate's kind only
+// once, so that the activations overlap.
+template <class Visit>
+INFINI_OPS_INLINE auto VisitGate(const Gate& how, Visit visit) {
+  if (how.kind == Gate::kSilu) return visit(Gated<SiluFunctor>());
+  if (how.kind == Gate::kGelu) return visit(Gated<GeluFunctor>());
+  if (how.kind == Gate::kTanhGelu) return visit(Gated<TanhGeluFunctor>());
+  return visit(SwigluOaiFunctor{how.alpha, how.limit});
+}
+
 template <class V>
 INFINI_OPS_INLINE V ApplyGate(const Gate& how, V gate, V up) {
-  if (how.kind == Gate::kSilu) return Gated<SiluFunctor>()(gate, up);
-  if (how.kind == Gate::kGelu) return Gated<GeluFunctor>()(gate, up);
-  if (how.kind == Gate::kTanhGelu) return Gated<TanhGeluFunctor>()(gate, up);
-  return SwigluOaiFunctor{how.alpha, how.limit}(gate, up);
+  return VisitGate(how, [=](auto gated) __attribute__((always_inline)) {
+    return gated(gate, up);
+  });
 }
 
 INFINI_OPS_END_KERNEL

@@ -75,16 +75,6 @@ struct RowFactors {
   float of_sums, of_bias;
 };
 
-// Calls `visit(functor)`. It branches on the gate's kind once, outside the
-// caller's loop, so that the activations overlap.
-template <class Visit>
-INFINI_OPS_INLINE void VisitGate(const Gate& gate, Visit visit) {
-  if (gate.kind == Gate::kSilu) return visit(Gated<SiluFunctor>());
-  if (gate.kind == Gate::kGelu) return visit(Gated<GeluFunctor>());
-  if (gate.kind == Gate::kTanhGelu) return visit(Gated<TanhGeluFunctor>());
-  visit(SwigluOaiFunctor{gate.alpha, gate.limit});
-}
-
 INFINI_OPS_INLINE vendor::Operand OperandAt(const char* tile) {
   return vendor::Operand(vendor::SharedAddress(tile));
 }
