@@ -110,7 +110,7 @@ def test_a_gpu_allocates_nothing_with_the_size_that_it_asked_for(name):
 
 @ON_HOPPER
 @pytest.mark.parametrize(
-    "name", ["decode", "mixed", "half conv", "rgb conv", "float8 prompt"]
+    "name", ["a long decode", "mixed", "half conv", "rgb conv", "float8 prompt"]
 )
 def test_a_gpu_allocates_within_a_graph_otherwise(name):
     call, workspace_size = make(name, "cuda")

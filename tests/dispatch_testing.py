@@ -44,9 +44,16 @@ def strided_linear():
     return ops.Linear, (half(32, 128)[:, ::2], half(128, 128)[::2, ::2]), {}
 
 
-def decode():
-    cache = half(1, 4096, 2, 128), half(1, 4096, 2, 128)
+def decode(keys):
+    cache = half(1, keys, 2, 128), half(1, keys, 2, 128)
     return ops.FlashAttnWithKvcache, (half(1, 1, 8, 128), *cache), {}
+
+
+def paged_decodes():
+    q, k, v = half(8, 8, 64), *half(2, 64, 16, 2, 64)
+    table = torch.arange(64, dtype=torch.int32).view(8, 8)
+    options = dict(seqused_k=int32(*[99] * 8), block_table=table, max_seqlen_q=1)
+    return ops.FlashAttnVarlenFunc, (q, k, v, int32(*range(9))), options
 
 
 def prefill(size=128):
@@ -186,7 +193,8 @@ CASES = {
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
     "decodes of a wide layer": (wide_layer, "blocked_gemm", ["blas", "simt"]),
-    "16 tokens of a large layer": (lambda: linear(16, 6144), "blocked_gemm", ["blas"]),
+    "16 tokens of a large layer": (lambda: linear(16, 5120), "blocked_gemm", ["blas"]),
+    "16 tokens of a larger one": (lambda: linear(16, 6144), "blocked_gemm", ["hopper_gemm"]),
     "gate one token": (lambda: linear(1, activation="silu"), "gate+skinny_gemm", ["gemv", "gate+simt"]),
     "gate four tokens": (lambda: linear(4, activation="silu"), "gate+skinny_gemm", ["skinny_gemm"]),
     "gate a prompt": (lambda: linear(2048, 2048, activation="silu"), "gate+blocked_gemm", ["hopper_gemm"]),
@@ -200,7 +208,9 @@ CASES = {
     "route with a float32 bias": (lambda: router(256, torch.randn(512)), "blocked_gemm", ["blas"]),
     "strided": (strided_linear, "blocked_gemm", ["simt"]),
     "no tokens": (lambda: linear(0), "native", ["native"]),
-    "decode": (decode, "flash_attention", ["split_kv_decode", "split_kv_decode", "simt"]),
+    "decode": (lambda: decode(4096), "flash_attention", ["low_latency_decode", "split_kv_decode", "simt"]),
+    "a long decode": (lambda: decode(65536), "flash_attention", ["split_kv_decode"]),
+    "paged decodes": (paged_decodes, "flash_attention", ["low_latency_decode"]),
     "prefill": (prefill, "flash_attention", ["hopper_prefill", "ampere_prefill", "simt"]),
     "odd heads": (lambda: prefill(20), "flash_attention", ["simt"]),
     "mixed": (decodes_and_a_chunk, "flash_attention", ["hopper_prefill", "ampere_prefill"]),

@@ -40,6 +40,14 @@ _BATCHES = {
 }
 _each_batch = pytest.mark.parametrize("batch", _BATCHES.values(), ids=_BATCHES)
 
+# With heads and KV heads too. Low-latency decode gives a KV head of each so many warps.
+_SHORT_DECODES = {
+    "one block": ([1], [37], 4, 1),
+    "a large cluster": ([1], [5003], 6, 2),
+    "small clusters": ([2, 0, 1, 2, 1, 2], [1900, 5, 0, 1, 193, 385], 16, 4),
+    "small blocks": ([1] * 70, list(range(1, 280, 4)), 8, 8),
+}
+
 
 class TestFlashAttnVarlenFunc(Record):
     @each_half
@@ -160,6 +168,35 @@ class TestFlashAttnVarlenFunc(Record):
         options = dict(s_aux=Sinks(heads, half), **descales(len(keys), 1))
         op.check(op.values(sample, half))
         op.check(op.values(sample | options, half))
+
+    @each_half
+    @pytest.mark.parametrize("size", [64, 128])
+    @pytest.mark.parametrize("batch", _SHORT_DECODES.values(), ids=_SHORT_DECODES)
+    def test_short_decodes(self, op, batch, size, half):
+        queries, _, heads, _ = batch
+        padded = dict(q=Q(sum(queries) + 1, heads, size))
+        for page, options in [
+            (16, {}),
+            (7, dict(window_size=(300, 0))),
+            (64, dict(s_aux=Sinks(heads, half), softmax_scale=-0.2, causal=False)),
+        ]:
+            sample = paged_sample_of(*batch, size, page, **padded, **options)
+            values = spread_magnitudes(op.values(sample, half), "v")
+            op.check(values, op.run_guarded(values | dict(max_seqlen_q=2)))
+
+    def test_a_short_decode_reads_only_its_own_keys(self, gpu_op):
+        sample = paged_sample_of([1, 1, 1], [700, 41, 90], size=128, max_seqlen_q=1)
+        values = gpu_op.values(sample, torch.bfloat16)
+        table = values["block_table"]
+        for name in "kv":
+            values[name][table[0, 5]] = values[name][table[0, 30]] = 0
+        expected = gpu_op.results(values)
+        for name in "kv":
+            values[name][table[0, 5]] = values[name][table[1, 2], 9:] = math.nan
+        table[0, 5], table[0, 30] = -1, 2**31 - 1
+        values["seqused_k"][2] = 2**31 - 1
+        expected["out"][2], expected["softmax_lse"][:, 2] = 0, -math.inf
+        assert_same_bits(gpu_op.run_guarded(values, expected), expected)
 
     @pytest.mark.parametrize("real", [[1, 1, 1], [150, 1, 7]], ids=["decode", "mixed"])
     def test_many_empty_sequences(self, op, real):
@@ -407,6 +444,11 @@ class TestFlashAttnVarlenFunc(Record):
     def test_a_wrong_hint_only_chooses_the_kernel(self, op):
         queries, keys = [150, 1, 40, *[0] * 300], [1300, 70, 40, *[0] * 300]
         sample = sample_of(queries, keys, page=16, causal=True)
+        values = op.values(sample, torch.bfloat16)
+        op.check(values, op.run_guarded(values | dict(max_seqlen_q=1)))
+
+    def test_a_wrong_hint_in_a_short_decode(self, op):
+        sample = paged_sample_of([7, 1, *[0] * 7], [388, 70, *[0] * 7], 6, 2)
         values = op.values(sample, torch.bfloat16)
         op.check(values, op.run_guarded(values | dict(max_seqlen_q=1)))
 

@@ -13,6 +13,9 @@ namespace infini::ops::gpu::vendor {
 
 inline constexpr int kMaxClusterBlocks = 8;
 
+// Some cards take more than that portable size. ClustersThatFit tells.
+inline constexpr int kMaxLargeClusterBlocks = 16;
+
 // A shared variable that counts what a cluster's blocks send to this one. It
 // serves any number of rounds. Unlike a barrier of the whole cluster, a round
 // does not wait for a thread's other writes to reach the card's memory.

@@ -62,10 +62,17 @@ inline Error AllowAllSharedMemory(const void* kernel, int device) {
                               MostSharedBytes(device));
 }
 
+inline Error AllowClustersOf(int blocks, const void* kernel) {
+  if (blocks <= kMaxClusterBlocks) return kSuccess;
+  return cudaFuncSetAttribute(
+      kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, true);
+}
+
 // How many clusters of `blocks` run at once, if each block takes a whole SM. A
 // cluster stays within one GPC, and those differ in size.
 inline int ClustersThatFit(int device, int blocks) {
-  static std::atomic<int> all[64][kMaxClusterBlocks];  // Plus 1, once known.
+  // Plus 1, once known.
+  static std::atomic<int> all[64][kMaxLargeClusterBlocks];
   if (static_cast<size_t>(device) >= std::size(all)) return 0;
   std::atomic<int>& known = all[device][blocks - 1];
   if (known > 0) return known - 1;
@@ -77,14 +84,13 @@ inline int ClustersThatFit(int device, int blocks) {
   config.numAttrs = 1;
   const void* const probe = reinterpret_cast<const void*>(Probe);
   int count = 0;
-  if (OnDevice(device, [&] {
-        const Error error = AllowAllSharedMemory(probe, device);
-        return error ? error
-                     : cudaOccupancyMaxActiveClusters(&count, probe, &config);
-      })) {
-    cudaGetLastError();
-    return 0;
-  }
+  const Error failure = OnDevice(device, [&] {
+    if (const Error error = AllowAllSharedMemory(probe, device)) return error;
+    if (const Error error = AllowClustersOf(blocks, probe)) return error;
+    return cudaOccupancyMaxActiveClusters(&count, probe, &config);
+  });
+  if (failure) cudaGetLastError();
+  if (failure && failure != cudaErrorInvalidClusterSize) return 0;
   known = count + 1;
   return count;
 }
@@ -121,6 +127,7 @@ inline Error Launch(const void* kernel, dim3 grid, dim3 block, int shared_bytes,
       if (const Error error = AllowAllSharedMemory(kernel, device))
         return error;
     }
+    if (const Error error = AllowClustersOf(grid.y, kernel)) return error;
     return cudaLaunchKernelExC(&config, kernel, arguments);
   });
 }

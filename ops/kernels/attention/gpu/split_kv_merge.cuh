@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "ops/kernels/attention/gpu/tile.cuh"
+#include "ops/kernels/attention/gpu/warp_search.cuh"
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/pack.cuh"
 
@@ -53,6 +54,26 @@ class MergedRow {
         for (int k = 0; k < 4 * kQuads; ++k)
           sums_[k] = MulAdd(weight, sums[i][k / 4][k % 4], sums_[k]);
       }
+    }
+  }
+
+  // The same in fewer instructions, for a row's only parts. They are no more
+  // than a warp has lanes, and in shared memory.
+  template <class Part>
+  INFINI_OPS_INLINE void AddFew(int count, Part part) {
+    static_assert(kLanes == vendor::kWarpWidth && kQuads == 1);
+    RowTotals<float> own{-INFINITY, 0};
+    if (Lane() < count) own = PartialRow::Totals(part(Lane()));
+    totals_.largest = AcrossLanes(own.largest, Larger());
+    const float weight = FastExp(own.largest - OffsetFor(totals_.largest));
+    totals_.total = AcrossLanes(weight * own.total, Plus());
+#pragma unroll 4
+    for (int i = 0; i < count; ++i) {
+      const float factor = FromLane(weight, i);
+      const Quad sums =
+          Quad::Load(part(i) + PartialRow::kSums + ColumnOf(0) % kSize);
+#pragma unroll
+      for (int k = 0; k < 4; ++k) sums_[k] = MulAdd(factor, sums[k], sums_[k]);
     }
   }
 

@@ -21,6 +21,8 @@ KernelTable<Attention> AttentionKernels() {
   static constexpr KernelEntry<Attention> kKernels[] = {
       {"none", kAnyVariant, IsEmpty, NoWorkspace, DoNothing, kBatchInvariant},
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
+      {"low_latency_decode", kNativeImplementation, SupportsLowLatencyDecode,
+       NoWorkspace, RunLowLatencyDecode},
       {"split_kv_decode", kAmpereVariant, SupportsDecode, DecodeWorkspace,
        RunDecode},
       {"hopper_prefill", kNativeImplementation, SupportsHopperPrefill,

@@ -22,7 +22,11 @@ int64_t LikelyRows(const Attention& attention);
 // Whether they would take the layer's heads, in a call that suits them.
 bool LayerSuitsTensorCores(const Attention& attention);
 
-// For a batch whose sequences all have few rows.
+// These two are for a batch whose sequences all have few rows. The first needs
+// no workspace.
+bool SupportsLowLatencyDecode(const Attention& attention);
+Status RunLowLatencyDecode(const Attention& attention);
+
 bool SupportsDecode(const Attention& attention);
 size_t DecodeWorkspace(const Attention& attention);
 Status RunDecode(const Attention& attention);
