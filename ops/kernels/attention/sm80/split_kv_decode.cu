@@ -116,7 +116,8 @@ auto VisitTeam(const Attention& attention, Visit visit) {
 }  // namespace
 
 // Each further tile reads the keys again, from the L2 cache. For a few that
-// still beats a prefill that dequantizes, or keeps only one or two warps busy.
+// still beats a prefill that dequantizes, that has room for only two steps of
+// MLA's keys, or that keeps only one or two warps busy.
 bool SupportsDecode(const Attention& attention) {
   const bool has_fitting_heads =
       std::max(attention.head_size, attention.value_size) <= kMaxSize ||
@@ -126,7 +127,7 @@ bool SupportsDecode(const Attention& attention) {
   return VisitTeam(attention, [&](auto* team) {
     using Team = std::remove_pointer_t<decltype(team)>;
     int most_rows = Team::kRows;
-    if (!Team::kIsMla && IsFloat8(attention.kv_dtype)) most_rows = 2 * kMmaRows;
+    if (Team::kIsMla || IsFloat8(attention.kv_dtype)) most_rows = 2 * kMmaRows;
     if (!Team::kIsMla && !properties.has_wgmma) most_rows = 4 * kMmaRows;
     return LikelyRows(attention) <= most_rows &&
            Team::WarpsOn(properties, 1) > 0;
