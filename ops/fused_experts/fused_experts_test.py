@@ -15,6 +15,7 @@ from ops.kernels.packed_weight.layouts_testing import (
 )
 from tests.harness import Given, N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_close, assert_same_bits
+from tests.harness.devices import capture, gpu
 
 ACTIVATIONS = ["silu", "gelu", "gelu_tanh", "swigluoai"]
 
@@ -275,6 +276,29 @@ class TestFusedExperts(OperatorTest):
             )
             parts.append(op.run(values | local | dict(global_num_experts=8)))
         assert_close(sum(parts), op.run(values))
+
+    @native_only
+    @pytest.mark.parametrize("tokens", [1, 12])
+    @pytest.mark.parametrize("layout", [None, "int4"])
+    def test_each_layer_of_a_graph_has_its_own_choices(self, gpu_op, layout, tokens):
+        """The second GEMM reads them early, from where the last layer had others."""
+        values = gpu_op.values(sample(tokens, 256, 128, 32, 2, layout), torch.bfloat16)
+        values = gpu_op.on_device(values)
+        ids = values["topk_ids"]
+
+        def layers(between=lambda: None):
+            ids.copy_(torch.arange(ids.numel(), device=ids.device).view_as(ids) % 8)
+            for _ in range(20):
+                ids.add_(1)
+                between()
+                yield gpu_op(**values)
+
+        expected = torch.stack(list(layers(gpu("synchronize"))))
+        with capture() as graph:
+            results = torch.stack(list(layers()))
+        for _ in range(5):
+            graph.replay()
+            assert_same_bits(results, expected)
 
     @pytest.mark.parametrize("tokens", [1, 5])
     def test_padding_may_hold_anything(self, op, tokens):

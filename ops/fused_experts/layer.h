@@ -195,7 +195,7 @@ class ExpertLayer {
   GroupedGemm Down(const Pass& pass) const {
     GroupedGemm gemm =
         GemmOf(pass, pass.hidden, w2_, args_.w2_bias, pass.results);
-    gemm.scales_bias = true;
+    gemm.scales_bias = gemm.only_input_is_pending = true;
     if (!args_.apply_router_weight_on_input)
       gemm.row_factors = FlatView2D::Of(pass.factors, 2);
     return gemm;

@@ -99,7 +99,7 @@ __device__ __forceinline__ unsigned Opaque(unsigned word) {
 // Programmatic dependent launch (PDL). From Hopper on, a kernel may start while
 // the one before it in the stream is still running, which hides its launch. So
 // every kernel calls this before it touches memory: it waits for the earlier
-// one, and lets the next one start.
+// one, and lets the next one start. streaming.cuh has what may come sooner.
 __device__ __forceinline__ void GridDependencySync() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

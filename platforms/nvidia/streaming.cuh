@@ -64,6 +64,25 @@ __device__ __forceinline__ void CopyAsync(uint32_t to, const void* from,
 #endif
 }
 
+// For reads ahead of GridDependencySync, of what kernels before the last wrote.
+// The SM's L1 cache may have it from before that.
+__device__ __forceinline__ void ForgetCachedMemory() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.acquire.gpu;" ::: "memory");
+#endif
+}
+
+// Asks the L2 cache for whole aligned packs that are about to be read once. It
+// may come ahead of GridDependencySync, since that cache is coherent.
+__device__ __forceinline__ void PrefetchOnce(const void* from, int bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile(
+      "cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(
+          from),
+      "r"(bytes), "l"(CachePolicy::Of(/*is_read_once=*/true).bits));
+#endif
+}
+
 // Asks the card's cache for the line of 128 bytes that `from` lies in.
 __device__ __forceinline__ void PrefetchLine(const void* from) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(from));

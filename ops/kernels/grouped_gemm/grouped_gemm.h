@@ -148,6 +148,9 @@ struct GroupedGemm {
   Gate gate = {};
   BlockScales block_scales = {};
   bool allows_float8 = false;  // A kernel may quantize the input to that.
+  // Whether the last launch was ours, and wrote no operand but the input. With
+  // PDL, a kernel may then start on the others while that one still runs.
+  bool only_input_is_pending = false;
 };
 
 inline bool IsEmpty(const GroupedGemm& p) { return p.whole_out->numel() == 0; }

@@ -30,6 +30,12 @@ class WeightTile {
 
   INFINI_OPS_INLINE int bytes() const { return bytes_; }
 
+  // Asks the L2 cache for the first `bytes` of each column.
+  INFINI_OPS_INLINE void Prefetch(int bytes) const {
+    if (threadIdx.x < kColumns)
+      vendor::PrefetchOnce(Column(threadIdx.x), min(bytes, bytes_));
+  }
+
   INFINI_OPS_INLINE uint4 FromColumn(int column, int place) const {
     return vendor::LoadOnce(Column(column) + place, place < bytes_);
   }
@@ -82,7 +88,7 @@ class WeightTile {
 // All threads of a block lie along K.
 struct Gemv {
   static constexpr int kRows = 1, kColumns = 2;
-  static constexpr int kThreads = 4 * kWarp;
+  static constexpr int kThreads = 4 * kWarp, kPrefetchBytes = 2048;
 
   template <class T>
   static INFINI_OPS_INLINE void Run(const GemmProblem& gemm) {
@@ -132,7 +138,7 @@ struct Gemv {
 template <int kMTiles, int kNTiles = 1>
 struct SkinnyGemm {
   static constexpr int kRows = kMTileRows * kMTiles, kColumns = 16 * kNTiles;
-  static constexpr int kThreads = 8 * kWarp;
+  static constexpr int kThreads = 8 * kWarp, kPrefetchBytes = 1024;
   static_assert(kRows * kColumns <= kThreads);  // For the epilogue.
 
   template <class T>
@@ -185,7 +191,10 @@ struct SkinnyGemm {
 // The 1 lets the compiler spend the registers to have all loads in flight.
 template <class T, class Method>
 __global__ void __launch_bounds__(Method::kThreads, 1)
-    GemvKernel(const __grid_constant__ GemmProblem gemm) {
+    GemvKernel(const __grid_constant__ GemmProblem gemm,
+               unsigned early_blocks) {
+  if (blockIdx.x < early_blocks)
+    WeightTile<T, Method::kColumns>(gemm, 0).Prefetch(Method::kPrefetchBytes);
   vendor::GridDependencySync();
   Method::template Run<T>(gemm);
 }
@@ -196,10 +205,16 @@ Status MultiplyBy(const GemmProblem& gemm) {
   INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
   const dim3 grid(DivideUp(gemm.n, Method::kColumns), 1,
                   DivideUp(gemm.m, Method::kRows));
+  // The first blocks prefetch while the kernel before them ends. More than this
+  // would hold that one up.
+  constexpr int kSmPrefetchBytes = 32 << 10;
+  const unsigned early_blocks = vendor::PropertiesOf(gemm.device).sm_count *
+                                kSmPrefetchBytes /
+                                (Method::kColumns * Method::kPrefetchBytes);
   Status status;
   VisitDataType<kDtypes>(gemm.dtype, [&](auto dtype) {
     status = Launch(gemm.device, GemvKernel<Element<dtype()>, Method>, grid,
-                    Method::kThreads, gemm);
+                    Method::kThreads, gemm, early_blocks);
   });
   return status;
 }

@@ -5,6 +5,7 @@
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM80_STREAMING_MAINLOOP_CUH_
 
 #include <cstdint>
+#include <type_traits>
 
 #include "ops/kernels/grouped_gemm/gpu/tiles.cuh"
 #include "ops/kernels/grouped_gemm/sm80/streaming_weights.cuh"
@@ -63,9 +64,14 @@ class Block {
         left_((blockIdx.x >> plan.part_bits) * plan.columns) {}
 
   INFINI_OPS_INLINE void Run() {
-    vendor::GridDependencySync();
+    if constexpr (std::is_same_v<Weights, PackedWeights<T>>) {
+      if (!p_.row_map.experts.data && FirstStep() < plan_.steps)
+        Weights::Prefetch(p_, plan_, WarpLeft(), FirstStep());
+    }
+    p_.only_input_is_pending ? vendor::ForgetCachedMemory()
+                             : vendor::GridDependencySync();
     const auto [expert, row] = plan_.merges_slots ? MergeSlots() : ReadSlots();
-    if (expert < 0 || count_ <= 0) return;
+    if (expert < 0 || count_ <= 0) return AwaitInput();
     Accumulators<kMTiles> sums = {};
     const T bias = Mainloop(expert, row < p_.row_map.rows ? row : -1, sums);
     Share(sums);
@@ -78,6 +84,10 @@ class Block {
   struct Slot {
     int expert, row;
   };
+
+  INFINI_OPS_INLINE void AwaitInput() const {
+    if (p_.only_input_is_pending) vendor::GridDependencySync();
+  }
 
   // These two set `count_`.
   INFINI_OPS_INLINE Slot ReadSlots() {
@@ -176,6 +186,7 @@ class Block {
       const bool is_real = Lane() < count_ && header().inputs[Lane()];
       count_ = vendor::kWarpWidth - __clz(vendor::Ballot(is_real) | 1);
     }
+    AwaitInput();
     int ahead = 0, free = 0;
 #pragma unroll 1
     for (; free < plan_.stages - 1; ++free, ahead += plan_.turn) {

@@ -64,11 +64,20 @@ class PackedWeights {
     to_ = vendor::Opaque(tile.panels +
                          Lane() / kLanesPerLine * plan.panel_bytes + own_);
     const int start = tile.first_step * plan.panel_bytes + own_;
-    const unsigned row = min(FirstRowOf(p, tile.left, Lane() / kLanesPerLine),
-                             static_cast<int>(p.n) - 1);
-    from_ = p.packed.data + tile.expert * p.packed.expert_stride +
-            uint64_t{row / kPanelRows} * plan.line_bytes + start;
+    from_ = OwnLine(p, plan, tile.left) + tile.expert * p.packed.expert_stride +
+            start;
     rest_ = plan.line_bytes - start;
+  }
+
+  // Asks the L2 cache for the start of a warp's `step`, in the first expert.
+  // More would hold up the kernel that is still running.
+  static INFINI_OPS_INLINE void Prefetch(const GroupedGemm& p, const Plan& plan,
+                                         int left, int step) {
+    constexpr uint32_t kBytes = 512;
+    const uint32_t start = step * plan.panel_bytes;
+    if (Lane() % kLanesPerLine == 0)
+      vendor::PrefetchOnce(OwnLine(p, plan, left) + start,
+                           min(kBytes, plan.line_bytes - start));
   }
 
   // Copies the warp's next step. Past K, the tiles are zeros.
@@ -111,6 +120,14 @@ class PackedWeights {
 
  private:
   static constexpr int kLanesPerLine = vendor::kWarpWidth / kPanels;
+
+  // The first expert's panel that the lane copies, of the columns from `left`.
+  static INFINI_OPS_INLINE const char* OwnLine(const GroupedGemm& p,
+                                               const Plan& plan, int left) {
+    const unsigned row = min(FirstRowOf(p, left, Lane() / kLanesPerLine),
+                             static_cast<int>(p.n) - 1);
+    return p.packed.data + uint64_t{row / kPanelRows} * plan.line_bytes;
+  }
 
   template <int kLayout, int kMTiles>
   INFINI_OPS_INLINE void MultiplyLayout(uint32_t stage,
