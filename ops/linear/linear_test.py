@@ -25,6 +25,7 @@ _GATED_SIZES += [(7, 1032, 6150), (11, 520, 530), (520, 64, 48), (20, 64, 48)]
 # narrow, and several waves.
 _WIDE_GATED_SIZES = [(20, 520, 7184), (50, 72, 16400), (100, 128, 16400)]
 _WIDE_GATED_SIZES += [(200, 136, 16400), (2040, 136, 2000), (2300, 136, 2064)]
+_WIDE_GATED_SIZES += [(11, 520, 7184), (1270, 72, 16400)]
 
 
 def _gated(dtype, **shapes):
@@ -224,6 +225,14 @@ class TestLinear(GemmTests, OperatorTest):
         for rows, depth, width in _WIDE_GATED_SIZES:
             sample = dict(input=Exact(rows, depth), weight=Exact(width, depth))
             _check_gate(gpu_op, sample | dict(bias=Exact(width)), half, activation)
+
+    @_each_half
+    @pytest.mark.parametrize("options", [{}, _WIDE], ids=["half", "float32"])
+    def test_few_rows_of_a_large_layer(self, gpu_op, half, options):
+        sample = dict(input=Exact(64, 4104), weight=Exact(6152, 4104), bias=Exact(6152))
+        values = gpu_op.values(sample | options, half)
+        for rows in (9, 33, 64):
+            gpu_op.check(values | dict(input=values["input"][:rows]))
 
     @_each_half
     def test_a_gated_activation_to_float32(self, op, half):

@@ -37,7 +37,7 @@ std::optional<TensorMap> MapTensor(int device, void* data,
                    as_unsigned(sizes.data()), as_unsigned(strides.data()),
                    reinterpret_cast<const cuuint32_t*>(box.data()), steps,
                    CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                   CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                   CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
                    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
         return result == CUDA_SUCCESS ? kSuccess : cudaErrorInvalidValue;
       }))

@@ -48,16 +48,9 @@ class Linear:
 
     def gated(self, x: torch.Tensor, activation: str) -> torch.Tensor:
         """Multiplies the second half by the "silu" or "gelu_tanh" of the first."""
-        if self._fuses_gate(x):
+        if len(self.parts) == 1:
             out = x.new_empty(x.shape[0], self.width // 2)
             return self.parts[0](x, out, activation)
         if activation == "silu":
             return ops.silu_and_mul(self(x))
         return ops.gelu_and_mul(self(x), "tanh")
-
-    def _fuses_gate(self, x: torch.Tensor) -> bool:
-        """A long prefill is 5% faster with cuBLASLt and a second call."""
-        if len(self.parts) > 1:
-            return False
-        suits_blas = x.is_cuda and len(x) > 2048 and not self.parts[0].is_quantized
-        return not suits_blas or ops.is_batch_invariant()

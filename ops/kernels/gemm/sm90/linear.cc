@@ -8,9 +8,16 @@
 namespace infini::ops::gpu {
 namespace {
 
-// It gains by sparing a gate's pass over the sums, if it has enough tiles for
+// With few rows it streams weights faster, but takes longer to start.
+bool StreamsFaster(const GemmProblem& p) {
+  const int64_t weights = p.n * p.k;
+  return (p.m <= 64 && weights >= 24 << 20) ||
+         (p.m <= 128 && weights >= 48 << 20 && p.k >= 8192);
+}
+
+// It spares a gate's pass over the sums, which pays if it has enough tiles for
 // the card. cuBLASLt's come in more sizes.
-bool BeatsBlas(const GemmProblem& p) {
+bool GatesFaster(const GemmProblem& p) {
   constexpr int64_t kLeastSums = 96 * 256 * 128;
   const int64_t least_columns = p.m <= 128 ? 7168 : 16384;
   // The last row of tiles would be mostly empty.
@@ -49,7 +56,8 @@ bool IsPlainLayer(const GemmProblem& p) {
 }  // namespace
 
 bool SupportsHopperLinear(const GemmProblem& p) {
-  const bool is_wanted = is_batch_invariant() || (p.batch == 1 && BeatsBlas(p));
+  const bool beats_blas = p.batch == 1 && (StreamsFaster(p) || GatesFaster(p));
+  const bool is_wanted = beats_blas || is_batch_invariant();
   return IsPlainLayer(p) && is_wanted && AsGrouped(p, SupportsHopperGemm) &&
          (p.batch == 1 || AsGrouped(p.RowsOf(1, 0, p.m), SupportsHopperGemm));
 }

@@ -94,9 +94,12 @@ template <class Mainloop>
 Status Run(const GroupedGemm& p, const Plan& plan) {
   static_assert(sizeof(Shared) <= 227 << 10);
   INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
-  return LaunchWithShared(
-      p.whole_out->device().index(), PersistentGemmKernel<Mainloop>,
-      dim3(plan.clusters, plan.splits), kThreads, sizeof(Shared), p, plan);
+  const int device = p.whole_out->device().index();
+  if (plan.starts_on_idle_card)
+    INFINI_OPS_RETURN_IF_ERROR(AwaitIdleCard(device));
+  return LaunchWithShared(device, PersistentGemmKernel<Mainloop>,
+                          dim3(plan.clusters, plan.splits), kThreads,
+                          sizeof(Shared), p, plan);
 }
 
 }  // namespace infini::ops::gpu::persistent

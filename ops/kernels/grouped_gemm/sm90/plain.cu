@@ -16,7 +16,8 @@ bool SupportsHopperGemm(const GroupedGemm& p) {
       p.row_map.block_size <= 128 || p.block_scales.defined();
   const bool is_suited =
       kHalves.contains(dtype)
-          ? persistent::TakesRows(p, persistent::kMostSkinnyRows)
+          ? !p.row_map.experts.data ||
+                persistent::TakesRows(p, persistent::kMostSkinnyRows)
       : dtype == DataType::kInt8 ? p.k <= kMostInt8K
                                  : dtype == DataType::kFloat8E4M3 &&
                                        (beats_blas || is_batch_invariant());

@@ -47,13 +47,15 @@ double LeastCyclesOfStep(const GroupedGemm& p, const Plan& plan) {
 
 // Estimates a dense GEMM's time, in an SM's cycles.
 double CyclesOf(const GroupedGemm& p, const Plan& plan) {
-  constexpr double kL2BytesPerCycle = 64, kMemoryBytesPerCycle = 1750;
+  constexpr double kMemoryBytesPerCycle = 1750;
+  const int64_t waves = DivideUp(TilesOf(p, plan.height), plan.clusters);
+  // An SM gets less from the L2 cache while all the others keep reading.
+  const double l2_bytes_per_cycle = waves > 1 ? 52 : 64;
   const double weight_bytes = 1.0 * plan.weights.bytes / plan.steps_per_stage;
   // A step's products, and its barriers.
-  const double step =
-      std::max({4.0 * plan.height + 48, LeastCyclesOfStep(p, plan),
-                (weight_bytes + plan.height * kStepBytes) / kL2BytesPerCycle});
-  const int64_t waves = DivideUp(TilesOf(p, plan.height), plan.clusters);
+  const double step = std::max(
+      {4.0 * plan.height + 48, LeastCyclesOfStep(p, plan),
+       (weight_bytes + plan.height * kStepBytes) / l2_bytes_per_cycle});
   const int64_t steps =
       DivideUp(plan.loads, plan.splits) * plan.steps_per_stage;
   // Tiles that stream the same weights at once also wait for each other.
@@ -116,6 +118,17 @@ int SwizzleOf(const GroupedGemm& p, int height) {
   if (has_experts && p.n <= 48 * kColumns) return 1;
   return height < kMostHeight ? 16 : has_experts ? 4 : 8;
 }
+
+// Tall tiles of plain weights take nearly all of the L2 cache's bandwidth, and
+// are up to 10% faster if the blocks get their SMs in order. With PDL they
+// would get them as they come free.
+bool NeedsIdleCard(const GroupedGemm& p, const Plan& plan) {
+  return !IsPacked(p) && !p.row_map.experts.data &&
+         plan.height == kMostHeight &&
+         TilesOf(p, plan.height) >= 4 * plan.clusters;
+}
+
+__global__ void EmptyKernel() { vendor::GridDependencySync(); }
 
 void ChooseStages(const GroupedGemm& p, Plan& plan) {
   Stages &inputs = plan.inputs, &weights = plan.weights;
@@ -214,6 +227,7 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   ChooseTiles(p, device, plan);
   if (is_batch_invariant()) NarrowTiles(p, device, plan);
   plan.swizzle = SwizzleOf(p, plan.height);
+  plan.starts_on_idle_card = NeedsIdleCard(p, plan);
   // Most experts fill one block of slots, unless it is as tall as can be.
   plan.reads_once =
       p.row_map.block_size <= plan.height && plan.height < kMostHeight;
@@ -236,6 +250,8 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   plan.tail_slot = p.row_map.rows - tail_rows;
   return plan;
 }
+
+Status AwaitIdleCard(int device) { return Launch(device, EmptyKernel, 1, 1); }
 
 }  // namespace persistent
 

@@ -20,7 +20,7 @@ inline constexpr int kGroupRows = 8;
 inline constexpr int kLeastHeight = 32, kMostHeight = 256;
 inline constexpr int kLeastPackedHeight = 64;  // Decoding takes as long.
 
-// Up to here, a half type is faster with mma.sync.
+// Up to here, experts and packed weights are faster with mma.sync.
 inline constexpr int kMostSkinnyRows = 16;
 
 // A step along K takes this much of each input: one swizzled row.
@@ -64,6 +64,7 @@ struct Plan {
   const float* input_scales;  // One for each row of the input, or null.
   bool gathers;
   bool reads_once;  // Whether one tile has all the rows of its weights.
+  bool starts_on_idle_card;
   unsigned clusters, splits;  // The grid.
 };
 
@@ -77,6 +78,9 @@ inline bool TakesRows(const GroupedGemm& p, int64_t most_of_others) {
 bool CanPlan(const GroupedGemm& p);
 
 StatusOr<Plan> PlanFor(const GroupedGemm& p);
+
+// Queues an empty kernel. Despite PDL, the next then starts with all SMs free.
+Status AwaitIdleCard(int device);
 
 }  // namespace infini::ops::gpu::persistent
 
