@@ -42,6 +42,17 @@ class Channels {
       Convert(RowAt(conv.bias, {first}), ViewOf(bias_), count_);
   }
 
+  // A decode's runs of channels are too short for the processor to foresee.
+  void PrefetchStart(const RecurrentSequence& sequence) const {
+    if (sequence.is_padding() || sequence.length == 0) return;
+    for (const Tensor* tokens : {&conv_.x, &conv_.out})
+      Prefetch(RowAt(*tokens, {sequence.row, sequence.begin, first_}), count_);
+    for (int64_t i = 0; sequence.has_state && i < history_; ++i)
+      Prefetch(RowAt(conv_.states,
+                     {sequence.slot, sequence.last_accepted + i, first_}),
+               count_);
+  }
+
   void Run(const RecurrentSequence& sequence) {
     if (sequence.is_padding() || sequence.length == 0) return;
     const auto state = [&](int64_t column) {
@@ -113,8 +124,11 @@ Status Convolve(const CausalConv& conv) {
       Channels::ScratchBytes(conv), [&](int64_t task, Arena arena) HWY_ATTR {
         Channels channels(conv, task % parts * Channels::kMost, arena);
         const int64_t first = task / parts * kSequences;
-        for (int64_t i = first; i < std::min(first + kSequences, count); ++i)
+        const int64_t end = std::min(first + kSequences, count);
+        for (int64_t i = first; i < end; ++i) {
+          if (i + 1 < end) channels.PrefetchStart(sequences[i + 1]);
           channels.Run(sequences[i]);
+        }
       });
 }
 
