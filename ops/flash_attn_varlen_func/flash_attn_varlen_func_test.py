@@ -40,7 +40,7 @@ _BATCHES = {
 }
 _each_batch = pytest.mark.parametrize("batch", _BATCHES.values(), ids=_BATCHES)
 
-# With heads and KV heads too. Low-latency decode gives a KV head of each so many warps.
+# Queries, keys, heads and KV heads, for each way that low-latency decode is launched.
 _SHORT_DECODES = {
     "one block": ([1], [37], 4, 1),
     "a large cluster": ([1], [5003], 6, 2),

@@ -234,6 +234,12 @@ class TestLinear(GemmTests, OperatorTest):
         for rows in (9, 33, 64):
             gpu_op.check(values | dict(input=values["input"][:rows]))
 
+    def test_a_large_layer_whose_rows_are_broadcast(self, gpu_op):
+        sample = dict(input=Exact(32, 4096), weight=Exact(1, 4096))
+        given = gpu_op.on_device(gpu_op.values(sample, torch.bfloat16))
+        result = gpu_op(**given | dict(weight=given["weight"].expand(8192, -1)))
+        assert torch.equal(result, gpu_op(**given).expand(-1, 8192))
+
     @_each_half
     def test_a_gated_activation_to_float32(self, op, half):
         for rows, depth, width in [*_GATED_SIZES, (50, 72, 7184)]:

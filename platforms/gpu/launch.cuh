@@ -32,6 +32,7 @@ template <class... Parameters>
 Status LaunchWithShared(int device, void (*kernel)(Parameters...), dim3 grid,
                         dim3 block, int shared_bytes,
                         const Parameters&... parameters) {
+  // The null is for a kernel without parameters.
   void* arguments[] = {const_cast<Parameters*>(&parameters)..., nullptr};
   const vendor::Error error = vendor::Launch(
       reinterpret_cast<const void*>(kernel), grid, block, shared_bytes,

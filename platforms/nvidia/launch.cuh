@@ -95,7 +95,8 @@ inline int ClustersThatFit(int device, int blocks) {
   return count;
 }
 
-// A power of 2. A slice of a card, or a small one, may have no room for 8.
+// Of a portable cluster: a power of 2. A slice of a card, or a small one, may
+// have no room for 8.
 inline int MaxClusterBlocks(int device) {
   if (!RunsHopperCode(device) || SmallCard::IsAssumed()) return 1;
   int blocks = kMaxClusterBlocks;

@@ -64,9 +64,9 @@ __device__ __forceinline__ void CopyAsync(uint32_t to, const void* from,
 #endif
 }
 
-// For reads ahead of GridDependencySync, of what kernels before the last wrote.
-// The SM's L1 cache may have it from before that.
-__device__ __forceinline__ void ForgetCachedMemory() {
+// Comes before reads, ahead of GridDependencySync, of what kernels before the
+// last wrote. It invalidates the SM's L1 cache, which may have older values.
+__device__ __forceinline__ void AcquireFence() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("fence.acquire.gpu;" ::: "memory");
 #endif

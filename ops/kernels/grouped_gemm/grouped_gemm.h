@@ -148,8 +148,8 @@ struct GroupedGemm {
   Gate gate = {};
   BlockScales block_scales = {};
   bool allows_float8 = false;  // A kernel may quantize the input to that.
-  // Whether the last launch was ours, and wrote no operand but the input. With
-  // PDL, a kernel may then start on the others while that one still runs.
+  // Whether the last kernel writes no operand but the input, and has waited for
+  // those before it. With PDL, this one may then start on the other operands.
   bool only_input_is_pending = false;
 };
 

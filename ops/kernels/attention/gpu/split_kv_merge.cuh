@@ -57,10 +57,11 @@ class MergedRow {
     }
   }
 
-  // The same in fewer instructions, for a row's only parts. They are no more
-  // than a warp has lanes, and in shared memory.
+  // In place of Add, with fewer instructions, for parts in shared memory that
+  // are no more than a warp has lanes. Lanes past the last column repeat
+  // others.
   template <class Part>
-  INFINI_OPS_INLINE void AddFew(int count, Part part) {
+  INFINI_OPS_INLINE void MergeFew(int count, Part part) {
     static_assert(kLanes == vendor::kWarpWidth && kQuads == 1);
     RowTotals<float> own{-INFINITY, 0};
     if (Lane() < count) own = PartialRow::Totals(part(Lane()));

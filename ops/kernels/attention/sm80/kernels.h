@@ -22,11 +22,12 @@ int64_t LikelyRows(const Attention& attention);
 // Whether they would take the layer's heads, in a call that suits them.
 bool LayerSuitsTensorCores(const Attention& attention);
 
-// These two are for a batch whose sequences all have few rows. The first needs
-// no workspace.
+// For a batch whose sequences all have few rows and, unless there is only one,
+// room for few keys.
 bool SupportsLowLatencyDecode(const Attention& attention);
 Status RunLowLatencyDecode(const Attention& attention);
 
+// For any batch whose sequences all have few rows.
 bool SupportsDecode(const Attention& attention);
 size_t DecodeWorkspace(const Attention& attention);
 Status RunDecode(const Attention& attention);

@@ -33,7 +33,7 @@ INFINI_OPS_INLINE void MergeRows(const Problem& problem, const Tile& tile,
 #pragma unroll 1
   for (int row = vendor::WarpIndex(); row < tile.rows; row += Warps()) {
     MergedRow<kHead> merged;
-    merged.AddFew(count, [&](int i) { return part(i, row); });
+    merged.MergeFew(count, [&](int i) { return part(i, row); });
     const auto [query, head] = problem.RowOf(tile, row);
     merged.Store(problem, tile, row, query, head);
   }
@@ -77,10 +77,10 @@ INFINI_OPS_INLINE void Attend(const Problem& problem, Tile tile) {
   vendor::RelaxedClusterSync();  // The first block may still be reading.
 }
 
-// Tells the compiler what IsPlain has checked. That halves the instructions
-// ahead of a warp's first load.
+// Tells the compiler what SupportsLowLatencyDecode has checked. That halves the
+// instructions ahead of a warp's first load.
 template <class T, int kHead>
-INFINI_OPS_INLINE Problem AsPlain(Problem problem) {
+INFINI_OPS_INLINE Problem Simplified(Problem problem) {
   problem.dtype = std::is_same_v<T, vendor::Float16> ? DataType::kFloat16
                                                      : DataType::kBFloat16;
   problem.value_size = kHead;
@@ -106,7 +106,7 @@ INFINI_OPS_INLINE Problem AsPlain(Problem problem) {
 template <class T, int kHead>
 __global__ void __launch_bounds__(kSmWarps* vendor::kWarpWidth, 1)
     LowLatencyDecodeKernel(const __grid_constant__ Problem given) {
-  const Problem problem = AsPlain<T, kHead>(given);
+  const Problem problem = Simplified<T, kHead>(given);
   vendor::GridDependencySync();
   if constexpr (vendor::kHasMma) {
     Tile tile{};
@@ -181,27 +181,28 @@ Status LaunchWithType(const Attention& a) {
 
 bool Fits32Bits(int64_t stride) { return stride >> 32 == 0; }
 
-bool IsNarrow(const Strided& array) {
+bool Has32BitStrides(const Strided& array) {
   return Fits32Bits(array.outer_stride | array.position_stride |
                     array.head_stride);
 }
 
-bool IsNarrow(const IndexArray& array) {
+bool Has32BitStrides(const IndexArray& array) {
   return !array || (array.dtype == DataType::kInt32 &&
                     Fits32Bits(array.row_stride | array.column_stride));
 }
 
-bool IsPlain(const Attention& a) {
+bool IsSimple(const Attention& a) {
   const bool has_options = a.softcap > 0 || a.slopes || a.mask || a.slots ||
                            a.q_descale || a.k_descale || a.v_descale ||
                            a.cache_rows || a.key_begins;
   const bool has_usual_heads = a.q_dtype == a.dtype && a.kv_dtype == a.dtype &&
                                a.value_size == a.head_size &&
                                (a.head_size == 64 || a.head_size == 128);
-  const bool is_narrow = IsNarrow(a.q) && IsNarrow(a.k) && IsNarrow(a.v) &&
-                         IsNarrow(a.out) && IsNarrow(a.query_starts) &&
-                         IsNarrow(a.key_ends) && IsNarrow(a.page_table);
-  return !has_options && has_usual_heads && is_narrow;
+  const bool is_in_32_bits =
+      Has32BitStrides(a.q) && Has32BitStrides(a.k) && Has32BitStrides(a.v) &&
+      Has32BitStrides(a.out) && Has32BitStrides(a.query_starts) &&
+      Has32BitStrides(a.key_ends) && Has32BitStrides(a.page_table);
+  return !has_options && has_usual_heads && is_in_32_bits;
 }
 
 // Without a hint, packed tokens might be one prompt.
@@ -215,7 +216,7 @@ bool HasOneTileEach(const Attention& a) {
 }  // namespace
 
 bool SupportsLowLatencyDecode(const Attention& a) {
-  if (!SupportsAmperePrefill(a) || !IsPlain(a) || !HasOneTileEach(a) ||
+  if (!SupportsAmperePrefill(a) || !IsSimple(a) || !HasOneTileEach(a) ||
       a.batch >= 1 << 16)
     return false;
   const auto [blocks, warps] = ClusterFor(a);

@@ -100,8 +100,8 @@ class LowLatencyMainloop {
       packs[i] = vendor::LoadOnce(row + (i * lanes + own) * kPackBytes, true);
   }
 
-  // An MMA has 16 rows. The upper eight get the first half of each pack, and
-  // the lower eight the second. Rows past the last repeat it.
+  // Of an MMA's 16 rows, 0 to 7 get the first half of each pack, and 8 to 15
+  // the second. Rows past the tile's last repeat it.
   INFINI_OPS_INLINE void LoadQueries() {
     const auto [query, head] =
         problem_.RowOf(tile_, min(Quad(), tile_.rows - 1));
@@ -136,24 +136,26 @@ class LowLatencyMainloop {
     }
   }
 
-  // Each half of a pack of keys has a use for eight of an MMA's rows.
+  // A score is the sum of two: the packs' first halves meet in rows 0 to 7 of
+  // one MMA, and their second halves in rows 8 to 15 of another.
   INFINI_OPS_INLINE void Score(int first_key, BasicKeyRange<int> visible,
                                Scores& scores) const {
 #pragma unroll
     for (int eight = 0; eight < kEights; ++eight) {
-      float upper[4] = {}, lower[4] = {};
+      float firsts[4] = {}, seconds[4] = {};
 #pragma unroll
       for (int i = 0; i < kKeyPacks; ++i) {
         const uint4 k = keys_[eight][i];
-        vendor::Mma<T>(upper, queries_[i], k.x, k.y);
-        vendor::Mma<T>(lower, queries_[i], k.z, k.w);
+        vendor::Mma<T>(firsts, queries_[i], k.x, k.y);
+        vendor::Mma<T>(seconds, queries_[i], k.z, k.w);
       }
 #pragma unroll
       for (int i = 0; i < 2; ++i) {
         const int key = first_key + 8 * eight + 2 * InQuad() + i;
-        scores[eight][i] = visible.begin <= key && key < visible.end
-                               ? (upper[i] + lower[2 + i]) * problem_.log2_scale
-                               : -INFINITY;
+        scores[eight][i] =
+            visible.begin <= key && key < visible.end
+                ? (firsts[i] + seconds[2 + i]) * problem_.log2_scale
+                : -INFINITY;
       }
     }
   }

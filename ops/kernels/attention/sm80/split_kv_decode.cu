@@ -115,9 +115,10 @@ auto VisitTeam(const Attention& attention, Visit visit) {
 
 }  // namespace
 
-// Each further tile reads the keys again, from the L2 cache. For a few that
-// still beats a prefill that dequantizes, that has room for only two steps of
-// MLA's keys, or that keeps only one or two warps busy.
+// Each further tile reads the keys again, from the L2 cache. For a few tiles
+// the prefill kernels are slower still: with float8, which they dequantize in
+// shared memory; with MLA, of which they have only two stages; and before
+// Hopper, where they would keep one or two warps busy.
 bool SupportsDecode(const Attention& attention) {
   const bool has_fitting_heads =
       std::max(attention.head_size, attention.value_size) <= kMaxSize ||

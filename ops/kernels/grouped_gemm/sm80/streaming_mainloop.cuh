@@ -68,7 +68,7 @@ class Block {
       if (!p_.row_map.experts.data && FirstStep() < plan_.steps)
         Weights::Prefetch(p_, plan_, WarpLeft(), FirstStep());
     }
-    p_.only_input_is_pending ? vendor::ForgetCachedMemory()
+    p_.only_input_is_pending ? vendor::AcquireFence()
                              : vendor::GridDependencySync();
     const auto [expert, row] = plan_.merges_slots ? MergeSlots() : ReadSlots();
     if (expert < 0 || count_ <= 0) return AwaitInput();

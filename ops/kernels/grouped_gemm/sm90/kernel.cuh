@@ -96,7 +96,7 @@ Status Run(const GroupedGemm& p, const Plan& plan) {
   INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
   const int device = p.whole_out->device().index();
   if (plan.starts_on_idle_card)
-    INFINI_OPS_RETURN_IF_ERROR(AwaitIdleCard(device));
+    INFINI_OPS_RETURN_IF_ERROR(LaunchEmptyKernel(device));
   return LaunchWithShared(device, PersistentGemmKernel<Mainloop>,
                           dim3(plan.clusters, plan.splits), kThreads,
                           sizeof(Shared), p, plan);

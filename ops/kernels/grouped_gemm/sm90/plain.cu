@@ -8,7 +8,8 @@
 
 namespace infini::ops::gpu {
 
-// Many rows of float8 are faster in cuBLASLt.
+// Many rows of float8 are faster in cuBLASLt. For a dense layer of a half type,
+// the GEMM family has made that choice.
 bool SupportsHopperGemm(const GroupedGemm& p) {
   const DataType dtype = p.input.first.dtype;
   if (IsPacked(p) || dtype != p.weights.first.first.dtype) return false;

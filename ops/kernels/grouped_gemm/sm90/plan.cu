@@ -122,7 +122,7 @@ int SwizzleOf(const GroupedGemm& p, int height) {
 // Tall tiles of plain weights take nearly all of the L2 cache's bandwidth, and
 // are up to 10% faster if the blocks get their SMs in order. With PDL they
 // would get them as they come free.
-bool NeedsIdleCard(const GroupedGemm& p, const Plan& plan) {
+bool PrefersIdleCard(const GroupedGemm& p, const Plan& plan) {
   return !IsPacked(p) && !p.row_map.experts.data &&
          plan.height == kMostHeight &&
          TilesOf(p, plan.height) >= 4 * plan.clusters;
@@ -188,6 +188,7 @@ bool CanPlan(const GroupedGemm& p) {
       std::max({p.n, p.k, rows.rows, rows.slots, rows.block_size}) < kMost &&
       TilesOf(p, kLeastHeight) < 1 << 30 &&
       rows.rows / rows.top_k * (p.input.stride / 16) < 1 << 30;
+  // TMA takes no stride of 0 between rows, of either operand.
   const bool has_weights =
       IsPacked(p)
           ? p.packed.IsAligned() && !p.packed.is_irregular &&
@@ -195,9 +196,8 @@ bool CanPlan(const GroupedGemm& p) {
                 p.k * SizeOf(p.input.first.dtype) % kStepBytes == 0 &&
                 (!p.gate.has_halves() || p.n % (2 * kPanelRows) == 0)
           : p.quant.bits == 0 && IsInPacks(p) &&
-                HasAlignedRows(p.weights.first) && 0 <= p.weights.stride &&
-                p.weights.stride < int64_t{1} << 38;
-  // TMA takes no stride of 0.
+                HasAlignedRows(p.weights.first) && p.weights.first.stride > 0 &&
+                0 <= p.weights.stride && p.weights.stride < int64_t{1} << 38;
   const bool has_inputs = HasAlignedRows(p.input) &&
                           (p.input.stride > 0 || rows.rows == 1 || Gathers(p));
   // In whole packs, so that one row of results is as fit as several.
@@ -227,7 +227,7 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   ChooseTiles(p, device, plan);
   if (is_batch_invariant()) NarrowTiles(p, device, plan);
   plan.swizzle = SwizzleOf(p, plan.height);
-  plan.starts_on_idle_card = NeedsIdleCard(p, plan);
+  plan.starts_on_idle_card = PrefersIdleCard(p, plan);
   // Most experts fill one block of slots, unless it is as tall as can be.
   plan.reads_once =
       p.row_map.block_size <= plan.height && plan.height < kMostHeight;
@@ -251,7 +251,9 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   return plan;
 }
 
-Status AwaitIdleCard(int device) { return Launch(device, EmptyKernel, 1, 1); }
+Status LaunchEmptyKernel(int device) {
+  return Launch(device, EmptyKernel, 1, 1);
+}
 
 }  // namespace persistent
 

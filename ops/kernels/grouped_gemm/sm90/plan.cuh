@@ -79,8 +79,8 @@ bool CanPlan(const GroupedGemm& p);
 
 StatusOr<Plan> PlanFor(const GroupedGemm& p);
 
-// Queues an empty kernel. Despite PDL, the next then starts with all SMs free.
-Status AwaitIdleCard(int device);
+// Despite PDL, the kernel after it starts with all SMs free.
+Status LaunchEmptyKernel(int device);
 
 }  // namespace infini::ops::gpu::persistent
 
