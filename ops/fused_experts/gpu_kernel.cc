@@ -10,11 +10,9 @@ INFINI_OPS_BEGIN_KERNEL
 inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
   const PackedWeight packed = ExpertWeights(args.w1).packed;
   const bool is_w8a8 = args.allow_float8 && packed.layout.codes == Codes::kE4M3;
-  constexpr int kMostStreamed = 16;  // Of packed weights that are dequantized.
-  const bool wants_tall_tiles = !packed.defined() ? pairs_each >= 2
-                                : is_w8a8         ? pairs_each >= 6
-                                                  : pairs_each > kMostStreamed;
-  if (wants_tall_tiles && args.out.dtype() != DataType::kFloat32 &&
+  const int least_for_hopper_sizes = !packed.defined() ? 2 : is_w8a8 ? 6 : 12;
+  if (pairs_each >= least_for_hopper_sizes &&
+      args.out.dtype() != DataType::kFloat32 &&
       FitsTilesToRows(args.out.device().index())) {
     return pairs_each <= 20   ? 32
            : pairs_each <= 44 ? 64
@@ -23,10 +21,10 @@ inline int64_t BlockSizeFor(const FusedExperts::Args& args, double pairs_each) {
   }
   if (!packed.defined())
     return pairs_each <= 12 ? 16 : pairs_each <= 64 ? 64 : 128;
-  return pairs_each <= 4               ? 8
-         : pairs_each <= kMostStreamed ? 16
-         : pairs_each <= 26            ? 32
-                                       : 64;
+  return pairs_each <= 4    ? 8
+         : pairs_each <= 12 ? 16
+         : pairs_each <= 26 ? 32
+                            : 64;
 }
 
 constexpr ExpertLayer::Backend kBackend = {

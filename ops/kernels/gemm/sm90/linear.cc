@@ -11,10 +11,7 @@ namespace {
 // With few rows it streams weights faster, but takes longer to start. Its
 // split-K does not spread few columns over a whole card.
 bool StreamsFaster(const GemmProblem& p) {
-  if (p.n < 4096) return false;
-  const int64_t weights = p.n * p.k;
-  return (p.m <= 64 && weights >= 24 << 20) ||
-         (p.m <= 128 && weights >= 48 << 20 && p.k >= 8192);
+  return p.m <= 64 && p.n >= 4096 && p.n * p.k >= 24 << 20;
 }
 
 // It spares a gate's pass over the sums, which pays if it has enough tiles for

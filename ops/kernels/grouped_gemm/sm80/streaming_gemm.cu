@@ -19,12 +19,11 @@ constexpr int kGatherThreads = 128;
 
 // A cluster takes one tile. Along z lie the blocks of slots, and along x each
 // one's parts, for every range of columns.
-template <class T, template <class> class Weights, int kMTiles>
+template <class T, template <class> class Weights>
 __global__ void __launch_bounds__(streaming::kMostWarps* vendor::kWarpWidth, 1)
     StreamingKernel(const __grid_constant__ Plan plan,
                     const __grid_constant__ GroupedGemm p) {
-  if constexpr (vendor::kHasMma)
-    streaming::Block<T, Weights<T>, kMTiles>(p, plan).Run();
+  if constexpr (vendor::kHasMma) streaming::Block<T, Weights<T>>(p, plan).Run();
 }
 
 // Copies each row's input to `to`, in the order of its expert's columns.
@@ -45,18 +44,10 @@ __global__ void __launch_bounds__(kGatherThreads)
 }
 
 template <class T>
-auto KernelFor(const GroupedGemm& p, int rows) {
-  if (p.quant.bits == 4) {
-    return rows <= 8 ? StreamingKernel<T, NibbleWeights, 1>
-                     : StreamingKernel<T, NibbleWeights, 2>;
-  }
-  if (!IsPacked(p)) {
-    return rows <= 8 ? StreamingKernel<T, PlainWeights, 1>
-                     : StreamingKernel<T, PlainWeights, 2>;
-  }
-  return rows <= 8    ? StreamingKernel<T, PackedWeights, 1>
-         : rows <= 16 ? StreamingKernel<T, PackedWeights, 2>
-                      : StreamingKernel<T, PackedWeights, 4>;
+auto KernelFor(const GroupedGemm& p) {
+  return IsPacked(p)         ? StreamingKernel<T, PackedWeights>
+         : p.quant.bits == 4 ? StreamingKernel<T, NibbleWeights>
+                             : StreamingKernel<T, PlainWeights>;
 }
 
 Status LaunchStreaming(const GroupedGemm& p) {
@@ -66,8 +57,8 @@ Status LaunchStreaming(const GroupedGemm& p) {
       streaming::PlanFor(p, {properties.sm_count, properties.sm_shared_bytes,
                              vendor::MaxClusterBlocks(device)});
   const auto kernel = p.input.first.dtype == DataType::kFloat16
-                          ? KernelFor<vendor::Float16>(p, plan.rows)
-                          : KernelFor<vendor::BFloat16>(p, plan.rows);
+                          ? KernelFor<vendor::Float16>(p)
+                          : KernelFor<vendor::BFloat16>(p);
   const dim3 grid(DivideUp(p.n, plan.columns) << plan.part_bits, plan.blocks,
                   p.row_map.blocks());
   return LaunchWithShared(device, kernel, grid, plan.warps * vendor::kWarpWidth,

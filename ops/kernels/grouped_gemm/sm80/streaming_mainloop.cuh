@@ -52,7 +52,7 @@ class InputLoader {
 
 // What one thread does of its block's work. In the epilogue it has one column,
 // and the slices take the rows in turn.
-template <class T, class Weights, int kMTiles>
+template <class T, class Weights>
 class Block {
  public:
   INFINI_OPS_INLINE Block(const GroupedGemm& p, const Plan& plan)
@@ -72,15 +72,13 @@ class Block {
                              : vendor::GridDependencySync();
     const auto [expert, row] = plan_.merges_slots ? MergeSlots() : ReadSlots();
     if (expert < 0 || count_ <= 0) return AwaitInput();
-    Accumulators<kMTiles> sums = {};
-    const T bias = Mainloop(expert, row < p_.row_map.rows ? row : -1, sums);
-    Share(sums);
+    const T bias = MultiplyAndShare(expert, row < p_.row_map.rows ? row : -1);
     if (gridDim.y > 1) SendToOwners();
     Epilogue(CastTo<float>(bias));
   }
 
  private:
-  // The block's expert, and the row of the thread's slot.
+  // The block's expert, and the row of the lane's slot.
   struct Slot {
     int expert, row;
   };
@@ -96,14 +94,17 @@ class Block {
     const int top = (blockIdx.x & ((1 << plan_.part_bits) - 1)) * plan_.rows;
     const int first = blockIdx.z * size + top;
     count_ = min(min(plan_.rows, size - top), slots - first);
-    int row = first + threadIdx.x, used = slots;
+    int row = first + Lane(), used = slots;
     if (!map.experts.data) return {0, row};
     // These three loads are in flight together.
-    if (map.pairs.data && static_cast<int>(threadIdx.x) < count_)
+    if (map.pairs.data && Lane() < count_)
       row = ReadAt<int32_t>(map.pairs.From(row).data);
     if (map.used.data) used = ReadAt<int32_t>(map.used.data);
     const int expert = ExpertOf(blockIdx.z);
     count_ = min(count_, max(used, 0) - first);
+    // A block of sorted slots ends in padding.
+    const bool is_real = Lane() < count_ && 0 <= row && row < map.rows;
+    count_ = vendor::kWarpWidth - __clz(vendor::Ballot(is_real));
     return {expert, row};
   }
 
@@ -160,7 +161,22 @@ class Block {
     plan_.across_bits == 0 ? __syncwarp() : __syncthreads();
   }
 
-  // `row` is that of the thread's slot. Returns its column's bias.
+  // Only the device knows how many rows an expert has, so it picks the code for
+  // so many M tiles. Returns the bias of the thread's column.
+  template <int kMTiles = 1>
+  INFINI_OPS_INLINE T MultiplyAndShare(int expert, int row) {
+    if constexpr (kMTiles < Weights::kMostMTiles) {
+      if (count_ > 8 * kMTiles)
+        return MultiplyAndShare<kMTiles + 1>(expert, row);
+    }
+    Accumulators<kMTiles> sums = {};
+    const T bias = Mainloop(expert, row, sums);
+    Share(sums);
+    return bias;
+  }
+
+  // `row` is that of the lane's slot.
+  template <int kMTiles>
   INFINI_OPS_INLINE T Mainloop(int expert, int row,
                                Accumulators<kMTiles>& sums) {
     const uint32_t base = vendor::SharedAddress(shared_);
@@ -181,11 +197,6 @@ class Block {
         base + plan_.inputs_at + slice_ * plan_.rows * plan_.row_stride;
     InputLoader inputs(plan_, column_, rows, FirstStep());
     __syncthreads();
-    // A block of sorted slots ends in padding.
-    if (p_.row_map.pairs.data) {
-      const bool is_real = Lane() < count_ && header().inputs[Lane()];
-      count_ = vendor::kWarpWidth - __clz(vendor::Ballot(is_real) | 1);
-    }
     AwaitInput();
     int ahead = 0, free = 0;
 #pragma unroll 1
@@ -224,6 +235,7 @@ class Block {
     return bias;
   }
 
+  template <int kMTiles>
   INFINI_OPS_INLINE void Share(const Accumulators<kMTiles>& own) const {
     const bool has_halves = p_.gate.has_halves();
     float* const to =

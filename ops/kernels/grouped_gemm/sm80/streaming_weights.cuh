@@ -50,6 +50,8 @@ INFINI_OPS_INLINE int FirstRowOf(const GroupedGemm& p, int left, int panel) {
 template <class T>
 class PackedWeights {
  public:
+  static constexpr int kMostMTiles = kMostRows / 8;
+
   // The panel's row that is a row of the MMA.
   static INFINI_OPS_INLINE int RowOf(int row) { return row % 8 * 2 + row / 8; }
 
@@ -135,7 +137,8 @@ class PackedWeights {
                                         Accumulators<kMTiles>& sums) const {
     constexpr WeightLayout kOf = layouts::kAll[kLayout];
     // Whole chunks and whole groups, and enough to hide their latencies.
-    constexpr int kSpan = std::max(kOf.group, 128 / kMTiles);
+    constexpr int kSpan =
+        std::max(kOf.group, kMTiles <= 2 ? 128 / kMTiles : kChunk);
     constexpr int kDepth = kOf.depth, kTileBytes = kOf.tile_bytes();
     const char* const panels =
         static_cast<const char*>(__cvta_shared_to_generic(panels_ + stage));
@@ -226,6 +229,8 @@ class PackedWeights {
 // Weights whose rows lie along K. Each lane knows where one is.
 class WeightRows {
  public:
+  static constexpr int kMostMTiles = 2;
+
   static INFINI_OPS_INLINE int RowOf(int row) { return row; }
 
   INFINI_OPS_INLINE WeightRows(const GroupedGemm& p, const Plan& plan,

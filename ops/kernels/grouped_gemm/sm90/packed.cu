@@ -25,7 +25,10 @@ bool SupportsHopperPackedGemm(const GroupedGemm& p) {
                          p.row_map.block_size > 512 &&
                          !p.row_map.experts.data && !IsGated(p) &&
                          !is_batch_invariant();
-  return persistent::TakesRows(p, persistent::kMostSkinnyRows) && !is_costly &&
+  // An expert's block of slots is about half padding, which streaming skips.
+  const int most_streamed =
+      persistent::kMostSkinnyRows * (p.row_map.experts.data ? 2 : 1);
+  return persistent::TakesRows(p, most_streamed) && !is_costly &&
          persistent::CanPlan(p);
 }
 
