@@ -16,7 +16,7 @@ MODULES = {
     "activation": "_activation",
     "recurrent": "_recurrent",
 }
-# With drafts or float8, vLLM's is faster on Hopper. So `mla` runs only where it is named.
+# With a float8 cache, vLLM's is faster on Hopper. So `mla` runs only where it is named.
 _DEFAULT = [part for part in MODULES if part != "mla"]
 
 _served: set[str] = set()
