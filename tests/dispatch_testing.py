@@ -246,6 +246,7 @@ CASES = {
     "float8 weights and inputs": (lambda: float8_layer(64, allow_float8=True), "packed_gemm", ["hopper_w8a8"]),
     "experts": (lambda: experts(half), "gate+grouped_gemm", ["hopper_gemm", "simt"]),
     "quantized experts": (lambda: experts(q4_0), "gate+packed_gemm", ["streaming", "simt"]),
+    "16 rows for each of those": (lambda: experts(q4_0, 64), "gate+packed_gemm", ["streaming"]),
     "a prompt's quantized experts": (lambda: experts(q4_0, 200), "gate+packed_gemm", ["hopper_packed"]),
     "renorm": (lambda: vocabulary(ops.TopPRenormProbs, 0.9), "quickselect", ["radix_select"]),
     "argmax": (lambda: vocabulary(ops.Argmax, 1), "native", ["native"]),

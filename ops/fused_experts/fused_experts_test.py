@@ -223,7 +223,7 @@ class TestFusedExperts(OperatorTest):
 
     @pytest.mark.parametrize("layout", LAYOUTS)
     def test_each_layout(self, op, float_dtype, layout):
-        for tokens in [1, 30]:
+        for tokens in [1, 30, 40]:
             values = op.values(sample(tokens, 512, 256, 3, 2, layout), float_dtype)
             values["hidden_states"] /= 16
             op.check(values, op.run_guarded(values))

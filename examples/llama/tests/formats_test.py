@@ -79,6 +79,14 @@ def test_gates_and_up_projections_of_two_formats(tmp_path, device):
     assert_logits_agree(path, peer, device)
 
 
+def test_a_gguf_file_on_the_hub(tmp_path, monkeypatch):
+    path = tmp_path / "tiny.gguf"
+    peer = save_gguf(models.tiny("llama")[0], path, lambda _: "F32")
+    files = {("owner/name", "small/tiny.gguf"): str(path)}
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *name: files[name])
+    assert_logits_agree("owner/name/small/tiny.gguf", peer, "cpu")
+
+
 def quantization(**changes):
     def edit(config, tensors):
         config["quantization_config"] |= changes
