@@ -1,4 +1,4 @@
-// The tile scheduler, which every GPU kernel uses for any batch. Each worker
+// The tile scheduler, of every GPU kernel but low-latency decode. Each worker
 // works the schedule out for itself, from the lengths on the device.
 //
 // Decodes, and sequences whose tiles are too long to balance, get split-KV. As

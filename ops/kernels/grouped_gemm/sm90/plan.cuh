@@ -20,7 +20,7 @@ inline constexpr int kGroupRows = 8;
 inline constexpr int kLeastHeight = 32, kMostHeight = 256;
 inline constexpr int kLeastPackedHeight = 64;  // Decoding takes as long.
 
-// Up to here, experts and packed weights are faster with mma.sync.
+// Up to here, plain experts and dense packed weights are faster with mma.sync.
 inline constexpr int kMostSkinnyRows = 16;
 
 // A step along K takes this much of each input: one swizzled row.
