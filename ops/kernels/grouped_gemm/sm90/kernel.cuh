@@ -94,12 +94,10 @@ template <class Mainloop>
 Status Run(const GroupedGemm& p, const Plan& plan) {
   static_assert(sizeof(Shared) <= 227 << 10);
   INFINI_OPS_RETURN_IF_ERROR(p.ClearIfRouted(RunCopies));
-  const int device = p.whole_out->device().index();
-  if (plan.starts_on_idle_card)
-    INFINI_OPS_RETURN_IF_ERROR(LaunchEmptyKernel(device));
-  return LaunchWithShared(device, PersistentGemmKernel<Mainloop>,
-                          dim3(plan.clusters, plan.splits), kThreads,
-                          sizeof(Shared), p, plan);
+  INFINI_OPS_RETURN_IF_ERROR(DrainCardFor(p, plan));
+  return LaunchWithShared(
+      p.whole_out->device().index(), PersistentGemmKernel<Mainloop>,
+      dim3(plan.clusters, plan.splits), kThreads, sizeof(Shared), p, plan);
 }
 
 }  // namespace infini::ops::gpu::persistent

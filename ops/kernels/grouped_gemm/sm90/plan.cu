@@ -227,7 +227,6 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   ChooseTiles(p, device, plan);
   if (is_batch_invariant()) NarrowTiles(p, device, plan);
   plan.swizzle = SwizzleOf(p, plan.height);
-  plan.starts_on_idle_card = PrefersIdleCard(p, plan);
   // Most experts fill one block of slots, unless it is as tall as can be.
   plan.reads_once =
       p.row_map.block_size <= plan.height && plan.height < kMostHeight;
@@ -251,8 +250,9 @@ StatusOr<Plan> PlanFor(const GroupedGemm& p) {
   return plan;
 }
 
-Status LaunchEmptyKernel(int device) {
-  return Launch(device, EmptyKernel, 1, 1);
+Status DrainCardFor(const GroupedGemm& p, const Plan& plan) {
+  if (!PrefersIdleCard(p, plan)) return {};
+  return Launch(p.whole_out->device().index(), EmptyKernel, 1, 1);
 }
 
 }  // namespace persistent

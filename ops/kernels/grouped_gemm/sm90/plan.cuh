@@ -64,7 +64,6 @@ struct Plan {
   const float* input_scales;  // One for each row of the input, or null.
   bool gathers;
   bool reads_once;  // Whether one tile has all the rows of its weights.
-  bool starts_on_idle_card;
   unsigned clusters, splits;  // The grid.
 };
 
@@ -79,8 +78,9 @@ bool CanPlan(const GroupedGemm& p);
 
 StatusOr<Plan> PlanFor(const GroupedGemm& p);
 
-// Despite PDL, the kernel after it starts with all SMs free.
-Status LaunchEmptyKernel(int device);
+// Where the GEMM is faster for it, queues an empty kernel. Despite PDL, the
+// GEMM then starts with all SMs free.
+Status DrainCardFor(const GroupedGemm& p, const Plan& plan);
 
 }  // namespace infini::ops::gpu::persistent
 
