@@ -186,7 +186,7 @@ bool Has32BitStrides(const Strided& array) {
                     array.head_stride);
 }
 
-bool Has32BitStrides(const IndexArray& array) {
+bool Has32BitIndexes(const IndexArray& array) {
   return !array || (array.dtype == DataType::kInt32 &&
                     Fits32Bits(array.row_stride | array.column_stride));
 }
@@ -200,8 +200,8 @@ bool IsSimple(const Attention& a) {
                                (a.head_size == 64 || a.head_size == 128);
   const bool is_in_32_bits =
       Has32BitStrides(a.q) && Has32BitStrides(a.k) && Has32BitStrides(a.v) &&
-      Has32BitStrides(a.out) && Has32BitStrides(a.query_starts) &&
-      Has32BitStrides(a.key_ends) && Has32BitStrides(a.page_table);
+      Has32BitStrides(a.out) && Has32BitIndexes(a.query_starts) &&
+      Has32BitIndexes(a.key_ends) && Has32BitIndexes(a.page_table);
   return !has_options && has_usual_heads && is_in_32_bits;
 }
 

@@ -26,7 +26,8 @@ constexpr int LowLatencyKeys(int head_size) { return 2048 / head_size; }
 static __device__ __align__(256) char kZeroHead[256];
 
 // One warp's attention of a tile's rows, over some of its keys. Each row has a
-// quad of lanes. Of every eight keys, a lane has the scores of two neighbours.
+// quad of lanes. Of each N tile of 8 keys, a lane has the scores of two
+// neighbours.
 template <class T, int kHead>
 class LowLatencyMainloop {
  public:
@@ -48,7 +49,7 @@ class LowLatencyMainloop {
     Place place = problem_.PlaceOf(tile_, first);
     LoadKeys(place);
     LoadValues(place);
-    const BasicKeyRange<int> visible = problem_.KeysOf(tile_, Quad());
+    const BasicKeyRange<int> visible = problem_.KeysOf(tile_, OwnRow());
 #pragma unroll 1
     for (bool goes_on = true; goes_on; key += stride) {
       goes_on = key + stride < tile_.keys.end;
@@ -68,28 +69,30 @@ class LowLatencyMainloop {
   template <int kFloats>
   INFINI_OPS_INLINE void StorePartial(float (*rows)[kFloats]) const {
     const float total = AcrossLanes<4>(totals_.total, Plus());
-    if (Quad() >= tile_.rows) return;
-    float* const row = rows[Quad()];
-    if (InQuad() == 0)
+    if (OwnRow() >= tile_.rows) return;
+    float* const row = rows[OwnRow()];
+    if (LaneInRow() == 0)
       PartialRow::Totals(row) = {
           totals_.largest * static_cast<float>(1 / kLog2E), total};
 #pragma unroll
     for (int panel = 0; panel < kPanels; ++panel) {
       Pack<float, 16>::From([&](int i) {
         return sums_[panel][i] * OnlineSoftmax<T>::kInverseTop;
-      }).Store(row + PartialRow::kSums + panel * kPanelColumns + 16 * InQuad());
+      })
+          .Store(row + PartialRow::kSums + panel * kPanelColumns +
+                 16 * LaneInRow());
     }
   }
 
  private:
-  static constexpr int kEights = kKeys / 8;
+  static constexpr int kNTiles = kKeys / 8;
   static constexpr int kPanels = kHead / kPanelColumns;
   static constexpr int kKeyPacks = kHead / 32;  // A lane's, of one key.
 
-  using Scores = float[kEights][2];
+  using Scores = float[kNTiles][2];
 
-  static INFINI_OPS_INLINE int Quad() { return Lane() / 4; }
-  static INFINI_OPS_INLINE int InQuad() { return Lane() % 4; }
+  static INFINI_OPS_INLINE int OwnRow() { return Lane() / 4; }
+  static INFINI_OPS_INLINE int LaneInRow() { return Lane() % 4; }
 
   // The `lanes` that share a row take its packs in turn, and this one is `own`.
   template <int kPacks>
@@ -97,17 +100,18 @@ class LowLatencyMainloop {
                                      int own, int lanes) {
 #pragma unroll
     for (int i = 0; i < kPacks; ++i)
-      packs[i] = vendor::LoadOnce(row + (i * lanes + own) * kPackBytes, true);
+      packs[i] = vendor::LoadOnce(row + (i * lanes + own) * kPackBytes,
+                                  /*is_read=*/true);
   }
 
   // Of an MMA's 16 rows, 0 to 7 get the first half of each pack, and 8 to 15
   // the second. Rows past the tile's last repeat it.
   INFINI_OPS_INLINE void LoadQueries() {
     const auto [query, head] =
-        problem_.RowOf(tile_, min(Quad(), tile_.rows - 1));
+        problem_.RowOf(tile_, min(OwnRow(), tile_.rows - 1));
     const auto* const words = reinterpret_cast<const uint32_t*>(
                                   tile_.RowIn(problem_.q, query, head)) +
-                              4 * InQuad();
+                              4 * LaneInRow();
 #pragma unroll
     for (int i = 0; i < 4 * kKeyPacks; ++i)
       queries_[i / 4][i % 4] = words[i / 4 * 16 + i % 2 * 2 + i / 2 % 2];
@@ -122,17 +126,17 @@ class LowLatencyMainloop {
   INFINI_OPS_INLINE void LoadKeys(Place place) {
     const char* const key = RowIn(problem_.k, place);
 #pragma unroll
-    for (int eight = 0; eight < kEights; ++eight)
-      Load(keys_[eight], SourceOf(key, 8 * eight + Quad()), InQuad(), 4);
+    for (int n_tile = 0; n_tile < kNTiles; ++n_tile)
+      Load(keys_[n_tile], SourceOf(key, 8 * n_tile + OwnRow()), LaneInRow(), 4);
   }
 
   // A lane gets a part of those whose scores it has.
   INFINI_OPS_INLINE void LoadValues(Place place) {
     const char* const value = RowIn(problem_.v, place);
 #pragma unroll
-    for (int i = 0; i < 2 * kEights; ++i) {
-      Load(values_[i], SourceOf(value, i / 2 * 8 + 2 * InQuad() + i % 2),
-           Quad(), 8);
+    for (int i = 0; i < 2 * kNTiles; ++i) {
+      Load(values_[i], SourceOf(value, i / 2 * 8 + 2 * LaneInRow() + i % 2),
+           OwnRow(), 8);
     }
   }
 
@@ -141,18 +145,18 @@ class LowLatencyMainloop {
   INFINI_OPS_INLINE void Score(int first_key, BasicKeyRange<int> visible,
                                Scores& scores) const {
 #pragma unroll
-    for (int eight = 0; eight < kEights; ++eight) {
+    for (int n_tile = 0; n_tile < kNTiles; ++n_tile) {
       float firsts[4] = {}, seconds[4] = {};
 #pragma unroll
       for (int i = 0; i < kKeyPacks; ++i) {
-        const uint4 k = keys_[eight][i];
+        const uint4 k = keys_[n_tile][i];
         vendor::Mma<T>(firsts, queries_[i], k.x, k.y);
         vendor::Mma<T>(seconds, queries_[i], k.z, k.w);
       }
 #pragma unroll
       for (int i = 0; i < 2; ++i) {
-        const int key = first_key + 8 * eight + 2 * InQuad() + i;
-        scores[eight][i] =
+        const int key = first_key + 8 * n_tile + 2 * LaneInRow() + i;
+        scores[n_tile][i] =
             visible.begin <= key && key < visible.end
                 ? (firsts[i] + seconds[2 + i]) * problem_.log2_scale
                 : -INFINITY;
@@ -170,7 +174,7 @@ class LowLatencyMainloop {
     const float shrink = vendor::Exp2(totals_.largest - OffsetFor(largest));
     totals_ = {largest, totals_.total * shrink};
 #pragma unroll
-    for (int i = 0; i < 2 * kEights; ++i) {
+    for (int i = 0; i < 2 * kNTiles; ++i) {
       float& score = scores[i / 2][i % 2];
       totals_.total += score = vendor::Exp2(score - OffsetFor(largest));
     }
@@ -181,26 +185,26 @@ class LowLatencyMainloop {
   // cores' truncation (accumulator.cuh).
   INFINI_OPS_INLINE void AddValues(const Scores& weights, float shrink) {
     constexpr float kTop = 1 / OnlineSoftmax<T>::kInverseTop;
-    uint32_t pairs[kEights];
+    uint32_t pairs[kNTiles];
 #pragma unroll
-    for (int i = 0; i < kEights; ++i)
+    for (int i = 0; i < kNTiles; ++i)
       pairs[i] =
           vendor::RoundPair<T>(weights[i][0] * kTop, weights[i][1] * kTop);
 #pragma unroll
     for (int i = 0; i < 8 * kPanels; ++i) {
       const int panel = i / 8, element = i % 8;
-      const auto of_two_keys = [&](int eight) {
+      const auto of_two_keys = [&](int n_tile) {
         const auto word = [&](int key) {
           return BitCast<Pack<uint32_t>>(values_[key][panel])[element / 2];
         };
-        return __byte_perm(word(2 * eight), word(2 * eight + 1),
+        return __byte_perm(word(2 * n_tile), word(2 * n_tile + 1),
                            element % 2 ? 0x7632 : 0x5410);
       };
       float products[4] = {};
 #pragma unroll
-      for (int eight = 0; eight < kEights; eight += 2) {
-        vendor::Mma<T>(products, {pairs[eight], 0, pairs[eight + 1], 0},
-                       of_two_keys(eight), of_two_keys(eight + 1));
+      for (int n_tile = 0; n_tile < kNTiles; n_tile += 2) {
+        vendor::Mma<T>(products, {pairs[n_tile], 0, pairs[n_tile + 1], 0},
+                       of_two_keys(n_tile), of_two_keys(n_tile + 1));
       }
 #pragma unroll
       for (int pack = 0; pack < 2; ++pack) {
@@ -213,8 +217,8 @@ class LowLatencyMainloop {
   const Problem& problem_;
   const Tile& tile_;
   uint32_t queries_[kKeyPacks][4];
-  uint4 keys_[kEights][kKeyPacks];
-  uint4 values_[2 * kEights][kPanels];
+  uint4 keys_[kNTiles][kKeyPacks];
+  uint4 values_[2 * kNTiles][kPanels];
   // Scores are times log2(e), and the total is of this lane's weights.
   RowTotals<float> totals_{-INFINITY, 0};
   float sums_[kPanels][16] = {};  // Of neighbouring columns.
