@@ -228,6 +228,12 @@ class TestLinear(GemmTests, OperatorTest):
             _check_gate(gpu_op, sample | dict(bias=Exact(width)), half, activation)
 
     @_each_half
+    def test_each_height_of_a_gated_tile(self, gpu_op, half):
+        for rows in [*range(41, 257, 16), *range(330, 1500, 90)]:
+            sample = dict(input=Exact(rows, 72), weight=Exact(16400, 72))
+            _check_gate(gpu_op, sample, half, "silu")
+
+    @_each_half
     @pytest.mark.parametrize("options", [{}, _WIDE], ids=["half", "float32"])
     def test_few_rows_of_a_large_layer(self, gpu_op, half, options):
         sample = dict(input=Exact(64, 4104), weight=Exact(6152, 4104), bias=Exact(6152))

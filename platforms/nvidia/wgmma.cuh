@@ -97,35 +97,41 @@ struct WgmmaOf;
 
 // clang-format off
 // The sums are an instruction's first operands, one for each two columns.
-#define INFINI_OPS_8_SUMS(as, i)                                  \
+#define INFINI_OPS_SUMS_FROM(as, i)                               \
   as(sums[i]), as(sums[i + 1]), as(sums[i + 2]), as(sums[i + 3]), \
   as(sums[i + 4]), as(sums[i + 5]), as(sums[i + 6]), as(sums[i + 7])
-#define INFINI_OPS_16_SUMS(as, i) INFINI_OPS_8_SUMS(as, i), INFINI_OPS_8_SUMS(as, i + 8)
-#define INFINI_OPS_32_SUMS(as, i) INFINI_OPS_16_SUMS(as, i), INFINI_OPS_16_SUMS(as, i + 16)
-#define INFINI_OPS_40_SUMS(as, i) INFINI_OPS_32_SUMS(as, i), INFINI_OPS_8_SUMS(as, i + 32)
-#define INFINI_OPS_48_SUMS(as, i) INFINI_OPS_32_SUMS(as, i), INFINI_OPS_16_SUMS(as, i + 32)
-#define INFINI_OPS_64_SUMS(as, i) INFINI_OPS_32_SUMS(as, i), INFINI_OPS_32_SUMS(as, i + 32)
-#define INFINI_OPS_128_SUMS(as, i) INFINI_OPS_64_SUMS(as, i), INFINI_OPS_64_SUMS(as, i + 64)
-#define INFINI_OPS_16_NAMES \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11" \
-  ", %12, %13, %14, %15"
-#define INFINI_OPS_32_NAMES INFINI_OPS_16_NAMES \
-  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27" \
-  ", %28, %29, %30, %31"
-#define INFINI_OPS_40_NAMES INFINI_OPS_32_NAMES \
-  ", %32, %33, %34, %35, %36, %37, %38, %39"
-#define INFINI_OPS_48_NAMES INFINI_OPS_40_NAMES \
-  ", %40, %41, %42, %43, %44, %45, %46, %47"
-#define INFINI_OPS_64_NAMES INFINI_OPS_48_NAMES \
-  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59" \
-  ", %60, %61, %62, %63"
-#define INFINI_OPS_128_NAMES INFINI_OPS_64_NAMES \
-  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75" \
-  ", %76, %77, %78, %79, %80, %81, %82, %83, %84, %85, %86, %87" \
-  ", %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99" \
-  ", %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
-  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123" \
-  ", %124, %125, %126, %127"
+#define INFINI_OPS_8_SUMS(as) INFINI_OPS_SUMS_FROM(as, 0)
+#define INFINI_OPS_16_SUMS(as) INFINI_OPS_8_SUMS(as), INFINI_OPS_SUMS_FROM(as, 8)
+#define INFINI_OPS_24_SUMS(as) INFINI_OPS_16_SUMS(as), INFINI_OPS_SUMS_FROM(as, 16)
+#define INFINI_OPS_32_SUMS(as) INFINI_OPS_24_SUMS(as), INFINI_OPS_SUMS_FROM(as, 24)
+#define INFINI_OPS_40_SUMS(as) INFINI_OPS_32_SUMS(as), INFINI_OPS_SUMS_FROM(as, 32)
+#define INFINI_OPS_48_SUMS(as) INFINI_OPS_40_SUMS(as), INFINI_OPS_SUMS_FROM(as, 40)
+#define INFINI_OPS_56_SUMS(as) INFINI_OPS_48_SUMS(as), INFINI_OPS_SUMS_FROM(as, 48)
+#define INFINI_OPS_64_SUMS(as) INFINI_OPS_56_SUMS(as), INFINI_OPS_SUMS_FROM(as, 56)
+#define INFINI_OPS_72_SUMS(as) INFINI_OPS_64_SUMS(as), INFINI_OPS_SUMS_FROM(as, 64)
+#define INFINI_OPS_80_SUMS(as) INFINI_OPS_72_SUMS(as), INFINI_OPS_SUMS_FROM(as, 72)
+#define INFINI_OPS_88_SUMS(as) INFINI_OPS_80_SUMS(as), INFINI_OPS_SUMS_FROM(as, 80)
+#define INFINI_OPS_96_SUMS(as) INFINI_OPS_88_SUMS(as), INFINI_OPS_SUMS_FROM(as, 88)
+#define INFINI_OPS_104_SUMS(as) INFINI_OPS_96_SUMS(as), INFINI_OPS_SUMS_FROM(as, 96)
+#define INFINI_OPS_112_SUMS(as) INFINI_OPS_104_SUMS(as), INFINI_OPS_SUMS_FROM(as, 104)
+#define INFINI_OPS_120_SUMS(as) INFINI_OPS_112_SUMS(as), INFINI_OPS_SUMS_FROM(as, 112)
+#define INFINI_OPS_128_SUMS(as) INFINI_OPS_120_SUMS(as), INFINI_OPS_SUMS_FROM(as, 120)
+#define INFINI_OPS_8_NAMES "%0, %1, %2, %3, %4, %5, %6, %7"
+#define INFINI_OPS_16_NAMES INFINI_OPS_8_NAMES ", %8, %9, %10, %11, %12, %13, %14, %15"
+#define INFINI_OPS_24_NAMES INFINI_OPS_16_NAMES ", %16, %17, %18, %19, %20, %21, %22, %23"
+#define INFINI_OPS_32_NAMES INFINI_OPS_24_NAMES ", %24, %25, %26, %27, %28, %29, %30, %31"
+#define INFINI_OPS_40_NAMES INFINI_OPS_32_NAMES ", %32, %33, %34, %35, %36, %37, %38, %39"
+#define INFINI_OPS_48_NAMES INFINI_OPS_40_NAMES ", %40, %41, %42, %43, %44, %45, %46, %47"
+#define INFINI_OPS_56_NAMES INFINI_OPS_48_NAMES ", %48, %49, %50, %51, %52, %53, %54, %55"
+#define INFINI_OPS_64_NAMES INFINI_OPS_56_NAMES ", %56, %57, %58, %59, %60, %61, %62, %63"
+#define INFINI_OPS_72_NAMES INFINI_OPS_64_NAMES ", %64, %65, %66, %67, %68, %69, %70, %71"
+#define INFINI_OPS_80_NAMES INFINI_OPS_72_NAMES ", %72, %73, %74, %75, %76, %77, %78, %79"
+#define INFINI_OPS_88_NAMES INFINI_OPS_80_NAMES ", %80, %81, %82, %83, %84, %85, %86, %87"
+#define INFINI_OPS_96_NAMES INFINI_OPS_88_NAMES ", %88, %89, %90, %91, %92, %93, %94, %95"
+#define INFINI_OPS_104_NAMES INFINI_OPS_96_NAMES ", %96, %97, %98, %99, %100, %101, %102, %103"
+#define INFINI_OPS_112_NAMES INFINI_OPS_104_NAMES ", %104, %105, %106, %107, %108, %109, %110, %111"
+#define INFINI_OPS_120_NAMES INFINI_OPS_112_NAMES ", %112, %113, %114, %115, %116, %117, %118, %119"
+#define INFINI_OPS_128_NAMES INFINI_OPS_120_NAMES ", %120, %121, %122, %123, %124, %125, %126, %127"
 
 // After the predicate `adds` come the signs of `a` and `b`, and whether each
 // that is in shared memory is transposed, where the type has those.
@@ -134,7 +140,7 @@ struct WgmmaOf;
       "{ .reg .pred adds; setp.ne.b32 adds, %" #adds ", 0; "               \
       "wgmma.mma_async.sync.aligned.m64n" #columns form                    \
       " {" INFINI_OPS_##count##_NAMES "}, " rest "; }"                     \
-      : INFINI_OPS_##count##_SUMS(as, 0) : __VA_ARGS__)
+      : INFINI_OPS_##count##_SUMS(as) : __VA_ARGS__)
 
 // `n1` to `n6` are the numbers that follow `count`.
 #define INFINI_OPS_DEFINE_WGMMA(columns, count, n1, n2, n3, n4, n5, n6)    \
@@ -188,10 +194,19 @@ struct WgmmaOf;
   "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(adds), "n"(kTransposes)
 
 INFINI_OPS_DEFINE_WGMMA(32, 16, 17, 18, 19, 20, 21, 22);
+INFINI_OPS_DEFINE_WGMMA(48, 24, 25, 26, 27, 28, 29, 30);
 INFINI_OPS_DEFINE_WGMMA(64, 32, 33, 34, 35, 36, 37, 38);
 INFINI_OPS_DEFINE_WGMMA(80, 40, 41, 42, 43, 44, 45, 46);
 INFINI_OPS_DEFINE_WGMMA(96, 48, 49, 50, 51, 52, 53, 54);
+INFINI_OPS_DEFINE_WGMMA(112, 56, 57, 58, 59, 60, 61, 62);
 INFINI_OPS_DEFINE_WGMMA(128, 64, 65, 66, 67, 68, 69, 70);
+INFINI_OPS_DEFINE_WGMMA(144, 72, 73, 74, 75, 76, 77, 78);
+INFINI_OPS_DEFINE_WGMMA(160, 80, 81, 82, 83, 84, 85, 86);
+INFINI_OPS_DEFINE_WGMMA(176, 88, 89, 90, 91, 92, 93, 94);
+INFINI_OPS_DEFINE_WGMMA(192, 96, 97, 98, 99, 100, 101, 102);
+INFINI_OPS_DEFINE_WGMMA(208, 104, 105, 106, 107, 108, 109, 110);
+INFINI_OPS_DEFINE_WGMMA(224, 112, 113, 114, 115, 116, 117, 118);
+INFINI_OPS_DEFINE_WGMMA(240, 120, 121, 122, 123, 124, 125, 126);
 INFINI_OPS_DEFINE_WGMMA(256, 128, 129, 130, 131, 132, 133, 134);
 // clang-format on
 

@@ -19,9 +19,7 @@ bool StreamsFaster(const GemmProblem& p) {
 bool GatesFaster(const GemmProblem& p) {
   constexpr int64_t kLeastSums = 96 * 256 * 128;
   const int64_t least_columns = p.m <= 128 ? 7168 : 16384;
-  // The last row of tiles would be mostly empty.
-  if (!IsGated(p) || (256 < p.m && p.m <= 320)) return false;
-  return p.n >= least_columns || p.m * p.n >= kLeastSums;
+  return IsGated(p) && (p.n >= least_columns || p.m * p.n >= kLeastSums);
 }
 
 View2D RowsOf(const Matrices& matrices, DataType dtype) {

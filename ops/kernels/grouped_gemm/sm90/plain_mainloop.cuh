@@ -19,30 +19,31 @@ struct PlainMainloop {
   // A step's wgmmas run on while the next are issued.
   static INFINI_OPS_INLINE void Run(Consumer& c, int count,
                                     Sum (&sums)[kHeight / 2]) {
-    WithHeight(count, [&](auto height) {
-      int weights = -1, inputs = -1;
+    WithHeight<kLeastHeight, kHeight, kPlainHeightStep>(
+        count, [&](auto height) {
+          int weights = -1, inputs = -1;
 #pragma unroll 1
-      for (int step = c.first; step < c.end; ++step) {
-        const int last_weights = weights, last_inputs = inputs;
-        weights = c.weights.AwaitFilled();
-        inputs = c.inputs.AwaitFilled();
-        const vendor::Operand a = OperandAt(
-            c.Weights(weights) + c.warp / 4 * (kColumns / 2) * kStepBytes);
-        const vendor::Operand b = OperandAt(c.Inputs(inputs));
-        vendor::WgmmaFence();
+          for (int step = c.first; step < c.end; ++step) {
+            const int last_weights = weights, last_inputs = inputs;
+            weights = c.weights.AwaitFilled();
+            inputs = c.inputs.AwaitFilled();
+            const vendor::Operand a = OperandAt(
+                c.Weights(weights) + c.warp / 4 * (kColumns / 2) * kStepBytes);
+            const vendor::Operand b = OperandAt(c.Inputs(inputs));
+            vendor::WgmmaFence();
 #pragma unroll
-        for (int at = 0; at < kStepBytes; at += kSliceBytes)
-          vendor::Wgmma<T, height>(sums, a + at, b + at, true);
-        vendor::WgmmaCommit();
-        vendor::WgmmaWait<1>();
-        c.weights.Release(last_weights);
-        c.inputs.Release(last_inputs);
-      }
-      vendor::WgmmaWait<0>();
-      vendor::FenceOperands(sums);
-      c.weights.Release(weights);
-      c.inputs.Release(inputs);
-    });
+            for (int at = 0; at < kStepBytes; at += kSliceBytes)
+              vendor::Wgmma<T, height>(sums, a + at, b + at, true);
+            vendor::WgmmaCommit();
+            vendor::WgmmaWait<1>();
+            c.weights.Release(last_weights);
+            c.inputs.Release(last_inputs);
+          }
+          vendor::WgmmaWait<0>();
+          vendor::FenceOperands(sums);
+          c.weights.Release(weights);
+          c.inputs.Release(inputs);
+        });
   }
 };
 

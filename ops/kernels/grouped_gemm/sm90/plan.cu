@@ -38,6 +38,16 @@ int TallestHeight(const GroupedGemm& p) {
   return height;
 }
 
+// The next height to try. Fine steps let tiles share the rows evenly, and fill
+// the last wave.
+int HeightBelow(const GroupedGemm& p, int height) {
+  const bool is_fine =
+      !IsPacked(p) && !IsFloat8(p.input.first.dtype) && !Gathers(p);
+  return is_fine ? height - kPlainHeightStep : height / 2;
+}
+
+bool IsTall(int height) { return height > kMostHeight / 2; }
+
 // However few rows it has, a step waits for its decoding, or with float8 for
 // its own products.
 double LeastCyclesOfStep(const GroupedGemm& p, const Plan& plan) {
@@ -80,7 +90,8 @@ void ChooseTiles(const GroupedGemm& p, int device, Plan& plan) {
                             ? 1
                             : std::min(vendor::kMaxClusterBlocks, plan.loads);
   double best = std::numeric_limits<double>::infinity();
-  for (Plan trial = plan; trial.height >= LeastHeight(p); trial.height /= 2) {
+  for (Plan trial = plan; trial.height >= LeastHeight(p);
+       trial.height = HeightBelow(p, trial.height)) {
     const int64_t tiles = TilesOf(p, trial.height);
     trial.clusters = DivideUp(tiles, DivideUp(tiles, sm_count));
     for (trial.splits = 1; trial.splits <= most; ++trial.splits) {
@@ -116,15 +127,14 @@ void NarrowTiles(const GroupedGemm& p, int device, Plan& plan) {
 int SwizzleOf(const GroupedGemm& p, int height) {
   const bool has_experts = p.row_map.experts.data;
   if (has_experts && p.n <= 48 * kColumns) return 1;
-  return height < kMostHeight ? 16 : has_experts ? 4 : 8;
+  return !IsTall(height) ? 16 : has_experts ? 4 : 8;
 }
 
 // Tall tiles of plain weights take nearly all of the L2 cache's bandwidth, and
 // are up to 10% faster if the blocks get their SMs in order. With PDL they
 // would get them as they come free.
 bool PrefersIdleCard(const GroupedGemm& p, const Plan& plan) {
-  return !IsPacked(p) && !p.row_map.experts.data &&
-         plan.height == kMostHeight &&
+  return !IsPacked(p) && !p.row_map.experts.data && IsTall(plan.height) &&
          TilesOf(p, plan.height) >= 4 * plan.clusters;
 }
 

@@ -19,6 +19,8 @@ inline constexpr int kPanels = kColumns / kPanelRows;
 inline constexpr int kGroupRows = 8;
 inline constexpr int kLeastHeight = 32, kMostHeight = 256;
 inline constexpr int kLeastPackedHeight = 64;  // Decoding takes as long.
+// Heights are powers of two, but the plain mainloop has each multiple of this.
+inline constexpr int kPlainHeightStep = 16;
 
 // Up to here, plain experts and dense packed weights are faster with mma.sync.
 inline constexpr int kMostSkinnyRows = 16;

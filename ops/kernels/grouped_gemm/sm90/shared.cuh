@@ -4,6 +4,7 @@
 #ifndef INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_SHARED_CUH_
 #define INFINI_OPS_OPS_KERNELS_GROUPED_GEMM_SM90_SHARED_CUH_
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
@@ -106,11 +107,14 @@ INFINI_OPS_INLINE float* ScalesIn(char* inputs, const Plan& plan) {
 }
 
 // Calls `run(height)` with the least height of a wgmma that has `count` rows.
-// So an expert with few tokens costs little, whatever the tiles' height.
-template <int kHeight = kLeastHeight, int kMost = kMostHeight, class Run>
+// So an expert with few tokens costs little, whatever the tiles' height. The
+// heights double, or grow by `kStep` if that is less.
+template <int kHeight = kLeastHeight, int kMost = kMostHeight,
+          int kStep = kMost, class Run>
 INFINI_OPS_INLINE void WithHeight(int count, Run run) {
   if constexpr (kHeight < kMost) {
-    if (count > kHeight) return WithHeight<2 * kHeight, kMost>(count, run);
+    constexpr int kNext = kHeight + std::min(kHeight, kStep);
+    if (count > kHeight) return WithHeight<kNext, kMost, kStep>(count, run);
   }
   run(std::integral_constant<int, kHeight>());
 }

@@ -40,8 +40,9 @@ INFINI_OPS_INLINE void DescribeRows(const GroupedGemm& p, const Plan& plan,
     }
   }
   int count = 1;
+  // The epilogues read 32 rows at a time, whatever the height.
 #pragma unroll 1
-  for (int i = Lane(); i < plan.height; i += vendor::kWarpWidth) {
+  for (int i = Lane(); i - Lane() < plan.height; i += vendor::kWarpWidth) {
     const int row = i >= tile.count      ? -1
                     : row_map.pairs.data ? info.rows[i]
                                          : tile.first_slot + i;
