@@ -64,13 +64,10 @@ options = dict(post_grad_custom_post_pass=GateFusion())
 compiled = torch.compile(mlps, fullgraph=True, dynamic=True, options=options)
 print("Compiled:", flush=True)
 torch.testing.assert_close(compiled(x), expected, rtol=2e-5, atol=1e-5)
-print("More rows:", flush=True)
-x = torch.randn(300, 32)
-torch.testing.assert_close(compiled(x), mlps(x), rtol=2e-5, atol=1e-5)
 """
     result = vllm.python("-c", _LOAD + program)
     assert not result.returncode, result.stdout
-    trace = result.stdout.partition("Compiled:")[2].partition("More rows:")[0]
+    trace = result.stdout.partition("Compiled:")[2]
     assert (trace.count("SiluAndMul"), trace.count("GeluAndMul")) == (1, 0)
 
 

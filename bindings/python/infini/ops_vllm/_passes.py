@@ -26,16 +26,6 @@ def _activation_of(node: fx.Node) -> str | None:
     return None
 
 
-def _gate(gemm: fx.Node, activation: str) -> None:
-    if gemm.target == _OPERATORS.quantized_linear.default:
-        return gemm.update_kwarg("activation", activation)
-    given = _arguments(gemm)
-    gemm.target = torch.ops.infini_vllm.gated_linear.default
-    gemm.args = given["input"], given["weight"], given.get("bias"), activation
-    gemm.kwargs = {}
-    gemm.meta.pop("eager_input_vals", None)
-
-
 class GateFusion(inductor_pass.InductorPass):
     def __call__(self, graph: fx.Graph) -> None:
         for node in graph.nodes:
@@ -43,8 +33,8 @@ class GateFusion(inductor_pass.InductorPass):
                 continue
             (gemm,) = node.all_input_nodes
             is_own = gemm.target in _GEMMS and len(gemm.users) == 1
-            if is_own and not any(map(gemm.kwargs.get, ["activation", "out_dtype"])):
-                _gate(gemm, activation)
+            if is_own and not gemm.kwargs.get("activation"):
+                gemm.update_kwarg("activation", activation)
                 gemm.meta["val"] = node.meta["val"]
                 node.replace_all_uses_with(gemm)
                 graph.erase_node(node)
