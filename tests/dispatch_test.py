@@ -62,8 +62,10 @@ def test_the_kernel_on_a_gpu(name, kernels):
 @pytest.mark.parametrize(
     ("kernel", "names"),
     [
-        ("in_order_gemm", ["one token", "gate one token", "route 48 decodes"]),
-        ("unfused_router+in_order_gemm", ["a whole router"]),
+        ("narrow_gemm", ["one token", "gate one token", "a prompt"]),
+        ("narrow_gemm", ["route four tokens", "route 48 decodes", "route a prompt"]),
+        ("unfused_router+narrow_gemm", ["a whole router", "a prompt's router"]),
+        ("in_order_gemm", ["a token of a large layer"]),
         ("in_order_streaming", ["quantized decode", "a token's experts"]),
         ("hopper_gemm", ["16 tokens of a large layer", "experts", "float8 prompt"]),
         ("hopper_packed", ["quantized prompt", "quantized experts"]),

@@ -204,6 +204,7 @@ CASES = {
     "four tokens": (lambda: linear(4), "skinny_gemm", ["skinny_gemm", "simt"]),
     "a prompt": (lambda: linear(256), "blocked_gemm", ["blas", "simt"]),
     "decodes of a wide layer": (wide_layer, "blocked_gemm", ["blas", "simt"]),
+    "a token of a large layer": (lambda: linear(1, 5120), "skinny_gemm", ["gemv"]),
     "16 tokens of a large layer": (lambda: linear(16, 5120), "blocked_gemm", ["blas"]),
     "16 tokens of a larger one": (lambda: linear(16, 6144), "blocked_gemm", ["hopper_gemm"]),
     "gate one token": (lambda: linear(1, activation="silu"), "gate+skinny_gemm", ["gemv", "gate+simt"]),

@@ -8,10 +8,11 @@ namespace infini::ops::gpu {
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
 namespace {
 
-// It stands in for the Hopper GEMM, whose bits it gives.
+// Under batch invariance, a kernel may stand in for the Hopper GEMM if it gives
+// its bits, or if it takes all of a layer's calls.
+template <bool (*kSupports)(const GemmProblem&)>
 bool StandsInForHopper(const GemmProblem& gemm) {
-  return is_batch_invariant() && SupportsInOrderGemm(gemm) &&
-         SupportsHopperLinear(gemm);
+  return is_batch_invariant() && kSupports(gemm) && SupportsHopperLinear(gemm);
 }
 
 }  // namespace
@@ -23,8 +24,12 @@ KernelTable<GemmProblem> GemmKernels() {
       {"gemv", kNativeImplementation, SupportsGemv, NoWorkspace, RunGemv},
       {"skinny_gemm", kNativeImplementation, SupportsSkinnyGemm, NoWorkspace,
        RunSkinnyGemm},
-      {"in_order_gemm", kNativeImplementation, StandsInForHopper, NoWorkspace,
-       RunInOrderGemm, kBatchInvariant},
+      {"narrow_gemm", kNativeImplementation,
+       StandsInForHopper<SupportsNarrowGemm>, NoWorkspace, RunNarrowGemm,
+       kBatchInvariant},
+      {"in_order_gemm", kNativeImplementation,
+       StandsInForHopper<SupportsInOrderGemm>, NoWorkspace, RunInOrderGemm,
+       kBatchInvariant},
       {"hopper_gemm", kNativeImplementation, SupportsHopperLinear, NoWorkspace,
        RunHopperLinear, kBatchInvariant},
       Refusal(WeightsSuitHopper,

@@ -88,7 +88,9 @@ struct SkinnyGemm {
       __shared__ typename Chunk::SharedSums of_warps[kWarps];
       Chunk::ForEachSum(sums, of_warps[warp],
                         [](float own, float& shared) { shared = own; });
-      tile.Epilogue(of_warps);
+#pragma unroll
+      for (int top = 0; top < kRows; top += kThreads / kColumns)
+        tile.Epilogue(of_warps, top);
     }
   }
 };
@@ -105,13 +107,16 @@ double WavesOf(const GemmProblem& p) {
                 SkinnyGemm<1>::kColumns);
 }
 
+bool FitsOneWave(const GemmProblem& p) {
+  return WavesOf(p) * DivideUp(p.m, kMTileRows) <= 1;
+}
+
 bool SuitsSkinnyGemm(const GemmProblem& p) {
   if (!kHalves.contains(p.dtype) || !vendor::PropertiesOf(p.device).has_mma)
     return false;
-  const double waves = WavesOf(p);
-  if (IsNarrow(p))
-    return p.k >= 512 && p.m <= 256 && waves * DivideUp(p.m, kMTileRows) <= 1;
+  if (IsNarrow(p)) return p.k >= 512 && p.m <= 256 && FitsOneWave(p);
   if (p.m > 16) return false;
+  const double waves = WavesOf(p);
   // Two M tiles are as much to load as the weights, so only a small layer
   // gains. A small second wave takes almost as long as the first.
   if (waves <= 1) return p.k >= 512 && (p.m <= 8 || p.k <= 4096);
@@ -159,6 +164,24 @@ Status RunSkinnyGemm(const GemmProblem& gemm) {
   return 1.4 <= waves && waves <= 2
              ? MultiplyBy<SkinnyGemm<1, 2>, kHalves>(skinny)
              : MultiplyBy<SkinnyGemm<1>, kHalves>(skinny);
+}
+
+bool SupportsNarrowGemm(const GemmProblem& gemm) {
+  return IsNarrow(gemm) && SuitsWeightTiles(gemm.RowsOf(0, 0, gemm.m));
+}
+
+Status RunNarrowGemm(const GemmProblem& gemm) {
+  constexpr int64_t kMostRows = 1 << 20;  // That a grid has room for.
+  for (int64_t batch = 0; batch < gemm.batch; ++batch) {
+    for (int64_t top = 0; top < gemm.m; top += kMostRows) {
+      const GemmProblem part = gemm.RowsOf(batch, top, kMostRows);
+      const auto multiply = FitsOneWave(part)
+                                ? MultiplyBy<SkinnyGemm<1>, kHalves>
+                                : MultiplyBy<SkinnyGemm<4, 2>, kHalves>;
+      INFINI_OPS_RETURN_IF_ERROR(multiply(part, SkinnyGemm<1>::kThreads));
+    }
+  }
+  return {};
 }
 
 }  // namespace infini::ops::gpu

@@ -76,8 +76,7 @@ struct InOrderGemm {
 }  // namespace
 
 bool SupportsInOrderGemm(const GemmProblem& gemm) {
-  return SuitsWeightTiles(gemm) &&
-         gemm.m <= (IsNarrow(gemm) ? 256 : kMTileRows);
+  return SuitsWeightTiles(gemm) && gemm.m <= kMTileRows;
 }
 
 Status RunInOrderGemm(const GemmProblem& gemm) {

@@ -10,6 +10,9 @@
 
 namespace infini::ops::gpu {
 
+// As a router is. Its few columns leave most SMs without an N tile.
+inline bool IsNarrow(const GemmProblem& p) { return p.n <= 512; }
+
 // Both need one GEMM, with both operands in whole aligned packs of 16 bytes
 // along K. They take it as it stands or transposed.
 
@@ -21,7 +24,14 @@ Status RunGemv(const GemmProblem& gemm);
 bool SupportsSkinnyGemm(const GemmProblem& gemm);
 Status RunSkinnyGemm(const GemmProblem& gemm);
 
-// As many, with no split-K, on Hopper. It takes the GEMM only as it stands.
+// The rest take a GEMM only as it stands, for batch invariance.
+
+// The skinny GEMM for a narrow layer, with any number of rows. It splits K in
+// the same places for all.
+bool SupportsNarrowGemm(const GemmProblem& gemm);
+Status RunNarrowGemm(const GemmProblem& gemm);
+
+// Up to 8 rows, with no split-K, on Hopper.
 bool SupportsInOrderGemm(const GemmProblem& gemm);
 Status RunInOrderGemm(const GemmProblem& gemm);
 

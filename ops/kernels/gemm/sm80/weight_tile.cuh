@@ -16,9 +16,6 @@
 
 namespace infini::ops::gpu {
 
-// As a router is. Its few columns leave most SMs without an N tile.
-inline bool IsNarrow(const GemmProblem& p) { return p.n <= 512; }
-
 // One GEMM, with both operands in whole aligned packs along K.
 inline bool SuitsWeightTiles(const GemmProblem& p) {
   const int64_t element = SizeOf(p.dtype);
@@ -58,12 +55,13 @@ class WeightTile {
                : uint4{};
   }
 
-  // Adds up the warps' sums in their order, and writes the results.
+  // Adds up the warps' sums in their order, and writes a result for each
+  // thread, of the rows from `top` on.
   template <int kWarps, int kRows, int kPadded>
-  INFINI_OPS_INLINE void Epilogue(
-      const float (&sums)[kWarps][kRows][kPadded]) const {
+  INFINI_OPS_INLINE void Epilogue(const float (&sums)[kWarps][kRows][kPadded],
+                                  int top = 0) const {
     __syncthreads();
-    const int line = threadIdx.x / kColumns, own = threadIdx.x % kColumns;
+    const int line = top + threadIdx.x / kColumns, own = threadIdx.x % kColumns;
     const int row = first_row_ + line, left = blockIdx.x * kColumns;
     if (line >= kRows || row >= p_.m || left + own >= p_.n) return;
     const auto result = [&](int column) {
@@ -108,8 +106,6 @@ __global__ void __launch_bounds__(Method::kThreads, Method::kSmBlocks)
 
 template <class Method, DataTypeSet::Mask kDtypes>
 Status MultiplyBy(const GemmProblem& gemm, int threads = Method::kThreads) {
-  static_assert(Method::kRows * Method::kColumns <=
-                Method::kThreads);  // For the epilogue.
   // So that a missing library shows at once, and not at a larger batch.
   INFINI_OPS_RETURN_IF_ERROR(LoadBlas());
   const dim3 grid(DivideUp(gemm.n, Method::kColumns), 1,
