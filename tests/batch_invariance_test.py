@@ -125,6 +125,19 @@ class Layer:
             )
         )
 
+    def over_pages(self, page, q, starts, ends, **options):
+        """The sequences of one call share their pages, and see keys up to `ends`."""
+        table, k, v = paged(page, self.k, self.v)
+        return ops.flash_attn_varlen_func(
+            q,
+            k,
+            v,
+            int32(*starts),
+            seqused_k=int32(*ends),
+            block_table=table.expand(len(ends), -1),
+            **self.options | options,
+        )
+
     def assert_decodes_equal_prefill(self, tokens):
         whole = self.at_once()
         for token in tokens:
@@ -147,17 +160,7 @@ def layer(request, device):
 @each_cut
 @pytest.mark.parametrize("page", [16, 7])
 def test_chunks_over_pages_equal_the_prompt_at_once(layer, cuts, page):
-    table, k, v = paged(page, layer.k, layer.v)
-    # The chunks are the sequences of one call, and share their pages.
-    chunks = ops.flash_attn_varlen_func(
-        layer.q,
-        k,
-        v,
-        int32(*cuts),
-        seqused_k=int32(*cuts[1:]),
-        block_table=table.expand(len(cuts) - 1, -1),
-        **layer.options,
-    )
+    chunks = layer.over_pages(page, layer.q, cuts, cuts[1:])
     assert_same_bits(by_token(*chunks), layer.at_once())
 
 
@@ -180,20 +183,11 @@ def test_a_long_sequences_decode_equals_its_prefill(index, window):
 
 @pytest.mark.parametrize("page", [16, 7])
 def test_a_batch_of_paged_decodes_equals_their_prefill(layer, page):
-    table, k, v = paged(page, layer.k, layer.v)
     whole = layer.at_once()
     for count in [3, 70]:
         tokens = torch.linspace(0, TOKENS - 1, count).int()
-        decodes = ops.flash_attn_varlen_func(
-            layer.q[tokens],
-            k,
-            v,
-            int32(*range(count + 1)),
-            max_seqlen_q=1,
-            seqused_k=tokens + 1,
-            block_table=table.expand(count, -1),
-            **layer.options,
-        )
+        starts, ends = range(count + 1), (tokens + 1).tolist()
+        decodes = layer.over_pages(page, layer.q[tokens], starts, ends, max_seqlen_q=1)
         expected = {name: result[tokens] for name, result in whole.items()}
         assert_same_bits(by_token(*decodes), expected)
 
@@ -201,27 +195,14 @@ def test_a_batch_of_paged_decodes_equals_their_prefill(layer, page):
 @pytest.mark.parametrize("hint", [4, 1], ids=["hint", "low_hint"])
 def test_drafts_across_a_split_equal_their_prefill(layer, hint):
     """As an engine calls it: with no `lse`, an idle seat and padding."""
-    table, k, v = paged(16, layer.k, layer.v)
     spans = [(766, 770), (0, 0), (1022, 1026), (1534, 1537), (0, 2), (1695, TOKENS)]
     tokens = torch.cat([torch.arange(*span) for span in spans])
     q = layer.q[torch.cat([tokens, tokens[:3]])]
-    starts = int32(0, *itertools.accumulate(end - begin for begin, end in spans))
-    options = layer.options | dict(return_softmax_lse=False)
-    ends = int32(*(end for _, end in spans))
-    drafts = ops.flash_attn_varlen_func(
-        q,
-        k,
-        v,
-        starts,
-        max_seqlen_q=hint,
-        seqused_k=ends,
-        block_table=table.expand(len(spans), -1),
-        **options,
-    )
-    all_starts = int32(0, TOKENS)
-    whole = ops.flash_attn_varlen_func(
-        layer.q, layer.k, layer.v, all_starts, all_starts, **options
-    )
+    starts = [0, *itertools.accumulate(end - begin for begin, end in spans)]
+    ends = [end for _, end in spans]
+    options = dict(max_seqlen_q=hint, return_softmax_lse=False)
+    drafts = layer.over_pages(16, q, starts, ends, **options)
+    whole = layer.at_once()["out"]
     assert_same_bits(drafts[:-3], whole[tokens])
     assert not drafts[-3:].any()
 
@@ -239,11 +220,11 @@ def test_a_sequence_that_is_too_long_to_spread_has_the_same_bits(device):
 
 
 @pytest.mark.parametrize("dtype", [BF16, torch.float16], ids=str)
-@pytest.mark.parametrize(("n", "k"), [(128, 2048), (4104, 1032), (520, 8)])
+@pytest.mark.parametrize(("n", "k"), [(128, 2048), (504, 4104), (4104, 1032), (520, 8)])
 def test_a_layers_decode_has_the_sums_of_its_prefill(device, dtype, n, k):
     x, weight = (torch.randn(300, k) ** 3).to(dtype), torch.randn(n, k).to(dtype)
     whole = ops.linear(x, weight, out_dtype=torch.float32)
-    for rows in [1, 8, 9, 100]:
+    for rows in [1, 8, 9, 100, 270]:
         assert_same_bits(
             ops.linear(x[:rows], weight, out_dtype=torch.float32), whole[:rows]
         )

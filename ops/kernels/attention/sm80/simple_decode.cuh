@@ -44,6 +44,7 @@ INFINI_OPS_INLINE Problem Simplified(Problem problem) {
   problem.value_size = kHead;
   problem.cache_rows = problem.key_begins = {};
   problem.slots = {}, problem.mask = problem.slopes = {};
+  problem.summary.words = nullptr;
   problem.log2_softcap = 0, problem.is_plain = true;
   const auto narrow = [](int64_t& number) {
     number = static_cast<uint32_t>(number);

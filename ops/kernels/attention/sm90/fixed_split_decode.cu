@@ -21,10 +21,7 @@ INFINI_OPS_INLINE void Attend(const Problem& problem, const Tile& tile,
                               int lead) {
   using Mainloop = FixedSplitMainloop<Heads>;
   constexpr int kSplitKeys = Mainloop::kSplitKeys;
-  const int first = tile.keys.begin / kSplitKeys;
-  const int splits = tile.keys.begin < tile.keys.end
-                         ? (tile.keys.end - 1) / kSplitKeys + 1 - first
-                         : 0;
+  const auto [first, splits] = SplitsOf(tile.keys, kSplitKeys);
   const bool is_spread = gridDim.y > 1 && splits > 1;
   if (!is_spread && blockIdx.y > 0) return;
 

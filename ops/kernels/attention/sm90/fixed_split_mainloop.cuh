@@ -98,9 +98,7 @@ class FixedSplitMainloop {
   }
 
   INFINI_OPS_INLINE Lookup LookUp() const {
-    const int key = copied_key_ + threadIdx.x;
-    return problem_.LookUp(task_, key,
-                           task_.keys.begin <= key && key < task_.keys.end);
+    return problem_.LookUp(task_, copied_key_ + threadIdx.x);
   }
 
   INFINI_OPS_INLINE void Copy(unsigned step) {

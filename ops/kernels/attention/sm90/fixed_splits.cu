@@ -31,13 +31,12 @@ __global__ void __launch_bounds__(kWarps* vendor::kWarpWidth)
     tile.kv_head = head / problem.group;
     tile.first_row = query * problem.group + head % problem.group;
     tile.value_descale = tile.DescaleIn(problem.v_descale);
-    const auto [begin, end] = problem.Visible(tile.sequence, query);
-    const int first = begin / splits.keys;
-    const int count = begin < end ? (end - 1) / splits.keys + 1 - first : 0;
+    const SplitRange own =
+        SplitsOf(problem.Visible(tile.sequence, query), splits.keys);
     MergedRow<kSize> merged;
     merged.template Add</*kAtOnce=*/12 * 128 / kSize, /*kFolds=*/true>(
-        problem.value_size, count,
-        [&](int split) { return splits.PartialOf(tile, first + split); });
+        problem.value_size, own.count,
+        [&](int split) { return splits.PartialOf(tile, own.first + split); });
     merged.Store(problem, tile, /*row=*/0, query, head);
   }
 }

@@ -20,6 +20,17 @@ namespace infini::ops::gpu {
 // split's start and its fold take nearly as long as two steps.
 inline constexpr int kSplitSteps = 8;
 
+struct SplitRange {
+  int first, count;
+};
+
+// Those that hold any of `keys`.
+INFINI_OPS_INLINE SplitRange SplitsOf(BasicKeyRange<int> keys, int split_keys) {
+  const int first = keys.begin / split_keys;
+  return {first,
+          keys.begin < keys.end ? (keys.end - 1) / split_keys + 1 - first : 0};
+}
+
 // A tile, or one split of its keys.
 struct SplitTask : Task {
   int tile_end;    // The whole tile's `keys.end`.
