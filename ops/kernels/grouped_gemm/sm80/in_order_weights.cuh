@@ -73,18 +73,19 @@ class InOrderWeights : public PackedWeights<T, kMostInOrderRows> {
   INFINI_OPS_INLINE void DequantizeFrom(
       const char* panels, unsigned start,
       uint32_t (&a)[kChunks][kPanels][2][4]) const {
-    VisitLayout(plan_.layout, [&](auto layout) __attribute__((always_inline)) {
-      constexpr WeightLayout kOf = layouts::kAll[layout()];
-      constexpr int kDepth = kOf.depth, kTileBytes = kOf.tile_bytes();
-      const unsigned first = kDepth > kInOrderDepth ? start / kChunk : 0;
+    VisitLayout<0, kLayoutCount>(
+        plan_.layout, [&](auto layout) __attribute__((always_inline)) {
+          constexpr WeightLayout kOf = layouts::kAll[layout()];
+          constexpr int kDepth = kOf.depth, kTileBytes = kOf.tile_bytes();
+          const unsigned first = kDepth > kInOrderDepth ? start / kChunk : 0;
 #pragma unroll
-      for (int i = 0; i < kChunks * kPanels; ++i) {
-        const int at = i / kPanels * kChunk, panel = i % kPanels;
-        Dequantize<layout(), T>(
-            panels + panel * plan_.panel_bytes + at / kDepth * kTileBytes,
-            first + at % kDepth / kChunk, a[i / kPanels][panel]);
-      }
-    });
+          for (int i = 0; i < kChunks * kPanels; ++i) {
+            const int at = i / kPanels * kChunk, panel = i % kPanels;
+            Dequantize<layout(), T>(
+                panels + panel * plan_.panel_bytes + at / kDepth * kTileBytes,
+                first + at % kDepth / kChunk, a[i / kPanels][panel]);
+          }
+        });
     // So that no work sinks below the wait for the turn.
 #pragma unroll
     for (int i = 0; i < kChunks * kPanels * 8; ++i) {

@@ -46,20 +46,6 @@ INFINI_OPS_INLINE int FirstRowOf(const GroupedGemm& p, int left, int panel) {
                              : left + panel * kPanelRows;
 }
 
-// Calls `visit` with a layout's index as a constant. All layouts share a
-// kernel, which saves compiling the rest of it for each.
-template <int kFirst = 0, int kEnd = kLayoutCount, class Visit>
-INFINI_OPS_INLINE void VisitLayout(int layout, Visit visit) {
-  constexpr int kMiddle = kFirst == 0 && kEnd > 1 ? 1 : (kFirst + kEnd) / 2;
-  if constexpr (kFirst + 1 == kEnd) {
-    visit(std::integral_constant<int, kFirst>());
-  } else if (layout < kMiddle) {
-    VisitLayout<kFirst, kMiddle>(layout, visit);
-  } else {
-    VisitLayout<kMiddle, kEnd>(layout, visit);
-  }
-}
-
 // Each half of the warp copies a panel. It takes up to `kRows` rows.
 template <class T, int kRows>
 class PackedWeights {
@@ -124,9 +110,10 @@ class PackedWeights {
   INFINI_OPS_INLINE void Multiply(uint32_t stage,
                                   const InputRows<kMTiles>& inputs,
                                   Accumulators<kMTiles>& sums) const {
-    VisitLayout(plan_.layout, [&](auto layout) __attribute__((always_inline)) {
-      MultiplyLayout<layout()>(stage, inputs, sums);
-    });
+    VisitLayout<0, kLayoutCount>(
+        plan_.layout, [&](auto layout) __attribute__((always_inline)) {
+          MultiplyLayout<layout()>(stage, inputs, sums);
+        });
   }
 
  protected:

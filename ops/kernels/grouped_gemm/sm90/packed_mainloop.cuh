@@ -14,29 +14,21 @@ namespace infini::ops::gpu::persistent {
 
 using DecodedStep = uint32_t[2][2][4];  // Two chunks of two slices.
 
-// `layout` is among the `kCount` from `kFirst` on.
-template <class T, int kFirst, int kCount>
-INFINI_OPS_INLINE void DequantizeStep(int layout, const char* panel,
-                                      unsigned step, DecodedStep& a) {
-  if constexpr (constexpr int kHalf = kCount / 2; kHalf > 0) {
-    layout < kFirst + kHalf
-        ? DequantizeStep<T, kFirst, kHalf>(layout, panel, step, a)
-        : DequantizeStep<T, kFirst + kHalf, kCount - kHalf>(layout, panel, step,
-                                                            a);
-  } else {
-    constexpr WeightLayout kOf = layouts::kAll[kFirst];
-    constexpr unsigned kChunks = kOf.depth / kChunk;
-    constexpr int kTileBytes = kOf.tile_bytes();
-    const char* const tile = panel + 2 * step / kChunks * kTileBytes;
-    const unsigned chunk = 2 * step % kChunks;
-    Dequantize<kFirst, T>(tile, chunk, a[0]);
-    Dequantize<kFirst, T>(kChunks > 1 ? tile : tile + kTileBytes,
-                          kChunks > 1 ? chunk + 1 : 0, a[1]);
-  }
+template <class T, int kLayout>
+INFINI_OPS_INLINE void DequantizeStep(const char* panel, unsigned step,
+                                      DecodedStep& a) {
+  constexpr WeightLayout kOf = layouts::kAll[kLayout];
+  constexpr unsigned kChunks = kOf.depth / kChunk;
+  constexpr int kTileBytes = kOf.tile_bytes();
+  const char* const tile = panel + 2 * step / kChunks * kTileBytes;
+  const unsigned chunk = 2 * step % kChunks;
+  Dequantize<kLayout, T>(tile, chunk, a[0]);
+  Dequantize<kLayout, T>(kChunks > 1 ? tile : tile + kTileBytes,
+                         kChunks > 1 ? chunk + 1 : 0, a[1]);
 }
 
-// All layouts share a kernel, which saves compiling the rest of it for each.
-// Short tiles wait for the decoding, so there each has a loop of its own.
+// Short tiles wait for the decoding, so there each layout has a loop of its
+// own.
 template <class T, int kTallest>
 struct PackedMainloop {
   using Sum = float;
@@ -81,8 +73,11 @@ struct PackedMainloop {
     int place = 0;
     const auto decode = [&](int turn,
                             DecodedStep& a) __attribute__((always_inline)) {
-      DequantizeStep<T, kFirst, kCount>(c.plan.layout, c.Weights(weights) + own,
-                                        (place & 2) | turn, a);
+      const char* const panel = c.Weights(weights) + own;
+      VisitLayout<kFirst, kFirst + kCount>(
+          c.plan.layout, [&](auto layout) __attribute__((always_inline)) {
+            DequantizeStep<T, layout()>(panel, (place & 2) | turn, a);
+          });
       for (auto& chunk : a) vendor::FenceOperands(chunk);
     };
     decode(0, even);
