@@ -1,17 +1,14 @@
 #include "ops/kernels/activation/aten.h"
 #include "infini/ops/linear.h"
 #include "ops/kernels/activation/gate_options.h"
+#include "ops/kernels/gemm/aten.h"
 #include "platforms/torch/arithmetic.h"
 
 namespace infini::ops::aten {
 
 Status Compose(const Linear::Args& args) {
   if (args.activation) {
-    const auto wide = [](const Tensor& tensor) {
-      return As(ForBlas(tensor), DataType::kFloat32);
-    };
-    Value sums = wide(args.input)("linear", wide(args.weight));
-    if (args.bias.defined()) sums = sums + Wide(args.bias);
+    const Value sums = SumsOf(args.input, args.weight, args.bias);
     return Write(args.out,
                  Gated(LayerGateOf(args.activation), sums, args.out.size(-1)));
   }

@@ -1,14 +1,10 @@
+#include "ops/kernels/gemm/aten.h"
 #include "ops/linear_topk_softmax/problem.h"
-#include "platforms/torch/arithmetic.h"
 
 namespace infini::ops::aten {
 
 Status Compose(const LinearTopkSoftmax::Args& args) {
-  const auto wide = [](const Tensor& tensor) {
-    return As(ForBlas(tensor), DataType::kFloat32);
-  };
-  Value logits = wide(args.input)("linear", wide(args.weight));
-  if (args.bias.defined()) logits = logits + Wide(args.bias);
+  const Value logits = SumsOf(args.input, args.weight, args.bias);
   const Router router = RouterOf(args);
   return ChooseExperts(router.RoutingOf(router.LogitsAt(nullptr)), logits);
 }

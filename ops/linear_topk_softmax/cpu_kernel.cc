@@ -5,7 +5,8 @@ INFINI_OPS_BEGIN_KERNEL
 
 class LinearTopkSoftmaxKernel final : public Kernel<LinearTopkSoftmax> {
  public:
-  explicit LinearTopkSoftmaxKernel(const Args&) {}
+  explicit LinearTopkSoftmaxKernel(const Args& args)
+      : plan_(RouterOf(args).PlanGemm()) {}
 
   Status Run(const Args& args) const override {
     const Router router = RouterOf(args);
@@ -15,9 +16,12 @@ class LinearTopkSoftmaxKernel final : public Kernel<LinearTopkSoftmax> {
     if (!memory) return OutOfMemory(router.logit_bytes());
     const Tensor logits = router.LogitsAt(memory);
     INFINI_OPS_RETURN_IF_ERROR(
-        router.Multiply(Dispatcher<GemmProblem>(GemmKernels()), logits));
+        router.Multiply(plan_, Dispatcher<GemmProblem>(GemmKernels()), logits));
     return ChooseExperts(router.RoutingOf(logits));
   }
+
+ private:
+  GemmPlan plan_;
 };
 
 INFINI_OPS_END_KERNEL

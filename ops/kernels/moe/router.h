@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "ops/kernels/gemm/gemm.h"
+#include "ops/kernels/gemm/plan.h"
 #include "ops/kernels/moe/routing.h"
 #include "platforms/portable/kernel_table.h"
 
@@ -30,8 +31,14 @@ struct Router {
             /*scale=*/1,       weights, ids,  none};
   }
 
-  Status Multiply(const Dispatcher<GemmProblem>& dispatch,
-                  const Tensor& logits) const;
+  GemmPlan PlanGemm() const {
+    return {Config(), {input, Transposed(weight), bias, LogitsAt(nullptr)}};
+  }
+
+  Status Multiply(const GemmPlan& plan, const Dispatcher<GemmProblem>& dispatch,
+                  const Tensor& logits) const {
+    return plan.Dispatch(dispatch, {input, weight, bias, logits});
+  }
 
   const Tensor& input;   // [tokens, size]
   const Tensor& weight;  // [experts, size]

@@ -9,28 +9,30 @@ namespace {
 bool IsEmpty(const Router& router) { return router.logit_bytes() == 0; }
 
 template <int kVariant>
-size_t GemmBytes(const Router& router) {
+size_t GemmBytes(const Router& router, const GemmPlan& plan) {
   size_t size = 0;
   void* const aligned = reinterpret_cast<void*>(Workspace::kAlignment);
   static_cast<void>(router.Multiply(
-      Dispatcher<GemmProblem>(GemmKernels(), kVariant).Measuring(size),
+      plan, Dispatcher<GemmProblem>(GemmKernels(), kVariant).Measuring(size),
       router.LogitsAt(aligned)));
   return size;
 }
 
 template <int kVariant>
 size_t UnfusedWorkspace(const Router& router) {
-  return Workspace::SizeFor(router.logit_bytes(), GemmBytes<kVariant>(router));
+  return Workspace::SizeFor(router.logit_bytes(),
+                            GemmBytes<kVariant>(router, router.PlanGemm()));
 }
 
 template <int kVariant>
 Status RunUnfused(const Router& router) {
+  const GemmPlan plan = router.PlanGemm();
   const Workspace workspace(router.input.device().index(), router.logit_bytes(),
-                            GemmBytes<kVariant>(router));
+                            GemmBytes<kVariant>(router, plan));
   INFINI_OPS_RETURN_IF_ERROR(workspace.status());
   const Tensor logits = router.LogitsAt(workspace.data());
   INFINI_OPS_RETURN_IF_ERROR(router.Multiply(
-      Dispatcher<GemmProblem>(GemmKernels(), kVariant), logits));
+      plan, Dispatcher<GemmProblem>(GemmKernels(), kVariant), logits));
   return ChooseExperts(router.RoutingOf(logits));
 }
 
