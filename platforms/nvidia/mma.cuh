@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "platforms/nvidia/adapter.cuh"
+#include INFINI_OPS_GPU_ADAPTER
 
 namespace infini::ops::gpu::vendor {
 

@@ -16,9 +16,6 @@ namespace infini::ops::gpu {
 // The implementation index that leaves out the Hopper kernel.
 inline constexpr int kAmpereVariant = 1;
 
-// The queries that a sequence likely has for each KV head.
-int64_t LikelyRows(const Attention& attention);
-
 // Whether they would take the layer's heads, in a call that suits them.
 bool LayerSuitsTensorCores(const Attention& attention);
 

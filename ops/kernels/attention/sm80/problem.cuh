@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "ops/kernels/attention/attention.h"
+#include "ops/kernels/attention/gpu/fit.cuh"
 #include "ops/kernels/attention/gpu/schedule.cuh"
 #include "ops/kernels/attention/gpu/tile.cuh"
 #include "ops/kernels/attention/sm80/mask_summary.cuh"
@@ -17,10 +18,6 @@
 #include "platforms/nvidia/streaming.cuh"
 
 namespace infini::ops::gpu {
-
-inline constexpr int kMaxLength = 1 << 29;  // So that 32 bits hold any index.
-inline constexpr int kMmaRows = 16;         // Those of one warp's product.
-inline constexpr double kLog2E = 1.4426950408889634;
 
 enum class Format { kHalf, kE4M3, kE5M2, kScaledLatent };
 

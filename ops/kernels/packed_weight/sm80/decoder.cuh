@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "ops/kernels/packed_weight/gpu/visit_layout.cuh"
 #include "ops/kernels/packed_weight/packed_weight.h"
 #include "platforms/gpu/lanes.cuh"
 #include "platforms/gpu/math.cuh"
@@ -13,21 +14,6 @@
 #include "platforms/nvidia/mma.cuh"
 
 namespace infini::ops::gpu {
-
-// Calls `visit` with `layout`, which is from `kFirst` to before `kEnd`, as a
-// constant. All layouts then share a kernel, which saves compiling the rest of
-// it for each. The first layout is the most common.
-template <int kFirst, int kEnd, class Visit>
-INFINI_OPS_INLINE void VisitLayout(int layout, Visit visit) {
-  constexpr int kMiddle = kFirst == 0 && kEnd > 1 ? 1 : (kFirst + kEnd) / 2;
-  if constexpr (kFirst + 1 == kEnd) {
-    visit(std::integral_constant<int, kFirst>());
-  } else if (layout < kMiddle) {
-    VisitLayout<kFirst, kMiddle>(layout, visit);
-  } else {
-    VisitLayout<kMiddle, kEnd>(layout, visit);
-  }
-}
 
 // Rows `2 * i` and `2 * i + 1` of the tile are the MMA's rows `i` and `i + 8`.
 // `T` holds every `code - zero` exactly, and the scales apply to the sums.
