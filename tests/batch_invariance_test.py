@@ -220,14 +220,18 @@ def test_a_sequence_that_is_too_long_to_spread_has_the_same_bits(device):
 
 
 @pytest.mark.parametrize("dtype", [BF16, torch.float16], ids=str)
-@pytest.mark.parametrize(("n", "k"), [(128, 2048), (504, 4104), (4104, 1032), (520, 8)])
-def test_a_layers_decode_has_the_sums_of_its_prefill(device, dtype, n, k):
+@pytest.mark.parametrize(("n", "k"), [(128, 2048), (496, 4104), (4112, 1032), (528, 8)])
+@pytest.mark.parametrize(
+    "options",
+    [dict(out_dtype=torch.float32), {}, dict(activation="silu")],
+    ids=["sums", "rounded", "gated"],
+)
+def test_a_layers_decode_equals_its_prefill(device, dtype, n, k, options):
     x, weight = (torch.randn(300, k) ** 3).to(dtype), torch.randn(n, k).to(dtype)
-    whole = ops.linear(x, weight, out_dtype=torch.float32)
+    bias = torch.randn(n).to(dtype)
+    whole = ops.linear(x, weight, bias, **options)
     for rows in [1, 8, 9, 100, 270]:
-        assert_same_bits(
-            ops.linear(x[:rows], weight, out_dtype=torch.float32), whole[:rows]
-        )
+        assert_same_bits(ops.linear(x[:rows], weight, bias, **options), whole[:rows])
 
 
 @each_cut

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from infini import ops
-from ops.kernels.gemm.gemm_testing import Exact, SumsOfProducts
+from ops.kernels.gemm.gemm_testing import ROWS_FOR_EACH_HEIGHT, Exact, SumsOfProducts
 from ops.kernels.grouped_gemm.experts_testing import Halving
 from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_equal
@@ -184,6 +184,18 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
         for depth, columns in [(2064, 264), (144, 392), (1040, 133)]:
             values = op.values(make(rows, depth, columns, E4M3), float_dtype)
             op.check(values, op.run_guarded(values, layouts=dict(b="transposed")))
+
+    @pytest.mark.parametrize(("depth", "columns"), [(144, 16400), (8208, 2056)])
+    def test_int8_in_tiles_of_each_height(self, gpu_op, depth, columns):
+        """The long sums are split along K."""
+        given = sample(max(ROWS_FOR_EACH_HEIGHT), depth, columns, bias=None)
+        values = gpu_op.values(given, torch.bfloat16)
+        values["b"] = values["b"].T.contiguous().T
+        values = gpu_op.on_device(values)
+        whole = gpu_op(**values, implementation_index=1)
+        for rows in ROWS_FOR_EACH_HEIGHT:
+            first = {name: values[name][:rows] for name in ("a", "scale_a")}
+            assert torch.equal(gpu_op(**values | first), whole[:rows])
 
     def test_block_scales_in_columns_as_vllm_has_them(self, op):
         values = op.values(blocked(70, 384, 136, bias=None, out_dtype=torch.float32))

@@ -4,7 +4,13 @@ import pytest
 import torch
 
 from infini import ops
-from ops.kernels.gemm.gemm_testing import GATES, Exact, GemmTests, gated
+from ops.kernels.gemm.gemm_testing import (
+    GATES,
+    ROWS_FOR_EACH_HEIGHT,
+    Exact,
+    GemmTests,
+    gated,
+)
 from tests.harness import N, OperatorTest, Refused, T, native_only
 from tests.harness.compare import assert_rounds_from, assert_same_bits
 from tests.harness.layouts import LAYOUTS
@@ -229,7 +235,7 @@ class TestLinear(GemmTests, OperatorTest):
 
     @_each_half
     def test_each_height_of_a_gated_tile(self, gpu_op, half):
-        for rows in [*range(41, 257, 16), *range(330, 1500, 90)]:
+        for rows in ROWS_FOR_EACH_HEIGHT:
             sample = dict(input=Exact(rows, 72), weight=Exact(16400, 72))
             _check_gate(gpu_op, sample, half, "silu")
 

@@ -43,6 +43,9 @@ class Exact(T):
         return _Spread(*self.shape, dtype=self.dtype, between=(-1, 1))
 
 
+# With many columns, Hopper's persistent GEMM takes these in tiles of each height.
+ROWS_FOR_EACH_HEIGHT = [*range(41, 257, 16), *range(330, 1500, 90)]
+
 # Rows, depth and columns on both sides of each kernel's tiles and blocks.
 _SIZES = [
     *((rows, 131, 70) for rows in (1, 2, 3, 4, 5, 8, 9, 17, 33, 50, 65)),

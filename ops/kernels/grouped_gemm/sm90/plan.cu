@@ -98,7 +98,10 @@ void ChooseTiles(const GroupedGemm& p, int device, Plan& plan) {
       if (trial.splits > 1 &&
           tiles > vendor::ClustersThatFit(device, trial.splits))
         break;
-      if (const double cycles = CyclesOf(p, trial); cycles < best)
+      // Shorter tiles load more, which costs clock rate at the power limit.
+      const double margin =
+          IsTall(trial.height) && trial.height < plan.height ? 1.02 : 1;
+      if (const double cycles = CyclesOf(p, trial); cycles * margin < best)
         best = cycles, plan = trial;
     }
   }
