@@ -189,13 +189,13 @@ class TestCutlassScaledMm(SumsOfProducts, OperatorTest):
     def test_int8_in_tiles_of_each_height(self, gpu_op, depth, columns):
         """The long sums are split along K."""
         given = sample(max(ROWS_FOR_EACH_HEIGHT), depth, columns, bias=None)
-        values = gpu_op.values(given, torch.bfloat16)
-        values["b"] = values["b"].T.contiguous().T
-        values = gpu_op.on_device(values)
-        whole = gpu_op(**values, implementation_index=1)
+        values = gpu_op.on_device(gpu_op.values(given, torch.bfloat16))
+        a, b, scale_a, scale_b = (values[x] for x in ("a", "b", "scale_a", "scale_b"))
+        exact = (a.double() @ b.double() * scale_a * scale_b).bfloat16()
+        values |= dict(b=b.T.contiguous().T, out_dtype=torch.bfloat16)
         for rows in ROWS_FOR_EACH_HEIGHT:
-            first = {name: values[name][:rows] for name in ("a", "scale_a")}
-            assert torch.equal(gpu_op(**values | first), whole[:rows])
+            first = dict(a=a[:rows], scale_a=scale_a[:rows])
+            assert torch.equal(gpu_op(**values | first), exact[:rows])
 
     def test_block_scales_in_columns_as_vllm_has_them(self, op):
         values = op.values(blocked(70, 384, 136, bias=None, out_dtype=torch.float32))
