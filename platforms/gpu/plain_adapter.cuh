@@ -14,6 +14,7 @@
 #define INFINI_OPS_PLATFORMS_GPU_PLAIN_ADAPTER_CUH_
 
 #include <cstdint>
+#include <map>
 
 #ifdef INFINI_OPS_LANES_ARE_UNMASKED
 #define INFINI_OPS_WITH_ALL_LANES(function, ...) function(__VA_ARGS__)
@@ -83,6 +84,25 @@ inline constexpr Error kSuccess = INFINI_OPS_RUNTIME(Success);
 inline const char* Describe(Error error) {
   static_cast<void>(INFINI_OPS_RUNTIME(GetLastError)());
   return INFINI_OPS_RUNTIME(GetErrorString)(error);
+}
+
+// Vendors name the struct in different ways. Returns 0 if it fails.
+template <class Properties>
+int SmCountBy(Error (*get)(Properties*, int), int device) {
+  Properties properties;
+  const Error error = get(&properties, device);
+  if (error == kSuccess) return properties.multiProcessorCount;
+  Describe(error);  // That clears it.
+  return 0;
+}
+
+// It is 0 for a card that cannot be used, on which a launch then fails.
+inline int SmCount(int device) {
+  thread_local std::map<int, int> counts;  // Asking may take a millisecond.
+  int& count = counts[device];
+  if (count == 0)
+    count = SmCountBy(INFINI_OPS_RUNTIME(GetDeviceProperties), device);
+  return count;
 }
 
 template <class Work>

@@ -33,7 +33,7 @@ def gpu_vendor(name, archs, runtime_linkopts, blas_linkopts, flags, **kwargs):
         defines = ['INFINI_OPS_GPU_ADAPTER=\\"{}/adapter.cuh\\"'.format(native.package_name())],
         linkopts = runtime_linkopts,
         tags = ["manual"],
-        textual_hdrs = ["adapter.cuh"],
+        textual_hdrs = native.glob(["*.cuh"], exclude = ["blas.cuh"]),
         deps = ["//platforms/gpu:plain_adapter", sdk],
     )
     infini_cc_library(

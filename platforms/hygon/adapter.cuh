@@ -9,6 +9,9 @@
 
 #define INFINI_OPS_RUNTIME(name) hip##name
 #define INFINI_OPS_LANES_ARE_UNMASKED
+#ifdef __gfx90a__
+#define INFINI_OPS_GPU_MMA "platforms/hygon/mfma.cuh"
+#endif
 
 namespace infini::ops::gpu::vendor {
 

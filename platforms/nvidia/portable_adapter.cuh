@@ -9,6 +9,10 @@
 #include <cuda_runtime.h>
 
 #define INFINI_OPS_RUNTIME(name) cuda##name
+// Without it, the card tests the multiply-adds of a vendor that has none.
+#ifndef INFINI_OPS_NO_MMA
+#define INFINI_OPS_GPU_MMA "platforms/nvidia/portable_mma.cuh"
+#endif
 
 namespace infini::ops::gpu::vendor {
 

@@ -5,13 +5,14 @@ load(":cc.bzl", "infini_cc_library")
 load(":gpu.bzl", "NEEDS_ACCELERATOR")
 load(":python.bzl", "python_library")
 
-def gpu_kernel_table(name, deps, nvidia_deps, **kwargs):
+def gpu_kernel_table(name, deps, nvidia_deps, other_deps = [], **kwargs):
     """Compiles `table.cc`, the family's table of GPU kernels.
 
     Args:
       name: The target's name.
       deps: The kernels that all vendors have.
       nvidia_deps: Those that the table lists under INFINI_OPS_HAS_NVIDIA_KERNELS.
+      other_deps: Those that it lists otherwise.
       **kwargs: Further attributes of a C++ library.
     """
     nvidia = [Label("//platforms/nvidia:with_overrides")]
@@ -20,7 +21,7 @@ def gpu_kernel_table(name, deps, nvidia_deps, **kwargs):
         srcs = ["table.cc"],
         local_defines = if_any(nvidia, ["INFINI_OPS_HAS_NVIDIA_KERNELS"]),
         target_compatible_with = NEEDS_ACCELERATOR,
-        deps = deps + if_any(nvidia, nvidia_deps),
+        deps = deps + select({nvidia[0]: nvidia_deps, "//conditions:default": other_deps}),
         **kwargs
     )
 

@@ -110,6 +110,12 @@ _gpu_library = rule(
     toolchains = [config_common.toolchain_type(_TOOLCHAIN_TYPE, mandatory = False)] + use_cc_toolchain(),
 )
 
+# For the portable kernels that NVIDIA's own replace.
+NEEDS_NO_OVERRIDES = NEEDS_ACCELERATOR + select({
+    Label("//platforms/nvidia:with_overrides"): [Label("@platforms//:incompatible")],
+    "//conditions:default": [],
+})
+
 def gpu_library(name, target_compatible_with = NEEDS_ACCELERATOR, **kwargs):
     """Compiles `srcs` for the selected GPU. With none, `//...` leaves it out."""
     _gpu_library(name = name, target_compatible_with = target_compatible_with, **kwargs)
