@@ -1,4 +1,4 @@
-// For the vendors that have none.
+// For a build with no GPU.
 
 #include "platforms/gpu/stream_allocator.h"
 

@@ -11,7 +11,8 @@
 namespace infini::ops::gpu {
 
 // The memory serves the work that is put on `stream` between the two calls.
-// Neither waits for the device, and a graph can capture both.
+// With NVIDIA's, neither waits for the device, and a graph can capture both.
+// With another vendor's, the second waits for the stream.
 StatusOr<void*> AllocateOnStream(size_t bytes, int device, void* stream);
 void FreeOnStream(void* memory, int device, void* stream);
 
