@@ -38,6 +38,9 @@ KernelTable<Attention> AttentionKernels() {
               "and only heads that are aligned to 16 bytes; "
               "`implementation_index=2` takes any call",
               kAmpereVariant),
+#else
+      {"mma", kNativeImplementation, SupportsMmaAttention,
+       MmaAttentionWorkspace, RunMmaAttention},
 #endif
       {"simt", kAnyVariant, AnyProblem, SimtWorkspace, RunSimtAttention,
        kBatchInvariant},
