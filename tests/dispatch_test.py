@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from infini import ops
-from tests.dispatch_testing import CASES, ON_HOPPER, make, traced_kernels
+from tests.dispatch_testing import CASES, ON_HOPPER, PORTABLE, make, traced_kernels
 from tests.harness.compare import assert_same_bits
 from tests.harness.promises_batch import batch_invariance
 
@@ -56,6 +56,25 @@ def test_the_kernel_on_a_gpu(name, kernels):
     for index in range(len(CASES[name][2])):
         call(implementation_index=index)
     assert kernels() == CASES[name][2]
+
+
+@PORTABLE
+@pytest.mark.parametrize(
+    ("kernel", "names"),
+    [
+        ("mma", ["decode", "paged decodes", "packed decodes", "a shard of mla"]),
+        ("mma", ["prefill", "a window", "mixed", "heads of 512", "mla"]),
+        ("mma", ["quantized decode", "experts", "quantized experts"]),
+        ("dequantize+blas", ["quantized prompt"]),
+        ("simt", ["odd heads", "a mask", "int8"]),
+    ],
+)
+def test_the_kernel_of_another_vendor(kernel, names, kernels):
+    calls = [make(name, "cuda")[0] for name in names]
+    kernels()
+    for call in calls:
+        call()
+    assert kernels() == [kernel] * len(names)
 
 
 @ON_HOPPER

@@ -17,6 +17,11 @@ ON_HOPPER = pytest.mark.skipif(
     or torch.cuda.get_device_capability() != (9, 0),
     reason="GPU cases skipped: they need --config=nvidia and a Hopper card",
 )
+PORTABLE = pytest.mark.skipif(
+    ops.unavailable_reason("cuda") is not None
+    or 2 in ops.FlashAttnVarlenFunc.active_implementation_indices("cuda"),
+    reason="GPU cases skipped: they need --config=portable, or another vendor's card",
+)
 
 
 def half(*shape):

@@ -9,6 +9,12 @@
 
 namespace infini::ops::gpu {
 
+// A half type with plain or packed weights, for experts or few rows. NVIDIA's
+// own build has faster kernels, and leaves it out.
+bool SupportsMmaGemm(const GroupedGemm& grouped_gemm);
+size_t MmaGemmWorkspace(const GroupedGemm& grouped_gemm);
+Status RunMmaGemm(const GroupedGemm& grouped_gemm);
+
 // One packed matrix is dequantized to the workspace, for a dense GEMM.
 bool SupportsDequantizingGemm(const GroupedGemm& grouped_gemm);
 size_t DequantizingGemmWorkspace(const GroupedGemm& grouped_gemm);

@@ -38,6 +38,9 @@ KernelTable<GroupedGemm> GroupedGemmKernels() {
        StreamingGemmWorkspace, RunStreamingGemm},
       {"multistage", kNativeImplementation, SupportsMultistage, NoWorkspace,
        RunMultistage},
+#else
+      {"mma", kNativeImplementation, SupportsMmaGemm, MmaGemmWorkspace,
+       RunMmaGemm},
 #endif
       {"dequantize", kNativeImplementation, SupportsDequantizingGemm,
        DequantizingGemmWorkspace, RunDequantizingGemm},
@@ -49,7 +52,7 @@ KernelTable<GroupedGemm> GroupedGemmKernels() {
   return kKernels;
 }
 
-bool FitsTilesToRows(int device) {
+bool FitsTilesToRows([[maybe_unused]] int device) {
 #ifdef INFINI_OPS_HAS_NVIDIA_KERNELS
   return HasHopperGemm(device);
 #else
