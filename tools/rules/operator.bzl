@@ -100,6 +100,14 @@ def infini_kernel_library(name, hdrs, cpu_srcs, gpu_srcs, srcs = [], deps = [], 
         **kwargs
     )
 
+def _variants_of_build(variants):
+    """Without its overrides, NVIDIA has the variants that another vendor has."""
+    counts = {platform: str(count) for platform, count in variants.items()}
+    return select({
+        Label("//platforms/nvidia:portable"): {"nvidia": counts["hygon"]} if "hygon" in counts else {},
+        "//conditions:default": counts,
+    })
+
 def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, variants = {}, deps = [], test_deps = [], aten = None, host_only = False):
     """Declares an operator from `schema.py`, `checks.cc`, its kernels and `<name>_test.py`.
 
@@ -135,7 +143,7 @@ def infini_operator(name, kernels = {"cpu": "kernel.cc", "gpu": "kernel.cc"}, va
         schema = "schema.py",
         kernels = _kernels_of_build(kernels),
         triton = select({Label("//platforms:nvidia"): "triton_kernel.py", "//conditions:default": None}) if has_triton else None,
-        variants = {platform: str(count) for platform, count in variants.items()},
+        variants = _variants_of_build(variants),
         outs = [name + suffix for suffix in [".h", ".cc", "_cpu.cc", "_gpu.cu", "_triton.cc", "_c.h", "_c.cc", "_python.cc", ".pyi", ".md", "_torch.json"]],
     )
     sources = depset(kernels.values() + native.glob(["*.h", "*.cuh"], allow_empty = True)).to_list()
