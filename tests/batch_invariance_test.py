@@ -117,13 +117,14 @@ class Layer:
             for name, value in options.items()
         }
 
-    def at_once(self):
+    def prefill(self, **options):
         starts = int32(0, len(self.q))
-        return by_token(
-            *ops.flash_attn_varlen_func(
-                self.q, self.k, self.v, starts, starts, **self.options
-            )
+        return ops.flash_attn_varlen_func(
+            self.q, self.k, self.v, starts, starts, **self.options | options
         )
+
+    def at_once(self):
+        return by_token(*self.prefill())
 
     def over_pages(self, page, q, starts, ends, **options):
         """The sequences of one call share their pages, and see keys up to `ends`."""
@@ -202,7 +203,7 @@ def test_drafts_across_a_split_equal_their_prefill(layer, hint):
     ends = [end for _, end in spans]
     options = dict(max_seqlen_q=hint, return_softmax_lse=False)
     drafts = layer.over_pages(16, q, starts, ends, **options)
-    whole = layer.at_once()["out"]
+    whole = layer.prefill(return_softmax_lse=False)
     assert_same_bits(drafts[:-3], whole[tokens])
     assert not drafts[-3:].any()
 
@@ -219,6 +220,19 @@ def test_a_sequence_that_is_too_long_to_spread_has_the_same_bits(device):
     assert_same_bits(batch[:2], pair)
 
 
+def assert_first_rows_equal_the_whole(dtype, n, k, **options):
+    x, weight = (torch.randn(300, k) ** 3).to(dtype), torch.randn(n, k).to(dtype)
+    whole = ops.linear(x, weight, **options)
+    for rows in [1, 8, 9, 100, 270]:
+        assert_same_bits(ops.linear(x[:rows], weight, **options), whole[:rows])
+
+
+@pytest.mark.parametrize("dtype", [BF16, torch.float16], ids=str)
+@pytest.mark.parametrize(("n", "k"), [(128, 2048), (504, 4104), (4104, 1032), (520, 8)])
+def test_a_layers_decode_has_the_sums_of_its_prefill(device, dtype, n, k):
+    assert_first_rows_equal_the_whole(dtype, n, k, out_dtype=torch.float32)
+
+
 @pytest.mark.parametrize("dtype", [BF16, torch.float16], ids=str)
 @pytest.mark.parametrize(("n", "k"), [(128, 2048), (496, 4104), (4112, 1032), (528, 8)])
 @pytest.mark.parametrize(
@@ -227,11 +241,8 @@ def test_a_sequence_that_is_too_long_to_spread_has_the_same_bits(device):
     ids=["sums", "rounded", "gated"],
 )
 def test_a_layers_decode_equals_its_prefill(device, dtype, n, k, options):
-    x, weight = (torch.randn(300, k) ** 3).to(dtype), torch.randn(n, k).to(dtype)
     bias = torch.randn(n).to(dtype)
-    whole = ops.linear(x, weight, bias, **options)
-    for rows in [1, 8, 9, 100, 270]:
-        assert_same_bits(ops.linear(x[:rows], weight, bias, **options), whole[:rows])
+    assert_first_rows_equal_the_whole(dtype, n, k, bias=bias, **options)
 
 
 @each_cut
