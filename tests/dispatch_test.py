@@ -1,5 +1,6 @@
 """Which kernel serves a model's calls, and the workspace that it needs."""
 
+import contextlib
 import ctypes
 
 import pytest
@@ -14,6 +15,15 @@ from tests.harness.promises_batch import batch_invariance
 @pytest.fixture
 def kernels(capfd):
     return lambda: traced_kernels(capfd)
+
+
+def kernels_of(names, kernels, mode=contextlib.nullcontext):
+    calls = [make(name, "cuda")[0] for name in names]
+    kernels()  # Those that made the arguments.
+    with mode():
+        for call in calls:
+            call()
+    return kernels()
 
 
 def with_workspace(size):
@@ -70,11 +80,7 @@ def test_the_kernel_on_a_gpu(name, kernels):
     ],
 )
 def test_the_kernel_of_another_vendor(kernel, names, kernels):
-    calls = [make(name, "cuda")[0] for name in names]
-    kernels()
-    for call in calls:
-        call()
-    assert kernels() == [kernel] * len(names)
+    assert kernels_of(names, kernels) == [kernel] * len(names)
 
 
 @ON_HOPPER
@@ -96,12 +102,7 @@ def test_the_kernel_of_another_vendor(kernel, names, kernels):
     ],
 )
 def test_batch_invariance_keeps_a_gpu_on_tensor_cores(kernel, names, kernels):
-    calls = [make(name, "cuda")[0] for name in names]
-    kernels()
-    with batch_invariance():
-        for call in calls:
-            call()
-    assert kernels() == [kernel] * len(names)
+    assert kernels_of(names, kernels, batch_invariance) == [kernel] * len(names)
 
 
 @ON_HOPPER

@@ -95,6 +95,9 @@ struct SkinnyGemm {
   }
 };
 
+// As a router is. Its few columns leave most SMs without an N tile.
+bool IsNarrow(const GemmProblem& p) { return p.n <= 512; }
+
 // Short columns give a block too little to read before it ends.
 bool SuitsGemv(const GemmProblem& p) {
   return p.m == 1 && kHalfAndSingle.contains(p.dtype) &&

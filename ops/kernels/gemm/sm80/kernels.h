@@ -10,9 +10,6 @@
 
 namespace infini::ops::gpu {
 
-// As a router is. Its few columns leave most SMs without an N tile.
-inline bool IsNarrow(const GemmProblem& p) { return p.n <= 512; }
-
 // Both need one GEMM, with both operands in whole aligned packs of 16 bytes
 // along K. They take it as it stands or transposed.
 
