@@ -1,5 +1,5 @@
 // platforms/gpu/mma.cuh with the MFMA instructions of AMD's gfx90a. They take
-// subnormal operands for zero, as they do in AMD's own libraries.
+// subnormal operands for zero.
 
 #ifndef INFINI_OPS_PLATFORMS_HYGON_MFMA_CUH_
 #define INFINI_OPS_PLATFORMS_HYGON_MFMA_CUH_
